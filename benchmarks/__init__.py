@@ -1,0 +1,1 @@
+"""Tellwhy beside its peers. Run `python -m benchmarks --help`."""

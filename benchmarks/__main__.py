@@ -1,0 +1,31 @@
+"""Runs the benchmark suites and prints Markdown tables."""
+
+import argparse
+import pkgutil
+from importlib import import_module
+
+from benchmarks import suites
+from benchmarks.race import HEADER, run_race
+
+
+def main() -> None:
+    known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(known)}; all by default")
+    parser.add_argument("--only", default="", help="the races whose name holds this text")
+    parser.add_argument("--cores", type=int, nargs="+", default=[1, 2])
+    arguments = parser.parse_args()
+    for name in arguments.suites or known:
+        suite = import_module(f"{suites.__name__}.{name}")
+        print(f"\n## {name}\n", flush=True)
+        races = [race for race in getattr(suite, "RACES", ()) if arguments.only in race.name]
+        if races:
+            print(HEADER)
+        for race in races:
+            for cores in arguments.cores:
+                print(run_race(suite.__name__, race, cores), flush=True)
+        if hasattr(suite, "main") and not (races and arguments.only):
+            suite.main(arguments.only)
+
+
+main()

@@ -1,0 +1,1 @@
+"""What the algorithms share: the contract, feature encoding and the model file."""

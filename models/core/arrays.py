@@ -1,0 +1,10 @@
+"""Names for the array types that kernels are compiled for."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Codes = NDArray[np.int32]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]

@@ -1,0 +1,151 @@
+"""What an algorithm provides, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.encoding import Encoding, Rows
+from models.core.labels import Label
+from models.core.learnt import Learnt
+from models.core.scores import Metric
+from models.core.table import Coded, Feature, Table
+from models.core.views import ClusterMap, DrawnNode
+
+Task = Literal["classification", "clustering"]
+Json = dict[str, Any]
+
+
+class Params(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    def check(self, features: Sequence[Feature], row_count: int) -> None:
+        """Raise `invalid_parameter` for what is known to be wrong before any row is read."""
+
+
+class ClassifierParams(Params):
+    class_weights: Literal["none", "balanced"] = Field(
+        "none", description="`balanced` gives each class the same total weight."
+    )
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows to learn from. Every category, word and class occurs in them."""
+
+    encoding: Encoding
+    rows: Rows
+    classes: Sequence[Label] = ()
+    labels: Codes = field(default_factory=lambda: np.empty(0, np.int32))
+    """Each row's position in `classes`; empty for clustering."""
+
+    @staticmethod
+    def of(table: Table, target: Coded | None = None) -> "Training":
+        if target is None:
+            return Training(*Encoding.learn(table))
+        labels, classes = target.in_order()
+        return Training(*Encoding.learn(table), classes, labels)
+
+    def class_weights(self, params: ClassifierParams) -> Floats:
+        """The weight of one row of each class."""
+        counts = np.bincount(self.labels, minlength=len(self.classes))
+        if params.class_weights == "none":
+            return np.ones(len(counts))
+        return len(self.labels) / (len(counts) * counts)
+
+    def fold(self, kept: Indices, held_out: Indices) -> tuple["Training", Rows, Codes]:
+        """Training on `kept` alone; the held-out rows in its terms; its classes' places in ours."""
+        encoding, (rows, held) = self.encoding.narrowed(
+            self.rows.take(kept), self.rows.take(held_out)
+        )
+        if not self.classes:
+            return replace(self, encoding=encoding, rows=rows), held, self.labels
+        present, labels = np.unique(self.labels[kept], return_inverse=True)
+        classes = [self.classes[code] for code in present]
+        return Training(encoding, rows, classes, labels.astype(np.int32)), held, present
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a fit needs beside data and parameters."""
+
+    seed: int = 0
+    metric: Metric = "auto"
+    """What `auto` values are chosen by."""
+    progress: Callable[[float], None] = lambda share: None
+    """Takes 0 to 1. Cheap, and safe on any thread."""
+
+
+class Predictions(NamedTuple):
+    labels: Codes
+    """Each row's position in `classes`, or its cluster."""
+    scores: Floats
+    """Probabilities (rows, classes), or distances to the centre (rows, 1)."""
+
+
+class Model(ABC):
+    """A fitted result: immutable, and safe to call from many threads.
+
+    Kernels do not check bounds and a model file may come from anyone, so a subclass's constructor
+    takes each array through `Learnt.array` and raises `damaged_model` for any inconsistency.
+    """
+
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
+        self.encoding = encoding
+        self.classes = classes
+        self.learnt = learnt
+
+    @property
+    @abstractmethod
+    def microseconds_per_row(self) -> float:
+        """A rough upper estimate for `predict`; the service keeps slow work off its event loop."""
+
+    @abstractmethod
+    def predict(self, rows: Rows) -> Predictions: ...
+
+    @abstractmethod
+    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+        """`predict`, with each row's reason in the shape of `Algorithm.explanation`."""
+
+    @abstractmethod
+    def structure(self) -> Json:
+        """What was learnt, in the shape of `Algorithm.structure`."""
+
+    @abstractmethod
+    def importance(self) -> Floats:
+        """Each of `encoding.features`' share in the answers; sums to 1, or is all 0."""
+
+    def drawn_tree(self, max_depth: int) -> list[DrawnNode] | None:
+        return None
+
+    def cluster_map(self) -> ClusterMap | None:
+        return None
+
+
+P = TypeVar("P", bound=Params)
+
+
+@dataclass(frozen=True)
+class Algorithm(Generic[P]):
+    name: str
+    title: str
+    task: Task
+    params: type[P]
+    learn: Callable[[Training, P, Run], Learnt]
+    model: type[Model]
+    explanation: type[Any]
+    """A TypedDict, as is `structure`; both go into the OpenAPI spec."""
+    structure: type[Any]
+    examples: Callable[[], Iterable[tuple[Training, P]]]
+    """Small fits that, with `predict` and `explain` on their own rows, reach every kernel."""
+    exports: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+    """Plain-text forms of a model, by format name."""
+
+    def fit(self, training: Training, params: P, run: Run | None = None) -> Model:
+        params.check(training.encoding.features, training.rows.size)
+        learnt = self.learn(training, params, run or Run())
+        return self.model(training.encoding, training.classes, learnt)

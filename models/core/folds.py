@@ -1,0 +1,14 @@
+"""Stratified folds."""
+
+import numpy as np
+
+from models.core.arrays import Codes, Indices
+
+
+def stratified_folds(labels: Codes, fold_count: int, seed: int) -> Indices:
+    """Each row's fold. Every class, and the whole, is dealt out as evenly as it can be."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    folds = np.empty(len(labels), np.int64)
+    folds[by_class] = np.arange(len(labels)) % fold_count
+    return folds

@@ -1,0 +1,132 @@
+"""The model file: an uncompressed `.npz` of named arrays, a JSON header and a checksum."""
+
+import hashlib
+import zipfile
+from collections.abc import Mapping
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from models import ALGORITHMS, algorithm_named
+from models.core.contract import Algorithm, Json, Model
+from models.core.encoding import Encoding
+from models.core.labels import Label, label_text
+from models.core.learnt import Learnt
+from models.core.problems import damaged_model
+from models.core.table import Feature
+from models.core.text import Vocabulary
+from models.core.views import Curve
+
+FORMAT_VERSION = 1
+
+_HEADER = "_header"
+_CHECKSUM = "_sha256"
+_MAX_ARRAYS = 1000
+
+
+class _Header(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format_version: int
+    algorithm: str
+    features: list[Feature]
+    levels: list[list[Label]]
+    vocabularies: list[list[str]]
+    classes: list[Label]
+    params: Json
+    facts: Json
+    curves: list[Curve]
+    about: Json
+
+
+class ModelFile(NamedTuple):
+    algorithm: Algorithm[Any]
+    model: Model
+    about: Json
+    """What travels with the model without changing its answers, such as its evaluation."""
+
+
+def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
+    encoding, learnt = saved.model.encoding, saved.model.learnt
+    header = {
+        "format_version": FORMAT_VERSION,
+        "algorithm": saved.algorithm.name,
+        "features": [list(feature) for feature in encoding.features],
+        "levels": encoding.levels,
+        "vocabularies": [list(vocabulary.words) for vocabulary in encoding.vocabularies],
+        "classes": saved.model.classes,
+        "params": learnt.params,
+        "facts": learnt.facts,
+        "curves": learnt.curves,
+        "about": saved.about,
+    }
+    text = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY)
+    arrays: dict[str, Any] = {**learnt.arrays, _HEADER: np.frombuffer(text, np.uint8)}
+    arrays[_CHECKSUM] = np.frombuffer(_checksum(arrays), np.uint8)
+    np.savez(destination, allow_pickle=False, **arrays)
+
+
+def load_model(source: IO[bytes]) -> ModelFile:
+    arrays = _read_arrays(source)
+    stated = arrays.pop(_CHECKSUM, None)
+    if stated is None or _HEADER not in arrays or stated.tobytes() != _checksum(arrays):
+        raise damaged_model("its checksum does not match")
+    header = _read_header(arrays.pop(_HEADER).tobytes())
+    algorithm = algorithm_named(header.algorithm)
+    encoding = Encoding(header.features, header.levels, [*map(Vocabulary, header.vocabularies)])
+    if (
+        not header.features
+        or len({feature.name for feature in header.features}) < len(header.features)
+        or len(encoding.category_features) != len(header.levels)
+        or len(encoding.text_features) != len(header.vocabularies)
+        or bool(header.classes) != (algorithm.task == "classification")
+        or len(set(map(label_text, header.classes))) < len(header.classes)
+    ):
+        raise damaged_model("its features and classes do not fit together")
+    try:
+        algorithm.params.model_validate(header.params)
+    except ValidationError as error:
+        raise damaged_model(f"its parameters are not those of {algorithm.name}") from error
+    learnt = Learnt(header.params, arrays, header.facts, header.curves)
+    return ModelFile(algorithm, algorithm.model(encoding, header.classes, learnt), header.about)
+
+
+def _checksum(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest.digest()
+
+
+def _read_arrays(source: IO[bytes]) -> dict[str, NDArray[Any]]:
+    file_size = source.seek(0, 2)
+    try:
+        with zipfile.ZipFile(source) as archive:
+            members = archive.infolist()
+            if len(members) > _MAX_ARRAYS or sum(m.file_size for m in members) > file_size:
+                raise damaged_model("it unpacks to more than its own size")
+            return {
+                member.filename.removesuffix(".npy"): np.lib.format.read_array(
+                    archive.open(member), allow_pickle=False
+                )
+                for member in members
+            }
+    except (zipfile.BadZipFile, ValueError, EOFError, MemoryError, OSError, RuntimeError) as error:
+        raise damaged_model("it is cut short, damaged, or another kind of file") from error
+
+
+def _read_header(text: bytes) -> _Header:
+    try:
+        fields = orjson.loads(text)
+        if isinstance(fields, dict) and fields.get("format_version") != FORMAT_VERSION:
+            raise damaged_model("it was written by a newer Tellwhy; upgrade this service")
+        header = _Header.model_validate(fields)
+    except ValueError as error:
+        raise damaged_model("its header is malformed") from error
+    if header.algorithm not in ALGORITHMS:
+        raise damaged_model(f"this service has no algorithm named {header.algorithm!r}")
+    return header

@@ -1,0 +1,37 @@
+"""Small generated tables, for compiling kernels before the first real job."""
+
+import numpy as np
+
+from models.core.contract import Training
+from models.core.table import Coded, Feature, Table
+
+_WORDS = ["apple", "pear", "plum", "oak", "elm", "ash", "red", "green", "blue", "好吃"]
+
+
+def sample_table(
+    row_count: int = 60, *, numbers: int = 2, categories: int = 1, texts: int = 1, gaps: bool = True
+) -> tuple[Table, Coded]:
+    """Three classes, of which every feature tells a little."""
+    random = np.random.default_rng(0)
+    labels = np.arange(row_count, dtype=np.int32) % 3
+    values = random.normal(labels[:, None] * 2.0, 1, (row_count, numbers))
+    codes = (labels + random.integers(0, 2, (categories, row_count))).astype(np.int32)
+    if gaps:
+        values[random.random(values.shape) < 0.05] = np.nan
+        codes[random.random(codes.shape) < 0.05] = -1
+    words = labels[:, None] * 3 + random.integers(0, 4, (texts, row_count, 4))
+    table = Table(
+        [Feature(f"number_{i}", "number") for i in range(numbers)]
+        + [Feature(f"category_{i}", "category") for i in range(categories)]
+        + [Feature(f"text_{i}", "text") for i in range(texts)],
+        values,
+        [Coded(column, ["north", "east", "south", "west"]) for column in codes],
+        [[" ".join(_WORDS[word] for word in row) for row in column] for column in words],
+    )
+    return table, Coded(labels, ["a", "b", "c"])
+
+
+def sample_training(row_count: int = 60, *, labelled: bool = True, **shape: int) -> Training:
+    gaps = bool(shape.pop("gaps", True))
+    table, target = sample_table(row_count, gaps=gaps, **shape)
+    return Training.of(table, target if labelled else None)

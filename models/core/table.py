@@ -1,0 +1,66 @@
+"""Typed columns as they come from a file or a request, before anything is learnt from them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats
+from models.core.labels import MISSING, UNSEEN, Label, Matcher, label_text, sort_labels
+
+FeatureType = Literal["number", "category", "text", "date"]
+
+
+class Feature(NamedTuple):
+    name: str
+    type: FeatureType
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("number", "date")
+
+
+class Coded(NamedTuple):
+    """A column of categories: each row's position in `values`, or `MISSING`."""
+
+    codes: Codes
+    values: Sequence[Label]
+
+    @classmethod
+    def of(cls, cells: Iterable[Label | None]) -> Self:
+        positions: dict[str, int] = {}
+        values: list[Label] = []
+        codes = []
+        for cell in cells:
+            code = MISSING if cell is None else positions.setdefault(label_text(cell), len(values))
+            if cell is not None and code == len(values):
+                values.append(cell)
+            codes.append(code)
+        return cls(np.array(codes, np.int32), values)
+
+    def matched(self, known: Matcher) -> Codes:
+        """Each row's position among known values, `MISSING` or `UNSEEN`."""
+        return np.array([*map(known.code, self.values), MISSING], np.int32)[self.codes]
+
+    def in_order(self) -> "Coded":
+        """The same column over the values that occur, sorted, so that row order leaves no trace."""
+        counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        values = sort_labels(self.values[code] for code in np.flatnonzero(counts).tolist())
+        position = {label_text(value): code for code, value in enumerate(values)}
+        codes = [position.get(label_text(value), UNSEEN) for value in self.values]
+        return Coded(np.array([*codes, MISSING], np.int32)[self.codes], values)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each block holds its kind of feature in the order of `features`."""
+
+    features: Sequence[Feature]
+    numbers: Floats
+    """(rows, numeric features), C order; NaN is missing; a date is seconds since 1970 UTC."""
+    categories: Sequence[Coded] = ()
+    texts: Sequence[Sequence[str | None]] = ()
+
+    def __len__(self) -> int:
+        return len(self.numbers)

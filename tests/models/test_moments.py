@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from models.core.moments import moments
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_moments_match_numpy_and_ignore_row_order(seed):
+    random = np.random.default_rng(seed)
+    numbers = random.normal([0, 1e9, -3e-7], [1, 1, 1e-9], (70_000, 3))
+    numbers[random.random(numbers.shape) < 0.1] = np.nan
+    groups = random.integers(0, 3, len(numbers), np.int32)
+    found = moments(numbers, groups, 3)
+    for group in range(3):
+        own = numbers[groups == group]
+        np.testing.assert_allclose(found.mean[group], np.nanmean(own, 0), rtol=1e-9)
+        np.testing.assert_allclose(found.deviation[group], np.nanstd(own, 0), rtol=1e-6)
+    order = random.permutation(len(numbers))
+    np.testing.assert_equal(moments(numbers[order], groups[order], 3), found)
+
+
+def test_extreme_constant_and_empty_columns():
+    found = moments(np.array([[-1.5e308, 0.1, np.nan], [1.5e308, 0.1, np.nan]]))
+    assert found.mean.tolist() == [[0, 0.1, 0]]
+    assert found.spread("standard").tolist() == [[1.5e308, 1, 1]]
