@@ -16,7 +16,7 @@ _CHUNK_ROWS = 65_536
 class Moments(NamedTuple):
     """Each is (groups, columns), over the values that are present, and 0 where none is."""
 
-    count: Floats
+    present: Floats
     low: Floats
     high: Floats
     mean: Floats
