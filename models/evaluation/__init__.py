@@ -1,0 +1,1 @@
+"""Splits, metrics and the search among candidates, for any algorithm."""

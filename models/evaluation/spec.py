@@ -1,0 +1,199 @@
+"""What a job asks for: the candidates to fit, and how to score them."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from itertools import product
+from math import prod
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from models import algorithm_named
+from models.core.contract import Params, Task
+from models.core.problems import Location, Problem
+from models.core.scores import Metric
+from models.core.table import Feature
+
+Method = Literal["cross_validation", "holdout", "dataset", "none"]
+
+MAX_CANDIDATES = 100
+DEFAULT_FOLDS = 5
+DEFAULT_TEST_SHARE = 0.2
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class EvaluationSpec(_Spec):
+    """How to score the model. Whatever the method, the stored model learns from all the rows."""
+
+    method: Method | None = Field(
+        default=None,
+        description="By default, what `dataset`, `folds` or `test_share` implies; failing that, "
+        "cross-validation for a small table and a holdout for a large one.",
+    )
+    dataset: str | None = Field(default=None, description="The id of a dataset to test on.")
+    folds: int | None = Field(
+        default=None,
+        ge=2,
+        le=100,
+        description=f"The number of cross-validation folds; {DEFAULT_FOLDS} by default.",
+    )
+    test_share: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description=f"The share of rows in a holdout; {DEFAULT_TEST_SHARE} by default, and less "
+        "for a very large table.",
+    )
+    group_by: str | None = Field(
+        default=None,
+        description="A column, such as a customer's id. Rows with the same value are never on "
+        "both sides of a split.",
+    )
+    time_by: str | None = Field(
+        default=None,
+        description="A date or number column. Each test is on later rows than were learnt from.",
+    )
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        for name, method in self._implied_methods().items():
+            if method != self.asked_method:
+                raise ValueError(
+                    f"`{name}` belongs to the method {method}, not {self.asked_method}; remove it"
+                )
+        if self.method == "dataset" and self.dataset is None:
+            raise ValueError("the method dataset needs `dataset`, the id of the rows to test on")
+        if self.group_by is not None and self.time_by is not None:
+            raise ValueError("give `group_by` or `time_by`, not both")
+        return self
+
+    def _implied_methods(self) -> dict[str, Method]:
+        methods: dict[str, Method] = {
+            "dataset": "dataset",
+            "folds": "cross_validation",
+            "test_share": "holdout",
+        }
+        return {name: method for name, method in methods.items() if getattr(self, name) is not None}
+
+    @property
+    def asked_method(self) -> Method | None:
+        """The method that was named or implied; None leaves the choice to us."""
+        return self.method or next(iter(self._implied_methods().values()), None)
+
+
+class Candidate(_Spec):
+    algorithm: str = Field(description="The algorithm's name.")
+    params: dict[str, Any] = Field(default={}, description="The parameters that were given.")
+
+    def parsed_params(self) -> Params:
+        params: Params = algorithm_named(self.algorithm).params.model_validate(self.params)
+        return params
+
+
+class Plan(_Spec):
+    candidates: list[Candidate] = Field(
+        min_length=1,
+        max_length=MAX_CANDIDATES,
+        description="All for the same task. Of several, the best is kept; the earlier wins a tie.",
+    )
+    evaluation: EvaluationSpec = Field(default=EvaluationSpec(), description="How to score them.")
+    metric: Metric = Field(
+        default="auto", description="What candidates and `auto` values are chosen by."
+    )
+    seed: int = Field(default=0, ge=0, description="Settles the splits and every random choice.")
+
+    @property
+    def task(self) -> Task:
+        return algorithm_named(self.candidates[0].algorithm).task
+
+    def check(self, row_count: int, features: Sequence[Feature] | None = None) -> None:
+        """Raise what is wrong before any row is read. With `features`, check the params too."""
+        if self.task == "clustering":
+            self._check_clustering()
+        method, folds = self.evaluation.asked_method, self.evaluation.folds or DEFAULT_FOLDS
+        if method == "cross_validation" and folds > row_count:
+            raise cannot_evaluate(
+                f"{folds} folds need {folds} rows or more, but there are {row_count}; "
+                "use fewer folds, or the method none.",
+                "folds",
+            )
+        if method == "holdout" and row_count < 2:
+            raise cannot_evaluate("A holdout needs 2 rows or more; use the method none.", "method")
+        if features is not None:
+            self._check_some_candidate_fits(row_count, features)
+
+    def _check_clustering(self) -> None:
+        spec = self.evaluation
+        if spec.asked_method in ("cross_validation", "holdout") or spec.group_by or spec.time_by:
+            raise cannot_evaluate(
+                "Clusters have no right answers to hold out; leave out `evaluation` to score them "
+                "on their own rows, or give a `dataset`."
+            )
+        if self.metric != "auto":
+            message = f"{self.metric} needs a target; leave out `metric` for clustering."
+            raise Problem("invalid_parameter", message, ["metric"])
+
+    def _check_some_candidate_fits(self, row_count: int, features: Sequence[Feature]) -> None:
+        problems = []
+        for candidate in self.candidates:
+            try:
+                return candidate.parsed_params().check(features, row_count)
+            except Problem as problem:
+                problems.append(problem)
+        raise problems[0]
+
+
+def cannot_evaluate(message: str, *field: str) -> Problem:
+    return Problem("invalid_evaluation", message, ["evaluation", *field])
+
+
+def candidates(
+    algorithm: str, params: Mapping[str, Any], grid: Mapping[str, Sequence[Any]] | None = None
+) -> list[Candidate]:
+    """`params` with each combination of the grid's values."""
+    grid = grid or {}
+    _check_grid(params, grid)
+    found: list[Candidate] = []
+    for combination in product(*(range(len(values)) for values in grid.values())):
+        places = dict(zip(grid, combination, strict=True))
+        chosen = {name: grid[name][place] for name, place in places.items()}
+        candidate = Candidate(algorithm=algorithm, params={**params, **chosen})
+        try:
+            candidate.parsed_params()
+        except ValidationError as error:
+            raise _invalid_candidate(algorithm, error, places) from error
+        if candidate not in found:
+            found.append(candidate)
+    return found
+
+
+def _check_grid(params: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]) -> None:
+    for name, values in grid.items():
+        if name in params:
+            message = f"{name} is in both `params` and `grid`; keep one of them."
+            raise Problem("invalid_parameter", message, ["grid", name])
+        if not values:
+            message = f"The grid has no value for {name}; list one or more."
+            raise Problem("invalid_parameter", message, ["grid", name])
+    if (count := prod(map(len, grid.values()))) > MAX_CANDIDATES:
+        message = f"The grid has {count:,} combinations; the limit is {MAX_CANDIDATES}."
+        raise Problem("invalid_parameter", message, ["grid"])
+
+
+def _invalid_candidate(algorithm: str, error: ValidationError, places: dict[str, int]) -> Problem:
+    errors = error.errors()
+    field = errors[0]["loc"][:1]
+    # A union reports one error for each of its members.
+    reason = ", or ".join(each["msg"] for each in errors if each["loc"][:1] == field)
+    if not field:
+        return Problem("invalid_parameter", f"{reason}.", ["grid" if places else "params"])
+    name = str(field[0])
+    known = list(algorithm_named(algorithm).params.model_fields)
+    if name not in known:
+        likely = " or ".join(get_close_matches(name, known) or known)
+        reason = f"{algorithm} has no such parameter; use {likely}"
+    loc: Location = ["grid", name, places[name]] if name in places else ["params", name]
+    return Problem("invalid_parameter", f"{name}: {reason}.", loc)
