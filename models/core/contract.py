@@ -126,6 +126,12 @@ class Model(ABC):
         return None
 
 
+class Clusterer(Model):
+    @abstractmethod
+    def assess(self, rows: Rows, seed: int) -> Json:
+        """How the clusters fit any rows, in the shape of `assessment.Assessment`."""
+
+
 P = TypeVar("P", bound=Params)
 
 
