@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices
+from models.core.arrays import Codes, Flags, Floats, Indices
 
 Metric = Literal["auto", "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc"]
 
@@ -49,9 +49,19 @@ def merit_of_counts(metric: Metric, counts: Indices | Floats) -> float:
     return float(hits.sum() / actual.sum())
 
 
-def _area(positive: np.typing.NDArray[np.bool_], scores: Floats) -> float:
+def roc_points(positive: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    """False and true positive rates at the corners of the ROC curve. Both kinds must occur."""
     negatives = np.sort(scores[~positive])
-    if not len(negatives):
+    levels, counts = np.unique(scores[positive], return_counts=True)
+    # Each level adds a step that rises by its positives, and slopes across tied negatives.
+    passed = [np.searchsorted(negatives, levels[::-1], side) for side in ("right", "left")]
+    false_rates = 1 - np.column_stack(passed).ravel() / len(negatives)
+    true_rates = np.concatenate(([0], np.cumsum(counts[::-1]))).repeat(2) / counts.sum()
+    return np.concatenate(([0], false_rates, [1])), true_rates
+
+
+def _area(positive: Flags, scores: Floats) -> float:
+    if positive.all():
         return 0.5
-    ranks = [np.searchsorted(negatives, scores[positive], side) for side in ("left", "right")]
-    return float(np.mean(ranks) / len(negatives))
+    false_rates, true_rates = roc_points(positive, scores)
+    return float(np.trapezoid(true_rates, false_rates))

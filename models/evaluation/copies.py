@@ -1,0 +1,89 @@
+"""Finds tested rows that are copies of training rows, and whether they flatter the score."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Flags
+from models.core.encoding import Rows
+from models.core.problems import Notice
+from models.core.threads import over_chunks
+from models.evaluation.metrics import wilson_interval
+
+Hashes = NDArray[np.uint64]
+
+_CHUNK_CELLS = 100_000
+_SAMPLE_ROWS = 1_000
+_MAX_COINCIDENCE = 0.05
+_FEW_COPIES = 0.05
+_MANY_COPIES = 0.4
+_MIN_INFLATION = 0.01
+
+
+def fingerprints(rows: Rows) -> Hashes:
+    """Equal for rows with equal features."""
+    width = rows.numbers.shape[1] + rows.categories.shape[1] + 1
+    factors = np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64) | np.uint64(1)
+
+    def chunk(start: int, end: int) -> Hashes:
+        return np.asarray(_mixed(_cells(rows.take(np.arange(start, end)))) @ factors)
+
+    return np.concatenate(over_chunks(chunk, rows.size, _CHUNK_CELLS // width + 1))
+
+
+def copied(tested: Hashes, learnt: Hashes) -> Flags:
+    known = np.sort(learnt)
+    return np.asarray(known.take(np.searchsorted(known, tested), mode="clip") == tested)
+
+
+def inflating_copies(training_rows: Rows, is_copy: Flags, right: Flags) -> Iterator[Notice]:
+    """`is_copy` and `right` describe the tested rows."""
+    share, fresh = is_copy.mean(), right[~is_copy]
+    if share < _FEW_COPIES or _repeats_by_coincidence(training_rows):
+        return
+    if share < _MANY_COPIES and not _remembered(right[is_copy], fresh):
+        return
+    rest = (
+        f" On the other {len(fresh):,} rows, accuracy is {fresh.mean():.1%}." if len(fresh) else ""
+    )
+    yield {
+        "code": "duplicate_rows",
+        "message": f"{share:.0%} of the tested rows are duplicates of training rows, which "
+        f"inflates the score.{rest} Remove the duplicates, or keep them together with `group_by`.",
+    }
+
+
+def _remembered(copies: Flags, fresh: Flags) -> bool:
+    """Whether copies are right so much more often than fresh rows that it moves the score."""
+    lift = np.concatenate((copies, fresh)).mean() - fresh.mean()
+    least_fresh_error = 1 - wilson_interval(int(fresh.sum()), len(fresh))["high"]
+    # Common rows tend to be easy ones too, so a modest lead proves nothing.
+    return bool(lift >= _MIN_INFLATION and 1 - copies.mean() < least_fresh_error / 3)
+
+
+def _repeats_by_coincidence(rows: Rows) -> bool:
+    """Whether the features have so few values that new rows will match old ones too."""
+    if len(rows.words.values):
+        return False
+    sample = rows.take(np.linspace(0, rows.size - 1, min(rows.size, _SAMPLE_ROWS), dtype=np.int64))
+    expected_matches = float(rows.size)
+    for column in _cells(sample).T:
+        counts = np.unique(column, return_counts=True)[1]
+        expected_matches *= int(counts @ (counts - 1)) / len(column) ** 2
+    return expected_matches > _MAX_COINCIDENCE
+
+
+def _cells(rows: Rows) -> Hashes:
+    """The bits of each number and category, then one hash of the row's words."""
+    starts, columns, counts = rows.words
+    words = _mixed(_mixed(columns.astype(np.uint64)) + counts.view(np.uint64))
+    sums = np.concatenate((np.zeros(1, np.uint64), np.cumsum(words)))
+    parts = rows.numbers.view(np.uint64), rows.categories.astype(np.uint64), np.diff(sums[starts])
+    return np.column_stack(parts)
+
+
+def _mixed(bits: Hashes) -> Hashes:
+    """Spreads the bits: whole numbers as floats differ only in their top few."""
+    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> np.uint64(29))

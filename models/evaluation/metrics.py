@@ -1,0 +1,109 @@
+"""The figures that are reported, and which of two reports is the better."""
+
+from collections.abc import Mapping, Sequence
+from math import sqrt
+from typing import Any, Literal, cast
+
+import numpy as np
+
+from models.core.assessment import Assessment
+from models.core.contract import Clusterer
+from models.core.encoding import Rows
+from models.core.labels import Label
+from models.core.scores import Metric, resolve_metric
+from models.evaluation.result import (
+    ClassifierEvaluation,
+    ClassScores,
+    ClusterEvaluation,
+    Interval,
+    RocCurve,
+    ScoredBy,
+)
+from models.evaluation.tally import FALSE_POSITIVE_RATES, Tally
+
+_Z_95 = 1.959963984540054
+
+
+def wilson_interval(hits: int, rows: int) -> Interval:
+    centre = hits + _Z_95**2 / 2
+    reach = _Z_95 * sqrt(hits * (rows - hits) / rows + _Z_95**2 / 4)
+    whole = rows + _Z_95**2
+    return {
+        "low": (centre - reach) / whole if hits else 0.0,
+        "high": (centre + reach) / whole if hits < rows else 1.0,
+    }
+
+
+def classifier_evaluation(
+    tally: Tally, classes: Sequence[Label], method: ScoredBy
+) -> ClassifierEvaluation:
+    sizes = tally.counts.sum(1)
+    rows, hits = int(sizes.sum()), int(tally.counts.trace())
+    return {
+        "method": method,
+        "dataset": None,
+        "folds": None,
+        "group_by": None,
+        "time_by": None,
+        "rows": rows,
+        "accuracy": hits / rows,
+        "accuracy_interval": wilson_interval(hits, rows),
+        "error_rate": (rows - hits) / rows,
+        "balanced_accuracy": tally.merit("balanced_accuracy"),
+        "macro_f1": tally.merit("macro_f1"),
+        "log_loss": abs(tally.log_loss),
+        "roc_auc": tally.roc_auc,
+        "baseline": {"label": classes[int(sizes.argmax())], "accuracy": int(sizes.max()) / rows},
+        "per_class": [_class_scores(tally, code, label) for code, label in enumerate(classes)],
+        "confusion_matrix": {"labels": list(classes), "counts": tally.counts.tolist()},
+        "roc_curves": [
+            _roc_curve(tally, code, label)
+            for code, label in enumerate(classes)
+            if tally.pairs[code]
+        ],
+    }
+
+
+def _class_scores(tally: Tally, code: int, label: Label) -> ClassScores:
+    hits = tally.counts[code, code]
+    actual, predicted = tally.counts[code].sum(), tally.counts[:, code].sum()
+    return {
+        "label": label,
+        "rows": int(actual),
+        "precision": _ratio(hits, predicted),
+        "recall": _ratio(hits, actual),
+        "f1": _ratio(2 * hits, actual + predicted),
+        "roc_auc": _ratio(tally.areas[code], tally.pairs[code]),
+    }
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _roc_curve(tally: Tally, code: int, label: Label) -> RocCurve:
+    true_rates = tally.curves[code] / tally.pairs[code]
+    return {
+        "label": label,
+        "false_positive_rates": [0.0, *np.round(FALSE_POSITIVE_RATES, 6).tolist()],
+        "true_positive_rates": [0.0, *np.round(true_rates, 4).tolist()],
+    }
+
+
+def cluster_evaluation(
+    model: Clusterer, rows: Rows, seed: int, method: Literal["training", "dataset"]
+) -> ClusterEvaluation:
+    assessment = cast(Assessment, model.assess(rows, seed))
+    return {"method": method, "dataset": None, "rows": rows.size, **assessment}
+
+
+def is_better(challenger: Mapping[str, Any], holder: Mapping[str, Any], metric: Metric) -> bool:
+    """Whether one evaluation strictly beats another of the same task, on the same rows."""
+    figure = "silhouette"
+    if "per_class" in challenger:
+        sizes = [scores["rows"] for scores in challenger["per_class"]]
+        figure = resolve_metric(metric, np.arange(len(sizes), dtype=np.int32).repeat(sizes))
+    new, old = challenger.get(figure), holder.get(figure)
+    if new is None or old is None:
+        return False
+    return bool(new < old if figure == "log_loss" else new > old)
