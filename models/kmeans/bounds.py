@@ -1,0 +1,194 @@
+"""Finds nearest centres, again and again, while skipping rows that cannot have changed.
+
+Each row keeps one bound (after Hamerly): its lead, by which its centre was nearer than any other.
+It is looked at again only once the centres have moved far enough to use that lead up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats, Indices, Singles
+from models.core.kernel import kernel, reordering_kernel
+from models.core.sparse import Sparse
+from models.core.threads import over_chunks
+from models.kmeans.points import Centres, Points, nearest_two, row_squares
+
+SINGLE_ROUNDING = 2.0**-23
+SINGLE_UNDERFLOW = 1e-17
+SINGLE_CEILING = 1e37
+
+_LANES = 256
+"""Rows that meet the centres together, one to a vector lane."""
+_STRIDE = _LANES + 16
+"""Keeps a row's columns from competing for the same lines of the cache."""
+_FEWEST_LANES = 24
+
+
+class Moves(NamedTuple):
+    """Rows that changed cluster, in ascending order, and the cluster that each left (or -1)."""
+
+    rows: Indices
+    sources: Codes
+
+
+@kernel
+def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
+    """Centres as float32 about `origin`, padded to 2 by 4; and what that rounding may cost each."""
+    count, width = dense.shape
+    singles = np.zeros((count + count % 2, (width + 3) // 4 * 4), np.float32)
+    errors = np.empty(count)
+    for centre in range(count):
+        square = 0.0
+        for column in range(width):
+            value = dense[centre, column] - origin[column]
+            singles[centre, column] = value
+            square += value * value
+        errors[centre] = 4 * SINGLE_ROUNDING * np.sqrt(square) + SINGLE_UNDERFLOW
+    if count % 2:
+        singles[count, 0] = np.inf
+    return singles, errors
+
+
+@reordering_kernel
+def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) -> None:
+    """`block` is (columns, _STRIDE), flat. `ranks` gets rows of nearest, least and second least."""
+    least, second, sums, next_sums = _STRIDE, 2 * _STRIDE, 3 * _STRIDE, 4 * _STRIDE
+    for lane in range(lanes):
+        ranks[lane] = ranks[sums + lane] = ranks[next_sums + lane] = 0
+        ranks[least + lane] = ranks[second + lane] = SINGLE_CEILING
+    for pair in range(len(centres) // 2):
+        one, other = centres[2 * pair], centres[2 * pair + 1]
+        for quad in range(centres.shape[1] // 4):
+            at = 4 * quad
+            a0, a1, a2, a3 = one[at], one[at + 1], one[at + 2], one[at + 3]
+            b0, b1, b2, b3 = other[at], other[at + 1], other[at + 2], other[at + 3]
+            part = block[at * _STRIDE :]
+            for lane in range(lanes):
+                x0, x1 = part[lane], part[_STRIDE + lane]
+                x2, x3 = part[2 * _STRIDE + lane], part[3 * _STRIDE + lane]
+                ranks[sums + lane] += (
+                    (x0 - a0) ** 2 + (x1 - a1) ** 2 + (x2 - a2) ** 2 + (x3 - a3) ** 2
+                )
+                ranks[next_sums + lane] += (
+                    (x0 - b0) ** 2 + (x1 - b1) ** 2 + (x2 - b2) ** 2 + (x3 - b3) ** 2
+                )
+        for lane in range(lanes):
+            a, b, best = ranks[sums + lane], ranks[next_sums + lane], ranks[least + lane]
+            low, high = min(a, b), max(a, b)
+            winner = np.float32(2 * pair) if a <= b else np.float32(2 * pair + 1)
+            held = ranks[lane]
+            ranks[lane] = winner if low < best else held
+            ranks[second + lane] = min(min(ranks[second + lane], high), max(best, low))
+            ranks[least + lane] = min(best, low)
+            ranks[sums + lane] = ranks[next_sums + lane] = 0
+
+
+@kernel
+def _aligned_zeros(count: int) -> Singles:
+    spare = np.zeros(count + 16, np.float32)
+    return spare[(64 - np.int64(spare.ctypes.data) % 64) // 4 :]
+
+
+@kernel
+def _propose(
+    dense: Floats, rows: Indices, centres: Floats, origin: Floats, nearest: Codes, leads: Floats
+) -> None:
+    """Nearest centres by float32. A lead allows for rounding, so a positive one is a proof."""
+    singles, errors = centred_singles(centres, origin)
+    block, ranks = _aligned_zeros(singles.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
+    shrink = 1 - (dense.shape[1] + 10) * SINGLE_ROUNDING
+    for start in range(0, len(rows), _LANES):
+        lanes = min(_LANES, len(rows) - start)
+        for lane in range(lanes):
+            row = rows[start + lane]
+            for column in range(dense.shape[1]):
+                block[column * _STRIDE + lane] = dense[row, column] - origin[column]
+        _rank_lanes(block, (lanes + 63) // 64 * 64, singles, ranks)
+        for lane in range(lanes):
+            centre = np.int32(ranks[lane])
+            least, second = np.sqrt(ranks[_STRIDE + lane]), np.sqrt(ranks[2 * _STRIDE + lane])
+            nearest[start + lane] = centre
+            leads[start + lane] = second * shrink - least - errors[centre]
+
+
+@kernel
+def _reassign(
+    dense: Floats,
+    sparse: Sparse,
+    start: int,
+    end: int,
+    centres: Centres,
+    origin: Floats,
+    travel: Floats,
+    labels: Codes,
+    due: Floats,
+) -> tuple[Indices, Codes]:
+    """A row is `due` when its cluster's `travel` reaches that mark."""
+    rows = np.empty(end - start, np.int64)
+    count = 0
+    for row in range(np.uint64(start), np.uint64(end)):
+        rows[np.uint64(count)] = row
+        count += due[row] <= travel[labels[row]]
+    nearest, leads = np.empty(count, np.int32), np.zeros(count)
+    if count >= _FEWEST_LANES and not len(centres.sparse):
+        _propose(dense, rows[:count], centres.dense, origin, nearest, leads)
+    squares = np.empty(len(travel))
+    sparse_rounding = 1e-5 if len(centres.sparse) else 0.0
+    moved = 0
+    for position in range(count):
+        row, centre, lead = rows[position], np.int64(nearest[position]), leads[position]
+        if not lead > 0:
+            row_squares(dense, sparse, row, centres, np.int64(0), len(squares), squares)
+            centre, least, second = nearest_two(squares)
+            lead = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
+        due[row] = lead + travel[centre] * (1 - 1e-12)
+        rows[moved], nearest[moved] = row, labels[row]
+        moved += labels[row] != centre
+        labels[row] = centre
+    return rows[:moved].copy(), nearest[:moved].copy()
+
+
+@kernel
+def _add_travel(drift: Floats, travel: Floats) -> None:
+    """A lead shrinks at most by its own centre's drift, plus the largest of the others'."""
+    fastest, most, next_most = 0, 0.0, 0.0
+    for centre in range(len(drift)):
+        fastest = centre if drift[centre] > most else fastest
+        most, next_most = max(most, drift[centre]), max(next_most, min(most, drift[centre]))
+    for centre in range(len(drift)):
+        travel[centre] += drift[centre] + (next_most if centre == fastest else most)
+
+
+def middle(centres: Centres) -> Floats:
+    """An origin near most rows, about which float32 keeps the most digits."""
+    return np.sort(centres.dense, axis=0)[centres.size // 2]
+
+
+class Bounds:
+    def __init__(self, points: Points, centres: Centres) -> None:
+        self._points = points
+        self._origin = middle(centres)
+        self._travel = np.zeros(centres.size)
+        self.due = np.zeros(points.size)
+        """After the first `assign`, this is each row's lead."""
+        self.labels = np.full(points.size, -1, np.int32)
+
+    def assign(self, centres: Centres, drift: Floats) -> list[Moves]:
+        """Updates `labels`, given how far each centre has moved since the last call."""
+        _add_travel(drift, self._travel)
+        points, state = self._points, (self._origin, self._travel, self.labels, self.due)
+        return over_chunks(
+            lambda start, end: Moves(
+                *_reassign(points.dense, points.sparse, start, end, centres, *state)
+            ),
+            points.size,
+            min(8 * points.chunk_rows(centres.size), 65_536),
+        )
+
+
+def nearest_centres(points: Points, centres: Centres) -> tuple[Codes, Floats]:
+    """Each row's cluster, and very nearly how much farther the next centre is."""
+    bounds = Bounds(points, centres)
+    bounds.assign(centres, np.zeros(centres.size))
+    return bounds.labels, bounds.due

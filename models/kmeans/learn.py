@@ -1,0 +1,153 @@
+"""From training rows to fitted state."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from models.core.arrays import Floats
+from models.core.contract import Run, Training
+from models.core.learnt import Learnt
+from models.core.problems import Notice, invalid_parameter
+from models.core.views import Curve
+from models.kmeans.bounds import nearest_centres
+from models.kmeans.choose_k import CLEAR_SILHOUETTE, LARGEST_AUTO_K, choose_k
+from models.kmeans.lloyd import Clustering, lloyd
+from models.kmeans.params import GivenCentre, KMeansParams, centres_table
+from models.kmeans.points import Centres, Points, own_squares
+from models.kmeans.projection import map_clusters
+from models.kmeans.search import FULL_DEPTH, Search
+from models.kmeans.seeding import distinct_rows, sample
+from models.kmeans.space import Space
+
+_MAX_CENTRE_CELLS = 50_000_000
+_CHOOSING_ROWS = 5000
+_SEARCH_ROWS = 20_000
+_SEARCH_ROWS_PER_CENTRE = 250
+_SAMPLE_MISLEADS = 1.03
+_SEARCH_SHARE = 0.5
+
+
+def learn(training: Training, params: KMeansParams, run: Run) -> Learnt:
+    space, points = Space.learn(training.encoding, training.rows, params.scale)
+    random = np.random.default_rng(run.seed)
+    curves: list[Curve] = []
+    warnings: list[Notice] = []
+    if isinstance(params.init, list):
+        _check_k(points, len(params.init))
+        start, warnings = _given_centres(space, params.init)
+    else:
+        search = Search(points, params.init, params.max_iterations, random)
+        if params.k == "auto":
+            chooser = replace(search, points=sample(points, _CHOOSING_ROWS, LARGEST_AUTO_K, random))
+            start, curve = choose_k(
+                chooser, _most_centres(points), lambda share: run.progress(share * _SEARCH_SHARE)
+            )
+            curves, warnings = [curve], _doubts(curve)
+        else:
+            _check_k(points, params.k)
+            start = search.seeds(params.k)
+        start = _improved(search, start, random)
+    clustering = lloyd(
+        points,
+        start,
+        params.max_iterations,
+        progress=lambda share: run.progress(_SEARCH_SHARE + share * (1 - _SEARCH_SHARE)),
+    )
+    if not clustering.converged:
+        message = (
+            f"Some rows were still changing cluster after {params.max_iterations} iterations; "
+            "raise max_iterations to let them settle."
+        )
+        warnings.append(Notice(code="not_converged", message=message))
+    drawn = map_clusters(space, points, clustering, random)
+    return Learnt(
+        params.model_dump() | {"k": start.size},
+        {
+            **space.arrays,
+            "dense_centres": clustering.centres.dense,
+            "sparse_centres": clustering.centres.sparse,
+            "sizes": clustering.totals.sizes,
+            "inertia": np.array([clustering.inertia]),
+            "iterations": np.array([clustering.iterations]),
+            "inertia_saved": _inertia_saved(space, clustering),
+            "map_points": drawn.points,
+            "map_clusters": drawn.clusters,
+            "map_centres": drawn.centres,
+        },
+        {"map_axes": list(drawn.axes)},
+        curves,
+        warnings,
+    )
+
+
+def _most_centres(points: Points) -> int:
+    return max(_MAX_CENTRE_CELLS // int(points.dense.shape[1] + points.block_starts[-1]), 2)
+
+
+def _check_k(points: Points, k: int) -> None:
+    if k > (most := _most_centres(points)):
+        raise invalid_parameter(
+            "k",
+            f"k is {k} but there is room for {most} centres over this many categories and words; "
+            "lower k, or leave out the feature with the most distinct values.",
+        )
+    if k > (distinct := len(distinct_rows(points, k))):
+        counted = "is 1 distinct point" if distinct == 1 else f"are {distinct} distinct points"
+        raise invalid_parameter("k", f"k is {k} but there {counted}; use {distinct} or fewer.")
+
+
+def _given_centres(space: Space, given: list[GivenCentre]) -> tuple[Centres, list[Notice]]:
+    rows, unseen = space.encoding.encode(centres_table(given, space.encoding.features))
+    warnings = [
+        Notice(
+            code="unseen_category",
+            message=f"No training row has {values[0]!r} for {feature!r}, so it counts as missing.",
+            loc=["params", "init", int(positions[0]), feature],
+        )
+        for feature, positions, values in unseen
+    ]
+    return space.points(rows).as_centres(np.arange(rows.size)), warnings
+
+
+def _improved(search: Search, start: Centres, random: Generator) -> Centres:
+    """Breathes on a sample, so that the cost does not grow with the table."""
+    points = search.points
+    size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * start.size)
+    sampled = sample(points, size, start.size, random)
+    best = replace(search, points=sampled).breathe(start, FULL_DEPTH)
+    if sampled is not points:
+        squares = own_squares(points, best.centres, nearest_centres(points, best.centres)[0])
+        # A worse fit to the whole means that the sample missed something, such as a few far rows.
+        if squares.mean() > _SAMPLE_MISLEADS * best.squares.mean():
+            best = search.breathe(best.centres, depth=2)
+    return best.centres
+
+
+def _doubts(curve: Curve) -> list[Notice]:
+    if max(curve["scores"]) >= CLEAR_SILHOUETTE:
+        return []
+    message = (
+        f"No k gave clearly separate clusters (the best silhouette is {max(curve['scores']):.2f}), "
+        f"so k = {curve['chosen']} is a weak choice; set k to the number of groups that you need."
+    )
+    return [Notice(code="weak_clusters", message=message)]
+
+
+def _inertia_saved(space: Space, clustering: Clustering) -> Floats:
+    """By how much the clusters lower each feature's inertia, against a single cluster."""
+    dense, sparse, sizes = clustering.totals
+    means = dense / sizes[:, None] - dense.sum(0) / sizes.sum()
+    starts = space.block_starts[:-1]
+    apart, together = (
+        np.add.reduceat(sparse**2, starts),
+        np.add.reduceat(sparse.sum(1) ** 2, starts),
+    )
+    blocks = np.where(
+        np.arange(len(starts)) < space.first_text,
+        (apart / sizes).sum(1) - together / sizes.sum(),
+        2 * (np.sqrt(apart).sum(1) - np.sqrt(together)),
+    )
+    saved = np.concatenate((sizes @ means**2, np.where(blocks > 1e-9 * sizes.sum(), blocks, 0)))
+    place = {feature: position for position, feature in enumerate(space.features)}
+    return saved[[place[feature] for feature in space.encoding.features]]

@@ -1,0 +1,155 @@
+"""Rows and centres in the scaled space, and the exact distances that have the last word."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.kernel import kernel, reordering_kernel
+from models.core.sparse import Sparse, row_of_each_value, take_rows
+from models.core.threads import over_chunks
+
+_CHUNK_TERMS = 2_000_000
+
+
+class Points(NamedTuple):
+    """Scaled numbers, then one sparse block of unit length for each category and text feature."""
+
+    dense: Floats
+    sparse: Sparse
+    block_starts: Indices
+    """Each block's first sparse column, then the number of sparse columns."""
+    first_text: int
+    """Blocks from this one on are texts."""
+
+    @property
+    def size(self) -> int:
+        return len(self.dense)
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.block_starts) == 1
+
+    def take(self, rows: Indices) -> "Points":
+        return self._replace(dense=self.dense[rows], sparse=take_rows(self.sparse, rows))
+
+    def chunk_rows(self, centre_count: int) -> int:
+        """How many rows are worth a thread's while, each compared with that many centres."""
+        width = self.dense.shape[1] + len(self.sparse.values) // max(self.size, 1)
+        return max(_CHUNK_TERMS // ((width + 8) * centre_count), 256)
+
+    def as_centres(self, rows: Indices) -> "Centres":
+        taken = take_rows(self.sparse, rows)
+        sparse = np.zeros((self.block_starts[-1], len(rows)))
+        if not self.is_dense:
+            sparse[taken.columns, row_of_each_value(taken)] = taken.values
+        return Centres.of(self.dense[rows], sparse, len(self.block_starts) - 1)
+
+
+class Centres(NamedTuple):
+    dense: Floats
+    """(centres, numbers)"""
+    sparse: Floats
+    """(sparse columns, centres), so that one word's weights lie together."""
+    apart: Floats
+    """The squared distance, over the sparse blocks, to a row that has nothing in common."""
+
+    @staticmethod
+    def of(dense: Floats, sparse: Floats, block_count: int) -> "Centres":
+        return Centres(dense, sparse, np.einsum("ij,ij->j", sparse, sparse) + block_count)
+
+    @property
+    def size(self) -> int:
+        return len(self.dense)
+
+    def take(self, kept: Indices) -> "Centres":
+        return Centres(self.dense[kept], self.sparse.take(kept, axis=1), self.apart[kept])
+
+    def joined(self, more: "Centres") -> "Centres":
+        return Centres(
+            np.concatenate((self.dense, more.dense)),
+            np.concatenate((self.sparse, more.sparse), axis=1),
+            np.concatenate((self.apart, more.apart)),
+        )
+
+
+@reordering_kernel
+def row_squares(
+    dense: Floats, sparse: Sparse, row: int, centres: Centres, first: int, last: int, out: Floats
+) -> None:
+    """The row's squared distances to centres `first` to `last - 1`, at those places in `out`."""
+    # Unsigned positions spare the loops a test for negative ones, which lets them vectorise.
+    for centre in range(np.uint64(first), np.uint64(last)):
+        out[centre] = centres.apart[centre]
+    for entry in range(sparse.starts[row], sparse.starts[row + 1]):
+        column, twice = sparse.columns[entry], 2 * sparse.values[entry]
+        for centre in range(np.uint64(first), np.uint64(last)):
+            out[centre] -= twice * centres.sparse[column, centre]
+    for centre in range(np.uint64(first), np.uint64(last)):
+        # What is left of a text less itself is rounding.
+        square = out[centre] if out[centre] > 1e-12 else 0.0
+        for column in range(dense.shape[1]):
+            difference = dense[row, column] - centres.dense[centre, column]
+            square += difference * difference
+        out[centre] = square
+
+
+@kernel
+def nearest_two(squares: Floats) -> tuple[int, float, float]:
+    """The position of the least, the earliest on a tie; its value; and the next value."""
+    nearest, least, second = 0, np.inf, np.inf
+    for centre in range(len(squares)):
+        square = squares[centre]
+        nearest = centre if square < least else nearest
+        second = min(second, max(least, square))
+        least = min(least, square)
+    return nearest, least, second
+
+
+@kernel
+def _all_squares(
+    dense: Floats, sparse: Sparse, start: int, end: int, centres: Centres, out: Floats
+) -> None:
+    for row in range(start, end):
+        row_squares(dense, sparse, row, centres, np.int64(0), out.shape[1], out[row])
+
+
+@kernel
+def _own_squares(
+    dense: Floats,
+    sparse: Sparse,
+    start: int,
+    end: int,
+    centres: Centres,
+    labels: Codes,
+    out: Floats,
+) -> None:
+    squares = np.empty(len(centres.dense))
+    for row in range(start, end):
+        own = np.int64(labels[row])
+        row_squares(dense, sparse, row, centres, own, own + 1, squares)
+        out[row] = squares[own]
+
+
+def all_squares(points: Points, centres: Centres) -> Floats:
+    """Squared distances, (rows, centres)."""
+    out = np.empty((points.size, centres.size))
+    over_chunks(
+        lambda start, end: _all_squares(points.dense, points.sparse, start, end, centres, out),
+        points.size,
+        points.chunk_rows(centres.size),
+    )
+    return out
+
+
+def own_squares(points: Points, centres: Centres, labels: Codes) -> Floats:
+    """Each row's squared distance to its own centre."""
+    out = np.empty(points.size)
+    over_chunks(
+        lambda start, end: _own_squares(
+            points.dense, points.sparse, start, end, centres, labels, out
+        ),
+        points.size,
+        points.chunk_rows(1),
+    )
+    return out

@@ -1,0 +1,95 @@
+"""What sets each cluster's rows apart from the rest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.assessment import Distinction
+from models.core.encoding import Encoding, Rows
+from models.core.moments import moments
+from models.core.sparse import row_of_each_value
+from models.kmeans.space import largest
+
+_LISTED = 5
+
+_Finding = tuple[int, float, Distinction]
+"""A cluster; how far it is from the whole, in standard deviations; and in what."""
+
+
+def distinctions(
+    encoding: Encoding, rows: Rows, labels: Codes, sizes: Indices
+) -> list[list[Distinction]]:
+    findings = [
+        *_numbers(encoding, rows.numbers, labels, len(sizes)),
+        *_categories(encoding, rows.categories, labels, sizes),
+        *_words(encoding, rows, labels, sizes),
+    ]
+    listed: list[list[Distinction]] = [[] for _ in sizes]
+    for cluster, _, distinction in sorted(findings, key=lambda finding: -finding[1]):
+        if len(listed[cluster]) < _LISTED:
+            listed[cluster].append(distinction)
+    return listed
+
+
+def _numbers(encoding: Encoding, numbers: Floats, labels: Codes, k: int) -> Iterator[_Finding]:
+    whole, parts = moments(numbers), moments(numbers, labels, k)
+    shifts = np.abs(parts.mean / 2 - whole.mean / 2) / (whole.spread("standard") / 2)
+    shifts[(parts.present == 0) | (shifts < 1e-9)] = 0
+    for cluster in range(k):
+        for column in largest(shifts[cluster], _LISTED):
+            inside = encoding.shown_number(column, parts.mean[cluster, column])
+            overall = encoding.shown_number(column, whole.mean[0, column])
+            if inside is not None and overall is not None:
+                name = encoding.number_features[column].name
+                found = Distinction(feature=name, cluster_value=inside, overall_value=overall)
+                yield cluster, shifts[cluster, column], found
+
+
+def _categories(
+    encoding: Encoding, codes: Codes, labels: Codes, sizes: Indices
+) -> Iterator[_Finding]:
+    for column, feature in enumerate(encoding.category_features):
+        known = codes[:, column] >= 0
+        for cluster, code, shift, inside, overall in _commoner(
+            codes[known, column], labels[known], sizes, 1
+        ):
+            yield (
+                cluster,
+                shift,
+                Distinction(
+                    feature=feature.name,
+                    category=encoding.levels[column][code],
+                    cluster_value=inside,
+                    overall_value=overall,
+                ),
+            )
+
+
+def _words(encoding: Encoding, rows: Rows, labels: Codes, sizes: Indices) -> Iterator[_Finding]:
+    clusters = labels[row_of_each_value(rows.words)]
+    for cluster, column, shift, inside, overall in _commoner(
+        rows.words.columns, clusters, sizes, _LISTED
+    ):
+        feature, word = encoding.word(column)
+        yield (
+            cluster,
+            shift,
+            Distinction(
+                feature=feature.name, word=word, cluster_value=inside, overall_value=overall
+            ),
+        )
+
+
+def _commoner(
+    values: Codes, clusters: Codes, sizes: Indices, count: int
+) -> Iterator[tuple[int, int, float, float, float]]:
+    """Each cluster's most over-represented values, as cluster, value, shift and both shares."""
+    overall = np.bincount(values) / sizes.sum()
+    deviations = np.sqrt(np.maximum(overall * (1 - overall), np.finfo(float).tiny))
+    for cluster in np.flatnonzero(sizes).tolist():
+        inside = np.bincount(values[clusters == cluster], minlength=len(overall)) / sizes[cluster]
+        # Weighing by the share keeps a value that only a row or two hold from leading.
+        shifts = (inside - overall) / deviations * np.sqrt(inside)
+        for value in largest(shifts, count):
+            yield cluster, value, shifts[value], float(inside[value]), float(overall[value])
