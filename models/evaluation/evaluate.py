@@ -1,6 +1,7 @@
-"""A fitted model, scored on another table."""
+"""A fitted model, scored on another table, and compared with another model there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -97,3 +98,15 @@ def _unseen_categories(unseen: Sequence[Unseen]) -> Iterator[Notice]:
             "message": f"In {len(rows):,} of the tested rows, {listed([feature])} holds a category "
             f"that the model has not seen, which counts as missing: {listed(distinct)}.",
         }
+
+
+def is_better(challenger: Mapping[str, Any], holder: Mapping[str, Any], metric: Metric) -> bool:
+    """Whether one evaluation strictly beats another of the same task, on the same rows."""
+    figure = "silhouette"
+    if "per_class" in challenger:
+        sizes = [scores["rows"] for scores in challenger["per_class"]]
+        figure = resolve_metric(metric, np.arange(len(sizes), dtype=np.int32).repeat(sizes))
+    new, old = challenger.get(figure), holder.get(figure)
+    if new is None or old is None:
+        return False
+    return bool(new < old if figure == "log_loss" else new > old)

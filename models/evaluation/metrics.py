@@ -1,8 +1,8 @@
-"""The figures that are reported, and which of two reports is the better."""
+"""The figures that are reported."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import sqrt
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from models.core.assessment import Assessment
 from models.core.contract import Clusterer
 from models.core.encoding import Rows
 from models.core.labels import Label
-from models.core.scores import Metric, resolve_metric
 from models.evaluation.result import (
     ClassifierEvaluation,
     ClassScores,
@@ -95,15 +94,3 @@ def cluster_evaluation(
 ) -> ClusterEvaluation:
     assessment = cast(Assessment, model.assess(rows, seed))
     return {"method": method, "dataset": None, "rows": rows.size, **assessment}
-
-
-def is_better(challenger: Mapping[str, Any], holder: Mapping[str, Any], metric: Metric) -> bool:
-    """Whether one evaluation strictly beats another of the same task, on the same rows."""
-    figure = "silhouette"
-    if "per_class" in challenger:
-        sizes = [scores["rows"] for scores in challenger["per_class"]]
-        figure = resolve_metric(metric, np.arange(len(sizes), dtype=np.int32).repeat(sizes))
-    new, old = challenger.get(figure), holder.get(figure)
-    if new is None or old is None:
-        return False
-    return bool(new < old if figure == "log_loss" else new > old)

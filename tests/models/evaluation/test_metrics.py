@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 from sklearn import metrics as peer
 
 from models.core.scores import merit
-from models.evaluation.metrics import classifier_evaluation, is_better, wilson_interval
+from models.evaluation.evaluate import is_better
+from models.evaluation.metrics import classifier_evaluation, wilson_interval
 from models.evaluation.result import Evaluation
 from models.evaluation.tally import tally_of, total
 from models.evaluation.trial import Standing, Trial

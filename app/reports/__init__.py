@@ -1,0 +1,1 @@
+"""Pictures and the HTML report, as pure functions of a model or a table."""

@@ -1,0 +1,99 @@
+"""The look that all pictures share, users' text made fit for them, and a figure as bytes."""
+
+import io
+import unicodedata
+import warnings
+from collections.abc import Callable
+from itertools import accumulate
+from math import sqrt
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from app.reports.kinds import PictureFormat
+from models.core.labels import Label, label_text
+
+Drawing = Callable[[], Figure]
+
+INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#c5ccd3"
+# Mostly Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"),
+    *("#56b4e9", "#882255", "#999933", "#332288", "#444444"),
+)
+
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK SC", "Source Han Sans SC", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei"),
+    *("Droid Sans Fallback", "PingFang SC", "Hiragino Sans GB", "Microsoft YaHei"),
+    *("Arial Unicode MS", "Noto Sans Thai", "Noto Sans Devanagari"),
+)
+_DOTS_PER_INCH = 150
+_MAX_PIXELS = 5_000_000
+
+_STYLE: Any = {
+    "font.family": [
+        "DejaVu Sans",
+        *(name for name in _FALLBACK_FONTS if name in fontManager.get_font_names()),
+        "sans-serif",
+    ],
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
+    "font.size": 9,
+    "text.parse_math": False,
+    "text.color": INK,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "tellwhy",
+    "date.converter": "concise",
+    "axes.edgecolor": FAINT,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
+    "legend.frameon": False,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+}
+
+
+def rendered(drawing: Drawing, format: PictureFormat) -> bytes:
+    """Not for threads: Matplotlib's settings belong to the whole process."""
+    with rc_context(_STYLE), warnings.catch_warnings():
+        # An SVG's text is set by the viewer, in the viewer's own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = drawing()
+        dpi = min(_DOTS_PER_INCH, sqrt(_MAX_PIXELS / figure.get_size_inches().prod()))
+        unstamped = ("Date", "Creator", "Format", "Type") if format == "svg" else ("Software",)
+        file = io.BytesIO()
+        figure.savefig(file, format=format, dpi=dpi, metadata=dict.fromkeys(unstamped))
+        return file.getvalue()
+
+
+def plot_axes(width_inches: float, height_inches: float) -> tuple[Figure, Axes]:
+    figure = Figure((width_inches, height_inches), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def colour_of(position: int) -> str:
+    return COLOURS[position % len(COLOURS)]
+
+
+def width_of(text: str) -> int:
+    """In Latin letters; a Chinese character is as wide as two."""
+    return sum(2 if unicodedata.east_asian_width(each) in ("W", "F") else 1 for each in text)
+
+
+def short(label: Label, max_width: int = 28) -> str:
+    """One printable line. A long one loses its middle, since names often differ only at the end."""
+    text = "".join(each if each.isprintable() else " " for each in label_text(label))
+    widths = list(map(width_of, text))
+    if sum(widths) <= max_width:
+        return text
+    tail_width = max_width // 3
+    head = sum(width < max_width - tail_width for width in accumulate(widths))
+    tail = sum(width <= tail_width for width in accumulate(reversed(widths)))
+    return f"{text[:head]}…{text[len(text) - tail :]}"

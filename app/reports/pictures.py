@@ -1,0 +1,56 @@
+"""Which pictures a model or a table has, as SVG or PNG."""
+
+from functools import partial
+
+from app.reports.about import About, about_of
+from app.reports.canvas import Drawing, rendered
+from app.reports.charts import draw_choices, draw_confusion, draw_importance, draw_roc
+from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
+from app.reports.points import draw_clusters, draw_table
+from app.reports.tree import draw_tree
+from models.core.contract import Model
+from models.core.model_file import ModelFile
+from models.core.problems import Problem
+from models.core.table import Coded, Table
+
+
+def draw_model(
+    saved: ModelFile, picture: Picture, format: PictureFormat, depth: int | None = None
+) -> bytes:
+    """`depth` is how many questions of a tree to follow, up to `MAX_TREE_DEPTH`."""
+    drawings = drawings_of(saved.model, about_of(saved), depth)
+    if picture not in drawings:
+        raise Problem(
+            "no_such_picture",
+            f"This model has no {picture} picture. It has: {', '.join(drawings) or 'none'}.",
+        )
+    return rendered(drawings[picture], format)
+
+
+def drawings_of(model: Model, about: About, depth: int | None = None) -> dict[Picture, Drawing]:
+    drawings: dict[Picture, Drawing] = {}
+    if nodes := model.drawn_tree(
+        DEFAULT_TREE_DEPTH if depth is None else min(depth, MAX_TREE_DEPTH)
+    ):
+        drawings["tree"] = partial(draw_tree, nodes, model.classes)
+    if chart := model.cluster_map():
+        drawings["clusters"] = partial(draw_clusters, chart)
+    if scores := about.scores:
+        drawings["confusion"] = partial(draw_confusion, scores["confusion_matrix"])
+        if scores["roc_curves"]:
+            drawings["roc"] = partial(draw_roc, scores)
+    if model.learnt.curves:
+        drawings["choice"] = partial(draw_choices, model.learnt.curves)
+    if (shares := model.importance()).any():
+        drawings["importance"] = partial(draw_importance, model.encoding.features, shares)
+    return drawings
+
+
+def draw_scatter(
+    table: Table, colour: Coded | None, colour_name: str | None, format: PictureFormat
+) -> bytes:
+    """The table's first feature runs across, and its second upwards."""
+    if len(table.features) != 2 or table.texts:
+        message = "A scatter plot needs two different columns of numbers, dates or categories."
+        raise Problem("invalid_scatter", message)
+    return rendered(partial(draw_table, table, colour, colour_name), format)
