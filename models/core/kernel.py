@@ -42,3 +42,11 @@ reordering_kernel = _compiler(fastmath={"reassoc", "contract"})
 
 inner_kernel = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """Called by other kernels only, which makes it quicker to compile."""
+
+borrowing_kernel = _compiler(_nrt=False)
+"""Allocates and returns no array, so it counts no references to the arrays that it passes on."""
+
+inlined_kernel = _compiler(
+    _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+"""A step of a `borrowing_kernel`'s inner loop."""
