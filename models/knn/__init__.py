@@ -1,0 +1,44 @@
+"""Exact k-nearest neighbours over numbers, categories and text."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from models.core.contract import Algorithm, Run, Training
+from models.core.learnt import Learnt
+from models.core.samples import sample_table, sample_training
+from models.core.table import Table
+from models.knn.explanation import KnnExplanation, KnnStructure
+from models.knn.model import KnnModel
+from models.knn.params import KnnParams
+from models.knn.storage import stored_rows
+from models.knn.tuning import choose
+
+
+def _learn(training: Training, params: KnnParams, run: Run) -> Learnt:
+    choice = choose(training, params, run)
+    arrays = stored_rows(training.rows, training.labels) | choice.space.arrays()
+    arrays["class_weights"] = training.class_weights(params)
+    return Learnt(choice.params.model_dump(), arrays, curves=choice.curves)
+
+
+def _examples() -> Iterator[tuple[Training, KnnParams]]:
+    yield sample_training(), KnnParams()
+    given = KnnParams(k=3, weights="uniform", scale="none", feature_weights="none")
+    table, target = sample_table(numbers=12, categories=0, texts=0, gaps=False)
+    for numbers in table.numbers, np.where(table.numbers > 2, 1.0, 0.0):
+        yield Training.of(Table(table.features, numbers), target), given
+    yield sample_training(numbers=64, texts=0), given
+
+
+ALGORITHM = Algorithm(
+    name="knn",
+    title="k-nearest neighbours",
+    task="classification",
+    params=KnnParams,
+    learn=_learn,
+    model=KnnModel,
+    explanation=KnnExplanation,
+    structure=KnnStructure,
+    examples=_examples,
+)

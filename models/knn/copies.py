@@ -1,0 +1,93 @@
+"""Identical rows of one class, which are searched as one row."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Codes
+from models.core.encoding import Rows
+from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.knn.distance import Ruler
+
+Bits = NDArray[np.uint64]
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+class Copies(NamedTuple):
+    """Each is as long as the training rows."""
+
+    counts: Codes
+    """How many rows a first copy stands for; 0 for the later ones."""
+    firsts: Codes
+    followers: Codes
+    """The next copy, or -1."""
+
+
+def no_copies(row_count: int) -> Copies:
+    rows = np.arange(row_count, dtype=np.int32)
+    return Copies(np.ones_like(rows), rows, np.full_like(rows, -1))
+
+
+def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
+    """Columns of no weight do not tell rows apart."""
+    weights = np.concatenate((ruler.factors, ruler.mismatches))
+    salts = np.random.default_rng(0).integers(2**63, size=len(weights), dtype=np.uint64) * 2 + 1
+    salts[weights == 0] = 0
+    copies = no_copies(points.size)
+    slots = np.full(2 << points.size.bit_length(), -1, np.int32)
+    hashes = np.empty(points.size, np.uint64)
+    _link(points, points.numbers.view(np.uint64), labels, salts, hashes, slots, copies)
+    return copies
+
+
+@inlined_kernel
+def _hash(points: Rows, bits: Bits, salts: Bits, row: int, label: int) -> np.uint64:
+    total = np.uint64(label)
+    for column in range(bits.shape[1]):
+        total += (bits[row, column] ^ (bits[row, column] >> _HALF)) * salts[column]
+    for column in range(points.categories.shape[1]):
+        total += np.uint64(points.categories[row, column] + 1) * salts[bits.shape[1] + column]
+    for word in range(points.words.starts[row], points.words.starts[row + 1]):
+        total = (total + np.uint64(points.words.columns[word])) * _MIX
+    return (total ^ (total >> _HALF)) * _MIX >> _HALF
+
+
+@inlined_kernel
+def _same(points: Rows, bits: Bits, salts: Bits, row: int, other: int) -> bool:
+    words = points.words
+    one, two = words.starts[row], words.starts[other]
+    same = words.starts[row + 1] - one == words.starts[other + 1] - two
+    for word in range(words.starts[row + 1] - one if same else 0):
+        same &= words.columns[one + word] == words.columns[two + word]
+        same &= words.values[one + word] == words.values[two + word]
+    for column in range(bits.shape[1]):
+        same &= (bits[row, column] == bits[other, column]) | (salts[column] == 0)
+    for column in range(points.categories.shape[1]):
+        ignored = salts[bits.shape[1] + column] == 0
+        same &= (points.categories[row, column] == points.categories[other, column]) | ignored
+    return bool(same)
+
+
+@borrowing_kernel
+def _link(
+    points: Rows, bits: Bits, labels: Codes, salts: Bits, hashes: Bits, slots: Codes, copies: Copies
+) -> None:
+    """`slots` is an open-addressed table that holds the latest copy of each distinct row."""
+    for row in range(len(labels)):
+        hashes[row] = _hash(points, bits, salts, row, labels[row])
+    for row in range(len(labels)):
+        slot = np.int64(hashes[row]) & (len(slots) - 1)
+        while slots[slot] >= 0:
+            other = slots[slot]
+            alike = hashes[other] == hashes[row] and labels[other] == labels[row]
+            if alike and _same(points, bits, salts, row, other):
+                copies.followers[other] = row
+                copies.firsts[row] = copies.firsts[other]
+                copies.counts[copies.firsts[row]] += 1
+                copies.counts[row] = 0
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        slots[slot] = row

@@ -1,0 +1,105 @@
+"""Vector instructions that Numba's loops do not give. LLVM lowers them for whichever CPU it finds.
+
+Each works on `LANES` consecutive values of a C-ordered float32 array, and checks no bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 32
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_NO_NANS = ("nnan", "nsz", "contract")
+
+
+def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Makes `emit(builder, *arguments)` callable in kernels. Arrays arrive as data pointers."""
+
+    def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def typed(typing_context: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+                values = [
+                    context.make_array(kind)(context, builder, value).data
+                    if isinstance(kind, types.Array)
+                    else value
+                    for kind, value in zip(
+                        kinds, cgutils.unpack_tuple(builder, packed[0]), strict=True
+                    )
+                ]
+                return emit(builder, *values)
+
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        declared: Callable[..., Any] = intrinsic(typed)
+        return declared
+
+    return declare
+
+
+def _vector_at(builder: Any, data: Any, block: Any = None) -> Any:
+    vectors = builder.bitcast(data, _VECTOR.as_pointer())
+    return vectors if block is None else builder.gep(vectors, [block])
+
+
+def _load(builder: Any, data: Any, block: Any = None) -> Any:
+    return builder.load(_vector_at(builder, data, block), align=4)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _pick(builder: Any, comparison: str, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, first, second), first, second)
+
+
+@_instruction(types.void)
+def box_distances(
+    builder: Any, lows: Any, highs: Any, place: Any, caps: Any, width: Any, squared: Any, out: Any
+) -> None:
+    """From `place` to boxes given as (width, LANES) corners; no column counts beyond its cap."""
+    total = cgutils.alloca_once_value(builder, _VECTOR(None))
+    with cgutils.for_range(builder, width) as loop:
+        at, cap = (
+            _repeated(builder, builder.load(builder.gep(data, [loop.index])))
+            for data in (place, caps)
+        )
+        low, high = _load(builder, lows, loop.index), _load(builder, highs, loop.index)
+        gap = _pick(builder, ">", builder.fsub(low, at), builder.fsub(at, high))
+        gap = _pick(builder, "<", _pick(builder, ">", gap, _VECTOR(None)), cap)
+        factor = builder.select(squared, gap, _VECTOR([1.0] * LANES))
+        term = builder.fmul(gap, factor, flags=_NO_NANS)
+        builder.store(builder.fadd(builder.load(total), term, flags=_NO_NANS), total)
+    builder.store(builder.load(total), _vector_at(builder, out), align=4)
+
+
+@_instruction(types.float32)
+def smallest(builder: Any, values: Any) -> Any:
+    signature = ir.FunctionType(ir.FloatType(), [_VECTOR])
+    name = f"llvm.vector.reduce.fmin.v{LANES}f32"
+    reduce = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(reduce, [_load(builder, values)], fastmath=_NO_NANS)
+
+
+@_instruction(types.int64)
+def lanes_within(builder: Any, values: Any, block: Any, limit: Any) -> Any:
+    """A bit for each value of that block that is at most `limit`, a float32."""
+    within = builder.fcmp_ordered("<=", _load(builder, values, block), _repeated(builder, limit))
+    return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
+
+
+@_instruction(types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, cgutils.false_bit)
+
+
+@_instruction(types.int32)
+def count_bits(builder: Any, bits: Any) -> Any:
+    """Of a 32-bit word."""
+    return builder.ctpop(bits)

@@ -1,0 +1,42 @@
+"""What a user can set."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from models.core.contract import ClassifierParams
+from models.core.problems import invalid_parameter
+from models.core.table import Feature
+
+MAX_K = 10_000
+
+Distance = Literal["euclidean", "manhattan", "cosine"]
+Scaling = Literal["minmax", "standard", "log", "none"]
+
+
+class KnnParams(ClassifierParams):
+    k: Literal["auto"] | Annotated[int, Field(ge=1, le=MAX_K)] = Field(
+        "auto", description="How many neighbours vote."
+    )
+    metric: Literal["auto"] | Distance = Field(
+        "auto", description="The distance. `auto` is euclidean, or cosine for text alone."
+    )
+    weights: Literal["auto", "uniform", "distance"] = Field(
+        "auto", description="`distance` divides each neighbour's vote by its distance."
+    )
+    scale: Literal["auto"] | Scaling = Field(
+        "auto",
+        description="How numbers are made comparable: by their range, by their standard "
+        "deviation, by the same after long tails are drawn in (`log`), or not at all.",
+    )
+    feature_weights: Literal["auto", "none", "relevance"] = Field(
+        "auto",
+        description="`relevance` weighs each feature and word by what it tells about the class.",
+    )
+
+    def check(self, features: Sequence[Feature], row_count: int) -> None:
+        if self.k != "auto" and self.k > row_count:
+            raise invalid_parameter(
+                "k", f"k is {self.k} but there are {row_count} rows; use {row_count} or fewer."
+            )

@@ -1,0 +1,134 @@
+"""The space that distances are measured in: scales, fill values and weights."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from models.core.arrays import Floats
+from models.core.encoding import Encoding, Rows
+from models.core.learnt import Learnt
+from models.core.moments import moments
+from models.core.sparse import Sparse, empty_sparse
+from models.core.tfidf import tfidf
+from models.knn.distance import COSINE, EUCLIDEAN, MANHATTAN, Ruler
+from models.knn.params import Distance, Scaling
+
+_METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
+_TINY, _HUGE = float(np.finfo(float).tiny), float(np.finfo(float).max)
+
+
+@dataclass(frozen=True)
+class Scales:
+    """One value for each numeric feature. The last three are in terms of `drawn_in` numbers."""
+
+    medians: Floats
+    widths: Floats
+    """How far from the median the `log` scale turns logarithmic. Both are empty for the others."""
+    means: Floats
+    centres: Floats
+    spreads: Floats
+
+    @classmethod
+    def learn(cls, numbers: Floats, scale: Scaling) -> Self:
+        pairs = [_median_and_width(column) for column in numbers.T] if scale == "log" else []
+        medians, widths = np.array(pairs).reshape(-1, 2).T.copy()
+        found = moments(_drawn_in(numbers, medians, widths))
+        centres = {"minmax": found.low, "none": np.zeros_like(found.low)}.get(scale, found.mean)
+        spreads = found.spread("standard" if scale == "log" else scale)
+        return cls(medians, widths, found.mean[0], centres[0], spreads[0])
+
+    @classmethod
+    def read(cls, learnt: Learnt, count: int) -> Self:
+        log_count = count if learnt.params["scale"] == "log" else 0
+        return cls(
+            learnt.array("medians", np.float64, (log_count,)),
+            learnt.array("widths", np.float64, (log_count,), _TINY),
+            learnt.array("means", np.float64, (count,)),
+            learnt.array("centres", np.float64, (count,)),
+            learnt.array("spreads", np.float64, (count,), _TINY),
+        )
+
+    def drawn_in(self, numbers: Floats) -> Floats:
+        return _drawn_in(numbers, self.medians, self.widths)
+
+
+def _median_and_width(column: Floats) -> tuple[float, float]:
+    present = column[~np.isnan(column)]
+    if not len(present):
+        return 0.0, 1.0
+    median = float(np.partition(present, len(present) // 2)[len(present) // 2])
+    halves = np.abs(present[present != median] / 2 - median / 2)
+    width = 2 * float(np.median(halves / 2)) if len(halves) else 1.0
+    return median, min(max(2 * width, _TINY), _HUGE)
+
+
+def _drawn_in(numbers: Floats, medians: Floats, widths: Floats) -> Floats:
+    if not len(medians):
+        return numbers
+    with np.errstate(over="ignore"):
+        ratios = numbers - medians
+        ratios /= widths
+    return np.arcsinh(np.clip(ratios, -_HUGE, _HUGE, out=ratios), out=ratios)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What each feature's term in the distance is multiplied by, from 0 to 1."""
+
+    number_weights: Floats
+    category_weights: Floats
+    text_weights: Floats
+    word_weights: Floats
+    """Within a text, before it is brought to unit length."""
+
+    @classmethod
+    def read(cls, learnt: Learnt, encoding: Encoding) -> Self:
+        return cls(
+            learnt.array("number_weights", np.float64, (len(encoding.number_features),), 0, 1),
+            learnt.array("category_weights", np.float64, (len(encoding.levels),), 0, 1),
+            learnt.array("text_weights", np.float64, (len(encoding.vocabularies),), 0, 1),
+            learnt.array("word_weights", np.float64, (encoding.word_starts[-1],), 0, 1e6),
+        )
+
+
+@dataclass(frozen=True)
+class Space:
+    encoding: Encoding
+    metric: Distance
+    scales: Scales
+    weights: Weights
+
+    def arrays(self) -> dict[str, Floats]:
+        parts = self.scales, self.weights
+        return {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
+
+    @cached_property
+    def ruler(self) -> Ruler:
+        scales, weights = self.scales, self.weights
+        stretch = weights.number_weights ** (1 if self.metric == "manhattan" else 0.5)
+        return Ruler(
+            _METRICS[self.metric],
+            scales.means,
+            scales.centres,
+            stretch / scales.spreads,
+            weights.category_weights,
+            float(weights.text_weights.sum()),
+        )
+
+    def points(self, rows: Rows) -> Rows:
+        """Rows as the ruler measures them."""
+        if not len(self.scales.medians) and not len(rows.words.values):
+            return rows
+        return Rows(self.scales.drawn_in(rows.numbers), rows.categories, self._vectors(rows))
+
+    @cached_property
+    def _word_stretch(self) -> Floats:
+        return np.sqrt(self.weights.text_weights).repeat(np.diff(self.encoding.word_starts))
+
+    def _vectors(self, rows: Rows) -> Sparse:
+        if not self.ruler.text_weight:
+            return empty_sparse(rows.size)
+        starts, columns, values = tfidf(self.encoding, rows.words, self.weights.word_weights)
+        return Sparse(starts, columns, values * self._word_stretch[columns])
