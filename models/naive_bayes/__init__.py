@@ -1,0 +1,28 @@
+"""Naive Bayes over numbers, categories and texts together."""
+
+from collections.abc import Iterator
+
+from models.core.contract import Algorithm, Training
+from models.core.samples import sample_training
+from models.naive_bayes.explanation import BayesExplanation
+from models.naive_bayes.learning import learn
+from models.naive_bayes.model import BayesModel
+from models.naive_bayes.params import BayesParams
+from models.naive_bayes.structure import BayesStructure
+
+
+def _examples() -> Iterator[tuple[Training, BayesParams]]:
+    yield sample_training(), BayesParams()
+
+
+ALGORITHM = Algorithm(
+    name="naive-bayes",
+    title="Naive Bayes",
+    task="classification",
+    params=BayesParams,
+    learn=learn,
+    model=BayesModel,
+    explanation=BayesExplanation,
+    structure=BayesStructure,
+    examples=_examples,
+)

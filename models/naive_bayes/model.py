@@ -1,0 +1,82 @@
+"""A fitted naive Bayes model."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from models.core.arrays import Floats
+from models.core.contract import Json, Model, Predictions
+from models.core.encoding import Encoding, Rows
+from models.core.labels import Label
+from models.core.learnt import Learnt
+from models.core.threads import over_chunks
+from models.naive_bayes.explanation import explain_rows
+from models.naive_bayes.importance import information
+from models.naive_bayes.scoring import Tables, score_rows
+from models.naive_bayes.state import State, scored_features
+from models.naive_bayes.structure import describe
+
+_CHUNK_ROWS = 4096
+_NO_DETAIL = np.empty((0, 0, 0))
+_WORDS_PER_TEXT = 500
+
+
+class BayesModel(Model):
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
+        super().__init__(encoding, classes, learnt)
+        self._state = State.checked(encoding, len(classes), learnt)
+        self._tables = Tables.of(self._state)
+
+    @property
+    def microseconds_per_row(self) -> float:
+        terms = len(self.encoding.features) + _WORDS_PER_TEXT * len(self.encoding.text_features)
+        return (terms + 10) * (0.01 + 0.001 * len(self.classes))
+
+    def predict(self, rows: Rows) -> Predictions:
+        return self._score(rows, _NO_DETAIL)
+
+    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+        """A reason holds the row's own values and sums over training rows, never one of them."""
+        by_feature = np.zeros((rows.size, len(self.encoding.features), len(self.classes)))
+        predictions = self._score(rows, by_feature)
+        reasons = explain_rows(
+            self.encoding, self.classes, self._tables, rows, predictions.labels, by_feature
+        )
+        return predictions, cast(list[Json], reasons)
+
+    def structure(self) -> Json:
+        return cast(Json, describe(self.encoding, self.classes, self._state))
+
+    def importance(self) -> Floats:
+        amounts = self._state.weights * information(self._state)
+        place = {feature: at for at, feature in enumerate(scored_features(self.encoding))}
+        return amounts[[place[feature] for feature in self.encoding.features]] / (
+            amounts.sum() or 1
+        )
+
+    def _score(self, rows: Rows, by_feature: Floats) -> Predictions:
+        numbers, categories, (starts, columns, counts) = rows
+        size = len(numbers)
+        labels, scores = np.empty(size, np.int32), np.empty((size, len(self.classes)))
+        if size <= _CHUNK_ROWS:
+            score_rows(
+                numbers,
+                categories,
+                starts,
+                columns,
+                counts,
+                *self._tables,
+                labels,
+                scores,
+                by_feature,
+            )
+            return Predictions(labels, scores)
+
+        def score(start: int, end: int) -> None:
+            part = slice(start, end)
+            cells = numbers[part], categories[part], starts[start : end + 1], columns, counts
+            score_rows(*cells, *self._tables, labels[part], scores[part], by_feature[part])
+
+        over_chunks(score, size, _CHUNK_ROWS)
+        return Predictions(labels, scores)

@@ -1,0 +1,165 @@
+"""What a model has learnt, in the user's names and units."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NotRequired
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from models.core.arrays import Floats, Indices
+from models.core.encoding import Encoding
+from models.core.labels import Label, label_text
+from models.naive_bayes.state import State, scored_features
+
+_MOST_CATEGORIES = 100
+_WORDS_PER_CLASS = 20
+
+
+class BayesClass(TypedDict):
+    label: Label
+    rows: int
+    prior: float
+
+
+class BayesBell(TypedDict):
+    """For a date, `deviation` is in seconds."""
+
+    mean: float | str | None
+    deviation: float
+
+
+class BayesBin(TypedDict):
+    """The values above `above`, up to and with `up_to`; null is no bound."""
+
+    above: float | str | None
+    up_to: float | str | None
+    rows: int
+    likelihoods: dict[str, float]
+
+
+class BayesCategory(TypedDict):
+    value: Label
+    rows: int
+    likelihoods: dict[str, float]
+
+
+class BayesTellingWord(TypedDict):
+    """`evidence` is what the word adds for this class, beyond what it adds for the others."""
+
+    word: str
+    count: int
+    evidence: float
+
+
+class BayesFeature(TypedDict):
+    """Has one of the optional fields. Their mappings are keyed by class."""
+
+    feature: str
+    weight: float
+    gaussians: NotRequired[dict[str, BayesBell]]
+    bins: NotRequired[list[BayesBin]]
+    categories: NotRequired[list[BayesCategory]]
+    telling_words: NotRequired[dict[str, list[BayesTellingWord]]]
+
+
+class BayesStructure(TypedDict):
+    classes: list[BayesClass]
+    features: list[BayesFeature]
+
+
+def describe(encoding: Encoding, classes: Sequence[Label], state: State) -> BayesStructure:
+    keys = [label_text(label) for label in classes]
+    features = [
+        BayesFeature(feature=feature.name, weight=weight)
+        for feature, weight in zip(scored_features(encoding), state.weights.tolist(), strict=True)
+    ]
+    waiting = iter(features)
+    for bells in _bells(encoding, keys, state):
+        next(waiting)["gaussians"] = bells
+    for bins in _bins(encoding, keys, state):
+        next(waiting)["bins"] = bins
+    for categories in _categories(encoding, keys, state):
+        next(waiting)["categories"] = categories
+    for words in _telling_words(encoding, keys, state):
+        next(waiting)["telling_words"] = words
+    by_name = {feature["feature"]: feature for feature in features}
+    priors = np.exp(state.log_priors).tolist()
+    return BayesStructure(
+        classes=[
+            BayesClass(label=label, rows=rows, prior=prior)
+            for label, rows, prior in zip(classes, state.class_rows.tolist(), priors, strict=True)
+        ],
+        features=[by_name[feature.name] for feature in encoding.features],
+    )
+
+
+def _bells(encoding: Encoding, keys: list[str], state: State) -> Iterator[dict[str, BayesBell]]:
+    for column, (means, deviations) in enumerate(zip(*state.bells, strict=True)):
+        yield {
+            key: BayesBell(mean=encoding.shown_number(column, mean), deviation=deviation)
+            for key, mean, deviation in zip(keys, means, deviations.tolist(), strict=True)
+        }
+
+
+def _bins(encoding: Encoding, keys: list[str], state: State) -> Iterator[list[BayesBin]]:
+    tops, levels = state.bins
+    likelihoods = np.exp(levels.log_likelihoods(state.settings.smoothing))
+    for column, (start, end) in enumerate(pairwise(levels.starts)):
+        cuts = [encoding.shown_number(column, top) for top in tops[start : end - 1]]
+        yield [
+            BayesBin(
+                above=above,
+                up_to=up_to,
+                rows=int(levels.counts[line].sum()),
+                likelihoods=dict(zip(keys, likelihoods[line].tolist(), strict=True)),
+            )
+            for line, (above, up_to) in enumerate(pairwise([None, *cuts, None]), start)
+        ]
+
+
+def _categories(encoding: Encoding, keys: list[str], state: State) -> Iterator[list[BayesCategory]]:
+    likelihoods = np.exp(state.categories.log_likelihoods(state.settings.smoothing))
+    for values, (start, end) in zip(
+        encoding.levels, pairwise(state.categories.starts), strict=True
+    ):
+        rows = state.categories.counts[start:end].sum(1)
+        yield [
+            BayesCategory(
+                value=values[code],
+                rows=int(rows[code]),
+                likelihoods=dict(zip(keys, likelihoods[start + code].tolist(), strict=True)),
+            )
+            for code in _largest(rows, _MOST_CATEGORIES)
+        ]
+
+
+def _telling_words(
+    encoding: Encoding, keys: list[str], state: State
+) -> Iterator[dict[str, list[BayesTellingWord]]]:
+    """Ranked by evidence times log count: by evidence alone, the rarest words would lead."""
+    each_word, _ = state.words.log_likelihoods(state.settings.text, state.settings.smoothing)
+    weights = state.weights[len(state.weights) - len(encoding.vocabularies) :]
+    for text, (start, end) in enumerate(pairwise(state.words.starts)):
+        logs, counts = each_word[start:end], state.words.counts[start:end]
+        beyond = (logs - logs.mean(1, keepdims=True)) * len(keys) / max(len(keys) - 1, 1)
+        words = encoding.vocabularies[text].words
+        yield {
+            key: [
+                BayesTellingWord(
+                    word=words[word],
+                    count=int(counts[word, label]),
+                    evidence=float(weights[text] * beyond[word, label]),
+                )
+                for word in _largest(
+                    beyond[:, label] * np.log1p(counts[:, label]), _WORDS_PER_CLASS
+                )
+            ]
+            for label, key in enumerate(keys)
+        }
+
+
+def _largest(amounts: Floats | Indices, limit: int) -> Indices:
+    """The positions of the largest positive amounts, largest first."""
+    positive = np.flatnonzero(amounts > 0)
+    return positive[np.argsort(-amounts[positive], kind="stable")[:limit]]

@@ -1,0 +1,113 @@
+"""Corrections to the textbook model, fitted on held-out evidence."""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats
+
+_PULL_TOGETHER = 5.0
+_PULL_TO_ONE = 1.0
+_MAX_STEPS = 40
+_REMEMBERED_STEPS = 6
+_TOLERANCE = 1e-4
+
+_RARE_RATIO = 8
+_LEAST_ROWS = 5
+_LEAST_RECALL = 0.15
+_LEAST_STANDARD_ERRORS = 2.0
+
+
+def log_probabilities(scores: Floats) -> Floats:
+    """From log scores (classes, rows)."""
+    shifted = scores - scores.max(0)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(0)))
+
+
+def fit_weights(evidence: Floats, log_priors: Floats, labels: Codes, row_weights: Floats) -> Floats:
+    """The weight of each feature of `evidence` (features, classes, rows) that minimises log loss.
+
+    Weights are at least 0, and are pulled towards each other and towards 1, so that few rows
+    give nearly the textbook model.
+    """
+    flat = evidence.reshape(len(evidence), -1)
+    own = labels.astype(np.int64) * len(labels) + np.arange(len(labels))
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        scores = (weights @ flat).reshape(evidence.shape[1:])
+        scores += log_priors[:, None]
+        scores -= scores.max(0)
+        errors = np.exp(scores)
+        totals = errors.sum(0)
+        errors *= row_weights / totals
+        errors.ravel()[own] -= row_weights
+        mean = weights.sum() / len(weights)
+        apart = weights - mean
+        loss = row_weights @ (np.log(totals) - scores.ravel()[own])
+        loss += (_PULL_TOGETHER * apart @ apart + _PULL_TO_ONE * (mean - 1) ** 2) / 2
+        pull = _PULL_TOGETHER * apart + _PULL_TO_ONE * (mean - 1) / len(weights)
+        return loss, flat @ errors.ravel() + pull
+
+    curvature = np.array([np.var(feature, axis=0).sum() for feature in evidence]) / 4
+    start = np.full(len(evidence), len(evidence) ** -0.25)
+    return _minimise(objective, start, 1 / (curvature + _PULL_TOGETHER))
+
+
+def _minimise(
+    objective: Callable[[Floats], tuple[float, Floats]], point: Floats, scales: Floats
+) -> Floats:
+    """Limited-memory BFGS over points that are nowhere negative."""
+    history: deque[tuple[Floats, Floats]] = deque(maxlen=_REMEMBERED_STEPS)
+    loss, slope = objective(point)
+    for _ in range(_MAX_STEPS):
+        free = (point > 0) | (slope < 0)
+        step = -_newton_step(slope * free, history, scales) * free
+        for _ in range(_MAX_STEPS):
+            moved = np.maximum(point + step, 0)
+            new_loss, new_slope = objective(moved)
+            if new_loss <= loss:
+                break
+            step /= 4
+        else:
+            break
+        change, bend = moved - point, (new_slope - slope) * free
+        settled = loss - new_loss <= _TOLERANCE * loss and len(history) > 1
+        point, loss, slope = moved, new_loss, new_slope
+        if settled or change @ bend <= 0:
+            break
+        history.append((change, bend))
+    return point
+
+
+def _newton_step(slope: Floats, history: deque[tuple[Floats, Floats]], scales: Floats) -> Floats:
+    shares = []
+    for change, bend in reversed(history):
+        shares.append(change @ slope / (change @ bend))
+        slope = slope - shares[-1] * bend
+    step = slope * scales
+    if history:
+        change, bend = history[-1]
+        step *= change @ bend / (bend * scales @ bend)
+    for (change, bend), share in zip(history, reversed(shares), strict=True):
+        step += change * (share - bend @ step / (change @ bend))
+    return step
+
+
+def rare_class_lifts(scores: Floats, labels: Codes) -> Floats:
+    """What to add to each log prior, given held-out log scores (classes, rows).
+
+    Honest probabilities may never favour a rare class. If the features tell it from the rest at
+    all, it is lifted until a small share of its rows is recognised.
+    """
+    sizes = np.bincount(labels, minlength=len(scores))
+    lifts = np.zeros(len(scores))
+    best = scores.max(0)
+    for label in np.flatnonzero((sizes >= _LEAST_ROWS) & (sizes * _RARE_RATIO < sizes.max())):
+        behind = best - scores[label]
+        own, others = behind[labels == label], np.sort(behind[labels != label])
+        # The Mann-Whitney test; ties count against the class.
+        ahead = 1 - np.searchsorted(others, own, "right").mean() / len(others)
+        if ahead - 0.5 > _LEAST_STANDARD_ERRORS / np.sqrt(12 * len(own)):
+            lifts[label] = np.quantile(own, _LEAST_RECALL, method="higher") * (1 + 1e-6)
+    return lifts
