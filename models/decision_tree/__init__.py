@@ -1,0 +1,27 @@
+"""Decision trees: multiway ID3 or binary, on numbers, categories and words."""
+
+from models.core.contract import Algorithm, Training
+from models.core.samples import sample_training
+from models.decision_tree.exports import as_dot, as_rules
+from models.decision_tree.learning import learn
+from models.decision_tree.model import TreeModel
+from models.decision_tree.params import TreeParams
+from models.decision_tree.schemas import TreeExplanation, TreeStructure
+
+
+def _examples() -> list[tuple[Training, TreeParams]]:
+    return [(sample_training(), TreeParams())]
+
+
+ALGORITHM = Algorithm(
+    name="decision-tree",
+    title="Decision tree",
+    task="classification",
+    params=TreeParams,
+    learn=learn,
+    model=TreeModel,
+    explanation=TreeExplanation,
+    structure=TreeStructure,
+    examples=_examples,
+    exports={"rules": as_rules, "dot": as_dot},
+)

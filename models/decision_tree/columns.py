@@ -1,0 +1,160 @@
+"""Every column sorted once, into one array of entries that growth only has to partition.
+
+An entry is `bin << ROW_BITS | row`. Rows with the same value share a bin, and bins ascend through
+the array. Columns are the numbers, then the categories, then the words. Each has three parts:
+
+- its gaps;
+- the values below its commonest one, ascending (for a category: all of them);
+- the values above its commonest one, descending (for a word: the rows that hold it).
+
+The commonest value itself gets no entries, so blank pixels and absent words cost nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.core.arrays import Codes, Flags, Floats, Indices
+from models.core.encoding import Encoding, Rows
+from models.core.kernel import kernel
+from models.core.sparse import row_of_each_value
+from models.core.threads import over_chunks
+
+ROW_BITS = 30
+ROW_MASK = (1 << ROW_BITS) - 1
+GAPS, LOWER, UPPER, END = range(4)
+
+_SAMPLE_ROWS = 64
+_CHUNK_CELLS = 200_000
+
+
+class Columns(NamedTuple):
+    entries: Indices
+    limits: Indices
+    """`limits[3 * column + part]` is the least entry that the part could hold."""
+    entry_counts: Codes
+    """How many entries each row has."""
+
+    def of_rows(self, kept: Flags) -> "Columns":
+        entries = np.empty(self.entry_counts[kept].sum() + 1, np.int64)
+        _keep_rows(self.entries, kept, entries)
+        return self._replace(entries=entries[:-1])
+
+
+def feature_of_each_column(encoding: Encoding) -> Indices:
+    """Positions in `encoding.features`."""
+    position = {feature.name: place for place, feature in enumerate(encoding.features)}
+    plain = encoding.number_features + encoding.category_features
+    places = np.array([position[f.name] for f in plain + encoding.text_features], np.int64)
+    return np.repeat(places, [1] * len(plain) + [len(words) for words in encoding.vocabularies])
+
+
+def sort_columns(encoding: Encoding, rows: Rows) -> Columns:
+    commonest = _commonest(rows.numbers)
+    number_parts = np.zeros((len(commonest), 3), np.int64)
+    entry_counts = (np.diff(rows.words.starts) + rows.categories.shape[1]).astype(np.int32)
+    _count_entries(rows.numbers, commonest, number_parts, entry_counts)
+    category_parts = [(1, count, 0) for count in encoding.level_counts]
+    word_parts = np.tile([0, 0, 1], encoding.word_starts[-1])
+    widths = ([0], number_parts.ravel(), np.array(category_parts, np.int64).ravel(), word_parts)
+    first_bins = np.cumsum(np.concatenate(widths))
+
+    number_end = number_parts.sum()
+    category_end = number_end + rows.categories.size
+    entries = np.empty(category_end + len(rows.words.columns), np.int64)
+    _sort_numbers(rows.numbers, commonest, first_bins[: number_parts.size + 1], entries)
+    categories = entries[number_end:category_end].reshape(rows.categories.shape[::-1])
+    for column, block in enumerate(categories):
+        first_level = first_bins[number_parts.size + 3 * column + LOWER]
+        _sort_bins(rows.categories[:, column] + first_level, np.arange(rows.size), block)
+    words = rows.words.columns + first_bins[-1 - len(word_parts)]
+    _sort_bins(words, row_of_each_value(rows.words), entries[category_end:])
+    return Columns(entries, first_bins << ROW_BITS, entry_counts)
+
+
+def _commonest(numbers: Floats) -> Floats:
+    """Each column's value that fills a quarter of a sample; infinity where none does."""
+    sample = np.sort(numbers[:: max(1, len(numbers) // _SAMPLE_ROWS)], axis=0)
+    span = max(1, len(sample) // 4)
+    repeated = np.where(sample[span:] == sample[:-span], sample[span:], np.inf)
+    return np.asarray(repeated.min(axis=0, initial=np.inf))
+
+
+def _sort_bins(bins: Indices, rows: Indices, entries: Indices) -> None:
+    np.bitwise_or(bins << ROW_BITS, rows, out=entries)
+    entries.sort()
+
+
+def _sort_numbers(numbers: Floats, commonest: Floats, starts: Indices, entries: Indices) -> None:
+    """A number's bin is the position of the first entry with its value."""
+    keys = np.empty(starts[-1])
+    cursors = starts.copy()
+
+    def sort(first: int, last: int) -> None:
+        _deal_out(numbers, commonest, first, last, cursors, keys, entries)
+        for part in range(3 * first, 3 * last):
+            start, end = starts[part], starts[part + 1]
+            if start < end:
+                order = keys[start:end].argsort()
+                _enter(keys[start:end], entries[start:end], order, start)
+
+    over_chunks(sort, len(commonest), max(8, _CHUNK_CELLS // len(numbers)))
+
+
+@kernel
+def _count_entries(numbers: Floats, commonest: Floats, by_part: Indices, by_row: Codes) -> None:
+    for row in range(len(numbers)):
+        for column in range(len(commonest)):
+            value = numbers[row, column]
+            by_part[column, GAPS] += value != value
+            by_part[column, LOWER] += value < commonest[column]
+            by_part[column, UPPER] += value > commonest[column]
+            by_row[row] += value != commonest[column]
+
+
+@kernel
+def _deal_out(
+    numbers: Floats,
+    commonest: Floats,
+    first: int,
+    last: int,
+    cursors: Indices,
+    keys: Floats,
+    rows: Indices,
+) -> None:
+    """Give each part of these columns its rows, with keys that are to ascend."""
+    for row in range(len(numbers)):
+        for column in range(first, last):
+            value = numbers[row, column]
+            if value == commonest[column]:
+                continue
+            if value < commonest[column]:
+                part, key = 3 * column + LOWER, value
+            elif value > commonest[column]:
+                part, key = 3 * column + UPPER, -value
+            else:
+                part, key = 3 * column + GAPS, 0.0
+            keys[cursors[part]] = key
+            rows[cursors[part]] = row
+            cursors[part] += 1
+
+
+@kernel
+def _enter(keys: Floats, rows: Indices, order: Indices, first_bin: int) -> None:
+    """Replace one part's rows by its sorted entries. Spends `order`."""
+    previous, current_bin = np.nan, first_bin
+    for position in range(len(order)):
+        key = keys[order[position]]
+        current_bin = current_bin if key == previous else first_bin + position
+        order[position] = current_bin << ROW_BITS | rows[order[position]]
+        previous = key
+    for position in range(len(order)):
+        rows[position] = order[position]
+
+
+@kernel
+def _keep_rows(entries: Indices, kept: Flags, result: Indices) -> None:
+    count = 0
+    for entry in entries:
+        result[count] = entry
+        count += kept[entry & ROW_MASK]

@@ -1,0 +1,63 @@
+"""The tree's parameters."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from models.core.contract import ClassifierParams
+from models.core.problems import invalid_parameter
+from models.core.table import Feature
+
+Auto = Literal["auto"]
+Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
+
+
+class TreeParams(ClassifierParams):
+    splits: Literal["auto", "multiway", "binary"] = Field(
+        "auto",
+        description="`multiway` gives each category a branch; `binary` parts them into two sets. "
+        "A number splits at a threshold either way.",
+    )
+    criterion: Literal["auto", "information_gain", "gain_ratio", "gini", "entropy_sum"] = Field(
+        "auto",
+        description="How a split is scored. `entropy_sum` sets one category against the rest and "
+        "adds the two sides' entropies unweighted.",
+    )
+    pruning: Literal["auto", "none", "pessimistic", "cost_complexity"] = Field(
+        "auto", description="How the grown tree is cut back."
+    )
+    leaf_cost: Auto | Annotated[float, Field(ge=0, le=1e12)] | None = Field(
+        "auto",
+        description="For `cost_complexity`: how many training errors a leaf must save to be kept.",
+    )
+    confidence: Auto | Annotated[float, Field(ge=1e-12, le=0.5)] | None = Field(
+        "auto",
+        description="For `pessimistic`: the chance that a leaf errs more often than estimated. "
+        "Smaller prunes more.",
+    )
+    max_depth: Count | None = Field(
+        None, description="The most questions on any path; null is unlimited."
+    )
+    min_rows_leaf: Auto | Count = Field("auto", description="The fewest training rows in a leaf.")
+    safeguards: Auto | bool = Field(
+        "auto",
+        description="Charge a feature for its many ways to split, smooth probabilities, and keep "
+        "leaves for rare classes. On unless `pruning` is `none` or `criterion` is `entropy_sum`.",
+    )
+
+    def check(self, features: Sequence[Feature], row_count: int) -> None:
+        if self.criterion == "entropy_sum" and self.splits == "multiway":
+            raise invalid_parameter(
+                "criterion", "entropy_sum scores two sides; use it with splits: binary."
+            )
+        for pruning, name in STRENGTHS.items():
+            value = getattr(self, name)
+            if value is None and self.pruning == pruning:
+                raise invalid_parameter(name, f"{pruning} pruning needs {name}; give it or auto.")
+            if value not in ("auto", None) and self.pruning != pruning:
+                raise invalid_parameter(name, f"{name} needs pruning: {pruning}; set that too.")
+
+
+STRENGTHS = {"cost_complexity": "leaf_cost", "pessimistic": "confidence"}
+"""The parameter that says how hard each kind of pruning cuts."""

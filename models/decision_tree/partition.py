@@ -1,0 +1,168 @@
+"""Carries out a chosen split: deals a node's rows and entries out to its children."""
+
+import numpy as np
+
+from models.core.arrays import Codes, Indices
+from models.core.kernel import inlined_kernel, inner_kernel
+from models.decision_tree.categories import arrange, find_levels
+from models.decision_tree.columns import END, LOWER, ROW_MASK, UPPER
+from models.decision_tree.splits import Ground, is_category
+from models.decision_tree.sweep import Records, Tally
+
+GROWN = np.dtype(
+    [
+        ("depth", "i4"),
+        ("first_row", "i4"),
+        ("row_count", "i4"),
+        ("column", "i4"),
+        ("branch_count", "i4"),
+        ("gap_branch", "i4"),
+        ("threshold", "f8"),
+    ]
+)
+OPEN = np.dtype(
+    [("depth", "i4"), ("first_row", "i4"), ("row_count", "i4"), ("start", "i8"), ("end", "i8")],
+    align=True,
+)
+"""A node that has yet to be grown, with the range of its entries."""
+
+ANY_NUMBER = float(np.finfo(np.float64).max)
+"""The threshold of a split that asks only whether a number is missing."""
+
+
+@inner_kernel
+def assign_branches(
+    ground: Ground,
+    tally: Tally,
+    rows: Codes,
+    candidate: Records,
+    levels: Records,
+    branches: Codes,
+    node: Records,
+) -> None:
+    """Give each row its branch, and describe the split in `node`."""
+    entries, column, first = ground.entries, candidate["column"], candidate["first"]
+    node["column"], node["branch_count"] = column, 2
+    has_gaps = entries[first] < ground.limits[3 * column + LOWER]
+    gap_row = entries[first] & ROW_MASK
+    start, end = candidate["start"], candidate["end"]
+    if not is_category(ground, column):
+        # The first branch takes the lower values; gaps that stand alone take the second.
+        lower = (
+            ground.limits[3 * column + LOWER] <= entries[start] < ground.limits[3 * column + UPPER]
+        )
+        _assign_cut(entries, rows, start, end, 1 - lower, branches)
+        if candidate["with_gaps"]:
+            _assign(entries, first, candidate["gaps_end"], 1 - lower, branches)
+        if column < ground.first_word:
+            _place_threshold(ground, rows, branches, node)
+    else:
+        limit = ground.limits[3 * column + END]
+        levels = levels[: find_levels(entries, first, first + len(rows), limit, levels)]
+        if ground.multiway:
+            node["branch_count"] = len(levels)
+            for place in range(len(levels)):
+                branch = (place - has_gaps) % len(levels)
+                _assign(entries, levels[place]["start"], levels[place]["end"], branch, branches)
+        else:
+            if candidate["ordered_by"] >= 0:
+                arrange(tally, entries, levels, candidate["ordered_by"], ground.spare)
+                entries = ground.spare
+            # The first branch lists its categories, so it is the one with fewer rows.
+            larger = candidate["ordered_by"] >= 0 and 2 * (end - start) > len(rows)
+            _assign_cut(entries, rows, start, end, 0 + larger, branches)
+    node["gap_branch"] = branches[gap_row] if has_gaps else -1
+
+
+@inlined_kernel
+def _assign(entries: Indices, start: int, end: int, branch: int, branches: Codes) -> None:
+    for position in range(start, end):
+        branches[entries[position] & ROW_MASK] = branch
+
+
+@inlined_kernel
+def _assign_cut(
+    entries: Indices, rows: Codes, start: int, end: int, branch: int, branches: Codes
+) -> None:
+    for row in rows:
+        branches[row] = 1 - branch
+    _assign(entries, start, end, branch, branches)
+
+
+@inlined_kernel
+def _place_threshold(ground: Ground, rows: Codes, branches: Codes, node: Records) -> None:
+    below, above = -ANY_NUMBER, np.inf
+    for row in rows:
+        value = ground.numbers[row, node["column"]]
+        below = value if (branches[row] == 0) & (value > below) else below
+        above = value if (branches[row] == 1) & (value < above) else above
+    middle = below / 2 + above / 2
+    # Between adjacent floats the middle rounds to one of them.
+    node["threshold"] = (
+        ANY_NUMBER if above == np.inf else middle if below <= middle < above else below
+    )
+
+
+@inner_kernel
+def partition(
+    ground: Ground,
+    parent: Records,
+    span: tuple[int, int],
+    branches: Codes,
+    entry_counts: Codes,
+    children: Records,
+) -> None:
+    """Fill in the children, keeping the order of rows and entries within each."""
+    rows, spare_rows, entries, spare = ground.rows, ground.spare_rows, ground.entries, ground.spare
+    first_row, (start, end) = parent["first_row"], span
+    for branch in range(len(children)):
+        child = children[branch]
+        child["depth"], child["row_count"], child["end"] = parent["depth"] + 1, 0, 0
+    for place in range(first_row, first_row + parent["row_count"]):
+        row = spare_rows[place] = rows[place]
+        children[branches[row]]["row_count"] += 1
+        children[branches[row]]["end"] += entry_counts[row]
+    longest = 0
+    for branch in range(len(children)):
+        longest = branch if children[branch]["end"] > children[longest]["end"] else longest
+    # The child with the most entries comes first, so that the fewest have to be set aside.
+    next_entry = start + children[longest]["end"]
+    for branch in range(len(children)):
+        child = children[branch]
+        child["start"] = start if branch == longest else next_entry
+        next_entry += 0 if branch == longest else child["end"]
+        child["end"] = child["start"]
+        first_row += child["row_count"]
+        child["first_row"] = first_row
+    for place in range(first_row - 1, parent["first_row"] - 1, -1):
+        child = children[branches[spare_rows[place]]]
+        child["first_row"] -= 1
+        rows[child["first_row"]] = spare_rows[place]
+
+    kept = _set_aside(entries[start:end], spare[start:end], branches, longest)
+    children[longest]["end"] += kept
+    if len(children) == 2:
+        _copy(spare[start:end], entries[start + kept : end])
+        children[1 - longest]["end"] = end
+        return
+    for entry in spare[start : end - kept]:
+        child = children[branches[entry & ROW_MASK]]
+        entries[child["end"]] = entry
+        child["end"] += 1
+
+
+@inlined_kernel
+def _set_aside(entries: Indices, spare: Indices, branches: Codes, staying: int) -> int:
+    """Close up one branch's entries and move the others to `spare`, with no jump to mispredict."""
+    kept = np.uint64(0)
+    for position in range(len(entries)):
+        entry = entries[position]
+        entries[kept] = spare[np.uint64(position) - kept] = entry
+        kept += np.uint64(branches[entry & ROW_MASK] == staying)
+    return int(np.int64(kept))
+
+
+@inlined_kernel
+def _copy(source: Indices, target: Indices) -> None:
+    for position in range(len(target)):
+        target[position] = source[position]

@@ -1,0 +1,67 @@
+"""The shapes of a tree's structure and of its explanations."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from models.core.labels import Label
+from models.decision_tree.reading import Op, Value
+
+
+class TreeBranch(TypedDict):
+    op: Op
+    value: Value
+    node: int
+    takes_missing: bool
+
+
+class TreeNode(TypedDict):
+    id: int
+    feature: str | None
+    label: Label
+    rows: int
+    counts: dict[str, int]
+    impurity: float
+    branches: list[TreeBranch]
+
+
+class TreeRootGain(TypedDict):
+    """A feature's best split of the root."""
+
+    feature: str
+    word: NotRequired[str]
+    gain: float
+    score: float
+
+
+class TreeStructure(TypedDict):
+    nodes: list[TreeNode]
+    root_gains: list[TreeRootGain]
+
+
+class TreeStep(TypedDict):
+    """A branch that was taken, and the training rows that took it too."""
+
+    feature: str
+    op: Op
+    value: Value
+    actual: Label | None
+    node: int
+    rows: int
+    counts: dict[str, int]
+
+
+class TreeBlendedBranch(TreeStep):
+    share: float
+    probabilities: dict[str, float]
+
+
+class TreeExplanation(TypedDict):
+    """The path from the root, and the node at its end."""
+
+    rule: str
+    path: list[TreeStep]
+    node: int
+    rows: int
+    counts: dict[str, int]
+    blend: NotRequired[list[TreeBlendedBranch]]

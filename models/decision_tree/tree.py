@@ -1,0 +1,216 @@
+"""A tree as parallel arrays, with its nodes in breadth-first order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Codes, Flags, Floats, Indices
+from models.core.contract import Training
+from models.core.encoding import Encoding
+from models.core.kernel import kernel
+from models.core.learnt import Learnt, sparse_arrays
+from models.core.problems import damaged_model
+from models.core.sparse import Sparse, empty_sparse, take_rows
+from models.decision_tree.growth import Growth
+from models.decision_tree.params import TreeParams
+
+_MAX_ROWS = 2.0**40
+
+
+@dataclass(frozen=True)
+class Tree:
+    columns: Codes
+    """What each node asks about: a number, a category or a word, counted in that order; or -1."""
+    branch_counts: Codes
+    thresholds: Floats
+    gap_branches: Codes
+    """The branch that a missing value takes; -1 where training saw none."""
+    routes: Sparse
+    """By node and category, the branch. In a binary split, unlisted categories take the second."""
+    counts: Sparse
+    """By node and class, the training rows."""
+    class_weights: Floats
+    multiway: bool
+    smoothing: float
+    """The weight that is added to each leaf, shared among the classes as at the root."""
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def child_starts(self) -> Indices:
+        """Each node's first child, then the number of nodes."""
+        return np.concatenate(([1], self.branch_counts)).cumsum()
+
+    @cached_property
+    def parents(self) -> Indices:
+        return np.concatenate(([-1], np.arange(len(self)).repeat(self.branch_counts)))
+
+    @cached_property
+    def weighted_counts(self) -> Floats:
+        return self.counts.values * self.class_weights[self.counts.columns]
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.sum_by_node(self.counts.values)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.sum_by_node(self.weighted_counts)
+
+    def sum_by_node(self, by_count: Floats) -> Floats:
+        return np.add.reduceat(by_count, self.counts.starts[:-1])
+
+    def children(self, node: int) -> range:
+        return range(self.child_starts[node], self.child_starts[node + 1])
+
+    def cut(self, leaves: Flags) -> "Tree":
+        """With these nodes as leaves. They must include every node below them."""
+        kept = np.flatnonzero(np.concatenate(([True], ~leaves[self.parents[1:]])))
+        asks = ~leaves[kept]
+        routes = take_rows(self.routes, kept[asks])
+        return Tree(
+            np.where(asks, self.columns[kept], -1),
+            self.branch_counts[kept] * asks,
+            self.thresholds[kept] * asks,
+            np.where(asks, self.gap_branches[kept], -1),
+            routes._replace(starts=routes.starts[np.concatenate(([0], asks.cumsum()))]),
+            take_rows(self.counts, kept),
+            self.class_weights,
+            self.multiway,
+            self.smoothing,
+        )
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        plain = ("columns", "branch_counts", "thresholds", "gap_branches", "class_weights")
+        return {
+            **{name: getattr(self, name) for name in plain},
+            **sparse_arrays("routes", self.routes),
+            **sparse_arrays("counts", self.counts),
+        }
+
+
+def tree_of_growth(growth: Growth, training: Training, params: TreeParams) -> Tree:
+    fields = {name: growth.nodes[name].copy() for name in growth.nodes.dtype.names or ()}
+    first_rows, row_counts = fields["first_row"], fields["row_count"]
+    class_count = len(training.classes)
+    room = np.minimum(row_counts, class_count).sum()
+    starts, classes, counts = (
+        np.zeros(len(row_counts) + 1, np.int64),
+        np.empty(room, np.int32),
+        np.empty(room),
+    )
+    labels = training.labels[growth.rows]
+    _count_by_node(labels, first_rows, row_counts, np.zeros(class_count), starts, classes, counts)
+    return Tree(
+        fields["column"],
+        fields["branch_count"],
+        fields["threshold"],
+        fields["gap_branch"],
+        _routes(growth, training, params.splits == "multiway"),
+        Sparse(starts, classes[: starts[-1]], counts[: starts[-1]]),
+        training.class_weights(params),
+        params.splits == "multiway",
+        _smoothing(params),
+    )
+
+
+def _smoothing(params: TreeParams) -> float:
+    return 0.5 if params.safeguards is True else 0.0
+
+
+@kernel
+def _count_by_node(
+    labels: Codes,
+    first_rows: Codes,
+    row_counts: Codes,
+    tally: Floats,
+    starts: Indices,
+    classes: Codes,
+    counts: Floats,
+) -> None:
+    end = 0
+    for node in range(len(first_rows)):
+        for label in labels[first_rows[node] : first_rows[node] + row_counts[node]]:
+            tally[label] += 1
+        for label in range(len(tally)):
+            if tally[label]:
+                classes[end], counts[end], tally[label] = label, tally[label], 0
+                end += 1
+        starts[node + 1] = end
+
+
+def _routes(growth: Growth, training: Training, multiway: bool) -> Sparse:
+    """Read off from the rows that went down each branch that lists its categories."""
+    nodes, categories = growth.nodes, training.rows.categories
+    if not categories.size:
+        return empty_sparse(len(nodes))
+    parents = np.arange(len(nodes)).repeat(nodes["branch_count"])
+    branches = np.arange(len(parents)) - parents.searchsorted(parents)
+    columns = nodes["column"][parents] - training.rows.numbers.shape[1]
+    listing = np.flatnonzero(
+        (columns >= 0) & (columns < categories.shape[1]) & (multiway | (branches == 0))
+    )
+    lengths = np.ones_like(listing) if multiway else nodes["row_count"][listing + 1]
+    child = listing.repeat(lengths)
+    places = (
+        nodes["first_row"][child + 1]
+        + np.arange(len(child))
+        - (lengths.cumsum() - lengths).repeat(lengths)
+    )
+    codes = categories[growth.rows[places], columns[child]]
+    level_count = training.encoding.level_counts.max()
+    keys = np.sort((child * level_count + codes)[codes >= 0])
+    child, codes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], level_count)
+    starts = parents[child].searchsorted(np.arange(len(nodes) + 1))
+    return Sparse(starts, codes.astype(np.int32), branches[child].astype(float))
+
+
+def checked_tree(learnt: Learnt, encoding: Encoding, class_count: int, params: TreeParams) -> Tree:
+    """The stored tree, once it is known that no walk can leave its arrays."""
+    first_category = len(encoding.number_features)
+    first_word = first_category + len(encoding.category_features)
+    columns = learnt.array(
+        "columns", np.int32, (None,), -1, first_word + encoding.word_starts[-1] - 1
+    )
+    size = len(columns)
+    tree = Tree(
+        columns,
+        learnt.array("branch_counts", np.int32, (size,), 0, size),
+        learnt.array("thresholds", np.float64, (size,)),
+        learnt.array("gap_branches", np.int32, (size,), -1),
+        learnt.sparse("routes", size, encoding.level_counts.max(initial=0)),
+        learnt.sparse("counts", size, class_count),
+        learnt.array("class_weights", np.float64, (class_count,), 1 / _MAX_ROWS, _MAX_ROWS),
+        params.splits == "multiway",
+        _smoothing(params),
+    )
+    asks_category = (columns >= first_category) & (columns < first_word)
+    branch_counts = np.where(asks_category & tree.multiway, np.maximum(tree.branch_counts, 2), 2)
+    if (
+        tree.child_starts[-1] != size
+        or np.any(tree.child_starts[:-1] <= np.arange(size))
+        or np.any(tree.branch_counts != branch_counts * (columns >= 0))
+        or np.any(tree.gap_branches >= tree.branch_counts)
+    ):
+        raise damaged_model("its nodes do not form a tree")
+    routed = np.arange(size).repeat(np.diff(tree.routes.starts))
+    if not (
+        np.all(asks_category[routed])
+        and np.all(tree.routes.columns < encoding.level_counts[columns[routed] - first_category])
+        and np.all((tree.routes.values >= 0) & (tree.routes.values < tree.branch_counts[routed]))
+    ):
+        raise damaged_model("its branches name categories that it does not have")
+    counts = tree.counts.values
+    if not (
+        np.all(np.diff(tree.counts.starts) > 0)
+        and np.all((counts >= 1) & (counts <= _MAX_ROWS))
+        and np.array_equal(
+            np.bincount(tree.parents[1:], tree.rows[1:], size), tree.rows * (columns >= 0)
+        )
+    ):
+        raise damaged_model("its row counts do not add up")
+    return tree
