@@ -131,12 +131,17 @@ def _sample(groups: Codes, placed: Flags) -> Indices:
     """An even sample, but for rare classes, which keep enough rows to be seen."""
     sizes = np.maximum(np.bincount(groups, placed), 1)
     rates = np.maximum(_MAX_POINTS / max(placed.sum(), 1), _MIN_POINTS_PER_CLASS / sizes)
-    return np.flatnonzero(placed & (np.random.default_rng(0).random(len(groups)) < rates[groups]))
+    return np.flatnonzero(placed & (_random(1).random(len(groups)) < rates[groups]))
+
+
+def _random(stream: int) -> np.random.Generator:
+    """Repeatable, and unlike the stream of any plain seed that a table was generated from."""
+    return np.random.default_rng([0, stream])
 
 
 def _dimensions(table: Table, sample: Indices) -> Iterator[_Dimension]:
     numbers, categories = iter(table.numbers[sample].T), iter(table.categories)
-    jitter = np.random.default_rng(0)
+    jitter = _random(2)
     for name, kind in table.features:
         if kind == "category":
             places, ticks = _commonest(next(categories), _MAX_AXIS_CATEGORIES)

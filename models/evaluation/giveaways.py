@@ -42,7 +42,8 @@ def giveaway_features(training: Training, seed: int) -> Iterator[Notice]:
 
 def _balanced_sample(labels: Codes, seed: int) -> Indices:
     """In random order, so that rows of one value do not come sorted by class."""
-    random = np.random.default_rng(seed)
+    # A stream of its own: a table may have been generated from the very same seed.
+    [random] = np.random.default_rng(seed).spawn(1)
     sizes = np.bincount(labels)
     rates = max(_SAMPLE_ROWS / len(sizes), _MIN_SAMPLED_PER_CLASS) / sizes
     return random.permutation(np.flatnonzero(random.random(len(labels)) < rates[labels]))

@@ -1,0 +1,30 @@
+"""Short ways to run an experiment."""
+
+import numpy as np
+
+from models import ALGORITHMS, algorithm_named
+from models.evaluation.experiment import Experiment
+from models.evaluation.spec import Candidate, Plan, candidates
+from tests.models.tables import training_of
+
+CLASSIFIERS = [name for name in ALGORITHMS if algorithm_named(name).task == "classification"]
+NEAREST = candidates("knn", {"k": 1, "feature_weights": "none"})
+
+
+def defaults(*names):
+    return [Candidate(algorithm=name) for name in names]
+
+
+def outcome_of(tried, columns, labels=None, *, types=None, test=None, key=None, **plan):
+    training = training_of(columns, labels, types)
+    return Experiment(Plan(candidates=tried, **plan), training, test, key).run()
+
+
+def blobs(rows, gap=2.0, seed=0):
+    """Two classes, `gap` deviations apart on each of three features."""
+    labels = np.arange(rows) % 2
+    return np.random.default_rng(seed).normal(labels[:, None] * gap, 1, (rows, 3)), labels
+
+
+def codes(warnings):
+    return {warning["code"] for warning in warnings}
