@@ -97,3 +97,9 @@ def short(label: Label, max_width: int = 28) -> str:
     head = sum(width < max_width - tail_width for width in accumulate(widths))
     tail = sum(width <= tail_width for width in accumulate(reversed(widths)))
     return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """Rounding never turns "nearly always" into "always"."""
+    nearly = 1 - 10 ** -(decimals + 2)
+    return f"{min(share, nearly) if share < 1 else share:.{decimals}%}"

@@ -112,14 +112,16 @@ def draw_choices(curves: Sequence[Curve]) -> Figure:
 def _draw_choice(axes: Axes, curve: Curve) -> None:
     order = np.argsort(curve["values"])
     values, scores = np.array(curve["values"])[order], np.array(curve["scores"])[order]
+    positive = values[values > 0]
+    if not len(positive) or positive[-1] < 50 * positive[0]:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=bool(np.all(values % 1 == 0))))
+    elif values[0] > 0:
+        axes.set_xscale("log")
+    else:
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive[0])))
     axes.plot(values, scores, "o-", color=COLOURS[0], ms=3.5 if len(values) <= 60 else 0)
     axes.axvline(curve["chosen"], color=COLOURS[4], linestyle="--", linewidth=1)
-    positive = values[values > 0]
-    if len(positive) and positive[-1] >= 50 * positive[0]:
-        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive[0])), linscale=0.3)
-        axes.xaxis.set_minor_locator(NullLocator())
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=bool(np.all(values % 1 == 0))))
+    axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter("{x:g}")
     parameter = short(curve["parameter"])
     axes.set(xlabel=parameter, ylabel=short(curve["metric"].replace("_", " ")))

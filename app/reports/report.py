@@ -7,19 +7,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from app.reports.about import about_of
-from app.reports.canvas import Drawing, rendered, short
+from app.reports.canvas import Drawing, percent, rendered, short
 from app.reports.pictures import drawings_of
 from models.core.labels import label_text
 from models.core.model_file import ModelFile
 
 _UNDEFINED = "–"
-
-
-def _percent(share: float | None) -> str:
-    if share is None:
-        return _UNDEFINED
-    # Rounding must not turn "nearly always" into "always".
-    return f"{min(share, 0.999) if share < 1 else share:.1%}"
+_TREE_DEPTH = 3
 
 
 def _value(value: Any) -> str:
@@ -39,7 +33,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "percent": _percent,
+    "percent": lambda share: _UNDEFINED if share is None else percent(share),
     "value": _value,
     "label": lambda label: short(label, 80),
     "thousands": "{:,}".format,
@@ -48,7 +42,7 @@ _TEMPLATES.filters |= {
 
 def render_report(saved: ModelFile, name: str, version: int) -> str:
     about = about_of(saved)
-    drawings = drawings_of(saved.model, about)
+    drawings = drawings_of(saved.model, about, _TREE_DEPTH)
     return _TEMPLATES.get_template("report.html").render(
         name=name,
         version=version,

@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 
-from app.reports.canvas import FAINT, INK, MUTED, colour_of, short
+from app.reports.canvas import FAINT, INK, MUTED, colour_of, percent, short
 from models.core.labels import Label
 from models.core.views import DrawnNode
 
@@ -59,7 +59,7 @@ def draw_tree(nodes: Sequence[DrawnNode], classes: Sequence[Label]) -> Figure:
         for child in box.children:
             fork, end = right + _STEM, spans[child.depth][0]
             lines.append([(right, box.y), (fork, box.y), (fork, child.y), (end, child.y)])
-            write(fork + _PADDING / 2, child.y - 4, child.branch)
+            write(fork + _PADDING, child.y - 4, child.branch)
     axes.add_collection(LineCollection(lines, colors=FAINT, linewidths=1.2))
     axes.add_collection(PatchCollection(frames, match_original=True))
     return figure
@@ -92,11 +92,11 @@ def _boxes(nodes: Sequence[DrawnNode], classes: Sequence[Label]) -> list[_Box]:
 
 
 def _box(node: DrawnNode, classes: Sequence[Label], nodes_below: int, depth: int) -> _Box:
-    label, branch = classes[node.label], short(node.branch, 30)
+    label, branch = classes[node.label], short(node.branch, 34)
     if node.question is None:
-        detail = f"{node.share:.0%} · {_rows(node.rows)}"
+        detail = f"{percent(node.share, 0)} · {_rows(node.rows)}"
         return _Box(branch, short(label), detail, colour_of(node.label), depth=depth)
-    detail = f"{node.share:.0%} {short(label, 16)} · {_rows(node.rows)}"
+    detail = f"{percent(node.share, 0)} “{short(label, 16)}” · {_rows(node.rows)}"
     return _Box(branch, short(node.question), detail, None, f"+ {nodes_below:,} nodes", depth)
 
 
@@ -117,10 +117,10 @@ def _stack(box: _Box, top: float) -> float:
 
 def _column_spans(boxes: Sequence[_Box]) -> list[tuple[float, float]]:
     """The left and right edges of the boxes at each depth."""
-    spans, right = [], -float(_STEM)
+    spans, right = [], -float(_STEM + _PADDING)
     for depth in range(max(box.depth for box in boxes) + 1):
         column = [box for box in boxes if box.depth == depth]
-        left = right + _STEM + _PADDING + max(_width(box.branch) for box in column)
+        left = right + _STEM + 2 * _PADDING + max(_width(box.branch) for box in column)
         text = max(max(_width(box.title, _TITLE_SIZE), _width(box.detail)) for box in column)
         right = left + text + 2 * _PADDING
         spans.append((left, right))
