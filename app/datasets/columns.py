@@ -1,0 +1,124 @@
+"""A stored column's text as the values of one type, gathered part by part."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from app.datasets.cells import Figures, exact_number, literals, read_numbers, tolerated, trimmed
+from app.datasets.dates import iso_date, read_dates
+from app.datasets.description import CellRules, ColumnInfo
+from app.datasets.intake import shown
+from models.core.arrays import Codes, Floats
+from models.core.labels import MISSING, Label, label_text
+from models.core.problems import Notice, Problem
+from models.core.table import Coded, Feature
+
+
+class FigureColumn:
+    """Numbers or dates, written into a column of the caller's matrix."""
+
+    def __init__(
+        self, feature: Feature, rules: CellRules, missing: Sequence[str], values: Floats
+    ) -> None:
+        self._feature, self._rules, self._missing = feature, rules, missing
+        self._values = values
+        self._misfits = 0
+        self._first_misfit = (0, "")
+
+    def add(self, cells: pl.Series, start: int) -> None:
+        values, misfits = _figures(cells, self._feature.type, self._rules, self._missing)
+        self._values[start : start + len(values)] = values
+        if len(misfits) and not self._misfits:
+            self._first_misfit = start + int(misfits[0]), cells[int(misfits[0])]
+        self._misfits += len(misfits)
+
+    def notices(self, first_row: int, strict: bool) -> list[Notice]:
+        """Warnings about cells that were not understood, or a `Problem` if that cannot pass."""
+        name, kind = self._feature
+        if kind == "date" and self._rules.date_order_guessed and strict:
+            raise Problem(
+                "ambiguous_dates",
+                f"The dates in {name!r} fit either order. Write them as 2024-01-31, or set "
+                "date_order to day_first or month_first.",
+                ["columns", name],
+            )
+        if not self._misfits:
+            return []
+        row, cell = first_row + self._first_misfit[0], self._first_misfit[1]
+        others = f", nor are {self._misfits - 1:,} more cells" if self._misfits > 1 else ""
+        message = f"In row {row + 1} of {name!r}, {shown(cell.strip())} is not a {kind}{others}."
+        fits = np.count_nonzero(~np.isnan(self._values))
+        if strict or not tolerated(self._misfits, int(fits), len(self._values)):
+            remedy = "Correct such cells, empty them, or name them in the option missing."
+            raise Problem("invalid_cell", f"{message} {remedy}", ["rows", row, name])
+        message += " Such cells count as missing."
+        return [Notice(code="stray_values", message=message, loc=["rows", row, name])]
+
+
+class CategoryColumn:
+    def __init__(
+        self, rules: CellRules, missing: Sequence[str], rows: int, known: Sequence[Label] | None
+    ) -> None:
+        """With `known`, a model's categories decide what is a value, not the file's habits."""
+        self._rules = rules
+        texts = set(map(label_text, known or ()))
+        self._gaps = {"", *missing}.difference(rules.kept if known is None else texts)
+        self._spellings = {a: b for a, b in rules.spellings.items() if a not in texts}
+        self._codes: Codes = np.empty(rows, np.int32)
+        self._positions: dict[str, int] = {}
+
+    def add(self, cells: pl.Series, start: int) -> None:
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        codes = [
+            MISSING
+            if text in self._gaps
+            else self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
+            for text in trimmed(distinct).to_list()
+        ]
+        places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(codes))
+        self._codes[start : start + len(cells)] = np.array([*codes, MISSING])[places.to_numpy()]
+
+    def coded(self) -> Coded:
+        texts = list(self._positions)
+        if not self._rules.literals:
+            return Coded(self._codes, texts)
+        # 7 and 7.0 become one value.
+        merged = Coded.of([*literals(texts, self._rules.decimal), None])
+        return Coded(merged.codes[self._codes], merged.values)
+
+
+class TextColumn:
+    def __init__(self, rules: CellRules, missing: Sequence[str]) -> None:
+        self.texts: list[str | None] = []
+        self._gaps = list({"", *missing}.difference(rules.kept))
+
+    def add(self, cells: pl.Series, start: int) -> None:
+        texts = trimmed(cells)
+        self.texts[start:] = texts.set(texts.is_in(self._gaps), None).to_list()
+
+
+def json_values(cells: pl.Series, column: ColumnInfo, missing: Sequence[str]) -> list[Label | None]:
+    """Cells as the values of their column's own type."""
+    if column.used_as == "text":
+        texts = TextColumn(column.rules, missing)
+        texts.add(cells, 0)
+        return list(texts.texts)
+    if column.used_as == "category":
+        categories = CategoryColumn(column.rules, missing, len(cells), None)
+        categories.add(cells, 0)
+        codes, values = categories.coded()
+        return [None if code == MISSING else values[code] for code in codes.tolist()]
+    figures = _figures(cells, column.used_as, column.rules, missing).values.tolist()
+    if column.used_as == "date":
+        return [None if np.isnan(value) else iso_date(value) for value in figures]
+    return [
+        None if value != value else exact_number(text.strip(), value)
+        for text, value in zip(cells.to_list(), figures, strict=True)
+    ]
+
+
+def _figures(cells: pl.Series, kind: str, rules: CellRules, missing: Sequence[str]) -> Figures:
+    if kind == "date":
+        return read_dates(cells, rules.date_order, missing)
+    return read_numbers(cells, rules.decimal, missing)

@@ -1,0 +1,82 @@
+"""Dates in their common spellings, as seconds since 1970. A time with no offset is UTC."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from app.datasets.cells import Figures, read_rest
+from app.datasets.options import DateOrder
+from models.core.arrays import Floats
+
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
+# Each spelling and its format. A and B are day and month in either order; Y is the year.
+_DAYS = {
+    r"\d{4}([-/.])\d\d?[-/.]\d\d?": "%Y{0}%m{0}%d",
+    r"\d{4}年\d\d?月\d\d?日": "%Y年%m月%d日",
+    r"\d\d?([-/.])\d\d?[-/.]\d{4}": "{A}{0}{B}{0}%Y",
+    r"\d\d?([-/])\d\d?[-/]\d\d": "{A}{0}{B}{0}%y",
+    r"\d\d\.\d\d\.\d\d": "{A}.{B}.%y",
+    rf"\d\d?([-/ ]){_MONTH}(,?[-/ ])\d{{4}}": "%d{0}%B{1}%Y",
+    rf"\d\d?([-/ ]){_MONTH}[-/ ]\d\d": "%d{0}%B{0}%y",
+    rf"{_MONTH}(\.?[- ])\d\d?(,?[- ])\d{{4}}": "%B{0}%d{1}%Y",
+}
+_TIME = r"(T|,? )\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?( ?)(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?"
+DATE_LIKE = rf"^\s*(?:{'|'.join(_DAYS)})(?:{_TIME})?\s*$".replace(r"\d", "[0-9]")
+EITHER_ORDER = r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
+
+_EPOCH = datetime(1970, 1, 1)
+# A format with a four-digit year also accepts a shorter one, as a year of antiquity.
+_EARLIEST = (datetime(1000, 1, 1) - _EPOCH).total_seconds()
+_LATEST = (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
+_FORMAT_SAMPLE = 20
+
+
+def read_dates(cells: pl.Series, order: DateOrder, missing: Sequence[str]) -> Figures:
+    unread = np.full(len(cells), np.nan)
+    return read_rest(cells, unread, missing, lambda rest: _seconds(rest, order))
+
+
+def iso_date(seconds: float) -> str:
+    moment = _EPOCH + timedelta(seconds=seconds)
+    return moment.date().isoformat() if seconds % 86400 == 0 else moment.isoformat() + "Z"
+
+
+def _seconds(cells: pl.Series, order: DateOrder) -> Floats:
+    """Try the formats of a few unread cells on all of them, until no new format turns up."""
+    seconds = np.full(len(cells), np.nan)
+    unread = np.flatnonzero(cells.str.contains(DATE_LIKE).to_numpy())
+    tried: set[str] = set()
+    while len(unread):
+        sample = cells.gather(unread[:: len(unread) // _FORMAT_SAMPLE + 1])
+        formats = {form for cell in sample if (form := _format(cell, order))} - tried
+        if not formats:
+            break
+        tried |= formats
+        for form in sorted(formats):
+            moments = cells.gather(unread).str.to_datetime(form, time_unit="us", strict=False)
+            found = moments.to_physical().to_numpy() / 1e6
+            valid = (found >= _EARLIEST) & (found <= _LATEST)
+            seconds[unread[valid]] = found[valid]
+            unread = unread[~valid]
+    return seconds
+
+
+def _format(cell: str, order: DateOrder) -> str | None:
+    first, second = ("%d", "%m") if order == "day_first" else ("%m", "%d")
+    for pattern, template in _DAYS.items():
+        if day := re.match(pattern, cell):
+            form = template.format(*day.groups(), A=first, B=second)
+            if day.end() == len(cell):
+                return form
+            if time := re.fullmatch(_TIME, cell[day.end() :]):
+                return form + _time_format(*time.groups(""))
+    return None
+
+
+def _time_format(lead: str, seconds: str, fraction: str, noon: str, space: str, zone: str) -> str:
+    form = lead + ("%I:%M" if noon else "%H:%M") + (seconds and ":%S") + (fraction and "%.f")
+    offset = "%#z" if zone.startswith(("+", "-")) else zone
+    return form + (noon and noon[:-2] + "%p") + space + offset

@@ -1,0 +1,64 @@
+"""A file or JSON rows in; stored parts and their description out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from app.datasets.description import Description
+from app.datasets.intake import Block, Expected, Intake
+from app.datasets.options import Limits, ReadOptions
+from app.datasets.readers.formats import read_file
+from app.datasets.readers.json_rows import read_rows
+from app.datasets.survey import Survey
+
+PutPart = Callable[[int, bytes], None]
+
+
+def ingest(
+    path: Path | str,
+    options: ReadOptions,
+    limits: Limits,
+    put_part: PutPart,
+    expected: Expected | None = None,
+) -> Description:
+    """Read a file of any format. `put_part` is called in order, on the calling thread."""
+    file = Path(path)
+    limits.enforce("max_upload_bytes", file.stat().st_size, "The file's size in bytes")
+    return _ingest(
+        lambda intake: read_file(file, intake), lambda: Intake(options, limits, expected), put_part
+    )
+
+
+def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:
+    """Read parsed JSON rows: all objects, or all arrays."""
+    options = ReadOptions.model_validate({})
+    return _ingest(
+        lambda intake: read_rows(iter(rows), intake), lambda: Intake(options, limits), put_part
+    )
+
+
+def _ingest(
+    read: Callable[[Intake], Iterator[Block]], new_intake: Callable[[], Intake], put_part: PutPart
+) -> Description:
+    survey = Survey(new_intake())
+    blocks = read(survey.intake)
+
+    def next_part() -> bytes | None:
+        if (block := next(blocks, None)) is None:
+            return None
+        survey.add(block)
+        return block.part.data
+
+    # The next part is parsed while this one waits for the disk.
+    with ThreadPoolExecutor(1) as pool:
+        data, index = next_part(), 0
+        while data is not None:
+            coming = pool.submit(next_part)
+            put_part(index, data)
+            data, index = coming.result(), index + 1
+    if unsettled := survey.unsettled():
+        survey = Survey(new_intake(), unsettled)
+        for block in read(survey.intake):
+            survey.add(block)
+    return survey.describe()

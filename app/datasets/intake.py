@@ -1,0 +1,102 @@
+"""What a reader is given, and what it gives back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from app.datasets.description import Reading
+from app.datasets.options import Limits, ReadOptions
+from app.datasets.parts import PART_BYTES, Part
+from models.core.problems import Notice, Problem
+from models.core.table import Feature, FeatureType
+
+Row = list[str]
+
+
+class Line(NamedTuple):
+    number: int
+    """Where the row starts in the file, from 1."""
+    cells: Row
+
+
+class Block(NamedTuple):
+    part: Part
+    lines: Sequence[int]
+    """Where each row starts in the file, from 1."""
+
+
+@dataclass
+class Heading:
+    name: str = ""
+    type: FeatureType | None = None
+    """Set where the format declares it."""
+    origin: Literal["text", "strings", "typed"] = "text"
+    """`strings` and `typed` come from formats that tell "1" from 1."""
+
+
+class Expected(NamedTuple):
+    """The model that a file is read for."""
+
+    features: Sequence[Feature]
+    columns: Sequence[str]
+    max_rows: int
+
+
+@dataclass
+class Intake:
+    """One pass over one file. The reader fills in the fields after `expected` as it goes."""
+
+    options: ReadOptions
+    limits: Limits
+    expected: Expected | None = None
+    headings: list[Heading] = field(default_factory=list)
+    reading: Reading = field(default_factory=lambda: Reading(format="json"))
+    warnings: list[Notice] = field(default_factory=list)
+    unit: Literal["line", "row"] = "row"
+    """What the numbers in `Block.lines` count."""
+
+    def warn(self, code: str, message: str, column: str | None = None) -> None:
+        notice = Notice(code=code, message=message)
+        if column is not None:
+            notice["loc"] = ["columns", column]
+        self.warnings.append(notice)
+
+    def check_width(self, width: int) -> None:
+        self.limits.enforce("max_columns", width, "The number of columns")
+
+    def check_unpacked(self, size: int) -> None:
+        self.limits.enforce("max_unpacked_bytes", size, "The unpacked size in bytes")
+
+    def places(self, numbers: Sequence[int]) -> str:
+        """Such as "line 3" or "lines 3, 4, 5, 6, 7 and 2 more"."""
+        more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
+        plural = "s" if len(numbers) > 1 else ""
+        return f"{self.unit}{plural} {', '.join(map(str, numbers[:5]))}{more}"
+
+
+def in_blocks(lines: Iterable[Line]) -> Iterator[Block]:
+    """Rows of one width, as blocks of a few MB."""
+    rows: list[Row] = []
+    numbers: list[int] = []
+    size = 0
+    for number, cells in lines:
+        if size >= PART_BYTES:
+            yield Block(Part.of_rows(rows, len(cells)), numbers)
+            rows, numbers, size = [], [], 0
+        rows.append(cells)
+        numbers.append(number)
+        # Counting a cell as several bytes bounds the memory of many short ones.
+        size += len("".join(cells)) + 4 * len(cells)
+    if rows:
+        yield Block(Part.of_rows(rows, len(rows[0])), numbers)
+
+
+def unreadable(kind: str, reason: object) -> Problem:
+    cause = str(reason).partition("\n")[0].rstrip(".")[:200]
+    return Problem(
+        "unreadable_file", f"This cannot be read as {kind}: {cause}. Save or export it again."
+    )
+
+
+def shown(cell: str) -> str:
+    return repr(cell if len(cell) <= 40 else cell[:40] + "…")

@@ -1,0 +1,215 @@
+"""Delimited text. Regular stretches pass through untouched; the rest is read row by row."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from app.datasets import parts
+from app.datasets.intake import Block, Intake, Line, in_blocks
+from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
+from app.datasets.parts import Part
+from app.datasets.readers.body import Body
+from app.datasets.readers.dialect import BrokenQuote, Dialect, guess_delimiter, quotes_are_text
+from app.datasets.readers.layout import HEAD_ROWS, Layout, find_layout
+from models.core.problems import Problem, TooLarge
+
+_HEAD_BYTES = 1 << 20
+_TAIL_BYTES = 1 << 16
+_MAX_LINE_BYTES = 64 << 20
+
+
+def read_delimited(path: Path, intake: Intake) -> Iterator[Block]:
+    intake.unit = "line"
+    csv.field_size_limit(intake.limits.max_cell_characters)
+    try:
+        with path.open("rb") as file:
+            dialect, layout = _read_head(file, intake)
+            yield from _Reader(file, dialect, layout, intake).blocks()
+    except csv.Error:
+        subject = "The length of a cell, or of what follows an unclosed quote,"
+        raise intake.limits.exceeded("max_cell_characters", subject) from None
+
+
+def sniff(lines: Sequence[str], intake: Intake) -> Dialect:
+    options = intake.options
+    quote = None if options.quote == "none" else options.quote or '"'
+    delimiter = options.delimiter or guess_delimiter(lines, quote)
+    if options.quote is None and quotes_are_text(lines, delimiter):
+        quote = None
+    return Dialect(delimiter, quote)
+
+
+def split_lines(data: bytes) -> list[str]:
+    return io.StringIO(data.decode(), newline="").readlines()
+
+
+def _read_head(file: BinaryIO, intake: Intake) -> tuple[Dialect, Layout]:
+    """Settle the dialect and the layout, and leave the file at the first row of data."""
+    start = file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+    skipped = intake.options.skip_rows or 0
+    lines = split_lines(_read_lines(file, _HEAD_BYTES))
+    while len(lines) < skipped + 10 and (more := _read_lines(file, _HEAD_BYTES)):
+        lines += split_lines(more)
+    if lines and (hint := re.fullmatch(r'"?sep=([\t!#-&(-~])"?\1*\s*', lines[0], re.IGNORECASE)):
+        skipped = max(skipped, 1)
+        delimiter = intake.options.delimiter or hint[1]
+        intake.options = intake.options.model_copy(update={"delimiter": delimiter})
+    table = lines[skipped:]
+    dialect = sniff(table, intake)
+    intake.check_width(table[-1].count(dialect.delimiter) // 100 if table else 0)
+    intake.reading.delimiter = "none" if dialect.delimiter == NO_DELIMITER else dialect.delimiter
+    intake.reading.quote = dialect.quote or "none"
+    head = [Line(n + skipped, cells) for n, cells in islice(dialect.rows(table), HEAD_ROWS)]
+    layout = find_layout(head, intake)
+    file.seek(start + len("".join(lines[: layout.start - 1]).encode()))
+    return dialect, layout
+
+
+def _read_lines(file: BinaryIO, size: int) -> bytes:
+    """About `size` bytes, up to a line's end, and never leaving only a footer's worth behind."""
+    start = file.tell()
+    while size <= _MAX_LINE_BYTES:
+        file.seek(start + size)
+        tail = file.read(_TAIL_BYTES)
+        if len(tail) < _TAIL_BYTES:
+            file.seek(start)
+            return file.read()
+        if end := re.search(rb"\n|\r(?=[^\n])", tail):
+            file.seek(start)
+            return file.read(size + end.end())
+        size += _TAIL_BYTES - 1
+    raise TooLarge(
+        "too_large", f"A line is longer than {_MAX_LINE_BYTES >> 20} MB. Check the file."
+    )
+
+
+class _Reader:
+    def __init__(self, file: BinaryIO, dialect: Dialect, layout: Layout, intake: Intake) -> None:
+        self._file, self._dialect, self._layout, self._intake = file, dialect, layout, intake
+        self._body = Body(layout, intake)
+        self._line = layout.start
+        self._unclosed = b""
+        self._broken: list[int] = []
+
+    def blocks(self) -> Iterator[Block]:
+        while text := self._next_text():
+            is_last = not self._file.read(1)
+            self._file.seek(0 if is_last else -1, io.SEEK_CUR)
+            if block := self._regular(text, is_last):
+                yield block
+            else:
+                yield from in_blocks(self._body.rows(self._split(text, is_last), is_last))
+        self._body.report()
+        if self._broken:
+            self._intake.warn(
+                "stray_quotes",
+                f"The quotes in {self._intake.places(self._broken)} do not pair up, and were kept "
+                "as text. Set quote=none if no cell is quoted.",
+            )
+
+    def _next_text(self) -> bytes:
+        text, self._unclosed = self._unclosed + _read_lines(self._file, parts.PART_BYTES), b""
+        quote = (self._dialect.quote or "").encode()
+        # An odd number of quotes most likely means that the last cell goes on.
+        if quote and quote in text and text.count(quote) % 2:
+            more = []
+            for line in iter(lambda: self._file.readline(_TAIL_BYTES), b""):
+                more.append(line)
+                if line.count(quote) % 2 or len(more) > 100:
+                    break
+            text += b"".join(more)
+            if not text.endswith(b"\n"):
+                text += _read_lines(self._file, 0)
+        return text
+
+    def _split(self, text: bytes, is_last: bool) -> Iterator[Line]:
+        lines, first = split_lines(text), self._line
+        self._line += len(lines)
+        for row in self._dialect.split(lines, first):
+            if not isinstance(row, BrokenQuote):
+                yield row
+            elif row.is_unclosed and not is_last:
+                self._line = row.line.number
+                self._unclosed = "".join(lines[self._line - first :]).encode()
+                return
+            elif len(row.line.cells) in (1, self._layout.width):
+                self._broken.append(row.line.number)
+                yield row.line
+            else:
+                raise Problem(
+                    "unclosed_quote",
+                    f"A quote in line {row.line.number} is not closed where its cell ends. Double "
+                    "the quotes inside a quoted cell, or set quote=none.",
+                )
+
+    def _regular(self, text: bytes, is_last: bool) -> Block | None:
+        """The text as a block, if every line is a whole row of data that needs no mending."""
+        if is_last:
+            text = text.rstrip(b"\r\n")
+        if not self._may_be_regular(text, is_last):
+            return None
+        delimiter, quote = self._dialect
+        part = Part.of_text(text, self._layout.width, delimiter, quote)
+        try:
+            columns = part.columns
+        except pl.exceptions.PolarsError:
+            return None
+        rows = len(columns[0])
+        has_quotes = bool(quote) and str(quote).encode() in text
+        texts = [cells for cells in columns if has_quotes and cells.dtype == pl.String]
+        if columns[-1].has_nulls():  # Polars pads short rows without a word.
+            quoted = sum(cells.str.count_matches(delimiter, literal=True).sum() for cells in texts)
+            if text.count(delimiter.encode()) - quoted != rows * (part.width - 1):
+                return None
+        if _has_blank_row(columns):
+            return None
+        heights = np.ones(rows, np.int64)
+        if has_quotes and text.count(b"\n", 0, -1) >= rows:
+            for cells in texts:
+                heights += cells.str.count_matches("\n", literal=True).fill_null(0).to_numpy()
+        ends = self._line + np.cumsum(heights)
+        self._line = int(ends[-1])
+        return Block(part, (ends - heights).data)
+
+    def _may_be_regular(self, text: bytes, is_last: bool) -> bool:
+        (delimiter, quote), header = self._dialect, self._layout.header
+        if len(text) < _TAIL_BYTES or self._layout.width == 1 or delimiter == WIDE_SPACES:
+            return False
+        signs = [f"{delimiter} {quote}"] if quote and quote.encode() in text else []
+        if delimiter == SPACES:
+            signs += ["  ", "\t", "\n ", " \n", " \r"]
+        if any(sign.encode() in text for sign in signs) or text.startswith(b" "):
+            return False
+        if header and _repeats_header(text, header, delimiter):
+            return False
+        last = text[text.rfind(b"\n") + 1 :] if is_last else b""
+        return not any(
+            self._body.may_be_footer(row.cells) for row in self._dialect.rows(split_lines(last))
+        )
+
+
+def _repeats_header(text: bytes, header: list[str], delimiter: str) -> bool:
+    longest = max(header, key=len).encode()
+    if longest not in text:
+        return False
+    between = f"[ \"']*{re.escape(delimiter)}[ \"']*"
+    return bool(re.search(between.join(map(re.escape, header[:20])).encode(), text))
+
+
+def _has_blank_row(columns: list[pl.Series]) -> bool:
+    blank = None
+    for cells in sorted(columns, key=lambda cells: cells.dtype == pl.String):
+        if cells.dtype == pl.String:
+            cells = cells.str.strip_chars().replace("", None)
+        blank = cells.is_null() if blank is None else blank & cells.is_null()
+        if not blank.any():
+            return False
+    return True

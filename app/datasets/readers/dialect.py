@@ -1,0 +1,140 @@
+"""How a text file's lines divide into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from app.datasets.cells import NUMBER_LIKE
+from app.datasets.intake import Line, Row
+from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
+
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 200_000
+_NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?"
+_SPACED_NUMBERS = re.compile(rf"\s*{_NUMBER}(?: +{_NUMBER})+\s*")
+
+
+class BrokenQuote(NamedTuple):
+    """A row whose quotes do not pair up, split as if they were plain characters."""
+
+    line: Line
+    is_unclosed: bool
+    """Whether the text ended inside the quotes, so that more text might close them."""
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    quote: str | None = '"'
+
+    def split(self, lines: Sequence[str], first: int = 1) -> Iterator[Line | BrokenQuote]:
+        """The rows in these lines, of which the first has the number `first`."""
+        delimiter = self.delimiter
+        if delimiter == SPACES:
+            lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        elif delimiter == WIDE_SPACES:
+            delimiter = "\t"
+            lines = [re.sub(r"\s{2,}", "\t", line.strip()) + "\n" for line in lines]
+        done = 0
+        while done < len(lines):
+            start = done
+            reader = self._reader(map(lines.__getitem__, range(start, len(lines))), delimiter)
+            try:
+                for cells in reader:
+                    yield Line(first + done, cells)
+                    done = start + reader.line_num
+            except csv.Error as error:
+                if "field limit" in str(error):
+                    raise
+                yield self._mended(
+                    lines[done], first + done, delimiter, "end of data" in str(error)
+                )
+                done += 1
+
+    def rows(self, lines: Sequence[str]) -> Iterator[Line]:
+        return (row.line if isinstance(row, BrokenQuote) else row for row in self.split(lines))
+
+    def _reader(
+        self, lines: Iterator[str], delimiter: str, escape: str | None = None
+    ) -> "csv.Reader":
+        return csv.reader(
+            lines,
+            delimiter=delimiter,
+            quotechar=self.quote,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=escape,
+            skipinitialspace=True,
+            strict=True,
+        )
+
+    def _mended(
+        self, line: str, number: int, delimiter: str, is_unclosed: bool
+    ) -> Line | BrokenQuote:
+        """Allow for spaces after a closing quote, and for quotes escaped with a backslash."""
+        unpadded = re.sub(rf"(?<={self.quote}) +(?={re.escape(delimiter)}|\s*$)", "", line)
+        for escape in (None, "\\"):
+            with suppress(csv.Error):
+                return Line(number, next(self._reader(iter([unpadded]), delimiter, escape)))
+        return BrokenQuote(Line(number, line.rstrip("\r\n").split(delimiter)), is_unclosed)
+
+
+def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
+    """The delimiter that gives the most lines the same number of cells."""
+    size, sample = 0, []
+    for line in islice(filter(str.strip, lines), _SAMPLE_LINES):
+        sample.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS and len(sample) > 10:
+            break
+    text = "".join(sample)
+    if re.fullmatch(r"[^,;\t|0-9]+[\r\n](?:-?[0-9]+(?:,[0-9]+)?\s*[\r\n])+", text + "\n"):
+        return NO_DELIMITER  # One named column with decimal commas.
+    best, best_score = NO_DELIMITER, (0.0, False)
+    for delimiter in ("\t", ";", ",", "|", SPACES, WIDE_SPACES):
+        is_spaces = delimiter in (SPACES, WIDE_SPACES)
+        # Spaces must beat a real delimiter by separating numbers that it leaves together.
+        if delimiter in text and not (is_spaces and best_score[1] and best != SPACES):
+            with suppress(csv.Error):
+                rows = [row.cells for row in Dialect(delimiter, quote).rows(sample)]
+                score = _agreement(rows, is_spaces)
+                last = next((row for row in reversed(rows) if len(row) > 1), [])
+                is_clean = not any(map(_SPACED_NUMBERS.fullmatch, last))
+                if score and (score, is_clean) > best_score:
+                    best, best_score = delimiter, (score, is_clean)
+    return best
+
+
+def _agreement(rows: list[Row], is_spaces: bool) -> float:
+    """The share of rows that have the usual width; 0 if they do not look like a table."""
+    split = [place for place, row in enumerate(rows) if len(row) > 1]
+    if not split:
+        return 0
+    table = rows[split[0] : split[-1] + 1]
+    widths = Counter(len(rows[place]) for place in split)
+    usual = max(widths, key=lambda width: (widths[width], width))
+    # Rows may leave out their empty last cells.
+    ragged = sum(n for width, n in widths.items() if width != usual and width <= len(table[0]))
+    agreeing = widths[usual] + (0 if is_spaces else ragged * 0.7)
+    if len(table) * 3 < len(rows) or (len(table) == 1 < len(rows) and split[0] > 0):
+        return 0
+    if is_spaces:
+        # Sentences have spaces too: ask for numbers, or for several rows without an exception.
+        last = next(row for row in reversed(table) if len(row) == usual)
+        has_numbers = any(re.match(NUMBER_LIKE, cell) for cell in last)
+        is_even = agreeing == len(rows) > 3
+        return (
+            agreeing / len(rows) if is_even or (has_numbers and agreeing > 0.7 * len(table)) else 0
+        )
+    is_table = agreeing >= 0.6 * len(table) or len(split) == len(rows) > 1 and split[0] == 0
+    return agreeing / len(rows) if is_table else 0
+
+
+def quotes_are_text(lines: Sequence[str], delimiter: str) -> bool:
+    """Whether tab-separated lines are all whole rows, which heeding their quotes would break."""
+    filled = [line for line in lines if line.strip()]
+    if delimiter != "\t" or len({line.count("\t") for line in filled}) > 1:
+        return False
+    quoted = [line for line in filled if '"' in line]
+    return any(isinstance(next(Dialect("\t").split([line])), BrokenQuote) for line in quoted)

@@ -1,0 +1,109 @@
+"""A file's format, told from its content, and the reader for it."""
+
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from app.datasets.intake import Block, Intake, unreadable
+from app.datasets.options import Format
+from app.datasets.readers.archive import only_table, open_archive, read_archive
+from app.datasets.readers.arff import read_arff
+from app.datasets.readers.decoding import as_utf8, undecodable
+from app.datasets.readers.delimited import read_delimited
+from app.datasets.readers.documents import document_format, read_bitmap, read_lines, read_text
+from app.datasets.readers.json_rows import read_json
+from app.datasets.readers.parquet import read_parquet
+from app.datasets.readers.workbook import is_workbook, read_workbook
+from models.core.problems import Problem
+
+_Reader = Callable[[Path, Intake], Iterator[Block]]
+_BINARY_READERS: dict[Format, _Reader] = {
+    "excel": read_workbook,
+    "parquet": read_parquet,
+    "zip": read_archive,
+}
+_TEXT_READERS: dict[Format, _Reader] = {
+    "delimited": read_delimited,
+    "json": read_json,
+    "arff": read_arff,
+    "text": read_text,
+    "lines": read_lines,
+    "bitmap": read_bitmap,
+}
+_HEAD_BYTES = 1 << 18
+_JSON = r'\s*(?:\{\s*["}]|\[\s*[\[{\]]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|\Z))'
+
+
+def read_file(path: Path, intake: Intake) -> Iterator[Block]:
+    with TemporaryDirectory(prefix="tellwhy-") as folder:
+        try:
+            path = _unpacked(path, intake, Path(folder))
+            kind = intake.options.format or _binary_format(path, intake)
+            if kind not in _BINARY_READERS:
+                path = as_utf8(path, intake, Path(folder))
+            intake.reading.format = kind = kind or _text_format(path, intake)
+            yield from (_BINARY_READERS | _TEXT_READERS)[kind](path, intake)
+        except UnicodeError as error:
+            raise undecodable(error, intake.reading.encoding) from None
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise unreadable("a compressed file", error) from None
+
+
+def _start(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def _unpacked(path: Path, intake: Intake, scratch: Path) -> Path:
+    """The content of a gzip file, or of a zip that holds one table."""
+    if _start(path, 2) == b"\x1f\x8b":
+        intake.reading.compression = "gzip"
+        with gzip.open(path) as packed:
+            return _copy(packed, scratch / "unpacked", intake)
+    if _binary_format(path, intake) == "zip" and intake.options.format != "zip":
+        with open_archive(path, intake) as archive:
+            if member := only_table(archive, intake):
+                intake.reading.compression, intake.reading.folder = "zip", member.filename
+                with archive.open(member) as stream:
+                    return _copy(stream, scratch / "unpacked", intake)
+    return path
+
+
+def _copy(source: IO[bytes] | gzip.GzipFile, target: Path, intake: Intake) -> Path:
+    with target.open("wb") as file:
+        while piece := source.read(1 << 20):
+            intake.check_unpacked(file.tell() + len(piece))
+            file.write(piece)
+    return target
+
+
+def _binary_format(path: Path, intake: Intake) -> Format | None:
+    magic = _start(path, 5)
+    if magic.startswith((b"PK\3\4", b"PK\5\6")):
+        with open_archive(path, intake) as archive:
+            return "excel" if is_workbook(archive) else "zip"
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+        return "excel"
+    return "parquet" if magic == b"PAR1\x15" else None
+
+
+def _text_format(path: Path, intake: Intake) -> Format:
+    head = _start(path, _HEAD_BYTES).decode("utf-8-sig", "ignore")
+    if re.match(_JSON, head):
+        return "json"
+    if re.match(r"(?:\s|%[^\r\n]*+)*+@relation\s", head, re.IGNORECASE):
+        return "arff"
+    if kind := document_format(head, intake):
+        return kind
+    if re.match(r"\s*(?:<!doctype|<html|<\?xml|%PDF-)", head, re.IGNORECASE):
+        raise Problem(
+            "unknown_format", "This is a web page, XML or PDF. Export the table as CSV or xlsx."
+        )
+    if re.match(r"\s*(?://|```).*[\r\n]" + _JSON, head):
+        raise Problem("invalid_json", "Line 1 is a comment, which JSON does not allow. Remove it.")
+    return "delimited"

@@ -1,0 +1,109 @@
+"""Whether a row names the columns, or is data like the rows below it."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
+
+from app.datasets.cells import DEFAULT_MISSING, NUMBER_LIKE
+from app.datasets.dates import DATE_LIKE
+from app.datasets.intake import Row
+
+_FIGURE = re.compile(rf"{NUMBER_LIKE}|{DATE_LIKE}|^[0-9]+:[0-9:]+$")
+_GAPS = {"", "-", ".", *DEFAULT_MISSING}
+_TYPED_ROWS = 20
+_SENTENCE_WORDS = 4
+
+
+def is_figure(cell: str) -> bool:
+    return bool(_FIGURE.match(cell))
+
+
+class Votes(NamedTuple):
+    """A row's cells, counted by how each compares with its column."""
+
+    words_over_figures: int = 0
+    new_words: int = 0
+    """Over a column whose values repeat."""
+    figures: int = 0
+    familiar: int = 0
+    """Words that the column holds again, or of the same make as its other cells."""
+
+
+class Columns:
+    """The first rows of a table's body, column by column."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._cells = [
+            [cell for cell in column if cell not in _GAPS]
+            for column in zip_longest(*rows, fillvalue="")
+        ]
+        self.figures = [
+            sum(map(is_figure, cells[:_TYPED_ROWS])) > 0.6 * len(cells[:_TYPED_ROWS])
+            for cells in self._cells
+        ]
+
+    def count(self, place: int, cell: str) -> int:
+        return self._cells[place].count(cell) if place < len(self._cells) else 0
+
+    def votes(self, row: Row) -> Votes:
+        counts = dict.fromkeys(Votes._fields, 0)
+        for cell, cells, of_figures in zip(row, self._cells, self.figures, strict=False):
+            if cell in _GAPS or not cells:
+                continue
+            if of_figures:
+                counts["figures" if is_figure(cell) else "words_over_figures"] += 1
+            elif cell in cells or _is_alike(cell, cells[:_TYPED_ROWS]):
+                counts["familiar"] += 1
+            elif len(set(cells)) * 2 <= len(cells):
+                counts["new_words"] += 1
+        return Votes(**counts)
+
+    def is_header(self, row: Row) -> bool | None:
+        """None where nothing tells."""
+        votes = self.votes(row)
+        against = votes.figures + votes.familiar
+        if votes.words_over_figures > votes.figures or self._numbers_are_names(row, votes):
+            return True
+        if votes.words_over_figures:
+            return votes.words_over_figures + votes.new_words >= against
+        if against:
+            return not votes.figures and votes.new_words > 2 * votes.familiar
+        if any(map(is_figure, row)):
+            return False
+        return True if votes.new_words else None
+
+    def _numbers_are_names(self, row: Row, votes: Votes) -> bool:
+        """Years, or a count such as 0, 1, 2, over columns that hold something else."""
+        numbered = {
+            place: int(cell) for place, cell in enumerate(row) if re.fullmatch("[0-9]{1,4}", cell)
+        }
+        numbers = list(numbered.values())
+        steps = {b - a for a, b in pairwise(numbers)}
+        if len(numbers) < max(2, votes.figures) or votes.familiar or min(steps) < 1:
+            return False
+        are_years = numbers[0] >= 1900 and numbers[-1] <= 2100
+        if not are_years and (steps != {1} or numbers[0] > 1 or len(numbers) < 3):
+            return False
+        alike = r"(19|20)[0-9]{2}" if are_years else "[0-9]{1,2}"
+        below = [
+            cell
+            for place in numbered
+            if place < len(self._cells)
+            for cell in self._cells[place][:5]
+        ]
+        is_unlike = sum(bool(re.fullmatch(alike, cell)) for cell in below) * 2 < len(below)
+        return is_unlike or bool(votes.words_over_figures)
+
+
+def _is_alike(cell: str, others: list[str]) -> bool:
+    """A sentence among different sentences, or a code among codes of the same pattern."""
+    if _is_sentence(cell):
+        is_question = cell.endswith(("?", ":"))
+        return not is_question and sum(map(_is_sentence, set(others))) * 2 > len(others)
+    pattern = re.sub("[0-9]+", "0", cell)
+    return "0" in pattern and all(re.sub("[0-9]+", "0", other) == pattern for other in others)
+
+
+def _is_sentence(cell: str) -> bool:
+    return cell.count(" ") + 1 >= _SENTENCE_WORDS or len(re.findall("[ぁ-鿿ก-๛]", cell)) >= 8

@@ -1,0 +1,204 @@
+"""JSON: an array of rows, an object that holds one, or one row per line."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from app.datasets import parts
+from app.datasets.intake import Block, Heading, Intake
+from app.datasets.parts import Part
+from app.datasets.readers.decoding import undecodable
+from app.datasets.readers.header import is_figure
+from models.core.problems import Problem
+
+_DECODER = json.JSONDecoder()
+_SPACE = re.compile(r"\s*")
+_ARRAY_OF_ROWS = re.compile(r'\s*(\{\s*"rows"\s*:\s*)?\[\s*(?=[\[{\]])')
+_AFTER_ROW = re.compile(r"\s*(?:,\s*)?")
+_CELL_BYTES = 16
+
+
+def read_json(path: Path, intake: Intake) -> Iterator[Block]:
+    try:
+        yield from read_rows(_parse(path.read_bytes().decode("utf-8-sig")), intake)
+    except RecursionError:
+        raise intake.limits.exceeded("max_json_depth", "The depth of the JSON") from None
+    except ValueError as error:
+        if isinstance(error, UnicodeError):
+            raise
+        raise Problem("invalid_json", f"This is not valid JSON: {error}. Correct it.") from None
+
+
+def _parse(text: str) -> Iterator[Any]:
+    """One row at a time, so that a large file never exists as Python objects all at once."""
+    if opening := _ARRAY_OF_ROWS.match(text):
+        at = opening.end()
+        while not text.startswith("]", at):
+            row, at = _DECODER.raw_decode(text, at)
+            yield row
+            at = _skip(_AFTER_ROW, text, at)
+        rest = text[at + 1 :].strip()
+        if opening[1]:
+            json.loads('{"rows": 0' + rest)
+        elif rest:
+            raise json.JSONDecodeError("Extra data", text, at + 1)
+        return
+    value, at = _DECODER.raw_decode(text, _skip(_SPACE, text, 0))
+    if (at := _skip(_SPACE, text, at)) == len(text):
+        yield from _unwrapped(value)
+        return
+    yield value
+    while at < len(text):
+        value, at = _DECODER.raw_decode(text, at)
+        yield value
+        at = _skip(_SPACE, text, at)
+
+
+def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
+    found = pattern.match(text, at)
+    return found.end() if found else at
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    """The rows in a file's only value, in any of the shapes that pandas and web APIs write."""
+    if not isinstance(value, dict):
+        return [value]
+    members = list(value.values())
+    tables = [m for m in members if isinstance(m, list) and m and isinstance(m[0], dict | list)]
+    if len(tables) > 1 and "rows" not in value:
+        raise Problem("invalid_rows", 'The JSON holds several arrays. Send one, as {"rows": […]}.')
+    if tables:
+        rows, names = value.get("rows", tables[0]), value.get("columns")
+        if isinstance(names, list) and all(isinstance(row, list) for row in rows):
+            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        return list(rows)
+    if members and all(isinstance(member, list) for member in members):
+        return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
+    if members and all(isinstance(m, dict) and m.keys() == members[0].keys() for m in members):
+        if all(key.isdigit() for key in members[0]):
+            return [{name: value[name][key] for name in value} for key in members[0]]
+        if len(members) > 1:
+            return members
+    return [value]
+
+
+def read_rows(rows: Iterator[Any], intake: Intake) -> Iterator[Block]:
+    head = list(islice(rows, 2))
+    if not head:
+        return
+    table = _Table(intake, head[0])
+    if isinstance(head[0], list) and _is_header(head, intake):
+        table.name_columns(head.pop(0))
+    rows, count = chain(head, rows), 100
+    while batch := list(islice(rows, count)):
+        # The first few rows show how many make a part.
+        if not table.row_count:
+            count = _rows_per_part(len(json.dumps(batch, default=str)), batch)
+            batch += islice(rows, max(count - len(batch), 0))
+        block = table.block(batch)
+        count = _rows_per_part(len(block.part.data), batch, block.part.width)
+        yield block
+    table.report()
+
+
+def _rows_per_part(size: int, batch: list[Any], width: int = 1) -> int:
+    return max(1, parts.PART_BYTES // max(size // len(batch), width * _CELL_BYTES, 100))
+
+
+def _is_header(head: list[Any], intake: Intake) -> bool:
+    if intake.options.header is not None:
+        return intake.options.header
+    if len(head) < 2 or not isinstance(head[1], list):
+        return False
+    all_words = all(isinstance(cell, str) and cell[1:] and not is_figure(cell) for cell in head[0])
+    return all_words and any(isinstance(cell, int | float) for cell in head[1])
+
+
+class _Table:
+    def __init__(self, intake: Intake, first: Any) -> None:
+        self.row_count = 0
+        self._intake = intake
+        self._kind: type = list if isinstance(first, list) else dict
+        self._key_counts: dict[str, int] = {}
+        intake.reading.header = self._kind is dict
+        if self._kind is list:
+            intake.check_width(len(first))
+            intake.headings = [Heading(origin="strings") for _ in first]
+
+    def name_columns(self, names: list[Any]) -> None:
+        self._intake.reading.header = True
+        self._intake.headings = [Heading(str(name).strip(), origin="strings") for name in names]
+
+    def block(self, rows: list[Any]) -> Block:
+        self._check_shapes(rows)
+        columns = self._keyed(rows) if self._kind is dict else list(zip(*rows, strict=True))
+        if not columns:
+            raise Problem("invalid_rows", "The rows hold no values.", ["rows", self.row_count])
+        texts = map(self._cells, columns, self._intake.headings)
+        try:
+            part = Part.of_rows(zip(*texts, strict=True), len(columns))
+        except UnicodeError as error:
+            raise undecodable(error, None) from None
+        self.row_count += len(rows)
+        return Block(part, range(self.row_count - len(rows) + 1, self.row_count + 1))
+
+    def report(self) -> None:
+        for key, count in self._key_counts.items():
+            if absent := self.row_count - count:
+                message = f"{key!r} is absent from {absent:,} of the rows, and counts as missing."
+                self._intake.warn("absent_key", message, key.strip())
+
+    def _check_shapes(self, rows: list[Any]) -> None:
+        width = len(self._intake.headings)
+        for index, row in enumerate(rows, self.row_count):
+            if not isinstance(row, self._kind) or (isinstance(row, list) and len(row) != width):
+                shape = "an object" if self._kind is dict else f"an array of {width} values"
+                raise Problem(
+                    "invalid_rows",
+                    f"Row {index + 1} is not {shape}. Send all rows as objects, or all as arrays "
+                    "of one length.",
+                    ["rows", index],
+                )
+
+    def _keyed(self, rows: list[dict[str, Any]]) -> list[Any]:
+        if dict in set(map(type, chain.from_iterable(map(dict.values, rows)))):
+            rows = [dict(self._flattened(row, "", 1)) for row in rows]
+        for key, count in Counter(chain.from_iterable(rows)).items():
+            if key not in self._key_counts:
+                self._intake.headings.append(Heading(key.strip(), origin="strings"))
+            self._key_counts[key] = self._key_counts.get(key, 0) + count
+        self._intake.check_width(len(self._key_counts))
+        self._intake.check_unpacked(len(self._key_counts) * len(rows) * _CELL_BYTES)
+        return [[row.get(key) for row in rows] for key in self._key_counts]
+
+    def _flattened(self, row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+        self._check_depth(depth)
+        for key, value in row.items():
+            if isinstance(value, dict):
+                yield from self._flattened(value, f"{prefix}{key}.", depth + 1)
+            else:
+                yield prefix + key, value
+
+    def _cells(self, values: Any, heading: Heading) -> Any:
+        kinds = set(map(type, values))
+        if kinds & {bool, int, float}:
+            heading.origin = "typed"
+        if not kinds & {bool, list, dict}:
+            return values
+        level, depth = values, 1
+        while level := [value for value in level if isinstance(value, list | dict)]:
+            self._check_depth(depth := depth + 1)
+            level = [*chain.from_iterable(v.values() if isinstance(v, dict) else v for v in level)]
+        return [
+            json.dumps(value, ensure_ascii=False)
+            if isinstance(value, bool | list | dict)
+            else value
+            for value in values
+        ]
+
+    def _check_depth(self, depth: int) -> None:
+        self._intake.limits.enforce("max_json_depth", depth, "The depth of the JSON")

@@ -1,0 +1,165 @@
+"""Where the table starts in a file or a sheet, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from app.datasets.intake import Heading, Intake, Line, Row
+from app.datasets.matching import name_key
+from app.datasets.readers.header import Columns
+from models.core.problems import Problem
+
+HEAD_ROWS = 300
+_MAX_TITLES = 100
+
+
+class Layout(NamedTuple):
+    start: int
+    """The line on which the data starts."""
+    width: int
+    header: Row | None
+    columns: Columns
+
+
+def filled(cells: Row) -> int:
+    return len(cells) - cells.count("")
+
+
+def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
+    """Settle titles and header from the first rows, and record the headings."""
+    options = intake.options
+    stripped = (Line(number, [cell.strip() for cell in cells]) for number, cells in head)
+    lines = [line for line in stripped if filled(line.cells)]
+    if not lines:
+        raise Problem("no_rows", "There are no rows of data to read.")
+    titles = 0 if options.skip_rows is not None else _count_titles(lines, intake)
+    if titles:
+        skipped = intake.places([line.number for line in lines[:titles]])
+        message = f"Skipped {skipped} above the table. Set skip_rows if it starts elsewhere."
+        intake.warn("skipped_title", message)
+    first, *rest = lines[titles:]
+    intake.reading.skip_rows = first.number - 1
+    columns = Columns([line.cells for line in rest])
+    width = max(_usual([len(line.cells) for line in rest]), len(first.cells))
+    intake.check_width(width)
+    intake.reading.header = _has_header(first, columns, intake)
+    if not intake.reading.header:
+        width = max(width, *(len(line.cells) for line in lines[titles:][:3]))
+        intake.headings = [Heading() for _ in range(width)]
+        return Layout(first.number, width, None, columns)
+    if options.header_rows is None:
+        _refuse_taller_header(lines[max(titles - 1, 0) : titles], first, rest, intake)
+    more = (options.header_rows or 1) - 1
+    names = _joined([first.cells, *(line.cells for line in rest[:more])])
+    if len(names) == width - 1 and _has_row_names(rest[more:], width):
+        names.insert(0, "")
+    width = max(width, len(names))
+    intake.headings = [Heading(name) for name in names + [""] * (width - len(names))]
+    last = lines[titles:][: more + 1][-1]
+    breaks = sum(len(re.findall("\r\n|\r|\n", cell)) for cell in dict(head)[last.number])
+    start = last.number + 1 + (breaks if intake.unit == "line" else 0)
+    return Layout(start, width, first.cells, columns)
+
+
+def _usual(counts: list[int]) -> int:
+    """The commonest count, leaving aside lines of one cell where there are others."""
+    tally = Counter(count for count in counts if count > 1)
+    return max(tally, key=lambda count: (tally[count], count), default=1)
+
+
+def _count_titles(lines: list[Line], intake: Intake) -> int:
+    """Leading rows that are much emptier than the table's, and do not look like its data."""
+    rows = [line.cells for line in lines]
+    width = _usual([len(row) for row in rows])
+    usual = _usual([filled(row) for row in rows])
+    columns = Columns(rows[len(rows) // 2 :])
+    for count, (row, below) in enumerate(zip(rows[:_MAX_TITLES], rows[1:], strict=False)):
+        if _names_expected(row, intake):
+            return count
+        votes = columns.votes(row)
+        is_comment = row[0].startswith(("#", "```")) and (len(row) != width or filled(row) == 1)
+        is_data = len(row) == width and (votes.figures or (count == 0 and intake.expected))
+        is_data = is_data and not votes.words_over_figures and not columns.is_header(below)
+        # A table's index column has no name, so ",value" is a header.
+        is_sparse = filled(row) * 2 <= usual and (bool(row[0]) or usual > 2 or not below[0])
+        is_above_header = (
+            filled(row) < min(usual, filled(below))
+            and columns.votes(below).words_over_figures > votes.figures + 1
+            and not columns.votes(below).figures
+        )
+        if width == 1 or not (is_comment or ((is_sparse or is_above_header) and not is_data)):
+            return count
+    return len(rows) - 1 if len(rows) <= _MAX_TITLES else 0
+
+
+def _names_expected(row: Row, intake: Intake) -> bool:
+    if not intake.expected:
+        return False
+    features, known, _ = intake.expected
+    matches = len({name_key(cell) for cell in row} & {name_key(name) for name in known})
+    return matches * 2 >= min(filled(row), len(features))
+
+
+def _has_header(first: Line, columns: Columns, intake: Intake) -> bool:
+    options = intake.options
+    if options.header is not None:
+        return options.header
+    if options.header_rows or _names_expected(first.cells, intake):
+        return True
+    if intake.expected:
+        votes = columns.votes(first.cells)
+        return votes.words_over_figures > votes.figures + votes.familiar
+    verdict = columns.is_header(first.cells)
+    if verdict is None:
+        verdict = len(set(first.cells) - {""}) == filled(first.cells)
+        intake.warn(
+            "header_guessed",
+            f"Nothing shows whether {intake.places([first.number])} names the columns. It was "
+            f"read as {'names' if verdict else 'data'}; if that is wrong, set "
+            f"header={'false' if verdict else 'true'}.",
+        )
+    return verdict
+
+
+def _refuse_taller_header(above: list[Line], first: Line, rest: list[Line], intake: Intake) -> None:
+    columns = Columns([line.cells for line in rest[2:]])
+    extra = 0
+    for line in rest[:3]:
+        votes = columns.votes(line.cells)
+        repeats = sum(a == b != "" for a, b in zip(line.cells, first.cells, strict=False))
+        is_wordy = votes.words_over_figures > max(votes.figures, 1) or (
+            votes.words_over_figures == filled(line.cells) and len(line.cells) > 1
+        )
+        is_echo = votes.words_over_figures and repeats * 2 > filled(first.cells)
+        if line.cells == first.cells or not (is_wordy or is_echo):
+            break
+        extra += 1
+    has_repeats = len(set(first.cells) - {""}) < filled(first.cells)
+    groups = [line for line in above if has_repeats and filled(line.cells) > 1]
+    if tall := [*groups, first, *rest[:extra]][1:]:
+        top = (groups or [first])[0].number
+        raise Problem(
+            "ambiguous_header",
+            f"The header seems to take several rows, {intake.unit}s {top} to {tall[-1].number}. "
+            f"Set skip_rows={top - 1} and header_rows={len(tall) + 1} to join them into names, "
+            "or header_rows=1 if only the first is the header.",
+        )
+
+
+def _joined(rows: list[Row]) -> Row:
+    """Names from a header's rows. In upper rows, a name also covers the blanks to its right."""
+    for upper, lower in zip(rows, rows[1:], strict=False):
+        upper += [""] * (len(lower) - len(upper))
+        for place in range(1, len(lower)):
+            if lower[place] and not upper[place]:
+                upper[place] = upper[place - 1]
+    columns = zip_longest(*rows, fillvalue="")
+    return [" ".join(" ".join(dict.fromkeys(cells)).split()) for cells in columns]
+
+
+def _has_row_names(lines: list[Line], width: int) -> bool:
+    """R writes no header cell over its column of row names."""
+    rows = [line.cells for line in lines if len(line.cells) == width]
+    return len({row[0] for row in rows}) == len(rows) and any(row[-1] for row in rows)

@@ -1,0 +1,95 @@
+"""One sheet of a workbook."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from zipfile import ZipFile, is_zipfile
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from app.datasets.intake import Block, Intake, Line, in_blocks, unreadable
+from app.datasets.readers.body import Body
+from app.datasets.readers.layout import HEAD_ROWS, find_layout
+from models.core.labels import label_text
+from models.core.problems import Problem
+
+
+def is_workbook(archive: ZipFile) -> bool:
+    names = set(archive.namelist())
+    return bool(names & {"xl/workbook.xml", "xl/workbook.bin"}) or names >= {
+        "mimetype",
+        "content.xml",
+    }
+
+
+def read_workbook(path: Path, intake: Intake) -> Iterator[Block]:
+    _check_span(path, intake)
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            sheet = _choose_sheet(workbook, intake)
+    except CalamineError as error:
+        raise unreadable("a workbook", error) from None
+    intake.reading.sheet = sheet.name
+    intake.check_width(sheet.width)
+    rows = enumerate(sheet.iter_rows() if sheet.height else (), 1)
+    lines = (Line(number, list(map(_text, cells))) for number, cells in rows)
+    lines = (line for line in lines if line.number > (intake.options.skip_rows or 0))
+    head = list(islice((line for line in lines if any(line.cells)), HEAD_ROWS))
+    layout = find_layout(head, intake)
+    body = Body(layout, intake)
+    data = (line for line in chain(head, lines) if line.number >= layout.start)
+    yield from in_blocks(body.rows(data, is_last=True))
+    body.report()
+
+
+def _check_span(path: Path, intake: Intake) -> None:
+    """A sheet is loaded as one rectangle, so a single far cell could take all the memory."""
+    if not is_zipfile(path):
+        return
+    with ZipFile(path) as archive:
+        for name in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                height, letters, piece = 0, {b"A"}, b""
+                with archive.open(name) as stream:
+                    while more := stream.read(1 << 22):
+                        piece = piece[-64:] + more
+                        # Cells that hold only a style close at once, and take no room.
+                        cells = re.findall(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*+>', piece)
+                        letters.update(column for column, _ in cells)
+                        height = max([height, *(int(row) for row in {row for _, row in cells})])
+                width = max(map(_column_number, letters))
+                intake.limits.enforce("max_sheet_cells", height * width, "A sheet's span in cells")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
+    names, wanted = workbook.sheet_names, intake.options.sheet
+    listed = ", ".join(map(repr, names))
+    if wanted is not None:
+        choices = {str(number): name for number, name in enumerate(names, 1)}
+        choices |= {name.strip().casefold(): name for name in names}
+        if (name := choices.get(wanted.strip().casefold())) is None:
+            raise Problem("unknown_sheet", f"There is no sheet {wanted!r}. There are: {listed}.")
+        return workbook.get_sheet_by_name(name)
+    visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    fullest = None
+    for sheet in map(workbook.get_sheet_by_name, visible or names):
+        if sheet.width > 1 and sheet.height > 1:
+            fullest = sheet
+            break
+        if fullest is None or sheet.height > fullest.height:
+            fullest = sheet
+    if fullest is None:
+        raise Problem("no_rows", "The workbook has no sheets.")
+    if len(visible) > 1:
+        message = f"Read the sheet {fullest.name!r} of {listed}. Set sheet to read another."
+        intake.warn("several_sheets", message)
+    return fullest
+
+
+def _text(cell: object) -> str:
+    return label_text(cell) if isinstance(cell, bool | float) else str(cell)

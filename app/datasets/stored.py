@@ -1,0 +1,133 @@
+"""A stored dataset as JSON rows, as a table for a model, or as CSV."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, pairwise
+
+import numpy as np
+import polars as pl
+
+from app.datasets.columns import CategoryColumn, FigureColumn, TextColumn, json_values
+from app.datasets.csv_output import FORMULA, SIGNED_NUMBER, csv_bytes
+from app.datasets.description import CellRules, Description
+from app.datasets.parts import Part
+from models.core.labels import Label
+from models.core.problems import Notice
+from models.core.table import Coded, Feature, Table
+
+_Column = FigureColumn | CategoryColumn | TextColumn
+
+
+class StoredTable:
+    """`get_part` is called on the calling thread, one part at a time."""
+
+    def __init__(self, description: Description, get_part: Callable[[int], bytes]) -> None:
+        self.description = description
+        self._get_part = get_part
+        self._starts = list(accumulate(description.part_rows, initial=0))
+        self._missing = description.reading.missing
+        self._columns = {column.name: column for column in description.columns}
+
+    def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
+        rows: list[dict[str, Label | None]] = []
+        for index, (start, end) in enumerate(pairwise(self._starts)):
+            first, last = max(start, offset), min(end, offset + limit)
+            if first < last:
+                values = [
+                    json_values(cells.slice(first - start, last - first), column, self._missing)
+                    for cells, column in zip(
+                        self._texts(index), self._columns.values(), strict=True
+                    )
+                ]
+                rows += [
+                    dict(zip(self._columns, row, strict=True)) for row in zip(*values, strict=True)
+                ]
+        return rows
+
+    def table(
+        self,
+        features: Sequence[Feature],
+        parts: range | None = None,
+        strict: bool = False,
+        categories: Mapping[str, Sequence[Label]] | None = None,
+    ) -> tuple[Table, list[Notice]]:
+        """The named columns, each typed as its feature says.
+
+        `categories` are a trained model's: a cell such as NA is a value if it is among them.
+        """
+        parts, size = self._span(parts)
+        numbers = np.empty((size, sum(feature.is_numeric for feature in features)))
+        figures: list[FigureColumn] = []
+        coded: list[CategoryColumn] = []
+        texts: list[TextColumn] = []
+        columns: list[tuple[int, _Column]] = []
+        plain = set()
+        for feature in features:
+            rules = self._rules(feature.name)
+            if feature.is_numeric:
+                values = numbers[:, len(figures)]
+                figures.append(FigureColumn(feature, rules, self._missing, values))
+                columns.append((rules.position, figures[-1]))
+            elif feature.type == "category":
+                known = (categories or {}).get(feature.name)
+                coded.append(CategoryColumn(rules, self._missing, size, known))
+                columns.append((rules.position, coded[-1]))
+            else:
+                texts.append(TextColumn(rules, self._missing))
+                columns.append((rules.position, texts[-1]))
+            if feature.type == "number" and rules.decimal == ".":
+                plain.add(rules.position)
+        self._fill(columns, plain, parts)
+        first_row = self._starts[parts.start]
+        notices = [notice for column in figures for notice in column.notices(first_row, strict)]
+        table = Table(features, numbers, [c.coded() for c in coded], [c.texts for c in texts])
+        return table, notices
+
+    def labels(
+        self, name: str, parts: range | None = None, classes: Sequence[Label] | None = None
+    ) -> Coded:
+        """A column as class labels. `classes` are a trained model's."""
+        known = None if classes is None else {name: classes}
+        table, _ = self.table([Feature(name, "category")], parts, categories=known)
+        return table.categories[0]
+
+    def csv(self) -> Iterator[bytes]:
+        """The header, then each part's cells as they were written."""
+        yield csv_bytes(list(self._columns))
+        cell = pl.all()
+        is_formula = cell.str.contains(FORMULA) & ~cell.str.contains(SIGNED_NUMBER)
+        as_text = pl.when(is_formula).then(cell.str.replace("^", "'")).otherwise(cell)
+        for index in range(len(self.description.part_rows)):
+            frame = pl.DataFrame({str(n): cells for n, cells in enumerate(self._texts(index))})
+            text = frame.select(as_text).write_csv(include_header=False, line_terminator="\r\n")
+            yield text.encode()
+
+    def _rules(self, name: str) -> CellRules:
+        return (self._columns.get(name) or self.description.column(name)).rules
+
+    def _span(self, parts: range | None) -> tuple[range, int]:
+        if parts is None:
+            parts = range(len(self.description.part_rows))
+        return parts, sum(self.description.part_rows[index] for index in parts)
+
+    def _texts(self, index: int) -> list[pl.Series]:
+        positions = [column.rules.position for column in self._columns.values()]
+        found = Part(self._get_part(index)).read(positions)
+        return [found[position] for position in positions]
+
+    def _fill(self, columns: list[tuple[int, _Column]], plain: set[int], parts: range) -> None:
+        def add(found: dict[int, pl.Series], start: int) -> None:
+            for position, column in columns:
+                column.add(found[position], start)
+
+        # One part is copied into place while the next is fetched and parsed.
+        with ThreadPoolExecutor(1) as pool:
+            adding, start = None, 0
+            for index in parts:
+                found = Part(self._get_part(index)).read((place for place, _ in columns), plain)
+                if adding:
+                    adding.result()
+                adding = pool.submit(add, found, start)
+                start += self.description.part_rows[index]
+            if adding:
+                adding.result()

@@ -1,0 +1,129 @@
+"""Running summaries of a column, in memory that hardly grows with its length."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.datasets.cells import Figures, tolerated, trimmed
+from app.datasets.description import Profile
+from models.core.arrays import Floats, Indices
+
+_SAMPLE_VALUES = 10_000
+_COUNTED_VALUES = 20_000
+_WORD_SAMPLE = 200
+_EXAMPLES = 5
+_PERCENTAGES = np.array([5, 25, 50, 75, 95])
+# Scripts without spaces count a word for every few letters.
+_WORD = r"[ぁ-ヿ一-鿿]{1,3}|[ก-๛]{1,6}|[^\sぁ-ヿ一-鿿ก-๛]+"
+
+
+class FigureTally:
+    """The column read as numbers, or as dates."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.misfits = 0
+        self.examples: list[tuple[int, str]] = []
+        """The first misfits, each with its line."""
+        self.low, self.high = np.inf, -np.inf
+        self.whole = True
+        self._sample: Floats = np.empty(0)
+        self._stride = 1
+
+    def add(self, figures: Figures, cells: pl.Series, lines: Sequence[int]) -> None:
+        self.misfits += len(figures.misfits)
+        for row in figures.misfits[: _EXAMPLES - len(self.examples)].tolist():
+            self.examples.append((lines[row], cells[row].strip()))
+        values = figures.values
+        if np.isnan(low := values.min()):
+            values = values[~np.isnan(values)]
+            low = values.min(initial=np.inf)
+        self.count += len(values)
+        self.low = min(self.low, float(low))
+        self.high = max(self.high, float(values.max(initial=-np.inf)))
+        self.whole = self.whole and bool((values == np.rint(values)).all())
+        self._sample = np.append(self._sample, values[_one_in(self._stride, len(values))])
+        while len(self._sample) > _SAMPLE_VALUES:
+            self._sample = self._sample[_one_in(2, len(self._sample))]
+            self._stride *= 2
+
+    def fits(self, rows: int) -> bool:
+        return self.count > 0 and tolerated(self.misfits, self.count, rows)
+
+    def is_run(self, rows: int) -> bool:
+        """Whether the rows hold consecutive integers, in any order."""
+        spans = self.whole and self.count == rows == self.high - self.low + 1
+        return spans and len(np.unique(self._sample)) == len(self._sample)
+
+    def profile(self, show: Callable[[float], int | float | str]) -> Profile:
+        sample = np.sort(self._sample) if len(self._sample) else np.array([self.low])
+        size = len(sample)
+        starts = np.concatenate(([True], sample[1:] != sample[:-1], [True]))
+        seen, once = int(starts.sum()) - 1, int((starts[1:] & starts[:-1]).sum())
+        quantiles = sample[(size - 1) * _PERCENTAGES // 100].tolist()
+        return Profile(
+            # Haas and Stokes' estimate, which is exact when the sample is the whole column.
+            distinct=round(size * seen / (size - once + once * size / self.count)),
+            min=show(self.low),
+            max=show(self.high),
+            quantiles=dict(zip(map(str, _PERCENTAGES), map(show, quantiles), strict=True)),
+        )
+
+
+@lru_cache(maxsize=16)
+def _one_in(stride: int, size: int) -> Indices:
+    """A row from each stretch of `stride`, picked at random so that no rhythm in the data shows."""
+    starts = np.arange(0, size, stride)
+    rows = starts + np.random.default_rng(size).integers(stride, size=len(starts))
+    return rows[rows < size]
+
+
+class WordTally:
+    """The column read as categories or texts."""
+
+    def __init__(self, missing: Sequence[str]) -> None:
+        self.count = 0
+        self.counts: Counter[str] = Counter()
+        """Exact while there are few values; after that, the first ones seen."""
+        self.gaps: Counter[str] = Counter()
+        self.all_codes = True
+        self._missing = ["", *missing]
+        self._hashes: list[NDArray[np.uint64]] = []
+
+    def add(self, cells: pl.Series) -> pl.Series:
+        """Count the cells, and return their distinct values without the gaps."""
+        values, counts = cells.drop_nulls().value_counts().get_columns()
+        values = trimmed(values)
+        is_gap = values.is_in(self._missing)
+        if is_gap.any():
+            _count(self.gaps, values.filter(is_gap), counts.filter(is_gap))
+            values, counts = values.filter(~is_gap), counts.filter(~is_gap)
+        self.count += int(counts.sum())
+        self._hashes.append(values.hash().to_numpy())
+        if len(self.counts) + len(values) <= 2 * _COUNTED_VALUES:
+            _count(self.counts, values, counts)
+        else:
+            room = max(_WORD_SAMPLE, _COUNTED_VALUES - len(self.counts))
+            commonest = pl.DataFrame([values, counts]).top_k(room, by=["count", values.name])
+            _count(self.counts, *commonest.get_columns())
+        self.all_codes = self.all_codes and values.str.contains("^[!-~]+$").all()
+        return values
+
+    def distinct(self) -> int:
+        return pl.Series(np.concatenate(self._hashes)).n_unique() if self._hashes else 0
+
+    def mean_words(self) -> float:
+        if self.all_codes or not self.counts:
+            return 1
+        values = sorted(self.counts)[:: len(self.counts) // _WORD_SAMPLE + 1]
+        words = pl.Series(values).str.count_matches(_WORD).to_numpy()
+        return float(np.average(words, weights=[self.counts[value] for value in values]))
+
+
+def _count(counter: Counter[str], values: pl.Series, counts: pl.Series) -> None:
+    for value, count in zip(values.to_list(), counts.to_list(), strict=True):
+        counter[value] = counter.get(value, 0) + count
