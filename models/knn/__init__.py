@@ -11,15 +11,14 @@ from models.core.table import Table
 from models.knn.explanation import KnnExplanation, KnnStructure
 from models.knn.model import KnnModel
 from models.knn.params import KnnParams
-from models.knn.storage import stored_rows
+from models.knn.storage import FreshArrays
 from models.knn.tuning import choose
 
 
 def _learn(training: Training, params: KnnParams, run: Run) -> Learnt:
     choice = choose(training, params, run)
-    arrays = stored_rows(training.rows, training.labels) | choice.space.arrays()
-    arrays["class_weights"] = training.class_weights(params)
-    return Learnt(choice.params.model_dump(), arrays, curves=choice.curves)
+    arrays = choice.space.arrays() | {"class_weights": training.class_weights(params)}
+    return Learnt(choice.params.model_dump(), FreshArrays(training, arrays), curves=choice.curves)
 
 
 def _examples() -> Iterator[tuple[Training, KnnParams]]:

@@ -79,12 +79,21 @@ def box_distances(
     builder.store(builder.load(total), _vector_at(builder, out), align=4)
 
 
-@_instruction(types.float32)
-def smallest(builder: Any, values: Any) -> Any:
+def _reduced(builder: Any, operation: str, values: Any) -> Any:
     signature = ir.FunctionType(ir.FloatType(), [_VECTOR])
-    name = f"llvm.vector.reduce.fmin.v{LANES}f32"
+    name = f"llvm.vector.reduce.{operation}.v{LANES}f32"
     reduce = cgutils.get_or_insert_function(builder.module, signature, name)
     return builder.call(reduce, [_load(builder, values)], fastmath=_NO_NANS)
+
+
+@_instruction(types.float32)
+def smallest(builder: Any, values: Any) -> Any:
+    return _reduced(builder, "fmin", values)
+
+
+@_instruction(types.float32)
+def largest(builder: Any, values: Any) -> Any:
+    return _reduced(builder, "fmax", values)
 
 
 @_instruction(types.int64)

@@ -1,44 +1,51 @@
 """The order in which a k-d tree holds its rows."""
 
+from functools import partial
+
 import numpy as np
 
-from models.core.arrays import Codes, Singles
+from models.core.arrays import Codes, Indices, Singles
 from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.threads import over_chunks
-from models.knn.lanes import LANES
 
-_SAMPLED_PAIRS = 24
+_SAMPLED_PAIRS = 16
 _SCATTER = 0x9E3779B1
+_ROWS_PER_THREAD = 1 << 15
+_ROW_BITS = 32
+_ROW = (1 << _ROW_BITS) - 1
 
 
-def kd_order(places: Singles, caps: Singles) -> Codes:
-    """An order in which every aligned run of LANES × 2ⁿ rows is one cell of the tree."""
-    order = np.arange(len(places), dtype=np.int32)
-    keys = np.empty(len(places), np.float32)
+def kd_order(places: Singles, caps: Singles, leaf_size: int) -> Codes:
+    """An order in which every aligned run of `leaf_size` × 2ⁿ rows is one cell of the tree."""
+    # A key is a coordinate above a row's number, so NumPy's partition moves both.
+    keys = np.arange(len(places))
 
-    def split(run: int, smallest_run: int) -> None:
-        def split_run(start: int, end: int) -> None:
-            spreads = np.empty_like(caps)
-            _split(places, caps, order[start:end], keys[start:end], spreads, run, smallest_run)
+    def split(start: int, end: int, run: int, smallest_run: int) -> None:
+        part, spreads = keys[start:end], np.empty_like(caps)
+        while run > smallest_run:
+            _key_by_widest_axis(places, places.view(np.int32), caps, run, spreads, part)
+            whole = len(part) - len(part) % run
+            for cells in part[:whole].reshape(-1, run), part[None, whole:]:
+                if cells.shape[1] > run // 2:
+                    cells.partition(run // 2)
+            run //= 2
 
-        over_chunks(split_run, len(order), run)
-
-    # The first few splits are made one level at a time, to give every core whole subtrees.
-    run = LANES << (len(order) // LANES).bit_length()
-    while run > 1 << 15:
-        split(run, run // 2)
-        run //= 2
-    split(run, LANES)
-    return order
+    # The first few levels are split one at a time, to give every core whole subtrees.
+    run = leaf_size << (len(keys) // leaf_size).bit_length()
+    while run > leaf_size:
+        smallest_run = run // 2 if run > _ROWS_PER_THREAD else leaf_size
+        over_chunks(partial(split, run=run, smallest_run=smallest_run), len(keys), run)
+        run = smallest_run
+    return (keys & _ROW).astype(np.int32)
 
 
 @inlined_kernel
-def _widest_axis(places: Singles, caps: Singles, order: Codes, spreads: Singles) -> int:
+def _widest_axis(places: Singles, caps: Singles, cell: Indices, spreads: Singles) -> int:
     for axis in range(len(caps)):
         spreads[axis] = 0
-    half = len(order) // 2
-    for pair in range(0, half, 1 + half // _SAMPLED_PAIRS):
-        first, second = places[order[pair]], places[order[half + pair]]
+    for pair in range(_SAMPLED_PAIRS):
+        first = places[cell[pair * len(cell) // _SAMPLED_PAIRS] & _ROW]
+        second = places[cell[((pair + 1) * _SCATTER & _ROW) * len(cell) >> _ROW_BITS] & _ROW]
         for axis in range(len(caps)):
             spreads[axis] += min(abs(first[axis] - second[axis]), caps[axis]) ** 2
     widest = 0
@@ -47,49 +54,15 @@ def _widest_axis(places: Singles, caps: Singles, order: Codes, spreads: Singles)
     return widest
 
 
-@inlined_kernel
-def _partition(keys: Singles, order: Codes, pivot: float, inclusive: bool) -> int:
-    """Move the keys below the pivot to the front, with no branch to mispredict; count them."""
-    below = np.uint64(0)
-    for position in range(len(keys)):
-        key, row = keys[position], order[position]
-        keys[position], order[position] = keys[below], order[below]
-        keys[below], order[below] = key, row
-        below += np.uint64((key < pivot) | (inclusive & (key == pivot)))
-    return int(np.int64(below))
-
-
-@inlined_kernel
-def _select(keys: Singles, order: Codes, middle: int) -> None:
-    """Put the `middle` smallest keys first."""
-    start, end, inclusive, pivot = 0, len(keys), False, keys[0]
-    while start < middle < end:
-        if not inclusive:
-            one, two = keys[start + _SCATTER % (end - start)], keys[(start + end) // 2]
-            pivot = max(min(one, two), min(max(one, two), keys[end - 1]))
-        below = start + _partition(keys[start:end], order[start:end], pivot, inclusive)
-        if inclusive and middle <= below:
-            return
-        # With nothing below the pivot, the next round takes off the keys that equal it.
-        inclusive = below == start
-        start, end = (start, below) if middle < below else (below, end)
-
-
 @borrowing_kernel
-def _split(
-    places: Singles,
-    caps: Singles,
-    order: Codes,
-    keys: Singles,
-    spreads: Singles,
-    run: int,
-    smallest_run: int,
+def _key_by_widest_axis(
+    places: Singles, bits: Codes, caps: Singles, run: int, spreads: Singles, keys: Indices
 ) -> None:
-    while run > smallest_run:
-        for start in range(0, len(order) - run // 2, run):
-            cell = order[start : start + run]
-            axis = _widest_axis(places, caps, cell, spreads)
-            for position, row in enumerate(cell):
-                keys[position] = places[row, axis]
-            _select(keys[: len(cell)], cell, run // 2)
-        run //= 2
+    for start in range(0, len(keys), run):
+        cell = keys[start : start + run]
+        axis = _widest_axis(places, caps, cell, spreads)
+        for position in range(len(cell)):
+            row = cell[position] & _ROW
+            # A float's bits order as it does, once those of a negative one are inverted.
+            value = bits[row, axis]
+            cell[position] = (value ^ (value >> 31 & 0x7FFFFFFF)) << _ROW_BITS | row

@@ -26,7 +26,7 @@ from models.knn.explanation import (
 from models.knn.search import Answers, Search
 from models.knn.shortlists import Shortlists
 from models.knn.space import Scales, Space, Weights
-from models.knn.storage import StoredRows
+from models.knn.storage import training_rows
 from models.knn.voting import Rule, vote, voters_of
 
 _QUERIES_WORTH_AN_INDEX = 16
@@ -37,8 +37,7 @@ class KnnModel(Model):
     def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
         super().__init__(encoding, classes, learnt)
         params = learnt.params
-        self._stored = StoredRows(learnt, encoding, len(classes))
-        labels = self._stored.labels
+        self._rows, labels = training_rows(learnt, encoding, len(classes))
         chosen = [params.get(name, "auto") for name in ("k", "metric", "weights", "scale")]
         if "auto" in chosen or params["k"] > len(labels):
             raise damaged_model("its parameters are not settled, or k exceeds its rows")
@@ -54,11 +53,11 @@ class KnnModel(Model):
     @property
     def microseconds_per_row(self) -> float:
         columns = len(self.encoding.features) + 8
-        return 15 + len(self._stored.labels) * columns / 1000 + self._rule.k**2 / 500
+        return 15 + self._rows.size * columns / 1000 + self._rule.k**2 / 500
 
     @cached_property
     def _points(self) -> Rows:
-        return self._space.points(self._stored.rows)
+        return self._space.points(self._rows)
 
     def _search(self, query_count: int) -> Search:
         """Both kinds give the same answers, so an index waits until it has been earned."""
@@ -140,7 +139,7 @@ class KnnModel(Model):
                     label=self.classes[labels[entry]],
                     distance=float(shown[entry]),
                     vote=float(shares[entry]),
-                    values=shown_values(self.encoding, self._stored.rows, row),
+                    values=shown_values(self.encoding, self._rows, row),
                 )
                 for row, entry in nearest_copies(rows, distances, copies.followers, limit)
             ]
@@ -168,7 +167,7 @@ class KnnModel(Model):
                 features[feature]["missing_counts_as"] = encoding.shown_number(column, mean)
         return dict(
             KnnStructure(
-                rows=len(self._stored.labels),
+                rows=self._rows.size,
                 k=self._rule.k,
                 metric=self._space.metric,
                 scale=self.learnt.params["scale"],

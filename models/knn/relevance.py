@@ -1,13 +1,26 @@
-"""Weights for features and words, from how much each tells about the class."""
+"""Weights for features and words, from how much each tells about the class.
+
+Only counts enter the sums, and in sorted order, so the order of the rows leaves no trace.
+"""
+
+from itertools import pairwise
 
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Training
+from models.core.sparse import Sparse, row_of_each_value
+from models.core.threads import over_chunks
 from models.core.tfidf import inverse_frequencies
 from models.knn.space import Weights
 
 _MAX_BINS = 16
+_CHUNK_CELLS = 1 << 18
+
+_PRIOR_ROWS = 4
+"""A word's class shares are drawn towards those of all rows, as if by this many more rows."""
+_TELLING_NATS = 3
+"""What a word must gain in predicting left-out rows to count as more than chance."""
 
 
 def equal_weights(training: Training) -> Weights:
@@ -18,28 +31,59 @@ def equal_weights(training: Training) -> Weights:
 
 
 def relevance_weights(training: Training) -> Weights:
+    """Where no feature tells anything by itself, all are kept."""
     rows, labels = training.rows, training.labels
-    numbers = np.array([_information(_bins(column), labels) for column in rows.numbers.T])
-    categories = np.array([_information(column + 1, labels) for column in rows.categories.T])
-    equal = equal_weights(training)
-    texts = equal.text_weights
+    shuffled = np.random.default_rng(0).permutation(np.sort(labels))
+
+    def beyond_chance(values: Indices | Codes) -> float:
+        """A column of many rare values would seem to tell much about any labels."""
+        sizes = np.bincount(values)
+        by_chance = _information(np.arange(len(sizes)).repeat(sizes), shuffled)
+        return max(_information(values, labels) - by_chance, 0.0)
+
+    def of_numbers(start: int, end: int) -> list[float]:
+        return [beyond_chance(_bins(column.copy())) for column in rows.numbers.T[start:end]]
+
+    chunk_size = 1 + _CHUNK_CELLS // rows.size
+    numbers = np.concatenate(over_chunks(of_numbers, rows.numbers.shape[1], chunk_size))
+    categories = np.array([beyond_chance(codes + 1) for codes in rows.categories.T])
+    texts, words = _of_texts(rows.words, labels, training.encoding.word_starts)
     most = np.concatenate((numbers, categories, texts)).max()
-    if most <= 0:
-        return equal
-    return Weights(numbers / most, categories / most, texts / most, equal.word_weights)
+    if most < 1e-9:
+        return equal_weights(training)
+    return Weights(numbers / most, categories / most, texts / most, words)
 
 
 def _bins(column: Floats) -> Indices:
-    ordered = np.sort(column)
+    """Between quantiles. A value at a quantile, which may be a common one, has a bin to itself."""
     count = min(_MAX_BINS, 2 + int(len(column) ** (1 / 3)))
-    edges = np.unique(ordered[np.arange(1, count) * len(column) // count])
+    edges = np.unique(np.sort(column)[np.arange(1, count) * len(column) // count])
     return np.searchsorted(edges, column) + np.searchsorted(edges, column, "right")
 
 
+def _cells(values: Indices | Codes, labels: Codes) -> tuple[Indices, Indices, Indices]:
+    """The pairs of a value and a label that occur, and how often."""
+    class_count = labels.max(initial=0) + 1
+    cells, counts = np.unique(values.astype(np.int64) * class_count + labels, return_counts=True)
+    return cells // class_count, cells % class_count, counts
+
+
 def _information(values: Indices | Codes, labels: Codes) -> float:
-    sizes = np.bincount(labels)
-    cells, together = np.unique(values.astype(np.int64) * len(sizes) + labels, return_counts=True)
-    value, label = np.divmod(cells, len(sizes))
-    prior = sizes[label] / len(labels)
-    given = together / np.bincount(values)[value]
-    return max(float(together @ np.log(given / prior)) / len(labels), 0.0)
+    """Mutual information less the labels' entropy, in nats."""
+    value, _, counts = _cells(values, labels)
+    return float((counts * np.log(counts / np.bincount(value, counts)[value])).sum()) / len(labels)
+
+
+def _of_texts(words: Sparse, labels: Codes, word_starts: list[int]) -> tuple[Floats, Floats]:
+    """Each text feature's information, and each word's weight."""
+    shares = np.bincount(labels) / len(labels)
+    word, label, counts = _cells(words.columns, labels[row_of_each_value(words)])
+    rows_with_word = np.bincount(word, counts, word_starts[-1])
+    prior, rows = shares[label], rows_with_word[word] + _PRIOR_ROWS
+    left_out = (counts - 1 + _PRIOR_ROWS * prior) / (rows - 1)
+    gains = np.bincount(word, counts * np.log(left_out / prior), word_starts[-1])
+    telling = np.where(gains > _TELLING_NATS, gains, 0) / len(labels)
+    # Words repeat each other's news, and together cannot tell more than there is to know.
+    entropy = -np.log(shares[labels]).mean()
+    texts = np.array([min(telling[start:end].sum(), entropy) for start, end in pairwise(word_starts)])
+    return texts, rows_with_word * 0 + 1.0

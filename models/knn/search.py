@@ -29,6 +29,7 @@ Reader = Callable[[Shortlists, Indices], Answers]
 
 _SPARE_ENTRIES = 32
 _MORE_ROOM = 16
+_QUERIES_WORTH_ORDERING = 2000
 _CHUNK_ENTRIES = 1 << 20
 
 _TREE_AXES = 10
@@ -87,7 +88,13 @@ class Search:
     def answers(self, queries: Rows, read: Reader) -> Answers:
         """What `read` makes of each query's k nearest rows and their ties."""
         capacity = 2 * self._k + _SPARE_ENTRIES
-        return self._in_chunks(queries, np.arange(queries.size), read, capacity)
+        if queries.size < _QUERIES_WORTH_ORDERING or self._bits or not isinstance(self._proposer, Tree):
+            return self._in_chunks(queries, np.arange(queries.size), read, capacity)
+        order = self._proposer.cache_friendly_order(queries)
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        answers = self._in_chunks(queries.take(order), order, read, capacity)
+        return [answer.take(back, axis=0) for answer in answers]
 
     def _in_chunks(self, queries: Rows, positions: Indices, read: Reader, capacity: int) -> Answers:
         count = len(positions)

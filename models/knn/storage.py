@@ -1,30 +1,78 @@
-"""The training rows as a model file holds them: each value in as few bytes as keep it exact."""
+"""The training rows as a model file holds them."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes
+from models.core.contract import Training
 from models.core.encoding import Encoding, Rows
-from models.core.learnt import Learnt, sparse_arrays
+from models.core.learnt import Learnt
+from models.core.problems import damaged_model
+from models.core.sparse import Sparse, empty_sparse
+from models.knn.packing import packed, unpacked
 
 
-def stored_rows(rows: Rows, labels: Codes) -> dict[str, NDArray[Any]]:
-    return {
-        "numbers": rows.numbers,
-        "categories": rows.categories,
-        "labels": labels,
-        **sparse_arrays("words", rows.words),
+def _code_type(largest: int) -> Any:
+    return np.min_scalar_type(largest).type
+
+
+class FreshArrays(Mapping[str, NDArray[Any]]):
+    """A fit's arrays. The rows are packed when first read, which most fits never need."""
+
+    def __init__(self, training: Training, others: Mapping[str, NDArray[Any]]) -> None:
+        self.training, self._others = training, others
+
+    @cached_property
+    def _all(self) -> dict[str, NDArray[Any]]:
+        return {**self._others, **_packed_rows(self.training)}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._others[name] if name in self._others else self._all[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+
+def _packed_rows(training: Training) -> dict[str, NDArray[Any]]:
+    numbers, categories, words = training.rows
+    most_levels = training.encoding.level_counts.max(initial=0)
+    arrays = packed("numbers", numbers) | {
+        "categories": (categories + 1).astype(_code_type(most_levels)),
+        "labels": training.labels.astype(_code_type(len(training.classes))),
     }
+    if training.encoding.vocabularies:
+        arrays |= {"words_starts": words.starts, "words_columns": words.columns}
+        arrays |= packed("word_counts", words.values[:, None].copy())
+    return arrays
 
 
-class StoredRows:
-    def __init__(self, learnt: Learnt, encoding: Encoding, class_count: int) -> None:
-        self.labels = learnt.array("labels", np.int32, (None,), 0, class_count - 1)
-        n = len(self.labels)
-        self.rows = Rows(
-            learnt.array("numbers", np.float64, (n, len(encoding.number_features)), gaps=True),
-            learnt.array("categories", np.int32, (n, len(encoding.levels)), -1),
-            learnt.sparse("words", n, encoding.word_starts[-1]),
-        )
+def training_rows(learnt: Learnt, encoding: Encoding, class_count: int) -> tuple[Rows, Codes]:
+    """The rows and their labels, checked if they come from a file."""
+    if isinstance(learnt.arrays, FreshArrays):
+        return learnt.arrays.training.rows, learnt.arrays.training.labels
+    labels = learnt.array("labels", _code_type(class_count), (None,), 0, class_count - 1)
+    row_count, level_counts = len(labels), encoding.level_counts
+    numbers = unpacked(learnt, "numbers", row_count, len(encoding.number_features))
+    code_type = _code_type(level_counts.max(initial=0))
+    categories = learnt.array("categories", code_type, (row_count, len(level_counts)))
+    if np.any(categories > level_counts):
+        raise damaged_model("its rows hold categories that it does not list")
+    words = _words(learnt, encoding, row_count) if encoding.vocabularies else empty_sparse(row_count)
+    return Rows(numbers, categories.astype(np.int32) - 1, words), labels.astype(np.int32)
+
+
+def _words(learnt: Learnt, encoding: Encoding, row_count: int) -> Sparse:
+    value_count = len(learnt.array("words_columns", np.int32, (None,)))
+    counts = unpacked(learnt, "word_counts", value_count, 1).ravel()
+    if np.any(counts < 1):
+        raise damaged_model("its rows hold a word less than once")
+    whole = replace(learnt, arrays={**learnt.arrays, "words_values": counts})
+    return whole.sparse("words", row_count, encoding.word_starts[-1])

@@ -11,9 +11,9 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices, Singles
 from models.core.encoding import Rows
 from models.core.kernel import borrowing_kernel
-from models.knn.coordinates import Axes, locate
+from models.knn.coordinates import Axes, locate, places_of
 from models.knn.distance import Ruler
-from models.knn.lanes import LANES, box_distances, lanes_within, lowest_bit, smallest
+from models.knn.lanes import LANES, box_distances, lanes_within, largest, lowest_bit, smallest
 from models.knn.median_splits import kd_order
 from models.knn.shortlists import LIMIT, Shortlists, begin, finish, offer
 
@@ -32,9 +32,16 @@ class Nodes(NamedTuple):
 
 class Tree:
     def __init__(self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes) -> None:
-        order = kd_order(places, axes.caps)
-        self._ruler, self._axes = ruler, axes
-        self._nodes = _nodes(places, order, rows[order])
+        order, levels = kd_order(places, axes.caps, LANES), _levels(len(rows))
+        corners = np.empty((levels[-1, _HIGHS] + 1, len(axes.caps), LANES), np.float32)
+        _fill_corners(places, order, corners, levels)
+        self._ruler, self._axes, self._nodes = ruler, axes, Nodes(corners, levels, rows[order])
+
+    def cache_friendly_order(self, queries: Rows) -> Indices:
+        """Queries that lie close together visit the same nodes."""
+        everyone = np.arange(queries.size, dtype=np.int32)
+        places = places_of(self._ruler, self._axes, queries, everyone)[0]
+        return kd_order(places, self._axes.caps, LANES).astype(np.int64)
 
     def propose(self, queries: Rows, lists: Shortlists) -> int:
         """Returns how many rows and boxes were measured."""
@@ -44,21 +51,30 @@ class Tree:
         return _walk(self._ruler, self._axes, self._nodes, numbers, categories, place, gaps, lists)
 
 
-def _in_lanes(places: Singles, order: Codes | Indices) -> Singles:
-    """The last node is filled up with repeats, which leave its box as it is."""
-    padded = np.append(order, np.full(-len(order) % LANES, order[-1]))
-    return places.take(padded, axis=0).reshape(-1, LANES, places.shape[1]).transpose(0, 2, 1)
+def _levels(row_count: int) -> Indices:
+    levels, children = [(0, 0, row_count)], -(-row_count // LANES)
+    first = children
+    while children > 1:
+        nodes = -(-children // LANES)
+        levels.append((first, first + nodes, children))
+        first, children = first + 2 * nodes, nodes
+    return np.array(levels)
 
 
-def _nodes(places: Singles, order: Codes, rows: Codes) -> Nodes:
-    lows = highs = np.ascontiguousarray(_in_lanes(places, order))
-    blocks, levels = [lows], [(0, 0, len(order))]
-    while len(lows) > 1:
-        first, children = sum(map(len, blocks)), np.arange(len(lows))
-        lows, highs = _in_lanes(lows.min(2), children), _in_lanes(highs.max(2), children)
-        blocks += [lows, highs]
-        levels.append((first, first + len(lows), len(children)))
-    return Nodes(np.ascontiguousarray(np.concatenate(blocks)), np.array(levels), rows)
+@borrowing_kernel
+def _fill_corners(places: Singles, order: Codes, corners: Singles, levels: Indices) -> None:
+    """The last node of a level is filled up with repeats, which leave its box as it is."""
+    for level in range(len(levels)):
+        children = levels[level, _CHILDREN]
+        for slot in range(children + -children % LANES):
+            child, node, lane = min(slot, children - 1), slot // LANES, slot % LANES
+            lows, highs = corners[levels[level, _LOWS] + node], corners[levels[level, _HIGHS] + node]
+            for axis in range(places.shape[1]):
+                if level == 0:
+                    lows[axis, lane] = places[order[child], axis]
+                else:
+                    lows[axis, lane] = smallest(corners[levels[level - 1, _LOWS] + child, axis])
+                    highs[axis, lane] = largest(corners[levels[level - 1, _HIGHS] + child, axis])
 
 
 @borrowing_kernel
