@@ -1,1 +1,3 @@
 """The Tellwhy service."""
+
+VERSION = "0.1.0"

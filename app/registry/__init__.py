@@ -1,0 +1,1 @@
+"""What is stored, on SQLite or Postgres. Functions that take a session only flush."""

@@ -1,0 +1,125 @@
+"""Stored bytes: datasets, model files and jobs' pieces, in chunks with one short transaction each.
+
+A blob belongs to its writer until `keep` hands it to a dataset or version, in the transaction
+that adds that record. So nothing partial is ever visible, and `sweep` frees what dead writers left.
+"""
+
+import io
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.errors import Damaged, NotFound, Unavailable
+from app.registry.database import Database, upsert
+from app.registry.jobs import UNFINISHED
+from app.registry.processes import living
+from app.registry.records import BlobRecord, ChunkRecord, JobRecord, new_id
+
+_CHUNK_BYTES = 4 << 20
+_DISCARDED = ""
+
+
+@dataclass(frozen=True)
+class Blob:
+    database: Database
+    id: str
+
+    @staticmethod
+    def begin(database: Database, writer: str, blob_id: str | None = None) -> "Blob":
+        """A new blob, or the one with this id that an earlier try began."""
+        blob = Blob(database, blob_id or new_id())
+        with database.exclusive() as session:
+            if not session.get(BlobRecord, blob.id):
+                session.add(BlobRecord(id=blob.id, writer=writer))
+        return blob
+
+    def put(self, position: int, data: bytes) -> None:
+        key, crc32 = {"blob_id": self.id, "position": position}, zlib.crc32(data)
+        with self.database.bulk_turn(), self.database.transaction() as session:
+            _hand_over(session, self.id, BlobRecord.writer)
+            upsert(session, ChunkRecord, key, crc32=crc32, data=data)
+
+    def get(self, position: int) -> bytes:
+        with self.database.transaction() as session:
+            chunk = session.get(ChunkRecord, (self.id, position))
+            if chunk and zlib.crc32(chunk.data) == chunk.crc32:
+                return chunk.data
+            blob = session.get(BlobRecord, self.id)
+        if not blob or blob.writer == _DISCARDED:
+            raise NotFound("deleted", "It was deleted while it was being read.")
+        raise Damaged(
+            "stored_data_damaged",
+            "The stored bytes are damaged. Restore a backup, or delete this and create it again.",
+        )
+
+    def positions(self) -> set[int]:
+        with self.database.transaction() as session:
+            return set(session.scalars(sa.select(ChunkRecord.position).filter_by(blob_id=self.id)))
+
+    def write_file(self, file: IO[bytes]) -> int:
+        file.seek(0)
+        for position, data in enumerate(iter(lambda: file.read(_CHUNK_BYTES), b"")):
+            self.put(position, data)
+        return file.tell()
+
+    def file_chunks(self, size_bytes: int) -> Iterator[bytes]:
+        position = 0
+        while size_bytes > 0:
+            data = self.get(position)
+            yield data
+            position, size_bytes = position + 1, size_bytes - len(data)
+
+    def read_file(self, size_bytes: int) -> IO[bytes]:
+        file = io.BytesIO()
+        file.writelines(self.file_chunks(size_bytes))
+        return file
+
+    def abandon(self) -> None:
+        """Discard it, unless it was kept."""
+        with self.database.transaction() as session:
+            _discard(session, BlobRecord.id == self.id, BlobRecord.writer.is_not(None))
+
+
+def keep(session: Session, blob_id: str) -> None:
+    _hand_over(session, blob_id, None)
+
+
+def discard(session: Session, blob_id: str) -> None:
+    _discard(session, BlobRecord.id == blob_id)
+
+
+def _discard(session: Session, *conditions: sa.ColumnElement[bool]) -> None:
+    session.execute(sa.update(BlobRecord).where(*conditions).values(writer=_DISCARDED))
+
+
+def _hand_over(session: Session, blob_id: str, writer: object) -> None:
+    in_writing = sa.update(BlobRecord).filter_by(id=blob_id).where(BlobRecord.writer != _DISCARDED)
+    if not session.scalar(in_writing.values(writer=writer).returning(BlobRecord.id)):
+        raise Unavailable("interrupted", "Storing was interrupted; nothing was kept. Try again.")
+
+
+def sweep(database: Database) -> None:
+    """Free discarded blobs, and those whose writer is gone."""
+    with database.transaction() as session:
+        jobs = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
+        orphaned = sa.and_(
+            BlobRecord.writer.is_not(None),
+            BlobRecord.writer.not_in(jobs.union_all(living(session))),
+        )
+        if not session.scalar(sa.select(BlobRecord.id).where(orphaned).limit(1)):
+            return
+        _discard(session, orphaned)
+        doomed = session.scalars(sa.select(BlobRecord.id).filter_by(writer=_DISCARDED)).all()
+    for blob_id in doomed:
+        for position in Blob(database, blob_id).positions():
+            with database.bulk_turn():
+                with database.transaction() as session:
+                    chunk = sa.delete(ChunkRecord).filter_by(blob_id=blob_id, position=position)
+                    session.execute(chunk)
+                database.release_space()
+        with database.transaction() as session:
+            session.execute(sa.delete(BlobRecord).filter_by(id=blob_id))

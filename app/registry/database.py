@@ -1,0 +1,178 @@
+"""Connections and transactions. All that differs between SQLite and Postgres is here."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from filelock import FileLock
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from app.errors import database_unavailable, storage_full
+from app.registry.records import Record, StateRecord
+
+LEASE_SECONDS = 0.15
+"""How long an API process trusts its aliases and keys; so also how long a change waits."""
+
+_SQLITE_PRAGMAS = """
+    PRAGMA busy_timeout=30000;
+    PRAGMA synchronous=FULL;
+    PRAGMA foreign_keys=ON;
+    PRAGMA journal_size_limit=67108864;
+    PRAGMA secure_delete=FAST;
+"""
+_POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 15_000,
+    "keepalives_idle": 10,
+    "keepalives_interval": 2,
+}
+_POSTGRES_DISK_FULL = "53100"
+_VACUUM_PAGES = 512
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.executescript(_SQLITE_PRAGMAS)
+    connection.isolation_level = "IMMEDIATE"
+
+
+def _prepare_postgres(connection: Any, _: object) -> None:
+    # A process that freezes inside a transaction must not keep its locks.
+    connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+    connection.commit()
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = sa.make_url(url)
+        self.is_sqlite = self.url.drivername == "sqlite"
+        if not self.is_sqlite:
+            self.url = self.url.set(drivername="postgresql+psycopg")
+        self.engine = sa.create_engine(
+            self.url,
+            connect_args={} if self.is_sqlite else _POSTGRES_OPTIONS,
+            pool_size=4,
+            max_overflow=60 if self.is_sqlite else 8,
+            pool_pre_ping=not self.is_sqlite,
+            hide_parameters=True,
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+        )
+        prepare = _prepare_sqlite if self.is_sqlite else _prepare_postgres
+        sa.event.listen(self.engine, "connect", prepare)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to a child process, it becomes that process's one pool."""
+        return _shared_database, (self.url_with_password,)
+
+    @property
+    def url_with_password(self) -> str:
+        return self.url.render_as_string(hide_password=False)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """For reads, and for writes that depend on nothing they read."""
+        try:
+            with Session(self.engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            cause = getattr(error, "orig", None)
+            if (
+                getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
+                or getattr(cause, "sqlstate", "") == _POSTGRES_DISK_FULL
+            ):
+                raise storage_full() from error
+            if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError) or (
+                error.connection_invalidated
+            ):
+                raise database_unavailable() from error
+            raise
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Session]:
+        """One at a time across all machines, so that what it reads still holds when it commits."""
+        with self.transaction() as session:
+            session.execute(sa.update(StateRecord).values(epoch=StateRecord.epoch))
+            yield session
+
+    @contextmanager
+    def announced(self) -> Iterator[Session]:
+        """An exclusive change that every API process honours by the time the block has ended."""
+        with self.exclusive() as session:
+            yield session
+            announce(session)
+        time.sleep(LEASE_SECONDS)
+
+    def bulk_turn(self) -> AbstractContextManager[Any]:
+        """Large SQLite writers queue here, which leaves gaps for small ones."""
+        return FileLock(f"{self.url.database}-bulk") if self.is_sqlite else nullcontext()
+
+    @contextmanager
+    def schema_turn(self) -> Iterator[None]:
+        """Replicas that start together migrate one after another."""
+        if not self.is_sqlite:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as lock:
+                key = sa.func.hashtext("tellwhy schema")
+                # Polled, since DBOS builds indexes that wait for every running statement.
+                while not lock.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
+                    time.sleep(0.1)
+                try:
+                    yield
+                finally:
+                    lock.execute(sa.select(sa.func.pg_advisory_unlock(key)))
+            return
+        # The lock would create a mistyped path's folders; connecting refuses it first.
+        self._script("SELECT 1;")
+        with self.bulk_turn():
+            # The first two take effect only in an empty file.
+            self._script("PRAGMA page_size=16384; PRAGMA auto_vacuum=2; PRAGMA journal_mode=WAL;")
+            yield
+
+    def release_space(self) -> None:
+        """SQLite keeps the pages of deleted rows unless told otherwise."""
+        if self.is_sqlite:
+            self._script(f"PRAGMA incremental_vacuum({_VACUUM_PAGES});")
+
+    def _script(self, statements: str) -> None:
+        with self.transaction() as session:
+            session.connection().connection.executescript(statements)
+
+
+@cache
+def _shared_database(url: str) -> Database:
+    return Database(url)
+
+
+def announce(session: Session) -> None:
+    session.execute(sa.update(StateRecord).values(epoch=StateRecord.epoch + 1))
+
+
+def current_epoch(session: Session) -> int:
+    return session.scalars(sa.select(StateRecord.epoch)).one()
+
+
+def _is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"
+
+
+def clock(session: Session) -> sa.ColumnElement[float]:
+    """The database's time, which all machines agree on."""
+    if _is_sqlite(session):
+        return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
+    return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
+
+
+def upsert(session: Session, table: type[Record], key: dict[str, Any], **values: Any) -> None:
+    insert = (sqlite if _is_sqlite(session) else postgresql).insert(table).values(**key, **values)
+    changes = {name: insert.excluded[name] for name in values}
+    session.execute(insert.on_conflict_do_update(index_elements=list(key), set_=changes))
+
+
+def page(session: Session, query: sa.Select[Any], offset: int, limit: int) -> tuple[list[Any], int]:
+    total = session.scalars(sa.select(sa.func.count()).select_from(query.order_by(None).subquery()))
+    return list(session.scalars(query.offset(offset).limit(limit))), total.one()

@@ -1,0 +1,76 @@
+"""A job's passage from queued to finished. Each change may be made twice without harm."""
+
+import time
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict
+from app.registry.database import clock
+from app.registry.lookup import by_id
+from app.registry.records import JobRecord, JobStatus
+from models.core.problems import Problem
+
+UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
+
+
+def _unfinished(job_id: str) -> sa.Update:
+    return sa.update(JobRecord).filter_by(id=job_id).where(JobRecord.status.in_(UNFINISHED))
+
+
+def start(session: Session, job_id: str) -> JobRecord | None:
+    """The job, now running; None if it has finished or is gone."""
+    started_at = sa.func.coalesce(JobRecord.started_at, clock(session))
+    change = _unfinished(job_id).values(status="running", started_at=started_at)
+    return session.scalar(change.returning(JobRecord))
+
+
+def seconds_running(session: Session, job_id: str) -> float | None:
+    """None once the job has finished or is gone."""
+    age = sa.select(clock(session) - JobRecord.started_at)
+    return session.scalar(age.where(JobRecord.id == job_id, JobRecord.status == "running"))
+
+
+def set_progress(session: Session, job_id: str, progress: float) -> None:
+    session.execute(
+        _unfinished(job_id).where(JobRecord.progress < progress).values(progress=progress)
+    )
+
+
+def unpublished(session: Session, job_id: str) -> JobRecord | None:
+    """The job, if its result is still wanted."""
+    job = session.get(JobRecord, job_id)
+    return job if job and job.status == "running" and job.result is None else None
+
+
+def finish(session: Session, job_id: str, problem: Problem | None = None) -> None:
+    """A job that has published succeeds. Any other fails, or with no problem is cancelled."""
+    job = session.get(JobRecord, job_id)
+    if not job or job.status not in UNFINISHED:
+        return
+    job.finished_at = time.time()
+    if job.result is not None:
+        job.status, job.progress = "succeeded", 1.0
+    elif problem:
+        job.status, job.error = "failed", {"code": problem.code, "message": problem.message}
+    else:
+        job.status = "cancelled"
+
+
+def cancel(session: Session, job_id: str) -> JobRecord:
+    job = by_id(session, JobRecord, job_id)
+    if job.result is None:
+        finish(session, job.id)
+    return job
+
+
+def delete_job(session: Session, job_id: str) -> None:
+    job = by_id(session, JobRecord, job_id)
+    if job.status in UNFINISHED:
+        raise Conflict("job_unfinished", f"This job is {job.status}. Cancel it first.")
+    session.delete(job)
+
+
+def count_by_status(session: Session, *statuses: JobStatus) -> dict[JobStatus, int]:
+    counts = sa.select(JobRecord.status, sa.func.count()).where(JobRecord.status.in_(statuses))
+    return dict.fromkeys(statuses, 0) | dict(session.execute(counts.group_by("status")).all())

@@ -1,0 +1,29 @@
+"""Looks a record up by its id, where `latest` stands for the newest."""
+
+from typing import TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.errors import NotFound
+from app.registry.records import DatasetRecord, JobRecord, KeyRecord
+
+Identified = TypeVar("Identified", DatasetRecord, JobRecord, KeyRecord)
+
+
+def newest_first(table: type[Identified]) -> sa.Select[Identified]:
+    return sa.select(table).order_by(table.created_at.desc(), table.id)
+
+
+def by_id(session: Session, table: type[Identified], record_id: str) -> Identified:
+    if record_id == "latest":
+        record = session.scalar(newest_first(table).limit(1))
+    else:
+        record = session.get(table, record_id)
+    if not record:
+        plural = table.__tablename__
+        raise NotFound(
+            f"{plural[:-1]}_not_found",
+            f"There is no {plural[:-1]} {record_id!r}. GET /v1/{plural} lists them.",
+        )
+    return record

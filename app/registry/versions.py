@@ -1,0 +1,94 @@
+"""Models and their immutable versions."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, defer
+
+from app.errors import Conflict
+from app.registry import aliases, blobs
+from app.registry.database import announce
+from app.registry.jobs import UNFINISHED
+from app.registry.records import JobRecord, Json, ModelRecord, VersionRecord
+from app.registry.refs import LIVE, no_such_model, resolve
+
+
+def add_version(
+    session: Session,
+    name: str,
+    *,
+    blob_id: str,
+    size_bytes: int,
+    card: Json,
+    job_id: str | None = None,
+) -> tuple[VersionRecord, bool]:
+    """The new version, and whether it is the model's only one and so went live."""
+    model = session.get(ModelRecord, name) or ModelRecord(name=name, last_version=0)
+    model.last_version += 1
+    session.add(model)
+    is_first = session.scalar(versions_of(name).limit(1)) is None
+    blobs.keep(session, blob_id)
+    record = VersionRecord(
+        name=name,
+        version=model.last_version,
+        blob_id=blob_id,
+        job_id=job_id,
+        algorithm=card["algorithm"],
+        task=card["task"],
+        accuracy=(card["evaluation"] or {}).get("accuracy"),
+        size_bytes=size_bytes,
+        card=card,
+    )
+    session.add(record)
+    session.flush()
+    if is_first:
+        aliases.move(session, name, LIVE, record.version, force=True)
+    announce(session)
+    return record, is_first
+
+
+def versions_of(name: str) -> sa.Select[VersionRecord]:
+    versions = sa.select(VersionRecord).filter_by(name=name).options(defer(VersionRecord.card))
+    return versions.order_by(VersionRecord.version)
+
+
+def latest_versions() -> sa.Select[VersionRecord]:
+    """One for each model."""
+    name, version = VersionRecord.name, VersionRecord.version
+    newest = sa.select(name, sa.func.max(version).label("version")).group_by(name).subquery()
+    return (
+        sa.select(VersionRecord)
+        .join(newest, sa.and_(name == newest.c.name, version == newest.c.version))
+        .options(defer(VersionRecord.card))
+        .order_by(name)
+    )
+
+
+def delete_version(session: Session, name: str, version: int) -> None:
+    record = resolve(session, f"{name}@{version}")
+    for alias, target in aliases.aliases_of(session, [name])[name].items():
+        if target == version:
+            raise Conflict(
+                "version_in_use",
+                f"The alias {alias!r} points to version {version}. Move or delete it first.",
+            )
+    _remove(session, record)
+
+
+def delete_model(session: Session, name: str) -> None:
+    records = session.scalars(versions_of(name)).all()
+    if not records:
+        raise no_such_model(name)
+    for alias in aliases.aliases_of(session, [name])[name]:
+        aliases.delete_alias(session, name, alias)
+    for record in records:
+        _remove(session, record)
+
+
+def _remove(session: Session, record: VersionRecord) -> None:
+    jobs = sa.select(JobRecord.id).filter_by(model=record.name, version=record.version)
+    if job := session.scalar(jobs.where(JobRecord.status.in_(UNFINISHED))):
+        raise Conflict(
+            "version_in_use",
+            f"Job {job} is using version {record.version}. Wait for it, or cancel it.",
+        )
+    session.delete(record)
+    blobs.discard(session, record.blob_id)

@@ -1,0 +1,59 @@
+"""Configuration, from `TELLWHY_*` variables."""
+
+from typing import Literal
+
+import psutil
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.datasets.options import Limits
+
+MEBIBYTE = 1 << 20
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(
+        env_prefix="TELLWHY_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    database_url: SecretStr = Field(
+        SecretStr("sqlite:///tellwhy.db"), description="`sqlite:///PATH` or `postgresql://…`."
+    )
+    api_key: SecretStr | None = Field(None, description="An admin key, which is not stored.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="`debug` also logs predictions and probes that succeed."
+    )
+    max_json_bytes: PositiveInt = Field(
+        16 * MEBIBYTE, description="A JSON request other than a prediction, such as a job's rows."
+    )
+    max_predict_bytes: PositiveInt = Field(
+        128 * MEBIBYTE, description="The body of one prediction request."
+    )
+    max_predict_rows: PositiveInt = Field(100_000, description="Rows in one prediction request.")
+    max_explained_rows: PositiveInt = Field(10_000, description="The same, with `explain`.")
+    max_model_bytes: PositiveInt = Field(2048 * MEBIBYTE, description="An imported model file.")
+    max_heavy_requests: PositiveInt = Field(
+        64, description="Uploads, pictures and large predictions in progress in one API process."
+    )
+    max_queued_jobs: PositiveInt = Field(1000, description="Jobs that wait for a trainer.")
+    model_cache_bytes: PositiveInt = Field(
+        2048 * MEBIBYTE, description="Loaded models in one API process."
+    )
+    job_seconds: PositiveFloat = Field(3600, description="How long a job may run.")
+    job_memory_bytes: PositiveInt = Field(
+        default_factory=lambda: psutil.virtual_memory().total * 3 // 4,
+        description="The memory of one job's process. By default, 3/4 of the machine's.",
+    )
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_supported(cls, url: SecretStr) -> SecretStr:
+        scheme, _, rest = url.get_secret_value().partition("://")
+        is_file = scheme == "sqlite" and rest.startswith("/") and rest not in ("/", "/:memory:")
+        if not is_file and scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+            raise ValueError("use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE")
+        return url
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))

@@ -1,0 +1,25 @@
+"""Pieces of messages that quote the user's own names and values."""
+
+import json
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+_MAX_CHARACTERS = 80
+_MAX_NAMES = 12
+
+
+def shown(value: object) -> str:
+    text = repr(value) if isinstance(value, str) else json.dumps(value, default=str)
+    return text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(map(shown, names[:_MAX_NAMES])) + more
+
+
+def hint(name: str, known: Sequence[str]) -> str:
+    """The near miss, or else the choices."""
+    folded = {choice.casefold(): choice for choice in known}
+    near = get_close_matches(name[:_MAX_CHARACTERS].strip().casefold(), folded, 1)
+    return f"Did you mean {folded[near[0]]!r}?" if near else f"Expected one of {listed(known)}."
