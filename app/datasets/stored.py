@@ -28,6 +28,10 @@ class StoredTable:
         self._missing = description.reading.missing
         self._columns = {column.name: column for column in description.columns}
 
+    def matched(self, description: Description) -> "StoredTable":
+        """The same parts, under a description from `match_columns`."""
+        return StoredTable(description, self._get_part)
+
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         rows: list[dict[str, Label | None]] = []
         for index, (start, end) in enumerate(pairwise(self._starts)):
@@ -91,13 +95,15 @@ class StoredTable:
         table, _ = self.table([Feature(name, "category")], parts, categories=known)
         return table.categories[0]
 
-    def csv(self) -> Iterator[bytes]:
+    def csv(self, parts: range | None = None) -> Iterator[bytes]:
         """The header, then each part's cells as they were written."""
-        yield csv_bytes(list(self._columns))
+        parts, _ = self._span(parts)
+        if parts.start == 0:
+            yield csv_bytes(list(self._columns))
         cell = pl.all()
         is_formula = cell.str.contains(FORMULA) & ~cell.str.contains(SIGNED_NUMBER)
         as_text = pl.when(is_formula).then(cell.str.replace("^", "'")).otherwise(cell)
-        for index in range(len(self.description.part_rows)):
+        for index in parts:
             frame = pl.DataFrame({str(n): cells for n, cells in enumerate(self._texts(index))})
             text = frame.select(as_text).write_csv(include_header=False, line_terminator="\r\n")
             yield text.encode()

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Codes, Floats, Indices
 from models.core.labels import MISSING, UNSEEN, Label, Matcher, label_text, sort_labels
 
 FeatureType = Literal["number", "category", "text", "date"]
@@ -39,6 +39,9 @@ class Coded(NamedTuple):
             codes.append(code)
         return cls(np.array(codes, np.int32), values)
 
+    def take(self, rows: Indices) -> "Coded":
+        return Coded(self.codes[rows], self.values)
+
     def matched(self, known: Matcher) -> Codes:
         """Each row's position among known values, `MISSING` or `UNSEEN`."""
         return np.array([*map(known.code, self.values), MISSING], np.int32)[self.codes]
@@ -64,3 +67,8 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    def take(self, rows: Indices) -> "Table":
+        categories = [column.take(rows) for column in self.categories]
+        texts = [[column[row] for row in rows.tolist()] for column in self.texts]
+        return Table(self.features, self.numbers[rows], categories, texts)

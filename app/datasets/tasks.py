@@ -1,0 +1,63 @@
+"""Work on datasets as it runs in a child process. The API process itself never loads Polars."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from app.datasets.description import Description
+from app.datasets.expectation import Expectation
+from app.datasets.options import Limits, ReadOptions
+from app.registry.blobs import Blob
+from app.registry.database import Database
+from app.registry.lookup import by_id
+from app.registry.records import DatasetRecord, Json
+from models.core.problems import Notice
+from models.core.table import Table
+
+if TYPE_CHECKING:
+    from app.datasets.stored import StoredTable
+
+
+def load_readers() -> None:
+    from app.datasets import ingest  # noqa: F401
+
+
+def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json:
+    from app.datasets.ingest import ingest
+
+    return ingest(path, options, limits, blob.put).model_dump(mode="json")
+
+
+def store_rows(rows: Any, limits: Limits, blob: Blob) -> Json:
+    from app.datasets.ingest import ingest_rows
+
+    return ingest_rows(rows, limits, blob.put).model_dump(mode="json")
+
+
+def open_table(database: Database, dataset_id: str) -> "StoredTable":
+    from app.datasets.stored import StoredTable
+
+    with database.transaction() as session:
+        record = by_id(session, DatasetRecord, dataset_id)
+    return StoredTable(
+        Description.model_validate(record.description), Blob(database, record.id).get
+    )
+
+
+def rows_as_json(database: Database, dataset_id: str, offset: int, limit: int) -> bytes:
+    table = open_table(database, dataset_id)
+    return orjson.dumps({"rows": table.rows(offset, limit), "total": table.description.row_count})
+
+
+def part_as_csv(database: Database, dataset_id: str, index: int) -> bytes:
+    return b"".join(open_table(database, dataset_id).csv(range(index, index + 1)))
+
+
+def read_file_for_model(
+    path: Path, options: ReadOptions, limits: Limits, expected: Expectation, max_rows: int
+) -> tuple[Table, list[Notice]]:
+    from app.datasets.prediction import read_for_model
+
+    features, target, columns, categories, _ = expected
+    return read_for_model(path, options, limits, features, columns, max_rows, target, categories)

@@ -1,0 +1,1 @@
+"""Loaded models, the rows sent to them, and their replies."""

@@ -1,0 +1,94 @@
+"""A version's card: all that is said of it without loading its file."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from models.core.contract import Json, Task, Training
+from models.core.encoding import Encoding
+from models.core.labels import Label
+from models.core.model_file import ModelFile
+from models.core.problems import Notice
+from models.core.table import FeatureType
+from models.core.views import Curve
+from models.evaluation.result import Evaluation, LeaderboardEntry
+
+MAX_LISTED_CATEGORIES = 100
+"""Longer lists stay out of a model's spec: they are more likely to name single rows."""
+
+_EXAMPLE_ROWS = 10_000
+
+
+class Provenance(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    target: str | None
+    dataset: str | None = Field(description="The id of the dataset that it learnt from.")
+    row_count: int
+    evaluation: Evaluation | None
+    leaderboard: list[LeaderboardEntry] | None
+    warnings: list[Notice]
+    columns: list[str] = Field(description="The training table's, in order.")
+    ignored: list[str] = Field(description="Keys that a row may hold although they are not used.")
+
+
+class About(Provenance):
+    """What a model file carries beside the model."""
+
+    created_at: str
+    example: dict[str, Label | None]
+
+
+class FeatureRead(TypedDict):
+    name: str
+    type: FeatureType
+
+
+class Card(Provenance):
+    algorithm: str
+    task: Task
+    params: dict[str, Any] = Field(description="With what each `auto` became.")
+    features: list[FeatureRead] = Field(description="In the order that an array row follows.")
+    classes: list[Label] | None
+    importance: dict[str, float] = Field(description="Each feature's share in the answers.")
+    choices: list[Curve] = Field(description="The scores behind each chosen number.")
+
+
+def card_of(saved: ModelFile) -> Json:
+    model = saved.model
+    names = [feature.name for feature in model.encoding.features]
+    return Card(
+        **{field: saved.about[field] for field in Provenance.model_fields},
+        algorithm=saved.algorithm.name,
+        task=saved.algorithm.task,
+        params=model.learnt.params,
+        features=[{"name": name, "type": kind} for name, kind in model.encoding.features],
+        classes=list(model.classes) or None,
+        importance=dict(zip(names, model.importance().tolist(), strict=True)),
+        choices=list(model.learnt.curves),
+    ).model_dump(mode="json")
+
+
+def example_row(training: Training) -> dict[str, Label | None]:
+    """A typical row made from averages, since a predict key may read it."""
+    encoding, step = training.encoding, training.rows.size // _EXAMPLE_ROWS + 1
+    example: dict[str, Label | None] = {f.name: "Your text here" for f in encoding.features}
+    for column, feature in enumerate(encoding.number_features):
+        values = training.rows.numbers[::step, column]
+        example[feature.name] = _rough_mean(encoding, column, values[~np.isnan(values)])
+    for column, feature in enumerate(encoding.category_features):
+        is_listed = 0 < encoding.level_counts[column] <= MAX_LISTED_CATEGORIES
+        counts = np.bincount(training.rows.categories[::step, column] + 1, minlength=2)[1:]
+        example[feature.name] = encoding.levels[column][int(counts.argmax())] if is_listed else None
+    return example
+
+
+def _rough_mean(encoding: Encoding, column: int, values: np.ndarray) -> Label | None:
+    if not len(values):
+        return None
+    mean = float(np.sum(values / len(values)))
+    if encoding.number_features[column].type == "date":
+        return encoding.shown_number(column, mean // 86_400 * 86_400)
+    return float(f"{np.clip(mean, -1e308, 1e308):.3g}")

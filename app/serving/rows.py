@@ -1,0 +1,175 @@
+"""Validates JSON rows against a schema built from one model's features."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
+from pydantic_core import core_schema as schema
+
+from app.errors import InvalidFields, Malformed
+from app.wording import hint, listed, shown
+from models.core.labels import label_text
+from models.core.problems import Location, Problem, TooLarge
+from models.core.table import Coded, Feature, Table
+
+_MAX_ERRORS = 20
+_WRONG_SHAPE = ("dict_type", "tuple_type")
+
+
+def _seconds(text: str) -> float:
+    moment = datetime.fromisoformat(text.strip())
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _cell(expected: str, *choices: schema.CoreSchema) -> schema.CoreSchema:
+    return schema.union_schema(
+        [choices[0], schema.none_schema(), *choices[1:]],
+        mode="left_to_right",
+        custom_error_type="invalid_value",
+        custom_error_message=f"send {expected}, or null if it is missing",
+    )
+
+
+_STRING = schema.str_schema(strict=True)
+_FINITE = schema.float_schema(strict=True, allow_inf_nan=False)
+_SCALARS = (_STRING, schema.bool_schema(strict=True), schema.int_schema(strict=True), _FINITE)
+_CELLS = {
+    "number": _cell(
+        "a finite number",
+        _FINITE,
+        schema.chain_schema([_STRING, schema.float_schema(allow_inf_nan=False)]),
+    ),
+    "date": _cell(
+        "an ISO 8601 date such as 2024-12-31",
+        schema.no_info_after_validator_function(_seconds, _STRING),
+    ),
+    "category": _cell("a string, a finite number or a boolean", *_SCALARS),
+    "text": _cell(
+        "a string",
+        _STRING,
+        *(schema.no_info_after_validator_function(label_text, scalar) for scalar in _SCALARS[1:]),
+    ),
+}
+
+
+class RowReader:
+    def __init__(
+        self, features: Sequence[Feature], ignored: Collection[str], max_rows: int
+    ) -> None:
+        self._arguments = features, ignored, max_rows
+        self.features = features
+        self.max_rows = max_rows
+        self._names = [feature.name for feature in features]
+        self._in_order = itemgetter(*self._names)
+        self._numeric = [i for i, feature in enumerate(features) if feature.is_numeric]
+        self._categories = [i for i, feature in enumerate(features) if feature.type == "category"]
+        self._texts = [i for i, feature in enumerate(features) if feature.type == "text"]
+        fields = {name: schema.typed_dict_field(_CELLS[kind]) for name, kind in features}
+        unused = schema.typed_dict_field(schema.any_schema(), required=False)
+        fields |= {name: unused for name in ignored if name not in fields}
+        row = schema.union_schema(
+            [
+                (schema.typed_dict_schema(fields, extra_behavior="forbid"), "object"),
+                (schema.tuple_schema([_CELLS[kind] for _, kind in features]), "array"),
+            ],
+            mode="left_to_right",
+        )
+        rows = schema.list_schema(row, min_length=1, max_length=max_rows, fail_fast=True)
+        body = {
+            "rows": schema.typed_dict_field(rows),
+            "explain": schema.typed_dict_field(schema.bool_schema(strict=True), required=False),
+        }
+        self.known_columns = fields.keys()
+        self._validator = SchemaValidator(schema.typed_dict_schema(body, extra_behavior="forbid"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RowReader, self._arguments
+
+    def read_json(self, body: bytes) -> tuple[Table, bool]:
+        """The rows of a predict request, and whether it asks for explanations."""
+        try:
+            request = self._validator.validate_json(body)
+        except ValidationError as error:
+            raise self._problem(error) from None
+        return self._table(request["rows"]), request.get("explain", False)
+
+    def read_rows(self, rows: Sequence[Any]) -> Table:
+        try:
+            return self._table(self._validator.validate_python({"rows": rows})["rows"])
+        except ValidationError as error:
+            raise self._problem(error) from None
+
+    def _table(self, rows: list[Any]) -> Table:
+        count, width = len(rows), len(self._names)
+        if width == 1:
+            cells = [row[self._names[0] if type(row) is dict else 0] for row in rows]
+        else:
+            in_order = self._in_order
+            cells = [*chain.from_iterable([in_order(r) if type(r) is dict else r for r in rows])]
+        if len(self._numeric) == width:
+            return Table(self.features, np.array(cells, np.float64).reshape(count, width))
+        numbers = np.array([cells[column::width] for column in self._numeric], np.float64)
+        return Table(
+            self.features,
+            numbers.reshape(-1, count).T.copy(),
+            [Coded.of(cells[column::width]) for column in self._categories],
+            [cells[column::width] for column in self._texts],
+        )
+
+    def _problem(self, error: ValidationError) -> Problem:
+        details = error.errors(include_url=False)
+        first = details[0]
+        if first["type"] == "json_invalid":
+            return Malformed("invalid_json", f"{first['msg']}.")
+        if first["loc"] == ("rows",) and first["type"] == "too_long":
+            return too_many_rows(self.max_rows)
+        # Each row was tried as an object and as an array; only the shape that it has matters.
+        relevant = [d for d in details if len(d["loc"]) != 3 or d["type"] not in _WRONG_SHAPE]
+        # A misspelt key is also an absent one; the spelling is the more useful to hear first.
+        relevant.sort(key=lambda detail: detail["type"] != "extra_forbidden")
+        absent = [str(detail["loc"][-1]) for detail in relevant if detail["type"] == "missing"]
+        problems = [self._describe(d, absent) for d in (relevant or [first])[:_MAX_ERRORS]]
+        return InvalidFields(problems)
+
+    def _describe(self, detail: ErrorDetails, absent: list[str]) -> Problem:
+        place, kind, given = list(detail["loc"]), detail["type"], detail["input"]
+        if len(place) < 3:
+            empty = kind == "too_short"
+            advice = "it is empty; send at least one row" if empty else detail["msg"].lower()
+            example = 'A request looks like {"rows": [{"feature": "value"}], "explain": false}.'
+            name = place[0] if place else "The body"
+            return Problem("invalid_request", f"{name}: {advice}. {example}", place)
+        row: Location = place[:2]
+        where = f"rows[{place[1]}]"
+        if kind in _WRONG_SHAPE:
+            message = f"{where} must be an object keyed by feature name, or an array."
+            return Problem("invalid_row", message, row)
+        if place[2] == "array" and kind in ("missing", "too_long"):
+            return Problem(
+                "invalid_row",
+                f"{where} has {len(given)} values, but the model has {len(self._names)} "
+                f"features: {listed(self._names)}.",
+                row,
+            )
+        field = self._names[place[3]] if isinstance(place[3], int) else place[3]
+        if kind == "missing":
+            message = f"{where} lacks the feature {field!r}; send null if its value is missing."
+            return Problem("missing_feature", message, [*row, field])
+        if kind == "extra_forbidden":
+            message = (
+                f"{where} has the unknown key {shown(field)}. {hint(field, absent or self._names)}"
+            )
+            return Problem("unknown_feature", message, [*row, field])
+        message = f"{where}, field {field!r}, is {shown(given)}: {detail['msg']}."
+        return Problem("invalid_value", message, [*row, field])
+
+
+def too_many_rows(max_rows: int) -> TooLarge:
+    return TooLarge(
+        "too_many_rows",
+        f"This request takes at most {max_rows:,} rows. Send several, or use a scoring job.",
+    )
