@@ -1,0 +1,113 @@
+"""Chooses a job's target and features from what is known of a dataset without reading it."""
+
+from collections.abc import Mapping, Sequence
+
+from app.datasets.description import ColumnInfo, ColumnType, Description
+from app.wording import hint, listed
+from models.core.problems import Location, Notice, Problem
+from models.core.table import Feature
+
+MAX_CLASSES = 1000
+
+_FEW_VALUES = 20
+
+
+class Columns:
+    def __init__(self, description: Description, types: Mapping[str, ColumnType]) -> None:
+        self._row_count = description.row_count
+        self._columns = {column.name: column for column in description.columns}
+        self._overrides = types
+        for name in types:
+            self.named(name, ["types", name])
+
+    def named(self, name: str, loc: Location) -> ColumnInfo:
+        if name not in self._columns:
+            message = f"The dataset has no column {name!r}. {hint(name, list(self._columns))}"
+            raise Problem("unknown_column", message, loc)
+        return self._columns[name]
+
+    def type_of(self, name: str) -> ColumnType:
+        return self._overrides.get(name, self._columns[name].type)
+
+    def as_feature(self, name: str) -> Feature:
+        kind = self.type_of(name)
+        return self._columns[name].feature if kind == "id" else Feature(name, kind)
+
+    def time(self, name: str) -> Feature:
+        loc: Location = ["evaluation", "time_by"]
+        feature = self.as_feature(self.named(name, loc).name)
+        if not feature.is_numeric:
+            message = f"{name!r} holds neither dates nor numbers, so it gives the rows no order."
+            raise Problem("invalid_evaluation", message, loc)
+        return feature
+
+    def check_target(self, name: str) -> None:
+        column = self.named(name, ["target"])
+        distinct, rows = column.profile.distinct, self._row_count - column.missing
+        if self._overrides.get(name) != "category" and (reason := _not_classes(column, rows)):
+            raise Problem(
+                "target_not_classes",
+                f"The target {name!r} holds {reason} ({distinct:,} different values in {rows:,} "
+                "rows), and these algorithms predict classes. Choose another column, or group its "
+                f'values into bands. If they are classes, send "types": {{"{name}": "category"}}.',
+                ["target"],
+            )
+        check_class_count(name, distinct)
+
+    def features(
+        self, asked: Sequence[str] | None, target: str | None, splitters: set[str | None]
+    ) -> tuple[list[Feature], list[Notice]]:
+        if asked is not None:
+            self._check_asked(asked, target)
+            return [*map(self.as_feature, asked)], []
+        names = [name for name in self._columns if name != target and name not in splitters]
+        if not names:
+            message = "The dataset has no column to learn from; check how it was split in columns."
+            raise Problem("no_features", message, ["features"])
+        left_out = [name for name in names if self.type_of(name) in ("id", "date")]
+        if not left_out:
+            return [*map(self.as_feature, names)], []
+        if len(left_out) == len(names):
+            message = f"Only ids and dates are there to learn from: {listed(names)}."
+            return [*map(self.as_feature, names)], [Notice(code="only_ids", message=message)]
+        message = f"Ids and dates are left out: {listed(left_out)}. `features` can name them."
+        kept = [self.as_feature(name) for name in names if name not in left_out]
+        return kept, [Notice(code="columns_left_out", message=message)]
+
+    def _check_asked(self, asked: Sequence[str], target: str | None) -> None:
+        seen = {target}
+        for position, name in enumerate(asked):
+            self.named(name, ["features", position])
+            if name in seen:
+                reason = "is the target" if name == target else "is named twice"
+                message = f"{name!r} {reason}; remove it from `features`."
+                raise Problem("invalid_features", message, ["features", position])
+            seen.add(name)
+
+
+def check_class_count(target: str, count: int) -> None:
+    if not 2 <= count <= MAX_CLASSES:
+        raise Problem(
+            "too_few_classes" if count < 2 else "too_many_classes",
+            f"The target {target!r} has {count:,} different values; a classifier needs from 2 to "
+            f"{MAX_CLASSES:,} classes.",
+            ["target"],
+        )
+
+
+def _not_classes(column: ColumnInfo, rows: int) -> str | None:
+    profile = column.profile
+    rarely_repeats = profile.distinct > rows / 2
+    if column.type in ("id", "date"):
+        return f"{column.type}s"
+    if column.type == "text":
+        return "free text" if rarely_repeats and profile.distinct > _FEW_VALUES else None
+    if column.type != "number" or profile.distinct <= 2:
+        return None
+    if not profile.whole:
+        return "measurements" if rarely_repeats or profile.distinct > _FEW_VALUES else None
+    # Numbered classes count up from 0 or 1 without a gap, and each has several rows.
+    is_numbering = (profile.min, profile.max) in ((0, profile.distinct - 1), (1, profile.distinct))
+    if profile.distinct > _FEW_VALUES:
+        return None if is_numbering and not rarely_repeats else "measurements"
+    return "measurements" if rarely_repeats and rows >= 10 and not is_numbering else None

@@ -1,0 +1,33 @@
+"""A dataset's rows as examples to learn from or to test on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.datasets.expectation import Expectation
+from app.datasets.stored import StoredTable
+from models.core.arrays import Indices
+from models.core.problems import Notice
+from models.core.table import Coded, Table
+
+
+class Examples(NamedTuple):
+    table: Table
+    target: Coded | None
+    kept: Indices | slice
+    """The dataset's rows that are here."""
+    warnings: list[Notice]
+
+
+def read_examples(dataset: StoredTable, expected: Expectation) -> Examples:
+    """Rows with no target are left out."""
+    target = expected.target
+    dataset = dataset.matched(expected.match(dataset.description, with_target=True))
+    table, warnings = dataset.table(expected.features, categories=expected.categories)
+    labels = None if target is None else dataset.labels(target, classes=expected.classes)
+    if labels is None or labels.codes.min() >= 0:
+        return Examples(table, labels, slice(None), warnings)
+    kept = np.flatnonzero(labels.codes >= 0)
+    message = f"{len(table) - len(kept):,} rows have no {target!r}, and are left out."
+    warnings = [*warnings, Notice(code="rows_without_target", message=message)]
+    return Examples(table.take(kept), labels.take(kept), kept, warnings)

@@ -1,0 +1,90 @@
+"""Turns a request into a job, refusing at once all that can be known to be wrong."""
+
+from sqlalchemy.orm import Session
+
+from app.datasets.description import Description
+from app.datasets.expectation import Expectation
+from app.registry.aliases import aliased_version
+from app.registry.lookup import by_id
+from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
+from app.registry.refs import LIVE, resolve
+from app.training.columns import Columns
+from app.training.orders import Order, TrainingOrder
+from app.training.requests import ClassifierCreate, DatasetJobCreate, TrainingCreate
+from models.core.table import Feature
+from models.evaluation.spec import Candidate, Plan
+
+
+def training_job(
+    session: Session, request: TrainingCreate, candidates: list[Candidate], dataset: DatasetRecord
+) -> JobRecord:
+    description = Description.model_validate(dataset.description)
+    names = [column.name for column in description.columns]
+    columns = Columns(description, request.types)
+    classifying = request if isinstance(request, ClassifierCreate) else None
+    target, spec = classifying.target if classifying else None, request.evaluation
+    if target is not None:
+        columns.check_target(target)
+    if spec.group_by is not None:
+        columns.named(spec.group_by, ["evaluation", "group_by"])
+    time = None if spec.time_by is None else columns.time(spec.time_by)
+    features, warnings = columns.features(request.features, target, {spec.group_by, spec.time_by})
+    live = aliased_version(session, request.model, LIVE)
+    features = _in_order_of(live, features)
+    if spec.dataset:
+        test = by_id(session, DatasetRecord, spec.dataset)
+        expected = Expectation(features, target, names)
+        expected.match(Description.model_validate(test.description), with_target=True)
+        spec = spec.model_copy(update={"dataset": test.id})
+    plan = Plan(
+        candidates=candidates,
+        evaluation=spec,
+        metric=classifying.metric if classifying else "auto",
+        seed=request.seed,
+    )
+    plan.check(description.row_count, features)
+    # Rows that the live version accepts must not be refused for a column that it ignores.
+    accepted = {*names, *(live.card["ignored"] if live else ())}
+    order = TrainingOrder(
+        plan=plan,
+        target=target,
+        features=features,
+        time=time,
+        ignored=sorted(accepted - {feature.name for feature in features}),
+        promote=request.promote,
+        force=request.force,
+        warnings=warnings,
+        time_limit_seconds=request.time_limit_seconds,
+    )
+    return JobRecord(
+        kind="training",
+        model=request.model,
+        dataset=dataset.id,
+        test_dataset=spec.dataset,
+        order=order.model_dump(mode="json"),
+        warnings=warnings,
+    )
+
+
+def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCreate) -> JobRecord:
+    """An evaluation or a scoring of a stored version."""
+    version = resolve(session, ref)
+    dataset, card = by_id(session, DatasetRecord, request.dataset), version.card
+    expected = Expectation(
+        [Feature(**f) for f in card["features"]], card["target"], card["columns"]
+    )
+    expected.match(
+        Description.model_validate(dataset.description), with_target=kind == "evaluation"
+    )
+    return JobRecord(
+        kind=kind,
+        model=version.name,
+        version=version.version,
+        dataset=dataset.id,
+        order=Order(time_limit_seconds=request.time_limit_seconds).model_dump(),
+    )
+
+
+def _in_order_of(live: VersionRecord | None, features: list[Feature]) -> list[Feature]:
+    places = {f["name"]: place for place, f in enumerate(live.card["features"])} if live else {}
+    return sorted(features, key=lambda feature: places.get(feature.name, len(places)))

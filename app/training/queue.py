@@ -1,0 +1,64 @@
+"""Accepts jobs: the record and its DBOS workflow are written in one transaction."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy.orm import Session
+
+from app.errors import Busy, Conflict
+from app.registry.database import Database
+from app.registry.jobs import count_by_status
+from app.registry.records import JobRecord
+
+APPLICATION = "tellwhy"
+WORKFLOW_VERSION = "1"
+"""DBOS resumes only workflows of the same version: raise it when their steps change."""
+JOBS_QUEUE = "jobs"
+JOB_WORKFLOW = "job"
+
+
+class Retry(NamedTuple):
+    """Digests of an `Idempotency-Key` and of the request that came with it."""
+
+    key: str
+    request: str
+
+
+class JobQueue:
+    def __init__(self, database: Database, max_queued: int) -> None:
+        self._max_queued = max_queued
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+            lazy=True,
+        )
+
+    def earlier(self, session: Session, retry: Retry | None) -> JobRecord | None:
+        """The job that an earlier try of this request made."""
+        if not retry:
+            return None
+        job = session.scalar(sa.select(JobRecord).filter_by(idempotency_key=retry.key))
+        if job and job.request_digest != retry.request:
+            raise Conflict(
+                "idempotency_key_reused",
+                f"This Idempotency-Key made job {job.id} from a different request. Use a new key.",
+            )
+        return job
+
+    def add(self, session: Session, job: JobRecord, retry: Retry | None) -> JobRecord:
+        if count_by_status(session, "queued")["queued"] >= self._max_queued:
+            raise Busy("queue_full", f"{self._max_queued:,} jobs are waiting. Try again shortly.")
+        job.idempotency_key, job.request_digest = retry or (None, None)
+        session.add(job)
+        session.flush()
+        options = EnqueueOptions(
+            workflow_name=JOB_WORKFLOW,
+            queue_name=JOBS_QUEUE,
+            workflow_id=job.id,
+            app_version=WORKFLOW_VERSION,
+        )
+        self._client.enqueue_in_transaction(session, options, job.id)
+        return job

@@ -1,0 +1,66 @@
+"""What a user may ask of a job."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+
+from app.datasets.description import ColumnType
+from app.registry.refs import NAME_PATTERN
+from models.core.scores import Metric
+from models.evaluation.spec import EvaluationSpec
+
+DatasetId = Annotated[
+    str, Field(pattern=r"^[a-z0-9]{1,40}$", description="A dataset's id, or `latest`.")
+]
+Promote = StrictBool | Literal["if_better"]
+
+
+class JobCreate(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    time_limit_seconds: float | None = Field(
+        None, gt=0, description="A shorter limit than the service's own."
+    )
+
+
+class DatasetJobCreate(JobCreate):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "latest"}]})
+
+    dataset: DatasetId
+
+
+class TrainingCreate(JobCreate):
+    model: str = Field(pattern=f"^{NAME_PATTERN}$", description="The name to add a version to.")
+    dataset: DatasetId | None = None
+    rows: list[Any] | None = Field(
+        None,
+        min_length=1,
+        description="In place of `dataset`: objects, or arrays. They are stored.",
+    )
+    features: list[str] | None = Field(
+        None, min_length=1, description="By default every column but the target, ids and dates."
+    )
+    types: dict[str, ColumnType] = Field({}, description="Overrides the guessed type of columns.")
+    evaluation: EvaluationSpec = EvaluationSpec()
+    seed: int = Field(0, ge=0, lt=2**32, strict=True)
+    promote: Promote = Field(
+        False,
+        description="Whether a later version becomes `live`. `if_better` scores it and the live "
+        "one on `evaluation.dataset`.",
+    )
+    force: StrictBool = Field(
+        False, description="Promote even if that changes what callers' rows or replies mean."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "TrainingCreate":
+        if (self.dataset is None) == (self.rows is None):
+            raise ValueError("give either `dataset` or `rows`")
+        if self.promote == "if_better" and not self.evaluation.dataset:
+            raise ValueError('"if_better" needs `evaluation.dataset`, to score both versions on')
+        return self
+
+
+class ClassifierCreate(TrainingCreate):
+    target: str = Field(description="The column to predict.")
+    metric: Metric = Field("auto", description="What `auto` values and candidates are chosen by.")

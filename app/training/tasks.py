@@ -1,0 +1,60 @@
+"""A job's steps as they run in a child process. The trainer itself never loads the algorithms."""
+
+from typing import TYPE_CHECKING
+
+from app.registry.database import Database
+from app.registry.lookup import by_id
+from app.registry.records import JobKind, JobRecord
+
+if TYPE_CHECKING:
+    from app.training.work import Work
+
+_MIN_CELLS_TO_SPREAD = 200_000
+_SHARES_PER_TRAINER = 8
+
+
+def prepare() -> None:
+    from app.training import evaluating, fitting, scoring  # noqa: F401
+    from models.warm_up import warm_up
+
+    warm_up()
+
+
+def begin(database: Database, job_id: str, trainers: int) -> int:
+    """Do the whole job, or return the number of shares that it should be spread in."""
+    work = _work(database, job_id)
+    if work.job.result is None:
+        described = work.dataset.description
+        is_large = described.row_count * len(described.columns) >= _MIN_CELLS_TO_SPREAD
+        if trainers > 1 and is_large and work.piece_count > 1:
+            return min(work.piece_count, trainers * _SHARES_PER_TRAINER)
+        work.do_whole()
+    work.finish()
+    return 0
+
+
+def do_share(database: Database, job_id: str, share: int, shares: int) -> None:
+    work = _work(database, job_id)
+    work.do_pieces(range(share, work.piece_count, shares))
+
+
+def conclude(database: Database, job_id: str) -> None:
+    work = _work(database, job_id)
+    if work.job.result is None:
+        work.join_pieces()
+    work.finish()
+
+
+def _work(database: Database, job_id: str) -> "Work":
+    from app.training.evaluating import Evaluating
+    from app.training.fitting import Fitting
+    from app.training.scoring import Scoring
+
+    kinds: dict[JobKind, type[Work]] = {
+        "training": Fitting,
+        "evaluation": Evaluating,
+        "scoring": Scoring,
+    }
+    with database.transaction() as session:
+        job = by_id(session, JobRecord, job_id)
+    return kinds[job.kind](database, job)
