@@ -1,0 +1,99 @@
+"""What a route knows of the service and of the request in hand."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive
+
+from app.api.access import Headers, allows
+from app.api.offload import Offload
+from app.errors import Forbidden
+from app.registry.blobs import Blob
+from app.registry.database import Database
+from app.registry.housekeeping import Housekeeper
+from app.registry.records import KeyScope
+from app.serving.directory import Directory
+from app.serving.served import ServedModel
+from app.settings import Settings
+from app.training.queue import JobQueue
+
+SCOPE_KEY = "tellwhy"
+
+
+@dataclass
+class Service:
+    settings: Settings
+    database: Database
+    directory: Directory
+    queue: JobQueue
+    offload: Offload
+    housekeeper: Housekeeper
+    scratch: Path
+    is_warm: bool = False
+
+    @asynccontextmanager
+    async def storing(self) -> AsyncIterator[Blob]:
+        """Admits a heavy request that writes a new blob, which is discarded unless it is kept."""
+        with self.offload.admission():
+            blob = await run_in_threadpool(Blob.begin, self.database, self.housekeeper.process_id)
+            try:
+                yield blob
+            finally:
+                await run_in_threadpool(self.housekeeper.abandon, blob)
+
+
+@dataclass(slots=True)
+class Call:
+    service: Service
+    headers: Headers
+    receive: Receive
+    key_scope: KeyScope | None = None
+    route: str = "unmatched"
+    served: ServedModel | None = None
+
+    async def model(self, ref: str) -> ServedModel:
+        """The loaded model, under whose name and version this request is then counted."""
+        self.served = await self.service.directory.model(ref)
+        return self.served
+
+    @property
+    def sees_training_rows(self) -> bool:
+        return allows(self.key_scope, "train")
+
+
+def call_of(request: Request) -> Call:
+    call: Call = request.scope[SCOPE_KEY]
+    return call
+
+
+async def _current_call(request: Request) -> Call:
+    return call_of(request)
+
+
+async def _current_service(request: Request) -> Service:
+    return call_of(request).service
+
+
+CurrentCall = Annotated[Call, Depends(_current_call)]
+CurrentService = Annotated[Service, Depends(_current_service)]
+
+BEARER = HTTPBearer(scheme_name="key", auto_error=False, description="Needed once any key exists.")
+
+
+def needs(scope: KeyScope) -> list[Any]:
+    """A router's dependencies: the key's scope, and its entry in the OpenAPI spec."""
+
+    async def check(call: CurrentCall) -> None:
+        if not allows(call.key_scope, scope):
+            raise Forbidden(
+                "insufficient_scope",
+                f"This needs a key with the scope {scope}; this one has {call.key_scope}.",
+            )
+
+    return [Depends(BEARER), Depends(check)]

@@ -1,0 +1,150 @@
+"""Answers a predict request. Small work stays on the event loop; the rest goes off it."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import orjson
+from fastapi import Request, Response
+from pydantic import ValidationError
+
+from app.api.bodies import is_json, limit_body, not_json, read_body, uploaded_file
+from app.api.call import Call, call_of
+from app.api.problems import invalid_request
+from app.api.replies import Ready
+from app.datasets.csv_output import csv_bytes
+from app.datasets.options import ReadOptions
+from app.datasets.tasks import read_file_for_model
+from app.serving.rows import too_many_rows
+from app.serving.served import ServedModel, expectation_of, prediction_columns, unseen_warnings
+from models.core.problems import Notice, Problem
+from models.core.table import Coded, Table
+
+Result = TypeVar("Result")
+
+_INLINE_BYTES = 1 << 20
+_INLINE_PACKED_BYTES = 4 << 10
+_INLINE_MICROSECONDS = 2000
+_EXPLAINING_MICROSECONDS = 500
+_ROWS_PER_DUMP = 2000
+_PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain)"')
+
+
+class FileOptions(ReadOptions):
+    explain: bool = False
+
+
+async def predict(request: Request, ref: str, algorithm: str | None = None) -> Response:
+    call = call_of(request)
+    served = call.served = call.service.directory.loaded(ref) or await call.model(ref)
+    if algorithm and algorithm != served.saved.algorithm.name:
+        raise Problem(
+            "wrong_algorithm",
+            f"{ref} is a {served.saved.algorithm.name} model. Use /v1/models/{ref}/predict.",
+        )
+    size = limit_body(call, "max_predict_bytes")
+    warnings: list[Notice] = []
+    if not is_json(call):
+        table, explain, warnings = await _read_file(request, served)
+    elif request.scope["query_string"]:
+        message = 'The query is for files. With JSON, send {"rows": [...], "explain": true}.'
+        raise Problem("invalid_request", message, ["query"])
+    else:
+        table, explain = await parsed_body(call, size, served.reader.read_json)
+    if explain and len(table) > (limit := call.service.settings.max_explained_rows):
+        raise too_many_rows(limit)
+    reply = _csv_reply if b"text/csv" in call.headers.get(b"accept", b"") else _json_reply
+    if is_quick(served, table, explain):
+        return reply(call, served, table, explain, warnings)
+    return await in_thread(call, partial(reply, call, served, table, explain, warnings))
+
+
+async def parsed_body(
+    call: Call, size: int | None, parse: Callable[[bytes], Result], is_packed: bool = False
+) -> Result:
+    """`parse` must pickle: a body that is or may become large is parsed in a child process."""
+    inline_bytes = _INLINE_PACKED_BYTES if is_packed else _INLINE_BYTES
+    if size is not None and size <= inline_bytes:
+        return parse(await read_body(call))
+    with call.service.offload.admission():
+        body = await read_body(call)
+        if len(body) <= inline_bytes:
+            return parse(body)
+        return await call.service.offload.in_child("predict", partial(parse, body))
+
+
+def is_quick(served: ServedModel, table: Table, explain: bool = False) -> bool:
+    explaining = _EXPLAINING_MICROSECONDS * len(table) if explain else 0
+    return served.microseconds_for(table) + explaining < _INLINE_MICROSECONDS
+
+
+async def in_thread(call: Call, work: Callable[[], Response]) -> Response:
+    with call.service.offload.admission():
+        return await call.service.offload.in_thread(work)
+
+
+async def _read_file(request: Request, served: ServedModel) -> tuple[Table, bool, list[Notice]]:
+    service = call_of(request).service
+    query: dict[str, Any] = dict(request.query_params)
+    if "missing" in query:
+        query["missing"] = request.query_params.getlist("missing")
+    try:
+        options = FileOptions.model_validate(query)
+    except ValidationError as error:
+        raise invalid_request([e | {"loc": ("query", *e["loc"])} for e in error.errors()]) from None
+    with service.offload.admission():
+        async with uploaded_file(request) as upload:
+            with upload.path.open("rb") as file:
+                if not upload.name and _PREDICT_REQUEST.match(file.read(256)):
+                    raise not_json()
+            read = partial(
+                read_file_for_model,
+                upload.path,
+                ReadOptions(**options.model_dump(exclude={"explain"}, exclude_unset=True)),
+                service.settings.limits,
+                expectation_of(served.saved),
+                served.reader.max_rows,
+            )
+            table, warnings = await service.offload.in_child("predict", read)
+    return table, options.explain, warnings
+
+
+def _json_reply(
+    call: Call, served: ServedModel, table: Table, explain: bool, warnings: list[Notice]
+) -> Response:
+    answers = served.answer(table, explain, explain and call.sees_training_rows)
+    predictions: Any = served.as_objects(answers)
+    if len(predictions) > _ROWS_PER_DUMP:
+        # In slices, since one long dump would hold the interpreter's lock throughout.
+        starts = range(0, len(predictions), _ROWS_PER_DUMP)
+        slices = (orjson.dumps(predictions[i : i + _ROWS_PER_DUMP])[1:-1] for i in starts)
+        predictions = orjson.Fragment(b"[%b]" % b",".join(slices))
+    reply = {
+        "model": served.stored.name,
+        "version": served.stored.version,
+        "predictions": predictions,
+        "warnings": warnings + unseen_warnings(answers) if answers.unseen else warnings,
+    }
+    return Ready(orjson.dumps(reply))
+
+
+def _csv_reply(
+    call: Call, served: ServedModel, table: Table, explain: bool, warnings: list[Notice]
+) -> Response:
+    if explain:
+        raise Problem("invalid_request", "Explanations need a JSON reply; drop the Accept header.")
+    answers = served.answer(table)
+    headers = [
+        (b"content-type", b"text/csv; charset=utf-8"),
+        (b"tellwhy-version", b"%d" % served.stored.version),
+        (b"tellwhy-warnings", b"%d" % (len(warnings) + answers.unseen_count)),
+    ]
+    columns = prediction_columns(served.model, answers.predictions)
+    cells = (
+        [column.values[code] for code in column.codes.tolist()]
+        if isinstance(column, Coded)
+        else column.tolist()
+        for column in columns.values()
+    )
+    return Ready(csv_bytes(list(columns), zip(*cells, strict=True)), headers)

@@ -1,0 +1,97 @@
+"""Each algorithm's typed job and predict routes, made from its entry in the registry."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Request, Response
+from pydantic import BeforeValidator, Field, create_model
+
+from app.api import examples, predicting
+from app.api.bodies import JsonRoute
+from app.api.call import needs
+from app.api.parameters import ref_part
+from app.api.routes.predictions import add_predict_route
+from app.api.schemas import JobRead, class_prefix, prediction_schema, predictions_schema
+from app.api.submitting import JOB_RESPONSES, CurrentSubmission
+from app.training.requests import ClassifierCreate, TrainingCreate
+from models import ALGORITHMS, algorithm_named
+from models.core.contract import ClassifierParams
+from models.evaluation.spec import candidates
+
+_CLASSIFIER_EXAMPLE = {"model": examples.MODEL, "target": "fruit", "rows": examples.ROWS}
+_CLUSTERING_EXAMPLE = {
+    "model": f"{examples.MODEL}-groups",
+    "features": list(examples.QUESTION),
+    "rows": examples.ROWS,
+}
+
+
+def _examples(example: dict[str, Any]) -> Any:
+    stored = {key: value for key, value in example.items() if key != "rows"} | {"dataset": "latest"}
+    return Body(
+        openapi_examples={
+            "rows": {"summary": "Rows in the request", "value": example},
+            "dataset": {"summary": "An uploaded dataset", "value": stored},
+        }
+    )
+
+
+def _documented_as(schema: type) -> BeforeValidator:
+    return BeforeValidator(lambda value: value, json_schema_input_type=schema)
+
+
+def algorithm_router(name: str) -> APIRouter:
+    algorithm, prefix = algorithm_named(name), class_prefix(name)
+    is_classifier = algorithm.task == "classification"
+    example = _CLASSIFIER_EXAMPLE if is_classifier else _CLUSTERING_EXAMPLE
+    router = APIRouter(tags=[algorithm.title], route_class=JsonRoute)
+    request_schema = create_model(
+        f"{prefix}JobCreate",
+        __base__=ClassifierCreate if is_classifier else TrainingCreate,
+        # `candidates` validates these together with the grid.
+        params=(Annotated[dict[str, Any], _documented_as(algorithm.params)], {}),
+        grid=(
+            dict[str, list[Any]],
+            Field({}, description="Values to try for parameters; the best combination is kept."),
+        ),
+    )
+
+    @router.post(
+        f"/v1/{name}/jobs",
+        name=f"train_{name.replace('-', '_')}",
+        summary="Train",
+        dependencies=needs("train"),
+        responses=JOB_RESPONSES,
+    )
+    async def train(
+        body: Annotated[request_schema, _examples(example)],
+        submission: CurrentSubmission,
+    ) -> JobRead:
+        asked: Any = body
+        return await submission.train(asked, candidates(name, asked.params, asked.grid))
+
+    async def predict(
+        request: Request, ref: Annotated[str, ref_part(f"{example['model']}@latest")]
+    ) -> Response:
+        return await predicting.predict(request, ref, name)
+
+    reply = predictions_schema(f"{prefix}Predictions", prediction_schema(name))
+    path = f"/v1/{name}/models/{{ref}}/predict"
+    add_predict_route(router, path, predict, f"predict_{name.replace('-', '_')}", reply)
+    return router
+
+
+class AutoJobCreate(ClassifierCreate):
+    params: ClassifierParams = ClassifierParams()
+
+
+auto_router = APIRouter(tags=["Auto"], route_class=JsonRoute, dependencies=needs("train"))
+
+
+@auto_router.post("/v1/auto/jobs", responses=JOB_RESPONSES)
+async def train_the_best_classifier(
+    body: Annotated[AutoJobCreate, _examples(_CLASSIFIER_EXAMPLE)], submission: CurrentSubmission
+) -> JobRead:
+    """Compares the classifiers on the same folds, keeps the winner, and gives the leaderboard."""
+    params = body.params.model_dump(exclude_unset=True)
+    names = [name for name in ALGORITHMS if algorithm_named(name).task == "classification"]
+    return await submission.train(body, [c for name in names for c in candidates(name, params)])

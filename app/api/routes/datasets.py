@@ -1,0 +1,117 @@
+"""Uploading and looking at datasets."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from sqlalchemy.orm import defer
+from starlette.concurrency import run_in_threadpool
+
+from app.api import examples
+from app.api.bodies import FILE_CONTENT, limit_body, uploaded_file
+from app.api.call import CurrentCall, CurrentService, Service, needs
+from app.api.parameters import Id, Limit, Offset, Page
+from app.api.replies import PICTURE_RESPONSES, Ready, attachment, picture_response
+from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
+from app.datasets import tasks
+from app.datasets.options import ReadOptions
+from app.registry.database import page
+from app.registry.datasets import add_dataset
+from app.registry.lookup import by_id, newest_first
+from app.registry.records import DatasetRecord
+from app.reports.kinds import PictureFormat
+from app.reports.tasks import scatter_plot
+
+router = APIRouter(tags=["Datasets"], dependencies=needs("train"))
+
+_CSV = {"text/csv": {"schema": {"type": "string"}, "example": examples.CSV}}
+
+
+def _dataset_read(record: DatasetRecord) -> DatasetRead:
+    summary = DatasetSummary.model_validate(record)
+    return DatasetRead.model_validate(record.description | summary.model_dump())
+
+
+def _record(service: Service, dataset_id: str) -> DatasetRecord:
+    with service.database.transaction() as session:
+        return by_id(session, DatasetRecord, dataset_id)
+
+
+@router.post(
+    "/v1/datasets",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _CSV | FILE_CONTENT}},
+)
+async def upload_dataset(
+    request: Request, call: CurrentCall, options: Annotated[ReadOptions, Query()]
+) -> DatasetRead:
+    """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
+    service = call.service
+    limit_body(call, "max_upload_bytes")
+    async with service.storing() as blob, uploaded_file(request) as upload:
+        store = partial(tasks.store_file, upload.path, options, service.settings.limits, blob)
+        description = await service.offload.in_child("store", store)
+
+        def add() -> DatasetRead:
+            with service.database.exclusive() as session:
+                return _dataset_read(add_dataset(session, blob.id, upload.name, description))
+
+        return await run_in_threadpool(add)
+
+
+@router.get("/v1/datasets")
+def list_datasets(
+    service: CurrentService, offset: Offset = 0, limit: Limit = 100
+) -> Page[DatasetSummary]:
+    query = newest_first(DatasetRecord).options(defer(DatasetRecord.description))
+    with service.database.transaction() as session:
+        records, total = page(session, query, offset, limit)
+    return Page(items=[*map(DatasetSummary.model_validate, records)], total=total)
+
+
+@router.get("/v1/datasets/{id}")
+def get_dataset(service: CurrentService, id: Id) -> DatasetRead:
+    return _dataset_read(_record(service, id))
+
+
+@router.get("/v1/datasets/{id}/rows", response_model=RowsRead)
+async def get_rows(
+    service: CurrentService, id: Id, offset: Offset = 0, limit: Limit = 100
+) -> Response:
+    read = partial(tasks.rows_as_json, service.database, id, offset, limit)
+    return Ready(await service.offload.browse(read))
+
+
+@router.get(
+    "/v1/datasets/{id}/file",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
+async def download_dataset(service: CurrentService, id: Id) -> Response:
+    """The rows as CSV."""
+    record = await run_in_threadpool(_record, service, id)
+    part = partial(tasks.part_as_csv, service.database, record.id)
+    first = await service.offload.browse(partial(part, 0))
+
+    async def parts() -> AsyncIterator[bytes]:
+        yield first
+        for index in range(1, len(record.description["part_rows"])):
+            yield await service.offload.in_child("browse", partial(part, index))
+
+    stem = (record.name or record.id).partition(".")[0]
+    return StreamingResponse(parts(), headers=attachment(f"{stem}.csv"), media_type="text/csv")
+
+
+@router.get("/v1/datasets/{id}/scatter", response_class=Response, responses=PICTURE_RESPONSES)
+async def draw_scatter_plot(
+    service: CurrentService,
+    id: Id,
+    x: Annotated[str | None, Query(description="By default the first number column.")] = None,
+    y: Annotated[str | None, Query(description="By default the second.")] = None,
+    colour: Annotated[str | None, Query(description="By default the last category.")] = None,
+    format: PictureFormat = "svg",
+) -> Response:
+    draw = partial(scatter_plot, service.database, id, x, y, colour, format)
+    return picture_response(await service.offload.browse(draw), format)

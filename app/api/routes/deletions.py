@@ -1,0 +1,47 @@
+"""Deleting. The stored bytes are freed a few seconds later."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+
+from app.api.call import CurrentService, needs
+from app.api.parameters import MAX_INTEGER, Alias, Id, Name, path_part
+from app.registry import aliases, datasets, jobs, versions
+
+router = APIRouter(tags=["Clean up"], dependencies=needs("train"))
+
+
+@router.delete("/v1/jobs/{id}", status_code=204)
+def delete_job(service: CurrentService, id: Id) -> None:
+    with service.database.exclusive() as session:
+        jobs.delete_job(session, id)
+
+
+@router.delete("/v1/datasets/{id}", status_code=204)
+def delete_dataset(service: CurrentService, id: Id) -> None:
+    """Models that learnt from it are not affected."""
+    with service.database.exclusive() as session:
+        datasets.delete_dataset(session, id)
+
+
+@router.delete("/v1/models/{name}/versions/{version}", status_code=204, dependencies=needs("admin"))
+def delete_version(
+    service: CurrentService,
+    name: Name,
+    version: Annotated[int, path_part("No alias may point to it.", 3, ge=1, le=MAX_INTEGER)],
+) -> None:
+    with service.database.announced() as session:
+        versions.delete_version(session, name, version)
+
+
+@router.delete("/v1/models/{name}/aliases/{alias}", status_code=204, dependencies=needs("admin"))
+def delete_alias(service: CurrentService, name: Name, alias: Alias) -> None:
+    with service.database.announced() as session:
+        aliases.delete_alias(session, name, alias)
+
+
+@router.delete("/v1/models/{ref}", status_code=204, dependencies=needs("admin"))
+def delete_model(service: CurrentService, ref: Name) -> None:
+    """Deletes every version and alias. The version numbers are not given again."""
+    with service.database.announced() as session:
+        versions.delete_model(session, ref)

@@ -1,0 +1,50 @@
+"""Probes and metrics."""
+
+from contextlib import suppress
+from typing import Any, get_args
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel, Field
+
+from app import metrics
+from app.api.call import CurrentService, needs
+from app.errors import Unavailable, database_unavailable
+from app.registry.jobs import count_by_status
+from app.registry.records import JobStatus
+
+router = APIRouter(tags=["Health"])
+
+
+class Liveness(BaseModel):
+    live: bool
+
+
+class Readiness(Liveness):
+    ready: bool
+    database: bool = Field(description="Without it, loaded models answer and all else gets 503.")
+
+
+@router.get("/health/live")
+async def check_liveness() -> Liveness:
+    return Liveness(live=True)
+
+
+@router.get("/health/ready")
+async def check_readiness(service: CurrentService) -> Readiness:
+    """503 until the kernels are loaded, or when there is neither a database nor a loaded model."""
+    if not service.is_warm:
+        raise Unavailable("starting", "The service is loading its kernels.")
+    if service.directory.is_cut_off and not service.directory.has_models:
+        raise database_unavailable()
+    return Readiness(live=True, ready=True, database=not service.directory.is_cut_off)
+
+
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=needs("predict"))
+def get_metrics(service: CurrentService) -> Response:
+    jobs: dict[Any, int] = {}
+    if not service.directory.is_cut_off:
+        with suppress(Unavailable), service.database.transaction() as session:
+            jobs = count_by_status(session, *get_args(JobStatus))
+    return Response(metrics.exposition(jobs), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,114 @@
+"""The Open Inference Protocol, as KServe, MLServer and Triton clients speak it."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+
+from app import VERSION
+from app.api import examples
+from app.api.bodies import limit_body
+from app.api.call import CurrentCall, call_of, needs
+from app.api.gate import DirectRoute
+from app.api.inference import inference_reply, read_inference
+from app.api.openapi import schema_reference
+from app.api.parameters import Name, Ref, path_part
+from app.api.predicting import in_thread, is_quick, parsed_body
+from app.api.routes import health
+from app.registry.refs import NAME_PATTERN
+from app.serving.tensors import describe_tensors
+from models.core.contract import Json
+
+router = APIRouter(tags=["Open Inference Protocol"])
+
+Version = Annotated[str, path_part("A number or an alias.", "1", pattern=f"^{NAME_PATTERN}$")]
+
+_EXAMPLE = {
+    "inputs": [
+        {
+            "name": name,
+            "shape": [1],
+            "datatype": "BYTES" if isinstance(value, str) else "FP64",
+            "data": [value],
+        }
+        for name, value in examples.QUESTION.items()
+    ]
+}
+_INFER_BODY = {"schema": schema_reference("InferenceRequest"), "example": _EXAMPLE}
+
+_get = partial(router.get, dependencies=needs("predict"))
+
+router.add_api_route("/v2/health/live", health.check_liveness, name="server_live")
+router.add_api_route("/v2/health/ready", health.check_readiness, name="server_ready")
+
+
+@_get("/v2")
+@_get("/v2/", include_in_schema=False)
+async def server_metadata() -> Json:
+    return {"name": "tellwhy", "version": VERSION, "extensions": ["binary_tensor_data"]}
+
+
+@_get("/v2/models/{ref}")
+async def model_metadata(call: CurrentCall, ref: Ref) -> Json:
+    served = await call.model(ref)
+    return {
+        "name": served.stored.name,
+        "versions": call.service.directory.versions_of(served.stored.name),
+        "platform": f"tellwhy_{served.saved.algorithm.name}",
+        **describe_tensors(served),
+    }
+
+
+@_get("/v2/models/{ref}/ready")
+async def model_ready(call: CurrentCall, ref: Ref) -> Json:
+    return {"name": (await call.model(ref)).stored.name, "ready": True}
+
+
+async def infer(request: Request, ref: Ref) -> Response:
+    """One `[rows, features]` tensor, or one tensor for each feature; as JSON or binary."""
+    call = call_of(request)
+    served = await call.model(ref)
+    size = limit_body(call, "max_predict_bytes")
+    encoding = call.headers.get(b"content-encoding", b"identity").lower()
+    read = partial(
+        read_inference,
+        served.reader,
+        encoding,
+        call.headers.get(b"inference-header-content-length"),
+        call.service.settings.max_predict_bytes,
+    )
+    asked, table = await parsed_body(call, size, read, is_packed=encoding != b"identity")
+    reply = partial(inference_reply, served, asked, table)
+    return reply() if is_quick(served, table) else await in_thread(call, reply)
+
+
+@_get("/v2/models/{name}/versions/{version}")
+async def version_metadata(call: CurrentCall, name: Name, version: Version) -> Json:
+    return await model_metadata(call, f"{name}@{version}")
+
+
+@_get("/v2/models/{name}/versions/{version}/ready")
+async def version_ready(call: CurrentCall, name: Name, version: Version) -> Json:
+    return await model_ready(call, f"{name}@{version}")
+
+
+async def infer_with_version(request: Request, name: Name, version: Version) -> Response:
+    return await infer(request, f"{name}@{version}")
+
+
+def _add_infer_route(path: str, endpoint: Any) -> None:
+    router.add_api_route(
+        path,
+        endpoint,
+        methods=["POST"],
+        dependencies=needs("predict"),
+        responses={200: {"content": {"application/octet-stream": {}}}},
+        route_class_override=DirectRoute,
+        openapi_extra={
+            "requestBody": {"required": True, "content": {"application/json": _INFER_BODY}}
+        },
+    )
+
+
+_add_infer_route("/v2/models/{ref}/infer", infer)
+_add_infer_route("/v2/models/{name}/versions/{version}/infer", infer_with_version)

@@ -1,0 +1,68 @@
+"""What a model has learnt: its structure, pictures and report."""
+
+from functools import partial, reduce
+from operator import or_
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse
+
+from app.api.call import CurrentCall, needs
+from app.api.examples import MODEL
+from app.api.parameters import Ref, path_part, ref_part
+from app.api.replies import INERT_HEADERS, PICTURE_RESPONSES, Ready, picture_response
+from app.errors import NotFound
+from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
+from app.reports.tasks import model_picture, model_report
+from models import ALGORITHMS, algorithm_named
+
+router = APIRouter(tags=["Insights"], dependencies=needs("train"))
+
+
+@router.get(
+    "/v1/models/{ref}/structure",
+    response_model=reduce(or_, (algorithm_named(name).structure for name in ALGORITHMS)),
+)
+async def get_structure(call: CurrentCall, ref: Ref) -> Response:
+    model = (await call.model(ref)).model
+    return Ready(await call.service.offload.in_thread(lambda: orjson.dumps(model.structure())))
+
+
+@router.get("/v1/models/{ref}/structure/{format}", response_class=PlainTextResponse)
+async def get_structure_as_text(
+    call: CurrentCall,
+    ref: Annotated[str, ref_part(f"{MODEL}@2")],
+    format: Annotated[str, path_part("For a tree, `rules` or `dot`.", "rules")],
+) -> Response:
+    served = await call.model(ref)
+    exports = served.saved.algorithm.exports
+    if format not in exports:
+        offered = f"It has {' and '.join(exports)}." if exports else "Use /structure."
+        raise NotFound("no_such_format", f"This model has no such text form. {offered}")
+    text = await call.service.offload.in_thread(partial(exports[format], served.model))
+    return PlainTextResponse(text, headers=INERT_HEADERS)
+
+
+@router.get(
+    "/v1/models/{ref}/pictures/{picture}", response_class=Response, responses=PICTURE_RESPONSES
+)
+async def draw_picture(
+    call: CurrentCall,
+    ref: Ref,
+    picture: Annotated[Picture, path_part("Which picture.", "confusion")],
+    format: PictureFormat = "svg",
+    depth: Annotated[
+        int, Query(ge=1, le=MAX_TREE_DEPTH, description="How much of a tree to draw.")
+    ] = DEFAULT_TREE_DEPTH,
+) -> Response:
+    stored = await call.service.directory.locate(ref)
+    draw = partial(model_picture, call.service.database, stored, picture, format, depth)
+    return picture_response(await call.service.offload.browse(draw), format)
+
+
+@router.get("/v1/models/{ref}/report", response_class=HTMLResponse)
+async def get_report(call: CurrentCall, ref: Ref) -> Response:
+    """One self-contained page that a non-specialist can read."""
+    render = partial(model_report, call.service.database, await call.service.directory.locate(ref))
+    return HTMLResponse(await call.service.offload.browse(render), headers=INERT_HEADERS)

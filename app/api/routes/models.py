@@ -1,0 +1,89 @@
+"""What any caller may know of the models."""
+
+from fastapi import APIRouter, Response
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
+from sqlalchemy.orm import Session
+
+from app.api.access import DOCS_FILES
+from app.api.call import CurrentCall, CurrentService, needs
+from app.api.model_spec import model_spec
+from app.api.openapi import SWAGGER_OPTIONS
+from app.api.parameters import Limit, Name, Offset, Page, Ref
+from app.api.schemas import ModelRead, ModelSummary, VersionSummary
+from app.registry.aliases import aliases_of
+from app.registry.database import page
+from app.registry.records import VersionRecord
+from app.registry.refs import no_such_model, resolve
+from app.registry.versions import latest_versions, versions_of
+from models.core.contract import Json
+
+router = APIRouter(tags=["Models"], dependencies=needs("predict"))
+
+
+def _summaries(session: Session, name: str, records: list[VersionRecord]) -> list[VersionSummary]:
+    aliases = aliases_of(session, [name])[name]
+    summaries = [VersionSummary.model_validate(record) for record in records]
+    for summary in summaries:
+        summary.aliases = [alias for alias, to in aliases.items() if to == summary.version]
+    return summaries
+
+
+def model_read(session: Session, record: VersionRecord) -> ModelRead:
+    (summary,) = _summaries(session, record.name, [record])
+    return ModelRead.model_validate(record.card | summary.model_dump())
+
+
+@router.get("/v1/models")
+def list_models(
+    service: CurrentService, offset: Offset = 0, limit: Limit = 100
+) -> Page[ModelSummary]:
+    with service.database.transaction() as session:
+        records, total = page(session, latest_versions(), offset, limit)
+        aliases = aliases_of(session, [record.name for record in records])
+    summaries = [ModelSummary.model_validate(record) for record in records]
+    for summary in summaries:
+        summary.aliases = aliases[summary.name]
+    return Page(items=summaries, total=total)
+
+
+@router.get("/v1/models/{ref}")
+def get_model(call: CurrentCall, ref: Ref) -> ModelRead:
+    """A predict key gets no evaluation, leaderboard or warnings, since they may quote rows."""
+    with call.service.database.transaction() as session:
+        model = model_read(session, resolve(session, ref))
+    if not call.sees_training_rows:
+        model.evaluation, model.leaderboard, model.warnings = None, None, []
+    return model
+
+
+@router.get("/v1/models/{name}/versions")
+def list_versions(
+    service: CurrentService, name: Name, offset: Offset = 0, limit: Limit = 100
+) -> Page[VersionSummary]:
+    with service.database.transaction() as session:
+        records, total = page(session, versions_of(name), offset, limit)
+        if not total:
+            raise no_such_model(name)
+        return Page(items=_summaries(session, name, records), total=total)
+
+
+@router.get("/v1/models/{ref}/openapi.json")
+async def get_model_spec(call: CurrentCall, ref: Ref) -> Json:
+    """This model's own OpenAPI spec, to generate a typed client from."""
+    served = await call.model(ref)
+    return await call.service.offload.in_thread(lambda: model_spec(served, ref))
+
+
+@router.get("/v1/models/{ref}/docs", response_class=HTMLResponse)
+async def get_model_docs(call: CurrentCall, ref: Ref) -> Response:
+    """This model's own docs page."""
+    await call.model(ref)
+    return get_swagger_ui_html(
+        openapi_url="openapi.json",
+        title=ref,
+        swagger_js_url=f"{DOCS_FILES}/swagger-ui-bundle.js",
+        swagger_css_url=f"{DOCS_FILES}/swagger-ui.css",
+        swagger_favicon_url=f"{DOCS_FILES}/favicon.png",
+        swagger_ui_parameters=SWAGGER_OPTIONS | {"docExpansion": "full"},
+    )

@@ -1,0 +1,62 @@
+"""The predict routes."""
+
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from app.api import examples, predicting
+from app.api.bodies import FILE_CONTENT
+from app.api.call import needs
+from app.api.gate import DirectRoute
+from app.api.openapi import schema_reference
+from app.api.parameters import Ref
+from app.api.schemas import prediction_schema, predictions_schema
+from models import ALGORITHMS
+
+_QUERY_SCHEMAS = predicting.FileOptions.model_json_schema()["properties"]
+
+
+def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, reply: Any) -> None:
+    json_body = {
+        "schema": schema_reference("PredictRequest"),
+        "example": {"rows": [examples.QUESTION], "explain": True},
+    }
+    router.add_api_route(
+        path,
+        endpoint,
+        methods=["POST"],
+        name=name,
+        summary="Predict",
+        description="Takes JSON rows, or a file with the query's reading options. "
+        "With `Accept: text/csv` the reply is CSV.",
+        dependencies=needs("predict"),
+        response_model=reply,
+        responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+        route_class_override=DirectRoute,
+        openapi_extra={
+            "parameters": [
+                {"name": option, "in": "query", "schema": schema}
+                for option, schema in _QUERY_SCHEMAS.items()
+            ],
+            "requestBody": {
+                "required": True,
+                "content": {"application/json": json_body, **FILE_CONTENT},
+            },
+        },
+    )
+
+
+async def predict(request: Request, ref: Ref) -> Response:
+    return await predicting.predict(request, ref)
+
+
+router = APIRouter(tags=["Predictions"])
+add_predict_route(
+    router,
+    "/v1/models/{ref}/predict",
+    predict,
+    "predict",
+    predictions_schema("Predictions", reduce(or_, map(prediction_schema, ALGORITHMS))),
+)

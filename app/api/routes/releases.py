@@ -1,0 +1,87 @@
+"""Aliases, and moving models between services."""
+
+from functools import partial
+from itertools import chain
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from app.api.bodies import FILE_CONTENT, FILE_SCHEMA, JsonRoute, limit_body, uploaded_file
+from app.api.call import CurrentCall, CurrentService, needs
+from app.api.parameters import Alias, Limit, Name, Offset, Page, Ref
+from app.api.replies import attachment
+from app.api.routes.models import model_read
+from app.api.schemas import AliasUpdate, ModelRead, MoveRead
+from app.registry import aliases
+from app.registry.blobs import Blob
+from app.registry.database import page
+from app.registry.refs import resolve
+from app.registry.versions import add_version
+from app.serving.importing import check_and_store
+
+router = APIRouter(tags=["Releases"], route_class=JsonRoute, dependencies=needs("train"))
+
+_BYTES = "application/octet-stream"
+
+
+@router.put("/v1/models/{name}/aliases/{alias}")
+def move_alias(service: CurrentService, name: Name, alias: Alias, body: AliasUpdate) -> MoveRead:
+    """Once this returns, every process and replica serves the new version."""
+    with service.database.announced() as session:
+        move = aliases.move(session, name, alias, body.version, force=body.force)
+    return MoveRead.model_validate(move)
+
+
+@router.post("/v1/models/{name}/aliases/{alias}/rollback")
+def roll_back_alias(service: CurrentService, name: Name, alias: Alias) -> MoveRead:
+    """Undoes the last move; again, the one before."""
+    with service.database.announced() as session:
+        move = aliases.roll_back(session, name, alias)
+    return MoveRead.model_validate(move)
+
+
+@router.get("/v1/models/{name}/aliases/{alias}/history")
+def list_alias_moves(
+    service: CurrentService, name: Name, alias: Alias, offset: Offset = 0, limit: Limit = 100
+) -> Page[MoveRead]:
+    with service.database.transaction() as session:
+        resolve(session, f"{name}@{alias}")
+        records, total = page(session, aliases.history(name, alias), offset, limit)
+    return Page(items=[*map(MoveRead.model_validate, records)], total=total)
+
+
+@router.get(
+    "/v1/models/{ref}/file",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_BYTES: {"schema": FILE_SCHEMA}}}},
+)
+def download_model(service: CurrentService, ref: Ref) -> Response:
+    with service.database.transaction() as session:
+        record = resolve(session, ref)
+    chunks = Blob(service.database, record.blob_id).file_chunks(record.size_bytes)
+    headers = attachment(f"{record.name}-{record.version}.npz")
+    headers["Content-Length"] = str(record.size_bytes)
+    # The first is read now, while damage can still be told with a status.
+    return StreamingResponse(chain([next(chunks)], chunks), headers=headers, media_type=_BYTES)
+
+
+@router.post(
+    "/v1/models/{name}/versions",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": FILE_CONTENT}},
+)
+async def import_model(request: Request, call: CurrentCall, name: Name) -> ModelRead:
+    """Takes a file from the route above. Only a model's first version becomes `live` by itself."""
+    service = call.service
+    limit_body(call, "max_model_bytes")
+    async with service.storing() as blob, uploaded_file(request) as upload:
+        store = partial(check_and_store, upload.path, blob)
+        card, size = await service.offload.in_child("store", store)
+
+        def add() -> ModelRead:
+            with service.database.announced() as session:
+                record, _ = add_version(session, name, blob_id=blob.id, size_bytes=size, card=card)
+                return model_read(session, record)
+
+        return await run_in_threadpool(add)

@@ -1,0 +1,165 @@
+"""HTTP bodies."""
+
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, create_model
+
+from app.api.parameters import MAX_INTEGER
+from app.datasets.description import Description
+from app.registry.records import JobKind, JobStatus, KeyScope
+from app.serving.card import Card
+from models import algorithm_named
+from models.core.contract import Task
+from models.core.labels import Label
+from models.core.problems import Notice
+from models.evaluation.result import Evaluation, LeaderboardEntry
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    created_at: datetime
+
+
+class _Sent(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class DatasetSummary(_Stored):
+    id: str
+    name: str | None
+    row_count: int
+    column_count: int
+
+
+class DatasetRead(Description, DatasetSummary):
+    pass
+
+
+class RowsRead(BaseModel):
+    rows: list[dict[str, Label | None]]
+    total: int
+
+
+class JobError(BaseModel):
+    code: str
+    message: str
+
+
+class JobSummary(_Stored):
+    id: str
+    kind: JobKind
+    status: JobStatus
+    progress: float = Field(ge=0, le=1)
+    model: str
+    version: int | None
+    promoted: bool = Field(description="Whether this job made its version `live`.")
+    dataset: str
+    warnings: list[Notice]
+    error: JobError | None
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class JobRead(JobSummary):
+    evaluation: Evaluation | None = None
+    leaderboard: list[LeaderboardEntry] | None = None
+    scored_dataset: str | None = Field(None, description="The dataset that a scoring job made.")
+
+
+class VersionSummary(_Stored):
+    name: str
+    version: int
+    algorithm: str
+    task: Task
+    accuracy: float | None
+    size_bytes: int
+    aliases: list[str] = []
+
+
+class ModelSummary(_Stored):
+    """A model, described by its latest version."""
+
+    name: str
+    version: int
+    algorithm: str
+    task: Task
+    accuracy: float | None
+    aliases: dict[str, int] = {}
+
+
+class ModelRead(Card, VersionSummary):
+    pass
+
+
+class AliasUpdate(_Sent):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 2}]})
+
+    version: int = Field(ge=1, le=MAX_INTEGER, strict=True)
+    force: StrictBool = Field(
+        False, description="Move it even if that changes what callers' rows or replies mean."
+    )
+
+
+class MoveRead(_Stored):
+    name: str
+    alias: str
+    version: int
+    previous: int | None
+    is_rollback: bool
+    is_undone: bool
+
+
+class KeyCreate(_Sent):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"scope": "predict", "name": "shop"}]}
+    )
+
+    scope: KeyScope
+    name: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]*$")
+
+
+class KeyRead(_Stored):
+    id: str
+    name: str | None
+    scope: KeyScope
+
+
+class KeyCreated(KeyRead):
+    key: str = Field(description="Shown this once.")
+    admin_key: str | None = Field(
+        description="Made along with a service's first key, unless that is an admin key itself."
+    )
+
+
+class PredictRequest(_Sent):
+    rows: list[dict[str, Label | None] | list[Label | None]] = Field(
+        min_length=1,
+        description="Objects keyed by feature name, or arrays in the order of the model's "
+        "features; null is missing. The model's own `/openapi.json` has the exact schema.",
+    )
+    explain: bool = False
+
+
+@cache
+def prediction_schema(algorithm_name: str) -> type[BaseModel]:
+    algorithm = algorithm_named(algorithm_name)
+    fields: dict[Task, dict[str, Any]] = {
+        "classification": {"label": Label, "probabilities": dict[str, float]},
+        "clustering": {"cluster": int, "distance": float},
+    }
+    reason = Annotated[algorithm.explanation | None, Field(None)]  # type: ignore[name-defined]
+    name = f"{class_prefix(algorithm_name)}Prediction"
+    return create_model(name, **fields[algorithm.task], explanation=reason)
+
+
+def predictions_schema(name: str, prediction: Any) -> type[BaseModel]:
+    return create_model(
+        name, model=str, version=int, predictions=list[prediction], warnings=list[Notice]
+    )
+
+
+def class_prefix(algorithm_name: str) -> str:
+    return algorithm_name.title().replace("-", "")

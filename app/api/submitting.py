@@ -1,0 +1,114 @@
+"""Accepts a job over HTTP, once however often the request is retried, and waits for it."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Depends, Header, Query, Request, Response
+from pydantic import BaseModel
+from sqlalchemy.orm import Session
+from starlette.concurrency import run_in_threadpool
+
+from app.api.call import CurrentService, Service
+from app.api.schemas import JobRead
+from app.datasets.tasks import store_rows
+from app.registry.datasets import add_dataset
+from app.registry.jobs import UNFINISHED
+from app.registry.lookup import by_id
+from app.registry.records import DatasetRecord, JobKind, JobRecord
+from app.training.planning import model_job, training_job
+from app.training.queue import Retry
+from app.training.requests import DatasetJobCreate, TrainingCreate
+from models.evaluation.spec import Candidate
+
+JOB_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The job has finished."},
+    202: {"description": "The job is queued or running.", "model": JobRead},
+}
+
+Wait = Annotated[
+    float,
+    Query(
+        ge=0,
+        le=3600,
+        description="Seconds to wait for the job to finish.",
+        openapi_examples={"example": {"value": 30}},
+    ),
+]
+
+
+def job_read(job: JobRecord) -> JobRead:
+    fields = {name: getattr(job, name, None) for name in JobRead.model_fields}
+    return JobRead.model_validate(fields | (job.result or {}))
+
+
+async def awaited(service: Service, job_id: str, seconds: float) -> JobRead:
+    def read(job_id: str) -> JobRecord:
+        with service.database.transaction() as session:
+            return by_id(session, JobRecord, job_id)
+
+    started = time.monotonic()
+    job = await run_in_threadpool(read, job_id)
+    while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds:
+        await asyncio.sleep(min(0.01 + waited / 50, 0.25, seconds - waited))
+        job = await run_in_threadpool(read, job.id)
+    return job_read(job)
+
+
+@dataclass
+class Submission:
+    service: CurrentService
+    request: Request
+    response: Response
+    wait: Wait = 0
+    idempotency_key: Annotated[
+        str | None, Header(description="A retry with the same key gets the same job.")
+    ] = None
+
+    async def train(self, body: TrainingCreate, candidates: list[Candidate]) -> JobRead:
+        if body.dataset is not None:
+            dataset = partial(by_id, table=DatasetRecord, record_id=body.dataset)
+            return await self._submit(body, lambda s: training_job(s, body, candidates, dataset(s)))
+        store = partial(store_rows, body.rows, self.service.settings.limits)
+        async with self.service.storing() as blob:
+            description = await self.service.offload.in_child("store", partial(store, blob))
+
+            def plan(session: Session) -> JobRecord:
+                dataset = add_dataset(session, blob.id, f"rows for {body.model}", description)
+                return training_job(session, body, candidates, dataset)
+
+            job_id = await run_in_threadpool(self._add, body, plan)
+        return await self._reply(job_id)
+
+    async def on_version(self, kind: JobKind, ref: str, body: DatasetJobCreate) -> JobRead:
+        return await self._submit(body, lambda session: model_job(session, kind, ref, body))
+
+    async def _submit(self, body: BaseModel, plan: Callable[[Session], JobRecord]) -> JobRead:
+        return await self._reply(await run_in_threadpool(self._add, body, plan))
+
+    def _add(self, body: BaseModel, plan: Callable[[Session], JobRecord]) -> str:
+        retry = None
+        if self.idempotency_key:
+            asked = self.request.scope["path"], body.model_dump(mode="json")
+            retry = Retry(_digest(self.idempotency_key), _digest(asked))
+        queue = self.service.queue
+        with self.service.database.exclusive() as session:
+            return (queue.earlier(session, retry) or queue.add(session, plan(session), retry)).id
+
+    async def _reply(self, job_id: str) -> JobRead:
+        job = await awaited(self.service, job_id, self.wait)
+        self.response.status_code = 202 if job.status in UNFINISHED else 200
+        self.response.headers["Location"] = f"/v1/jobs/{job_id}"
+        return job
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+CurrentSubmission = Annotated[Submission, Depends()]

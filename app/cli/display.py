@@ -1,0 +1,86 @@
+"""Output for people. Results go to standard output, and all else to standard error."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import typer
+from rich.cells import cell_len, set_cell_size
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def _plain(value: object) -> str:
+    """Users' text must not steer the terminal."""
+    text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return _CONTROL.sub(" ", text)
+
+
+def say(text: str = "") -> None:
+    typer.echo(_plain(text))
+
+
+def note(text: str) -> None:
+    typer.echo(_plain(text), err=True)
+
+
+def show_json(value: Any) -> None:
+    typer.echo(json.dumps(value, indent=2))
+
+
+def show_warnings(reply: dict[str, Any]) -> None:
+    for warning in reply["warnings"]:
+        note(f"Warning: {warning['message']}")
+
+
+def show_table(titles: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    lines = [[title.replace("_", " ").upper() for title in titles]]
+    lines += [[*map(_plain, row)] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    typer.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
+
+
+def show_items(items: Iterable[dict[str, Any]], *fields: str) -> None:
+    show_table(fields, ([_cell(field, item[field]) for field in fields] for item in items))
+
+
+def _cell(field: str, value: Any) -> object:
+    if field == "created_at":
+        return f"{value[:10]} {value[11:16]} UTC"
+    if field == "aliases":
+        names = [f"{a}={value[a]}" for a in value] if isinstance(value, dict) else value
+        return " ".join(names)
+    return value
+
+
+def show_model(model: dict[str, Any]) -> None:
+    say(f"{model['name']}@{model['version']}: {model['algorithm']} on {model['row_count']:,} rows")
+    say(
+        "Features: "
+        + ", ".join(f"{f['name']} ({f['type']})" for f in model["features"][:20])
+        + (", …" if model["features"][20:] else "")
+    )
+    say(
+        "Parameters: "
+        + ", ".join(f"{k}={_plain(v)}" for k, v in model["params"].items() if v is not None)
+    )
+    if model["leaderboard"]:
+        say()
+        show_items(model["leaderboard"], "rank", "algorithm", "metric", "score")
+    if model["evaluation"]:
+        say()
+        _show_evaluation(model["evaluation"])
+
+
+def _show_evaluation(scores: dict[str, Any]) -> None:
+    if "accuracy" not in scores:
+        say(f"Inertia {_plain(scores['inertia'])}, silhouette {_plain(scores['silhouette'])}")
+        return show_items(scores["clusters"], "cluster", "rows", "share")
+    interval = scores["accuracy_interval"]
+    say(
+        f"Accuracy {scores['accuracy']:.1%} ({interval['low']:.1%} to {interval['high']:.1%}) by "
+        f"{scores['method'].replace('_', '-')}; always guessing the commonest class gets "
+        f"{scores['baseline']['accuracy']:.1%}"
+    )
+    return show_items(scores["per_class"], "label", "rows", "precision", "recall", "f1")

@@ -1,0 +1,131 @@
+"""The commands that list and change models, jobs and keys."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.cli.options import DEFAULT_URL, Alias, AsJson, Url
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
+
+_JOB_FIELDS = ("id", "kind", "status", "progress", "model", "version", "created_at")
+
+
+def _client(url: str) -> "Client":
+    from app.cli.client import Client
+
+    return Client(url)
+
+
+def _show(reply: Any, as_json: bool, *fields: str) -> None:
+    from app.cli.display import show_items, show_json
+
+    if as_json:
+        show_json(reply)
+    else:
+        show_items(reply.get("items", [reply]), *fields)
+
+
+def models(
+    ref: Annotated[str | None, typer.Argument(help="One model: NAME, or NAME@3.")] = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """List the models, or show one with its versions."""
+    from app.cli.display import say, show_json, show_model
+
+    client, fields = _client(url), ("version", "algorithm", "accuracy", "aliases", "created_at")
+    if ref is None:
+        _show(client.every("models"), as_json, "name", *fields)
+    elif as_json:
+        show_json(client.call("GET", "models", ref))
+    else:
+        show_model(model := client.call("GET", "models", ref))
+        say()
+        _show(client.every("models", model["name"], "versions"), False, *fields)
+
+
+def jobs(
+    job_id: Annotated[str | None, typer.Argument(help="One job's id, or latest.")] = None,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
+    limit: Annotated[int, typer.Option(help="How many to list.")] = 20,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """List the newest jobs, or show or cancel one."""
+    from app.cli.display import note, show_warnings
+
+    client = _client(url)
+    if job_id is None:
+        if cancel:
+            raise typer.BadParameter("name the job to cancel.")
+        _show(client.call("GET", "jobs", params={"limit": limit}), as_json, *_JOB_FIELDS)
+        return
+    job = (
+        client.call("POST", "jobs", job_id, "cancel")
+        if cancel
+        else client.call("GET", "jobs", job_id)
+    )
+    _show(job, as_json, *_JOB_FIELDS)
+    show_warnings(job)
+    if job["error"]:
+        note(f"It failed: {job['error']['message']}")
+
+
+def promote(
+    name: str,
+    version: int,
+    alias: Alias = "live",
+    force: Annotated[bool, typer.Option("--force", help="Even if it breaks callers.")] = False,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Point an alias at a version."""
+    body = {"version": version, "force": force}
+    move = _client(url).call("PUT", "models", name, "aliases", alias, json=body)
+    _show(move, as_json, "name", "alias", "version", "previous")
+
+
+def rollback(
+    name: str, alias: Alias = "live", url: Url = DEFAULT_URL, as_json: AsJson = False
+) -> None:
+    """Undo an alias's last move."""
+    move = _client(url).call("POST", "models", name, "aliases", alias, "rollback")
+    _show(move, as_json, "name", "alias", "version", "previous")
+
+
+keys = typer.Typer(help="List, create and revoke API keys.", rich_markup_mode=None)
+
+
+@keys.callback(invoke_without_command=True)
+def _list_by_default(
+    context: typer.Context, url: Url = DEFAULT_URL, as_json: AsJson = False
+) -> None:
+    if context.invoked_subcommand is None:
+        list_keys(url, as_json)
+
+
+@keys.command("list")
+def list_keys(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
+    """List the keys."""
+    _show(_client(url).every("keys"), as_json, "id", "name", "scope", "created_at")
+
+
+@keys.command()
+def create(
+    scope: Annotated[Literal["predict", "train", "admin"], typer.Option()] = "predict",
+    name: Annotated[str | None, typer.Option(help="Who or what will use it.")] = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Make a key, which is shown once. From then on every request needs one."""
+    made = _client(url).call("POST", "keys", json={"scope": scope, "name": name})
+    _show(made, as_json, "id", "scope", "key", *(["admin_key"] if made["admin_key"] else []))
+
+
+@keys.command()
+def revoke(key_id: str, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
+    """Revoke a key, by its id."""
+    _client(url).call("DELETE", "keys", key_id)
+    _show({"revoked": key_id}, as_json, "revoked")

@@ -1,0 +1,52 @@
+"""The commands that run the service."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+
+
+@contextmanager
+def configured() -> Iterator["Settings"]:
+    """The settings; a wrong one, or a problem while starting, ends the command with its cause."""
+    from pydantic import ValidationError
+
+    from app.settings import Settings
+    from models.core.problems import Problem
+
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        reasons = (f"TELLWHY_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise SystemExit("\n".join(reasons)) from None
+    try:
+        yield settings
+    except Problem as problem:
+        cause = getattr(problem.__cause__, "orig", None)
+        message = f"TELLWHY_DATABASE_URL cannot be used: {cause}" if cause else problem.message
+        raise SystemExit(message) from None
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Any but loopback makes keys required.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="API processes.")] = 1,
+    trainers: Annotated[int, typer.Option(min=0, help="Jobs at a time here; 0 for none.")] = 2,
+) -> None:
+    """Migrate the database, then run the API and a trainer."""
+    from app import launch
+
+    with configured() as settings:
+        launch.serve(settings, host=host, port=port, workers=workers, trainers=trainers)
+
+
+def worker(trainers: Annotated[int, typer.Option(min=1, help="Jobs at a time.")] = 2) -> None:
+    """Run a trainer alone, on a machine that shares the database."""
+    from app import launch
+
+    with configured() as settings:
+        launch.work(settings, trainers=trainers)

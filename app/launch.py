@@ -1,0 +1,127 @@
+"""Starts the service's processes."""
+
+import multiprocessing.connection
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from app.children import SPAWN, follow_parent
+from app.logs import configure_logs, log
+from app.registry import keys
+from app.registry.database import Database, announce
+from app.registry.schema import migrate
+from app.scratch import scratch_folder
+from app.settings import Settings
+
+_DRAIN_SECONDS = 30
+_RESTART_PAUSE_SECONDS = 1
+
+
+def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: int) -> None:
+    # uvicorn raises the signal again once it has drained; exiting this way runs the clean-ups.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with scratch_folder() as scratch:
+        # prometheus_client reads this when it is first imported.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
+        from app.api.access import is_loopback
+
+        is_exposed = not is_loopback(host)
+        database = _prepare(settings)
+        _make_first_key(settings, database, is_exposed=is_exposed)
+        database.engine.dispose()
+        address = f"[{host}]" if ":" in host else host
+        print(f"Tellwhy's docs are at http://{address}:{port}/docs", file=sys.stderr, flush=True)
+        with _embedded_trainer(settings, trainers):
+            config = uvicorn.Config(
+                partial(_api_process, settings, scratch, is_exposed),
+                factory=True,
+                host=host,
+                port=port,
+                workers=workers,
+                ws="none",
+                access_log=False,
+                log_config=None,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
+                timeout_worker_healthcheck=60,
+            )
+            if workers == 1:
+                uvicorn.Server(config).run()
+            else:
+                Multiprocess(config, [config.bind_socket()]).run()
+
+
+def work(settings: Settings, *, trainers: int) -> None:
+    _prepare(settings).engine.dispose()
+    _trainer_process(settings, trainers)
+
+
+def _prepare(settings: Settings) -> Database:
+    from app.compiling import compile_kernels
+
+    configure_logs(settings.log_level)
+    database = Database(settings.database_url.get_secret_value())
+    migrate(database)
+    compile_kernels()
+    return database
+
+
+def _make_first_key(settings: Settings, database: Database, *, is_exposed: bool) -> None:
+    if settings.api_key:
+        return
+    with database.exclusive() as session:
+        needs_keys = is_exposed or keys.scopes_by_hash(session)
+        if key := keys.ensure_admin_key(session) if needs_keys else None:
+            announce(session)
+    if key:
+        print(f"This admin key is shown once; keep it safe: {key}", flush=True)
+
+
+def _api_process(settings: Settings, scratch: Path, is_exposed: bool) -> ASGIApp:
+    from app.main import create_app
+
+    follow_parent()
+    configure_logs(settings.log_level)
+    return create_app(settings, scratch, is_exposed=is_exposed)
+
+
+def _trainer_process(settings: Settings, slots: int) -> None:
+    from app.training.trainer import run_trainer
+
+    run_trainer(settings, slots)
+
+
+@contextmanager
+def _embedded_trainer(settings: Settings, slots: int) -> Iterator[None]:
+    """Keeps a trainer running beside the API, and starts another if it dies."""
+    stopping, wake = SPAWN.Pipe(duplex=False)
+
+    def supervise() -> None:
+        while slots and not stopping.poll():
+            trainer = SPAWN.Process(target=_trainer_process, args=(settings, slots))
+            trainer.start()
+            multiprocessing.connection.wait([trainer.sentinel, stopping])
+            trainer.terminate()
+            trainer.join(_DRAIN_SECONDS)
+            trainer.kill()
+            if not stopping.poll(_RESTART_PAUSE_SECONDS):
+                log.warning("The trainer died; starting another")
+
+    supervisor = threading.Thread(target=supervise)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        wake.send(None)
+        supervisor.join()

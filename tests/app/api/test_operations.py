@@ -1,0 +1,68 @@
+import socket
+import subprocess
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.app.fruit import QUESTION, problem, train_fruit
+from tests.harness.service import ROOT, TELLWHY, Server, eventually, is_running
+
+
+def half_an_upload(server):
+    connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
+    head = (
+        "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 8"
+    )
+    connection.sendall(f"{head}\r\n\r\n".encode())
+    assert b" 100 " in connection.recv(100)
+    connection.sendall(b"a,b\n")
+    return connection
+
+
+def test_metrics_count_by_model_and_version(api):
+    model = train_fruit(api)["model"]
+    api.predict(model, QUESTION, QUESTION | {"colour": "blue"})
+    samples = [
+        s for f in text_string_to_metric_families(api.get("/metrics").text) for s in f.samples
+    ]
+    ours = {
+        s.name: s.value
+        for s in samples
+        if (s.labels.get("model"), s.labels.get("version")) == (model, "1")
+    }
+    assert ours["tellwhy_requests_total"] == ours["tellwhy_request_duration_seconds_count"] == 1
+    assert (ours["tellwhy_predicted_rows_total"], ours["tellwhy_unseen_categories_total"]) == (2, 1)
+    assert any(s.labels == {"status": "succeeded"} and s.value for s in samples)
+
+
+def test_heavy_requests_are_bounded_and_shutdown_finishes_those_in_flight(sqlite_url):
+    with Server(database_url=sqlite_url, max_heavy_requests=1) as server:
+        model = train_fruit(server.api)["model"]
+        with half_an_upload(server) as upload:
+            refusal = server.api.post("/v1/datasets", content="a,b\n1,2\n")
+            problem(refusal, 429, "too_busy")
+            assert refusal.headers["retry-after"]
+            assert server.api.labels(model, QUESTION) == ["lemon"]
+            family = server.process.children(recursive=True)
+            server.process.terminate()
+            eventually(lambda: not server.is_ready())
+            upload.sendall(b"1,2\n")
+            assert b" 201 " in upload.recv(100)
+        assert server.process.wait(60) == 0
+        eventually(lambda: not any(map(is_running, family)))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("TELLWHY_JOB_SECONDS", "soon"),
+        ("TELLWHY_DATABASE_URL", "mysql://user:hunter2@localhost/db"),
+        ("TELLWHY_DATABASE_URL", "sqlite:////no/such/folder/tellwhy.db"),
+    ],
+)
+def test_a_bad_setting_stops_the_start_and_is_named(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    run = subprocess.run([*TELLWHY, "serve"], cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert run.returncode == 1
+    assert name in run.stderr
+    assert "Traceback" not in run.stderr and "hunter2" not in run.stderr
