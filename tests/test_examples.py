@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.harness.service import ROOT
+from tests.shared_data import shared_file
+
+
+@pytest.mark.parametrize("has_own_file", [False, True])
+@pytest.mark.parametrize(
+    ("example", "own_file", "expected"),
+    [
+        ("dating", "mlia/datingTestSet.txt", "scale=minmax: accuracy 9"),
+        ("digits", "mlia/digits.zip", "This is a 9"),
+        ("lenses", "mlia/lenses.txt", "soft"),
+        ("spam", "sms/SMSSpamCollection", "prize!' is spam"),
+        ("clustering", "mlia/testSet.txt", "4 clusters"),
+    ],
+)
+def test_a_walkthrough_runs(sqlite_server, monkeypatch, example, own_file, expected, has_own_file):
+    monkeypatch.setenv("TELLWHY_URL", sqlite_server.url)
+    command = [sys.executable, ROOT / "examples" / f"{example}.py"]
+    command += [shared_file(own_file)] if has_own_file else []
+    assert expected in subprocess.check_output(command, text=True)
