@@ -49,6 +49,10 @@ class Lap(NamedTuple):
     answer: Any
 
 
+def ratio_cell(ratio: float, target: float) -> str:
+    return f"**{ratio:.1f}×**" if ratio >= target else f"{ratio:.2f}× (missed)"
+
+
 def run_race(suite: str, race: Race, cores: int) -> str:
     """One line of a Markdown table."""
     laps = {name: _run_apart(suite, race, name, cores) for name in race.contenders}
@@ -61,7 +65,7 @@ def run_race(suite: str, race: Race, cores: int) -> str:
         cores,
         f"{ours.seconds * 1000:,.1f}",
         f"{fastest} {peer.seconds * 1000:,.1f}",
-        f"**{ratio:.1f}×**" if ratio >= race.target else f"{ratio:.2f}× (missed)",
+        ratio_cell(ratio, race.target),
         f"{race.target:g}×",
         f"{ours.peak_megabytes:.0f} / {peer.peak_megabytes:.0f}",
         race.agreement(ours.answer, peer.answer),

@@ -1,0 +1,96 @@
+"""From a CSV file to a stored dataset, and on to a first prediction, over HTTP on all cores."""
+
+import json
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.generated import blobs, blobs_csv
+from benchmarks.race import PEER_PYTHON, ROOT, Lap, ratio_cell
+from benchmarks.watching import watched
+from tests.harness.service import Api, Server
+
+_COLUMNS = 20
+_ROWS = 1_000_000
+_SETTLE_SECONDS = 4
+_FIRST_ROWS = blobs(_ROWS, _COLUMNS)[0][:5].tolist()
+_SCRIPTS_PARAMS = {
+    "knn": {"k": 5, "scale": "none", "weights": "uniform", "feature_weights": "none"},
+    "decision-tree": {"criterion": "gini", "splits": "binary", "pruning": "none"},
+    "naive-bayes": {"numeric": "gaussian", "alpha": 1.0},
+    "kmeans": {"k": 5, "scale": "none", "init": _FIRST_ROWS},
+}
+
+
+def _script(task: str, path: Path) -> Lap:
+    command = [PEER_PYTHON, "-m", "benchmarks.scripts", task, str(path)]
+    return Lap(*json.loads(subprocess.check_output(command, cwd=ROOT)))
+
+
+def _upload(api: Api, path: Path) -> Any:
+    with path.open("rb") as file:
+        return api.ok("POST", "/v1/datasets", content=iter(partial(file.read, 1 << 20), b""))
+
+
+def _first_prediction(api: Api, path: Path, algorithm: str) -> Any:
+    job = api.train(
+        algorithm,
+        dataset=_upload(api, path)["id"],
+        features=[f"x{column}" for column in range(_COLUMNS)],
+        params=_SCRIPTS_PARAMS[algorithm],
+        evaluation={"method": "none"},
+        **({} if algorithm == "kmeans" else {"target": "y"}),
+    )
+    (answer,) = api.predict(job["model"], _FIRST_ROWS[0])["predictions"]
+    return next(iter(answer.values()))
+
+
+def _row(name: str, ours: Lap, theirs: Lap, target: float) -> None:
+    cells = [
+        name,
+        f"{ours.seconds:.2f} / {theirs.seconds:.2f}",
+        ratio_cell(theirs.seconds / ours.seconds, target),
+        f"{target:g}×",
+        f"{ours.peak_megabytes:.0f} / {theirs.peak_megabytes:.0f}",
+        "equal" if ours.answer == theirs.answer else "differ",
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main(only: str) -> None:
+    print("| Work | Seconds, ours / script | Ratio | Target | MB added / script's peak | Answers |")
+    print("|---" * 6 + "|")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(database_url=f"sqlite:///{folder}/db") as server,
+    ):
+        api, path = server.api, Path(folder, "table.csv")
+
+        def ours(work: Any) -> Lap:
+            time.sleep(_SETTLE_SECONDS)  # A warm service: its child processes have started.
+            return watched(server.process, work)
+
+        for rows in (_ROWS // 10, _ROWS):
+            megabytes = path.write_bytes(blobs_csv(rows, _COLUMNS)) / 1e6
+            if only in (name := f"Upload {megabytes:.0f} MB"):
+                lap = ours(lambda: _upload(api, path)["row_count"])
+                _row(
+                    f"{name}, beside `read_csv` and `to_parquet`", lap, _script("convert", path), 1
+                )
+        pairs = []
+        for algorithm in _SCRIPTS_PARAMS:
+            if only in (name := f"File to first prediction, {algorithm}"):
+                lap = ours(partial(_first_prediction, api, path, algorithm))
+                pairs.append((lap, _script(algorithm, path)))
+                _row(name, *pairs[-1], 1)
+        if len(pairs) == len(_SCRIPTS_PARAMS):
+            total, their_total = (_together(laps) for laps in zip(*pairs, strict=True))
+            _row("The four together", total, their_total, 2)
+
+
+def _together(laps: tuple[Lap, ...]) -> Lap:
+    seconds, megabytes, answers = zip(*laps, strict=True)
+    return Lap(sum(seconds), max(megabytes), answers)
