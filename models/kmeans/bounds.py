@@ -33,10 +33,19 @@ class Moves(NamedTuple):
 
 
 @kernel
+def aligned_zeros(count: int) -> Singles:
+    """They start on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(count + 16, np.float32)
+    first = (64 - np.int64(spare.ctypes.data) % 64) // 4
+    return spare[first : first + count]
+
+
+@reordering_kernel
 def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
     """Centres as float32 about `origin`, padded to 2 by 4; and what that rounding may cost each."""
     count, width = dense.shape
-    singles = np.zeros((count + count % 2, (width + 3) // 4 * 4), np.float32)
+    shape = (count + count % 2, (width + 3) // 4 * 4)
+    singles = aligned_zeros(shape[0] * shape[1]).reshape(shape)
     errors = np.empty(count)
     for centre in range(count):
         square = 0.0
@@ -85,31 +94,27 @@ def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) ->
 
 
 @kernel
-def _aligned_zeros(count: int) -> Singles:
-    spare = np.zeros(count + 16, np.float32)
-    return spare[(64 - np.int64(spare.ctypes.data) % 64) // 4 :]
-
-
-@kernel
 def _propose(
     dense: Floats, rows: Indices, centres: Floats, origin: Floats, nearest: Codes, leads: Floats
 ) -> None:
     """Nearest centres by float32. A lead allows for rounding, so a positive one is a proof."""
     singles, errors = centred_singles(centres, origin)
-    block, ranks = _aligned_zeros(singles.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
+    block, ranks = aligned_zeros(singles.shape[1] * _STRIDE), aligned_zeros(5 * _STRIDE)
     shrink = 1 - (dense.shape[1] + 10) * SINGLE_ROUNDING
     for start in range(0, len(rows), _LANES):
-        lanes = min(_LANES, len(rows) - start)
-        for lane in range(lanes):
-            row = rows[start + lane]
-            for column in range(dense.shape[1]):
-                block[column * _STRIDE + lane] = dense[row, column] - origin[column]
-        _rank_lanes(block, (lanes + 63) // 64 * 64, singles, ranks)
-        for lane in range(lanes):
-            centre = np.int32(ranks[lane])
+        batch = rows[start : start + _LANES]
+        # Column by column, the rows' cache misses overlap.
+        for column in range(dense.shape[1]):
+            part, offset = block[column * _STRIDE :], origin[column]
+            for lane in range(len(batch)):
+                part[lane] = dense[np.uint64(batch[lane]), column] - offset
+        _rank_lanes(block, (len(batch) + 63) // 64 * 64, singles, ranks)
+        batch_nearest, batch_leads = nearest[start:], leads[start:]
+        for lane in range(len(batch)):
+            centre = np.uint32(ranks[lane])
             least, second = np.sqrt(ranks[_STRIDE + lane]), np.sqrt(ranks[2 * _STRIDE + lane])
-            nearest[start + lane] = centre
-            leads[start + lane] = second * shrink - least - errors[centre]
+            batch_nearest[lane] = centre
+            batch_leads[lane] = second * shrink - least - errors[centre]
 
 
 @kernel
@@ -135,14 +140,15 @@ def _reassign(
         _propose(dense, rows[:count], centres.dense, origin, nearest, leads)
     squares = np.empty(len(travel))
     sparse_rounding = 1e-5 if len(centres.sparse) else 0.0
+    for position in range(count):
+        if not leads[position] > 0:
+            row_squares(dense, sparse, rows[position], centres, squares)
+            nearest[position], least, second = nearest_two(squares)
+            leads[position] = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
     moved = 0
     for position in range(count):
-        row, centre, lead = rows[position], np.int64(nearest[position]), leads[position]
-        if not lead > 0:
-            row_squares(dense, sparse, row, centres, np.int64(0), len(squares), squares)
-            centre, least, second = nearest_two(squares)
-            lead = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
-        due[row] = lead + travel[centre] * (1 - 1e-12)
+        row, centre = rows[position], nearest[position]
+        due[row] = leads[position] + travel[centre] * (1 - 1e-12)
         rows[moved], nearest[moved] = row, labels[row]
         moved += labels[row] != centre
         labels[row] = centre

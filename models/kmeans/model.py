@@ -57,7 +57,7 @@ def _predict_few(
     sparse = sparse_blocks(categories, Sparse(word_starts, word_columns, word_values), block_starts)
     centres = Centres(dense_centres, sparse_centres, apart)
     for row in range(len(numbers)):
-        row_squares(dense, sparse, row, centres, np.int64(0), len(squares), squares)
+        row_squares(dense, sparse, row, centres, squares)
         labels[row], least, _ = nearest_two(squares)
         distances[row, 0] = np.sqrt(least)
 

@@ -10,6 +10,8 @@ from models.core.sparse import Sparse, row_of_each_value, take_rows
 from models.core.threads import over_chunks
 
 _CHUNK_TERMS = 2_000_000
+_SPARSE_ROUNDING = 1e-12
+"""A squared distance this small, over the sparse blocks, is that of a text from itself."""
 
 
 class Points(NamedTuple):
@@ -74,23 +76,18 @@ class Centres(NamedTuple):
 
 
 @reordering_kernel
-def row_squares(
-    dense: Floats, sparse: Sparse, row: int, centres: Centres, first: int, last: int, out: Floats
-) -> None:
-    """The row's squared distances to centres `first` to `last - 1`, at those places in `out`."""
-    # Unsigned positions spare the loops a test for negative ones, which lets them vectorise.
-    for centre in range(np.uint64(first), np.uint64(last)):
+def row_squares(dense: Floats, sparse: Sparse, row: int, centres: Centres, out: Floats) -> None:
+    """The row's squared distance to every centre."""
+    for centre in range(len(out)):
         out[centre] = centres.apart[centre]
     for entry in range(sparse.starts[row], sparse.starts[row + 1]):
         column, twice = sparse.columns[entry], 2 * sparse.values[entry]
-        for centre in range(np.uint64(first), np.uint64(last)):
+        for centre in range(len(out)):
             out[centre] -= twice * centres.sparse[column, centre]
-    for centre in range(np.uint64(first), np.uint64(last)):
-        # What is left of a text less itself is rounding.
-        square = out[centre] if out[centre] > 1e-12 else 0.0
+    for centre in range(len(out)):
+        square = out[centre] if out[centre] > _SPARSE_ROUNDING else 0.0
         for column in range(dense.shape[1]):
-            difference = dense[row, column] - centres.dense[centre, column]
-            square += difference * difference
+            square += (dense[row, column] - centres.dense[centre, column]) ** 2
         out[centre] = square
 
 
@@ -111,10 +108,10 @@ def _all_squares(
     dense: Floats, sparse: Sparse, start: int, end: int, centres: Centres, out: Floats
 ) -> None:
     for row in range(start, end):
-        row_squares(dense, sparse, row, centres, np.int64(0), out.shape[1], out[row])
+        row_squares(dense, sparse, row, centres, out[row])
 
 
-@kernel
+@reordering_kernel
 def _own_squares(
     dense: Floats,
     sparse: Sparse,
@@ -124,11 +121,15 @@ def _own_squares(
     labels: Codes,
     out: Floats,
 ) -> None:
-    squares = np.empty(len(centres.dense))
     for row in range(start, end):
-        own = np.int64(labels[row])
-        row_squares(dense, sparse, row, centres, own, own + 1, squares)
-        out[row] = squares[own]
+        own = labels[row]
+        square = centres.apart[own]
+        for entry in range(sparse.starts[row], sparse.starts[row + 1]):
+            square -= 2 * sparse.values[entry] * centres.sparse[sparse.columns[entry], own]
+        square = square if square > _SPARSE_ROUNDING else 0.0
+        for column in range(dense.shape[1]):
+            square += (dense[row, column] - centres.dense[own, column]) ** 2
+        out[row] = square
 
 
 def all_squares(points: Points, centres: Centres) -> Floats:
