@@ -18,13 +18,12 @@ _SEEDS = 10
 class _Task(NamedTuple):
     rows: Any
     start: Any
-    iterations: int = _MAX_ITERATIONS
 
 
-def _colours() -> Any:
+def _colours(row_count: int) -> Any:
     """Like the pixels of a photograph: overlapping, stretched clouds in three dimensions."""
     random = np.random.default_rng(0)
-    cloud = random.integers(0, 40, 273_000)
+    cloud = random.integers(0, 40, row_count)
     shapes, means = random.normal(0, 9, (40, 3, 3)), random.uniform(0, 255, (40, 3))
     noise = random.normal(size=(len(cloud), 3))
     return means[cloud] + np.einsum("nij,nj->ni", shapes[cloud], noise)
@@ -50,7 +49,7 @@ def _our_fit(rows: Any, seed: int = 0, **params: Any) -> Callable[[], Any]:
     from models.core.contract import Run
     from models.kmeans import ALGORITHM
 
-    training, checked = our_training(rows), ALGORITHM.params(**{"scale": "none"} | params)
+    training, checked = our_training(rows), ALGORITHM.params(scale="none", **params)
     return lambda: ALGORITHM.fit(training, checked, Run(seed))
 
 
@@ -94,7 +93,9 @@ def _our_predict(task: _Task) -> Callable[[], Any]:
 
 
 def _scikit_predict(library: str, task: _Task) -> Callable[[], Any]:
-    estimator = _estimator(library)(len(task.start), init=task.start, n_init=1).fit(task.start)
+    # Each centre is the mean of its own two copies; intelex declines as few rows as centres.
+    estimator = _estimator(library)(len(task.start), init=task.start, n_init=1)
+    estimator.fit(np.tile(task.start, (2, 1)))
     return lambda: estimator.predict(task.rows)
 
 
@@ -120,10 +121,11 @@ def _search_race(name: str, target: float, data: Callable[[], Any], k: int, star
     return Race(name, target, data, contenders, _compare_inertia)
 
 
-_SOURCES: dict[str, Callable[[], Any]] = {
-    "273,000 × 3": _colours,
-    "20,000 × 16": _letters,
-    "10,000 × 784": lambda: mnist_images()[0],
+_SOURCES: dict[str, tuple[Callable[[], Any], tuple[int, ...]]] = {
+    "273,000 × 3": (partial(_colours, 273_000), (10,)),
+    "50,000 × 3": (partial(_colours, 50_000), (256,)),
+    "20,000 × 16": (_letters, (10, 256)),
+    "10,000 × 784": (lambda: mnist_images()[0], (10, 256)),
 }
 _FITTERS: dict[str, Contender] = {
     OURS: _our_lloyd,
@@ -141,12 +143,13 @@ _PREDICTORS: dict[str, Contender] = {
 RACES = [
     *(
         Race(f"Fit from a given start, {shape}, k = {k}", 2, partial(_task, source, k), _FITTERS)
-        for shape, source in _SOURCES.items()
-        for k in (10, 256)
+        for shape, (source, counts) in _SOURCES.items()
+        for k in counts
     ),
     *(
         Race(f"Predict {shape}, k = 64", 1, partial(_task, source, 64), _PREDICTORS)
-        for shape, source in _SOURCES.items()
+        for shape, (source, counts) in _SOURCES.items()
+        if 10 in counts
     ),
     _search_race(
         "Defaults on Birch1, against ten starts", 3, partial(_shared_points, "birch1"), 100, 10

@@ -168,7 +168,7 @@ def _add_travel(drift: Floats, travel: Floats) -> None:
 
 def middle(centres: Centres) -> Floats:
     """An origin near most rows, about which float32 keeps the most digits."""
-    return np.sort(centres.dense, axis=0)[centres.size // 2]
+    return np.asarray(np.sort(centres.dense, axis=0)[centres.size // 2])
 
 
 class Bounds:
@@ -189,7 +189,7 @@ class Bounds:
                 *_reassign(points.dense, points.sparse, start, end, centres, *state)
             ),
             points.size,
-            min(8 * points.chunk_rows(centres.size), 65_536),
+            min(8 * points.chunk_rows(centres.size), 32_768),
         )
 
 

@@ -1,21 +1,23 @@
 """Chooses the number of clusters by silhouette."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from models.core.views import Curve
 from models.kmeans.points import Centres
+from models.kmeans.sampling import Sample, distinct_rows, sample_rows
 from models.kmeans.search import Search
-from models.kmeans.seeding import distinct_rows, sample_rows
-from models.kmeans.silhouette import SAMPLE_ROWS, Silhouette
+from models.kmeans.silhouette import SILHOUETTE_ROWS, Silhouette
 
 CLEAR_SILHOUETTE = 0.25
 """Below this, Kaufman and Rousseeuw read a clustering as having no substantial structure."""
 
 _FEW = 10
 _LADDER = (12, 15, 20, 26, 34, 45, 60, 80, 100, 128)
-LARGEST_AUTO_K = _LADDER[-1]
+_SAMPLE_ROWS = 5000
 _ROWS_PER_CLUSTER = 5
 _HOPELESS_SILHOUETTE = 0.1
+_PAST_THE_PEAK = 0.75
 _MANY_MUST_WIN_BY = 0.03
 
 
@@ -23,10 +25,12 @@ def choose_k(
     search: Search, limit: int, progress: Callable[[float], None]
 ) -> tuple[Centres, Curve]:
     """Tries every k up to ten, then ever larger ones, and closes in on the best."""
-    points = search.points
+    sample = Sample.draw(search.points, _SAMPLE_ROWS, _LADDER[-1], search.random)
+    points = sample.points
+    search = replace(search, points=points)
     limit = min(limit, max(min(_FEW, points.size - 1), points.size // _ROWS_PER_CLUSTER, 2))
-    limit = len(distinct_rows(points, min(limit, LARGEST_AUTO_K)))
-    scored = sample_rows(points.size, SAMPLE_ROWS, search.random)
+    limit = len(distinct_rows(points, min(limit, _LADDER[-1])))
+    scored = sample_rows(points.size, SILHOUETTE_ROWS, search.random)
     silhouette = Silhouette(points.take(scored))
     scores: dict[int, float] = {}
     found: dict[int, Centres] = {}
@@ -47,7 +51,7 @@ def choose_k(
         for k in untried:
             attempt(k)
     tried, chosen = sorted(scores), _best(scores)
-    return found[chosen], Curve(
+    return sample.widened(found[chosen]), Curve(
         parameter="k",
         metric="silhouette",
         values=list(tried),
@@ -59,7 +63,7 @@ def choose_k(
 def _worth_climbing(scores: dict[int, float]) -> bool:
     last = max(scores)
     hopeless = last >= 2 * _FEW and scores[last] < _HOPELESS_SILHOUETTE
-    past_the_peak = scores[last] < 0.75 * max(scores.values()) > CLEAR_SILHOUETTE
+    past_the_peak = max(scores[last], CLEAR_SILHOUETTE) < _PAST_THE_PEAK * max(scores.values())
     return not (hopeless or past_the_peak)
 
 

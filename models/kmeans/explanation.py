@@ -1,7 +1,6 @@
 """Why a row is in its cluster rather than in the next nearest."""
 
 from collections.abc import Callable
-from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -26,8 +25,7 @@ class KMeansFeature(TypedDict):
     feature: str
     value: Label | None
     """For a text, the words that draw it most to its cluster."""
-    centre: NotRequired[Label | None]
-    """Left out where it would show a single training row to a caller who may not see one."""
+    centre: Label | None
     squared_distance: float
     """This feature's part of the squared distance to the row's centre."""
     advantage: float
@@ -35,12 +33,15 @@ class KMeansFeature(TypedDict):
 
 
 class KMeansExplanation(TypedDict):
+    """A centre of one row is that row. A caller who may not see training rows gets no distance to
+    such a centre but its own, and no features where it is one of the two nearest."""
+
     distances: list[KMeansDistance]
     """To every centre, nearest first."""
     runner_up: int | None
     features: list[KMeansFeature]
     """Those that weigh most between the two, for or against."""
-    other_advantage: float
+    other_advantage: float | None
     """That of the features not listed. All add up to the difference of the squared distances."""
 
 
@@ -62,28 +63,34 @@ class Explainer:
     ) -> KMeansExplanation:
         order = np.argsort(squares, kind="stable").tolist()
         own, rival = order[0], order[min(1, len(order) - 1)]
+        lengths = np.sqrt(squares).tolist()
+        reason = KMeansExplanation(
+            distances=[
+                KMeansDistance(cluster=cluster, distance=lengths[cluster])
+                for cluster in order
+                if cluster == own or cluster not in hidden
+            ],
+            runner_up=None if rival == own else rival,
+            features=[],
+            other_advantage=None,
+        )
+        if own in hidden or rival in hidden:
+            return reason
         parts = self._parts(points, row, own)
         advantages = self._parts(points, row, rival) - parts
         ranked = np.lexsort((-parts, -np.abs(advantages)))
-        features = []
         for position in ranked[:_LISTED_FEATURES].tolist():
             name = self._space.features[position].name
             feature = KMeansFeature(
                 feature=name,
                 value=self._value(rows, points, row, position, own, rival),
+                centre=self._shown(own)[name],
                 squared_distance=float(parts[position]),
                 advantage=float(advantages[position]),
             )
-            if own not in hidden:
-                feature["centre"] = self._shown(own)[name]
-            features.append(feature)
-        distances = np.sqrt(squares).tolist()
-        return KMeansExplanation(
-            distances=[KMeansDistance(cluster=c, distance=distances[c]) for c in order],
-            runner_up=None if rival == own else rival,
-            features=features,
-            other_advantage=float(advantages[ranked[_LISTED_FEATURES:]].sum()),
-        )
+            reason["features"].append(feature)
+        reason["other_advantage"] = float(advantages[ranked[_LISTED_FEATURES:]].sum())
+        return reason
 
     def _parts(self, points: Points, row: int, cluster: int) -> Floats:
         """The squared distance, feature by feature."""

@@ -1,30 +1,22 @@
 """From training rows to fitted state."""
 
-from dataclasses import replace
-
 import numpy as np
-from numpy.random import Generator
 
 from models.core.arrays import Floats
 from models.core.contract import Run, Training
 from models.core.learnt import Learnt
 from models.core.problems import Notice, invalid_parameter
 from models.core.views import Curve
-from models.kmeans.bounds import nearest_centres
-from models.kmeans.choose_k import CLEAR_SILHOUETTE, LARGEST_AUTO_K, choose_k
+from models.kmeans.choose_k import CLEAR_SILHOUETTE, choose_k
 from models.kmeans.lloyd import Clustering, lloyd
 from models.kmeans.params import GivenCentre, KMeansParams, centres_table
-from models.kmeans.points import Centres, Points, own_squares
+from models.kmeans.points import Centres, Points
 from models.kmeans.projection import map_clusters
-from models.kmeans.search import FULL_DEPTH, Search
-from models.kmeans.seeding import distinct_rows, sample
+from models.kmeans.sampling import distinct_rows
+from models.kmeans.search import Search
 from models.kmeans.space import Space
 
 _MAX_CENTRE_CELLS = 50_000_000
-_CHOOSING_ROWS = 5000
-_SEARCH_ROWS = 20_000
-_SEARCH_ROWS_PER_CENTRE = 250
-_SAMPLE_MISLEADS = 1.03
 _SEARCH_SHARE = 0.5
 
 
@@ -39,15 +31,14 @@ def learn(training: Training, params: KMeansParams, run: Run) -> Learnt:
     else:
         search = Search(points, params.init, params.max_iterations, random)
         if params.k == "auto":
-            chooser = replace(search, points=sample(points, _CHOOSING_ROWS, LARGEST_AUTO_K, random))
             start, curve = choose_k(
-                chooser, _most_centres(points), lambda share: run.progress(share * _SEARCH_SHARE)
+                search, _most_centres(points), lambda share: run.progress(share * _SEARCH_SHARE)
             )
             curves, warnings = [curve], _doubts(curve)
         else:
             _check_k(points, params.k)
             start = search.seeds(params.k)
-        start = _improved(search, start, random)
+        start = search.improve(start)
     clustering = lloyd(
         points,
         start,
@@ -108,20 +99,6 @@ def _given_centres(space: Space, given: list[GivenCentre]) -> tuple[Centres, lis
         for feature, positions, values in unseen
     ]
     return space.points(rows).as_centres(np.arange(rows.size)), warnings
-
-
-def _improved(search: Search, start: Centres, random: Generator) -> Centres:
-    """Breathes on a sample, so that the cost does not grow with the table."""
-    points = search.points
-    size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTRE * start.size)
-    sampled = sample(points, size, start.size, random)
-    best = replace(search, points=sampled).breathe(start, FULL_DEPTH)
-    if sampled is not points:
-        squares = own_squares(points, best.centres, nearest_centres(points, best.centres)[0])
-        # A worse fit to the whole means that the sample missed something, such as a few far rows.
-        if squares.mean() > _SAMPLE_MISLEADS * best.squares.mean():
-            best = search.breathe(best.centres, depth=2)
-    return best.centres
 
 
 def _doubts(curve: Curve) -> list[Notice]:

@@ -20,8 +20,8 @@ from models.kmeans.bounds import nearest_centres
 from models.kmeans.explanation import Explainer
 from models.kmeans.points import Centres, nearest_two, own_squares, row_squares
 from models.kmeans.profile import distinctions
-from models.kmeans.seeding import sample_rows
-from models.kmeans.silhouette import SAMPLE_ROWS, Silhouette
+from models.kmeans.sampling import sample_rows
+from models.kmeans.silhouette import SILHOUETTE_ROWS, Silhouette
 from models.kmeans.space import FARTHEST, Space, scale_numbers, sparse_blocks
 
 _FEW_ROWS = 64
@@ -88,7 +88,6 @@ class KMeansModel(Clusterer):
             "inertia_saved", real, (len(encoding.features),), 0, 1e300
         )
         self._map = _stored_map(learnt, k)
-        self._state = (space.scaling, space.block_starts, *self._centres)
         self._shown: dict[int, Centre] = {}
 
     @property
@@ -98,14 +97,22 @@ class KMeansModel(Clusterer):
         return 0.1 + (self._centres.size + 2) * (terms + 8) / 2000
 
     def predict(self, rows: Rows) -> Predictions:
-        count = rows.size
+        count, space, centres = rows.size, self._space, self._centres
         if count > _FEW_ROWS:
-            points = self._space.points(rows)
-            labels = nearest_centres(points, self._centres)[0]
-            return Predictions(labels, np.sqrt(own_squares(points, self._centres, labels))[:, None])
+            points = space.points(rows)
+            labels = nearest_centres(points, centres)[0]
+            return Predictions(labels, np.sqrt(own_squares(points, centres, labels))[:, None])
         found = Predictions(np.empty(count, np.int32), np.empty((count, 1)))
-        words = self._space.weighted_words(rows)
-        _predict_few(rows.numbers, rows.categories, *words, *self._state, *found)
+        words = space.weighted_words(rows)
+        _predict_few(
+            rows.numbers,
+            rows.categories,
+            *words,
+            space.scaling,
+            space.block_starts,
+            *centres,
+            *found,
+        )
         return found
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
@@ -132,7 +139,7 @@ class KMeansModel(Clusterer):
     def assess(self, rows: Rows, seed: int) -> Json:
         labels, distances = self.predict(rows)
         sizes = np.bincount(labels, minlength=self._centres.size)
-        sampled = sample_rows(rows.size, SAMPLE_ROWS, np.random.default_rng(seed))
+        sampled = sample_rows(rows.size, SILHOUETTE_ROWS, np.random.default_rng(seed))
         silhouette = Silhouette(self._space.points(rows.take(sampled)))
         profiles = [
             ClusterProfile(

@@ -32,13 +32,17 @@ class Points(NamedTuple):
     def is_dense(self) -> bool:
         return len(self.block_starts) == 1
 
+    @property
+    def width(self) -> int:
+        """What one distance costs, in terms: a row's values, and a few for the overhead."""
+        return int(self.dense.shape[1]) + len(self.sparse.values) // max(self.size, 1) + 8
+
     def take(self, rows: Indices) -> "Points":
         return self._replace(dense=self.dense[rows], sparse=take_rows(self.sparse, rows))
 
     def chunk_rows(self, centre_count: int) -> int:
         """How many rows are worth a thread's while, each compared with that many centres."""
-        width = self.dense.shape[1] + len(self.sparse.values) // max(self.size, 1)
-        return max(_CHUNK_TERMS // ((width + 8) * centre_count), 256)
+        return max(_CHUNK_TERMS // (self.width * centre_count), 256)
 
     def as_centres(self, rows: Indices) -> "Centres":
         taken = take_rows(self.sparse, rows)

@@ -7,8 +7,8 @@ from models.core.arrays import Floats
 from models.core.sparse import row_of_each_value
 from models.core.views import ClusterMap
 from models.kmeans.lloyd import Clustering
-from models.kmeans.points import Centres, Points
-from models.kmeans.seeding import sample_rows
+from models.kmeans.points import Points
+from models.kmeans.sampling import sample_rows
 from models.kmeans.space import Space
 
 _MAP_ROWS = 2000
@@ -25,7 +25,7 @@ def map_clusters(
     if len(names) <= 2 and all(feature.type == "number" for feature in space.features):
         # A lone feature is drawn against the cluster's number.
         places, centre_places = (
-            np.column_stack((np.nan_to_num(space.unscaled(dense)), clusters))[:, :2].copy()
+            np.column_stack((np.nan_to_num(space.unscaled(dense)), clusters))[:, :2].astype(float)
             for dense, clusters in ((shown.dense, labels), (centres.dense, np.arange(centres.size)))
         )
         return ClusterMap((names[0], [*names, "cluster"][1]), places, labels, centre_places)
@@ -47,7 +47,7 @@ def _plane(shown: Points, clustering: Clustering) -> Floats:
     sizes = clustering.totals.sizes
     largest = np.argsort(-sizes, kind="stable")[:_GUIDING_CENTRES]
     rows = np.linspace(0, shown.size - 1, _GUIDING_ROWS).astype(np.int64)
-    guides: Centres = clustering.centres.take(largest).joined(shown.as_centres(rows))
+    guides = clustering.centres.take(largest).joined(shown.as_centres(rows))
     # The rows weigh next to nothing: they only supply a direction that the centres lack.
     weights = np.concatenate((sizes[largest] / sizes.sum(), np.full(len(rows), 1e-6)))
     places = np.concatenate((guides.dense, guides.sparse.T), axis=1)

@@ -6,8 +6,9 @@ from models.core.arrays import Codes, Floats
 from models.core.kernel import kernel
 from models.core.threads import over_chunks
 from models.kmeans.points import Points, all_squares
+from models.kmeans.sampling import Sample
 
-SAMPLE_ROWS = 2000
+SILHOUETTE_ROWS = 2000
 """Time and memory grow with the square of the rows, so callers pass no more than this."""
 
 _CHUNK_ROWS = 64
@@ -39,6 +40,7 @@ class Silhouette:
     """Measures the distances between the rows once, then scores any labels for them."""
 
     def __init__(self, points: Points) -> None:
+        points = Sample.of(points, np.arange(points.size)).points
         self._distances = np.empty((points.size, points.size))
 
         def measure(start: int, end: int) -> None:

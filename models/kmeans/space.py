@@ -1,5 +1,6 @@
 """The scaled space: the way there from the user's rows, and the way back to their units."""
 
+import math
 from collections.abc import Mapping
 from itertools import pairwise
 
@@ -22,6 +23,7 @@ FARTHEST = 1e140
 
 _CHUNK_CELLS = 500_000
 _CENTRE_WORDS = 8
+_FIRST_AND_LAST_DATE = (-62_135_596_800, 253_402_300_799)
 
 
 @kernel
@@ -78,7 +80,7 @@ class Space:
         self.scaling = np.array(
             [offsets / 2, np.where(np.isnan(means), np.inf, spreads / 2), fills]
         )
-        sizes = [len(known) + 1 for known in (*encoding.levels, *encoding.vocabularies)]
+        sizes = [count + 1 for count in (*encoding.level_counts, *map(len, encoding.vocabularies))]
         self.block_starts = np.cumsum([0, *sizes])
         self.first_text = len(encoding.levels)
         self.features = [
@@ -137,20 +139,26 @@ class Space:
 
     def shown_centre(self, centres: Centres, cluster: int) -> Centre:
         numbers = self.unscaled(centres.dense[cluster]).tolist()
-        values: list[Label | None] = [
-            self.encoding.shown_number(column, value) for column, value in enumerate(numbers)
-        ]
+        values: list[Label | None] = [*map(self._shown_number, range(len(numbers)), numbers)]
         for block, (start, end) in enumerate(pairwise(self.block_starts)):
             weights = centres.sparse[start + 1 : end, cluster]
             if block < self.first_text:
                 values.append(
-                    self.encoding.levels[block][weights.argmax()] if weights.any() else None
+                    self.encoding.levels[block][int(weights.argmax())] if weights.any() else None
                 )
             else:
                 words = self.encoding.vocabularies[block - self.first_text].words
                 values.append(" ".join(words[w] for w in largest(weights, _CENTRE_WORDS)) or None)
         named = {feature.name: value for feature, value in zip(self.features, values, strict=True)}
         return {feature.name: named[feature.name] for feature in self.encoding.features}
+
+    def _shown_number(self, column: int, value: float) -> Label | None:
+        """Without the noise of the way there and back, which would show 0 as 1e-17."""
+        if self.encoding.number_features[column].type == "date":
+            value = float(np.clip(round(value, 3), *_FIRST_AND_LAST_DATE))
+        elif unit := min(abs(self.offsets[column]), self.spreads[column]):
+            value = round(value, max(12 - math.ceil(math.log10(unit)), 0)) + 0.0
+        return self.encoding.shown_number(column, value)
 
 
 def largest(values: Floats, count: int) -> list[int]:

@@ -8,7 +8,14 @@ from models.core.arrays import Codes, Floats, Indices, Singles
 from models.core.kernel import kernel, reordering_kernel
 from models.core.sparse import Sparse
 from models.core.threads import over_chunks
-from models.kmeans.bounds import SINGLE_CEILING, SINGLE_ROUNDING, Moves, aligned_zeros, centred_singles, middle
+from models.kmeans.bounds import (
+    SINGLE_CEILING,
+    SINGLE_ROUNDING,
+    Moves,
+    aligned_zeros,
+    centred_singles,
+    middle,
+)
 from models.kmeans.points import Centres, Points, nearest_two, row_squares
 
 MIN_WIDTH = 96
@@ -118,7 +125,9 @@ class WideBounds:
         singles, errors = centred_singles(centres.dense, state.origin)
 
         def reassign(start: int, end: int) -> Moves:
-            found = _reassign(points.dense, points.sparse, start, end, centres, singles, errors, state)
+            found = _reassign(
+                points.dense, points.sparse, start, end, centres, singles, errors, state
+            )
             return Moves(*found)
 
         return over_chunks(reassign, points.size, 8 * points.chunk_rows(centres.size))

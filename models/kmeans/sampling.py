@@ -1,0 +1,89 @@
+"""Rows to search on: distinct ones, and samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from models.core.arrays import Flags, Floats, Indices
+from models.core.kernel import kernel
+from models.core.sparse import Sparse, keep_columns
+from models.kmeans.points import Centres, Points
+
+
+@kernel
+def _coincide(dense: Floats, sparse: Sparse, row: int, other: int) -> bool:
+    """Whether the distance between two rows comes out as zero."""
+    for column in range(dense.shape[1]):
+        if (dense[row, column] - dense[other, column]) ** 2 > 0:
+            return False
+    starts, columns, values = sparse
+    shift = starts[other] - starts[row]
+    if starts[other + 1] - starts[row + 1] != shift:
+        return False
+    for entry in range(starts[row], starts[row + 1]):
+        twin = entry + shift
+        if columns[entry] != columns[twin] or abs(values[entry] - values[twin]) > 1e-5:
+            return False
+    return True
+
+
+@kernel
+def _find_distinct(dense: Floats, sparse: Sparse, order: Indices, found: Indices) -> int:
+    count = 0
+    for row in order:
+        earlier = 0
+        while earlier < count and not _coincide(dense, sparse, row, found[earlier]):
+            earlier += 1
+        if earlier == count:
+            found[count] = row
+            count += 1
+        if count == len(found):
+            break
+    return count
+
+
+def distinct_rows(points: Points, wanted: int, order: Indices | None = None) -> Indices:
+    """The first `wanted` rows that differ from each other, or as many as there are."""
+    found = np.empty(wanted, np.int64)
+    order = np.arange(points.size) if order is None else order
+    return found[: _find_distinct(points.dense, points.sparse, order, found)]
+
+
+def sample_rows(row_count: int, size: int, random: Generator) -> Indices:
+    if row_count <= size:
+        return np.arange(row_count)
+    return np.sort(random.choice(row_count, size, replace=False))
+
+
+class Sample(NamedTuple):
+    """Some rows over only the categories and words that they hold, so that centres stay small."""
+
+    points: Points
+    columns: Flags
+
+    @staticmethod
+    def of(points: Points, rows: Indices) -> "Sample":
+        taken = points if len(rows) == points.size else points.take(rows)
+        used = np.bincount(taken.sparse.columns, minlength=points.block_starts[-1]) > 0
+        if used.all():
+            return Sample(taken, used)
+        block_starts = np.concatenate(([0], np.cumsum(used)))[points.block_starts]
+        sparse = keep_columns(taken.sparse, used)
+        return Sample(taken._replace(sparse=sparse, block_starts=block_starts), used)
+
+    @staticmethod
+    def draw(points: Points, size: int, k: int, random: Generator) -> "Sample":
+        """About `size` rows, with `k` distinct ones among them if there are that many."""
+        rows = sample_rows(points.size, size, random)
+        if len(rows) < points.size and len(distinct_rows(points, k, rows)) < k:
+            rows = np.union1d(rows, distinct_rows(points, k))
+        return Sample.of(points, rows)
+
+    def narrowed(self, centres: Centres) -> Centres:
+        return centres._replace(sparse=centres.sparse[self.columns])
+
+    def widened(self, centres: Centres) -> Centres:
+        sparse = np.zeros((len(self.columns), centres.size))
+        sparse[self.columns] = centres.sparse
+        return centres._replace(sparse=sparse)

@@ -1,0 +1,171 @@
+"""What a model tells of itself: explanations, centres, importance, the map and its assessment."""
+
+from dataclasses import replace
+
+import numpy as np
+import orjson
+import pytest
+from pydantic import TypeAdapter
+from sklearn.metrics import silhouette_score
+
+from models.core.assessment import Assessment
+from models.core.problems import Problem
+from models.core.samples import sample_training
+from models.kmeans import ALGORITHM
+from tests.models.kmeans.fitting import blobs, centres_of, fit, squares_between
+from tests.models.tables import rows_for
+
+PETS = {
+    "note": ["purrs softly", "purrs often", "barks often", "barks loudly"],
+    "kind": ["cat", "cat", "dog", "dog"],
+    "weight": [3, 5, 20, 24],
+    "legs": [4, 4, 4, 4],
+    "chip": [None] * 4,
+}
+
+
+@pytest.fixture
+def pets():
+    start = [[column[row] for column in PETS.values()] for row in (0, 2)]
+    return fit(PETS, {"note": "text"}, init=start)
+
+
+def test_an_explanation_worked_by_hand():
+    columns = {"x": [0, 2, 10, 12], "y": [0, 0, 1, 1]}
+    model, _ = fit(columns, init=[[1, 0], [11, 1]], scale="none")
+    _, (reason,) = model.explain(rows_for(model, {"x": [4], "y": [4]}), show_training_rows=True)
+    assert reason == {
+        "distances": [{"cluster": 0, "distance": 5}, {"cluster": 1, "distance": 58**0.5}],
+        "runner_up": 1,
+        "features": [
+            {"feature": "x", "value": 4, "centre": 1, "squared_distance": 9, "advantage": 40},
+            {"feature": "y", "value": 4, "centre": 0, "squared_distance": 16, "advantage": -7},
+        ],
+        "other_advantage": 0,
+    }
+
+
+def test_advantages_add_up_to_the_lead():
+    training = sample_training(90, labelled=False, numbers=8, categories=3, texts=2)
+    model = ALGORITHM.fit(training, ALGORITHM.params(k=4))
+    (labels, distances), reasons = model.explain(training.rows, show_training_rows=True)
+    for label, (distance,), reason in zip(labels, distances, reasons, strict=True):
+        own, rival = reason["distances"][:2]
+        assert own == {"cluster": label, "distance": pytest.approx(distance)}
+        total = sum(part["advantage"] for part in reason["features"]) + reason["other_advantage"]
+        assert total == pytest.approx(rival["distance"] ** 2 - own["distance"] ** 2)
+
+
+def test_a_text_is_explained_by_its_words(pets):
+    model, rows = pets
+    reason = model.explain(rows, show_training_rows=True)[1][1]
+    assert {part["feature"]: part["value"] for part in reason["features"]}["note"] == "purrs"
+
+
+def test_a_cluster_of_one_row_is_not_given_away():
+    model, _ = fit({"x": [0, 2, 10, 12, 777]}, init=[[1], [11], [777]], scale="none")
+    rows = rows_for(model, {"x": [0, 300, 700]})
+    far, next_to, inside = model.explain(rows, show_training_rows=False)[1]
+    assert [entry["cluster"] for entry in far["distances"]] == [0, 1]
+    assert far["features"]
+    assert [entry["cluster"] for entry in next_to["distances"]] == [1, 0]
+    assert (inside["features"], inside["other_advantage"]) == ([], None)
+
+
+def test_centres_are_in_the_users_terms(pets):
+    cats = pets[0].structure()["centroids"][0]
+    assert list(cats) == list(PETS)
+    assert cats == {
+        "note": "purrs softly often",
+        "kind": "cat",
+        "weight": 4,
+        "legs": 4,
+        "chip": None,
+    }
+
+
+def test_a_missing_number_stands_at_the_mean():
+    model, _ = fit({"x": [0, 0, 3, 9], "y": [0, 0, 0, 0]}, k=3)
+    _, distances = model.predict(rows_for(model, {"x": [None], "y": [0]}))
+    assert distances[0, 0] == pytest.approx(0)
+
+
+def test_importance_is_the_share_of_inertia_saved():
+    columns = {"c": list("aabb"), "x": [0, 2, 4, 6], "noise": [0, 1, 0, 1]}
+    model, _ = fit(columns, k=2, scale="none")
+    np.testing.assert_allclose(model.importance(), [2 / 18, 16 / 18, 0])
+    assert not fit(columns, k=1)[0].importance().any()
+
+
+def test_two_features_are_mapped_as_they_are():
+    points, _ = blobs(300, 2, 3)
+    model, rows = fit(points, k=3)
+    drawn = model.cluster_map()
+    assert drawn.axes == ("x0", "x1")
+    np.testing.assert_allclose(drawn.points, points)
+    np.testing.assert_allclose(drawn.centres, centres_of(model))
+    np.testing.assert_array_equal(drawn.clusters, model.predict(rows).labels)
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_a_projection_keeps_clusters_apart(k):
+    drawn = fit(blobs(5000, 12, k)[0], k=k)[0].cluster_map()
+    assert drawn.points.shape == (2000, 2)
+    assert drawn.points.std(0).min() > 0.01
+    nearest = squares_between(drawn.points, drawn.centres).argmin(1)
+    np.testing.assert_array_equal(nearest, drawn.clusters)
+
+
+@pytest.mark.parametrize(("row_count", "within"), [(40, 1e-9), (700, 1e-9), (4000, 0.02)])
+def test_the_silhouette_agrees_with_scikit_learn(row_count, within):
+    points, _ = blobs(row_count, 3, 4, reach=3)
+    points[0] = 30
+    model, rows = fit(points, k=5, scale="none")
+    expected = silhouette_score(points, model.predict(rows).labels)
+    assert model.assess(rows, 0)["silhouette"] == pytest.approx(expected, abs=within)
+
+
+def test_the_silhouette_of_categories_is_that_of_their_one_hot_form():
+    codes = np.random.default_rng(0).integers(0, 5, (3, 200))
+    columns = {f"c{i}": ["abcde"[code] for code in column] for i, column in enumerate(codes)}
+    model, rows = fit(columns, k=4)
+    expected = silhouette_score(np.hstack(np.eye(5)[codes]), model.predict(rows).labels)
+    assert model.assess(rows, 0)["silhouette"] == pytest.approx(expected)
+
+
+def test_a_profile_names_what_sets_a_cluster_apart(pets):
+    model, rows = pets
+    assessment = model.assess(rows, 0)
+    TypeAdapter(Assessment).validate_json(orjson.dumps(assessment), extra="forbid")
+    assert assessment["inertia"] == pytest.approx(model.structure()["inertia"])
+    dogs = assessment["clusters"][1]
+    assert (dogs["rows"], dogs["share"]) == (2, 0.5)
+    assert dogs["distinctive"][:3] == [
+        {"feature": "kind", "category": "dog", "cluster_value": 1, "overall_value": 0.5},
+        {"feature": "note", "word": "barks", "cluster_value": 1, "overall_value": 0.5},
+        {"feature": "weight", "cluster_value": 22, "overall_value": 13},
+    ]
+
+
+def test_rows_that_all_fall_in_one_cluster(pets):
+    model, rows = pets
+    assessment = model.assess(rows.take(np.array([0, 1])), 0)
+    assert assessment["silhouette"] is None
+    assert [(c["rows"], c["distinctive"]) for c in assessment["clusters"]] == [(2, []), (0, [])]
+
+
+def test_a_model_whose_parts_disagree_is_refused(pets):
+    model, _ = pets
+    learnt = model.learnt
+    damaged = [
+        replace(learnt, params=learnt.params | {"k": 3}),
+        replace(learnt, facts={"map_axes": "xy"}),
+        *(
+            replace(learnt, arrays={**learnt.arrays, name: wrong})
+            for name, array in learnt.arrays.items()
+            for wrong in (array[1:], *([array + np.inf] if array.dtype.kind == "f" else []))
+        ),
+    ]
+    for wrong in damaged:
+        with pytest.raises(Problem, match="not a usable model file"):
+            ALGORITHM.model(model.encoding, (), wrong)
