@@ -95,7 +95,7 @@ class Explainer:
     def _parts(self, points: Points, row: int, cluster: int) -> Floats:
         """The squared distance, feature by feature."""
         numbers: Floats = (points.dense[row] - self._centres.dense[cluster]) ** 2
-        if points.is_dense:
+        if not points.block_count:
             return numbers
         starts, columns, values = points.sparse
         entries = slice(starts[row], starts[row + 1])

@@ -14,6 +14,9 @@ from models.kmeans.points import Centres, Points
 from models.kmeans.totals import Totals, move_centres, transfer
 
 _MAX_SWEEPS = 10
+# Numbers and categories gain only while clusters are small; texts gain much, and for far longer.
+_MAX_SWEEP_TERMS = 500_000
+_MAX_TEXT_SWEEP_TERMS = 50_000_000
 
 
 @kernel
@@ -32,7 +35,7 @@ def _sweep(
     totals: Totals,
     squares: Floats,
 ) -> int:
-    """`squares` is (blocks, clusters): the squared lengths of the sparse totals, kept up to date."""
+    """`squares` (blocks, clusters) holds the squared lengths of the sparse totals."""
     count, sizes = len(totals.sizes), totals.sizes
     gains, steps, after = np.empty(count), np.ones(count), np.empty(squares.shape)
     mover, source, moved = np.empty(1, np.int64), np.empty(1, np.int32), 0
@@ -78,7 +81,11 @@ def _sweep(
 
 
 def polished(points: Points, clustering: Clustering) -> Centres | None:
-    """Better centres, or None if no row gains by moving."""
+    """Better centres, or None if no row gains by moving or there are too many to try."""
+    has_text = points.first_text < points.block_count
+    affordable = _MAX_TEXT_SWEEP_TERMS if has_text else _MAX_SWEEP_TERMS
+    if points.size * points.width * clustering.centres.size > affordable:
+        return None
     labels, totals = clustering.labels.copy(), Totals(*(part.copy() for part in clustering.totals))
     blocks = points.block_starts, points.first_text
     squares = np.add.reduceat(totals.sparse**2, points.block_starts[:-1])

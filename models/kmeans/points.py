@@ -29,8 +29,8 @@ class Points(NamedTuple):
         return len(self.dense)
 
     @property
-    def is_dense(self) -> bool:
-        return len(self.block_starts) == 1
+    def block_count(self) -> int:
+        return len(self.block_starts) - 1
 
     @property
     def width(self) -> int:
@@ -47,9 +47,9 @@ class Points(NamedTuple):
     def as_centres(self, rows: Indices) -> "Centres":
         taken = take_rows(self.sparse, rows)
         sparse = np.zeros((self.block_starts[-1], len(rows)))
-        if not self.is_dense:
+        if self.block_count:
             sparse[taken.columns, row_of_each_value(taken)] = taken.values
-        return Centres.of(self.dense[rows], sparse, len(self.block_starts) - 1)
+        return Centres.of(self.dense[rows], sparse, self.block_count)
 
 
 class Centres(NamedTuple):

@@ -12,6 +12,8 @@ from models.core.sparse import row_of_each_value
 from models.kmeans.space import largest
 
 _LISTED = 5
+_FAINT = 0.1
+"""A difference under this share of a cluster's strongest is not worth listing."""
 
 _Finding = tuple[int, float, Distinction]
 """A cluster; how far it is from the whole, in standard deviations; and in what."""
@@ -26,8 +28,11 @@ def distinctions(
         *_words(encoding, rows, labels, sizes),
     ]
     listed: list[list[Distinction]] = [[] for _ in sizes]
-    for cluster, _, distinction in sorted(findings, key=lambda finding: -finding[1]):
-        if len(listed[cluster]) < _LISTED:
+    strongest: dict[int, float] = {}
+    for cluster, shift, distinction in sorted(findings, key=lambda finding: -finding[1]):
+        if len(listed[cluster]) < _LISTED and shift >= _FAINT * strongest.setdefault(
+            cluster, shift
+        ):
             listed[cluster].append(distinction)
     return listed
 
@@ -87,8 +92,10 @@ def _commoner(
     """Each cluster's most over-represented values, as cluster, value, shift and both shares."""
     overall = np.bincount(values) / sizes.sum()
     deviations = np.sqrt(np.maximum(overall * (1 - overall), np.finfo(float).tiny))
+    ends = np.cumsum(np.bincount(clusters, minlength=len(sizes)))
+    held = np.split(values[np.argsort(clusters, kind="stable")], ends)
     for cluster in np.flatnonzero(sizes).tolist():
-        inside = np.bincount(values[clusters == cluster], minlength=len(overall)) / sizes[cluster]
+        inside = np.bincount(held[cluster], minlength=len(overall)) / sizes[cluster]
         # Weighing by the share keeps a value that only a row or two hold from leading.
         shifts = (inside - overall) / deviations * np.sqrt(inside)
         for value in largest(shifts, count):

@@ -81,7 +81,7 @@ class Sample(NamedTuple):
         return Sample.of(points, rows)
 
     def narrowed(self, centres: Centres) -> Centres:
-        return centres._replace(sparse=centres.sparse[self.columns])
+        return Centres.of(centres.dense, centres.sparse[self.columns], self.points.block_count)
 
     def widened(self, centres: Centres) -> Centres:
         sparse = np.zeros((len(self.columns), centres.size))

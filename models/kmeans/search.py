@@ -16,7 +16,6 @@ from models.kmeans.seeding import draw_by_weight, random_centres, spread_centres
 _SAMPLE_ROWS = 20_000
 _SAMPLE_ROWS_PER_CENTRE = 250
 _SAMPLE_MISLEADS = 1.03
-_MAX_POLISH_TERMS = 2_000_000
 _MAX_BREATHS = 30
 _MAX_TRIAL_ITERATIONS = 50
 # Both are shares of the inertia of one average cluster.
@@ -73,8 +72,6 @@ class Search:
         return lloyd(self.points, start, iterations, negligible=negligible)
 
     def _polish(self, clustering: Clustering) -> Clustering:
-        if self.points.size * self.points.width * clustering.centres.size > _MAX_POLISH_TERMS:
-            return clustering
         centres = polished(self.points, clustering)
         return clustering if centres is None else self._settle(centres, clustering)
 

@@ -24,7 +24,7 @@ MIN_WIDTH = 96
 def suits(points: Points, centres: Centres) -> bool:
     """Whether the bounds pay, and take no more memory than the rows do."""
     width = points.dense.shape[1]
-    return points.is_dense and width >= MIN_WIDTH and centres.size <= width
+    return not points.block_count and width >= MIN_WIDTH and centres.size <= width
 
 
 class _State(NamedTuple):

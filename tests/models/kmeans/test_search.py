@@ -90,6 +90,30 @@ def test_auto_finds_the_topics_of_texts():
     assert same_partition(model.predict(rows).labels, truth)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_single_row_could_lower_the_inertia_by_moving(seed):
+    random = np.random.default_rng(seed)
+    numbers, codes = random.normal(size=24), random.integers(0, 3, 24)
+    words = random.permuted(np.tile(np.arange(12) < 6, (12, 1)), axis=1)
+    words = np.vstack((words, ~words))  # Every word is in half the rows, so all weigh the same.
+    texts = [" ".join(f"word{word}" for word in np.flatnonzero(row)) for row in words]
+    columns = {"x": numbers, "c": ["abc"[code] for code in codes], "t": texts}
+    model, rows = fit(columns, {"t": "text"}, k=3, scale="none")
+    plain, units = np.column_stack((numbers, np.eye(3)[codes])), words / 6**0.5
+
+    def inertia(labels):
+        return sum(
+            plain[members].var(0).sum() * members.sum()
+            + 2 * (members.sum() - np.linalg.norm(units[members].sum(0)))
+            for members in labels == np.unique(labels)[:, None]
+        )
+
+    labels = model.predict(rows).labels
+    assert inertia(labels) == pytest.approx(model.structure()["inertia"])
+    moved = [np.where(np.arange(24) == row, c, labels) for row in range(24) for c in range(3)]
+    assert min(map(inertia, moved)) == pytest.approx(inertia(labels))
+
+
 def test_auto_keeps_k_small_and_warns_where_there_are_no_groups():
     model, _ = fit(blobs(600, 6, 1)[0])
     assert model.learnt.params["k"] <= 10
