@@ -8,7 +8,9 @@ from models.core.arrays import Codes, Indices
 def stratified_folds(labels: Codes, fold_count: int, seed: int) -> Indices:
     """Each row's fold. Every class, and the whole, is dealt out as evenly as it can be."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    # NumPy sorts integers of up to 16 bits in linear time.
+    narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))
+    by_class = shuffled[np.argsort(narrow[shuffled], kind="stable")]
     folds = np.empty(len(labels), np.int64)
     folds[by_class] = np.arange(len(labels)) % fold_count
     return folds

@@ -15,10 +15,12 @@ Hashes = NDArray[np.uint64]
 
 _CHUNK_CELLS = 100_000
 _SAMPLE_ROWS = 1_000
-_MAX_COINCIDENCE = 0.05
 _FEW_COPIES = 0.05
 _MANY_COPIES = 0.4
 _MIN_INFLATION = 0.01
+# Related features make rows coincide far more often than independent ones, hence the margins.
+_CHANCE_BESIDE_FEW = 1e-4
+_CHANCE_BESIDE_MANY = 0.05
 
 
 def fingerprints(rows: Rows) -> Hashes:
@@ -40,9 +42,10 @@ def copied(tested: Hashes, learnt: Hashes) -> Flags:
 def inflating_copies(training_rows: Rows, is_copy: Flags, right: Flags) -> Iterator[Notice]:
     """`is_copy` and `right` describe the tested rows."""
     share, fresh = is_copy.mean(), right[~is_copy]
-    if share < _FEW_COPIES or _repeats_by_coincidence(training_rows):
+    many = share >= _MANY_COPIES
+    if share < _FEW_COPIES or not (many or _remembered(right[is_copy], fresh)):
         return
-    if share < _MANY_COPIES and not _remembered(right[is_copy], fresh):
+    if _matches_by_chance(training_rows) > (_CHANCE_BESIDE_MANY if many else _CHANCE_BESIDE_FEW):
         return
     rest = (
         f" On the other {len(fresh):,} rows, accuracy is {fresh.mean():.1%}." if len(fresh) else ""
@@ -62,16 +65,16 @@ def _remembered(copies: Flags, fresh: Flags) -> bool:
     return bool(lift >= _MIN_INFLATION and 1 - copies.mean() < least_fresh_error / 3)
 
 
-def _repeats_by_coincidence(rows: Rows) -> bool:
-    """Whether the features have so few values that new rows will match old ones too."""
+def _matches_by_chance(rows: Rows) -> float:
+    """How many of these rows a truly new one would equal, were the features independent."""
     if len(rows.words.values):
-        return False
+        return 0
     sample = rows.take(np.linspace(0, rows.size - 1, min(rows.size, _SAMPLE_ROWS), dtype=np.int64))
     expected_matches = float(rows.size)
     for column in _cells(sample).T:
         counts = np.unique(column, return_counts=True)[1]
         expected_matches *= int(counts @ (counts - 1)) / len(column) ** 2
-    return expected_matches > _MAX_COINCIDENCE
+    return expected_matches
 
 
 def _cells(rows: Rows) -> Hashes:

@@ -44,8 +44,8 @@ class EvaluationSpec(_Spec):
         default=None,
         gt=0,
         lt=1,
-        description=f"The share of rows in a holdout; {DEFAULT_TEST_SHARE} by default, and less "
-        "for a very large table.",
+        description=f"The share of rows in a holdout; {DEFAULT_TEST_SHARE} by default, of "
+        "which a very large table has only a sample tested.",
     )
     group_by: str | None = Field(
         default=None,

@@ -30,12 +30,17 @@ class Splits(NamedTuple):
     """1 for a holdout."""
     forward: bool
     """Whether a fold learns only from the rows before it."""
+    max_tested: int | None = None
+    """More held-out rows than this are thinned, since they would sharpen the score but little."""
 
     def sides(self, fold: int) -> tuple[Indices, Indices]:
         """The rows kept for learning, and those held out."""
         held = self.fold_of_row == fold
         kept = self.fold_of_row < fold if self.forward else ~held
-        return np.flatnonzero(kept), np.flatnonzero(held)
+        tested = np.flatnonzero(held)
+        if self.max_tested is not None and len(tested) > self.max_tested:
+            tested = tested[np.arange(self.max_tested) * len(tested) // self.max_tested]
+        return np.flatnonzero(kept), tested
 
 
 def split_rows(spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: int) -> Splits:
@@ -44,10 +49,11 @@ def split_rows(spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: 
     if method is None:
         small = len(labels) <= _MAX_CROSS_VALIDATED_ROWS
         method = "cross_validation" if small and spec.time_by is None else "holdout"
-    share = spec.test_share or min(DEFAULT_TEST_SHARE, _MAX_DEFAULT_TEST_ROWS / len(labels))
+    share = spec.test_share or DEFAULT_TEST_SHARE
+    max_tested = None if spec.test_share else _MAX_DEFAULT_TEST_ROWS
     if key is not None and spec.time_by is not None:
         if method == "holdout":
-            return _by_time(key, np.array([1 - share]))
+            return _by_time(key, np.array([1 - share]))._replace(max_tested=max_tested)
         blocks = (spec.folds or DEFAULT_FOLDS) + 1
         return _by_time(key, np.arange(1, blocks) / blocks)
 
@@ -65,7 +71,7 @@ def split_rows(spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: 
     test_count = min(max(round(share * unit_count), 1), unit_count - 1)
     folds = np.full(unit_count, _NEVER_TESTED)
     folds[(2 * np.arange(test_count) + 1) * unit_count // (2 * test_count)] = 0
-    return Splits(folds[turns], 1, forward=False)
+    return Splits(folds[turns], 1, forward=False, max_tested=max_tested)
 
 
 def validation_splits(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from benchmarks.tables import our_training
+from benchmarks.tables import TABLES, our_training
 from models.core.table import Coded
 from models.evaluation.copies import fingerprints
 from models.evaluation.experiment import Experiment
@@ -43,6 +43,13 @@ def test_titanic_raises_no_warning(name, features):
     frame = pd.read_csv(shared_file("titanic/train.csv"))
     training = our_training(frame[features.split()], frame["Survived"])
     assert Experiment(Plan(candidates=defaults(name)), training).run().warnings == []
+
+
+@pytest.mark.parametrize("table", ["vote", "mushroom"])
+def test_typical_rows_and_strong_features_raise_no_warning(table):
+    shared_file(".")
+    training = our_training(*TABLES[table]()[:2])
+    assert Experiment(Plan(candidates=defaults("naive-bayes")), training).run().warnings == []
 
 
 @pytest.mark.parametrize(
