@@ -24,6 +24,8 @@ PICTURE_RESPONSES: dict[int | str, dict[str, Any]] = {
 class Ready(Response):
     """A 200 whose bytes are ready, without the general response's set-up."""
 
+    background = None
+
     def __init__(self, body: bytes, headers: Sequence[tuple[bytes, bytes]] = (JSON_TYPE,)) -> None:
         self.body = body
         self.raw_headers = [*headers, (b"content-length", b"%d" % len(body))]
