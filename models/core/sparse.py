@@ -41,6 +41,15 @@ def keep_columns(sparse: Sparse, kept: Flags) -> Sparse:
     return Sparse(starts, renumbered[sparse.columns[stays]], sparse.values[stays])
 
 
+def stacked(blocks: Sequence[Sparse]) -> Sparse:
+    """The rows of one block after those of another."""
+    if len(blocks) == 1:
+        return blocks[0]
+    starts, columns, values = zip(*blocks, strict=True)
+    lengths = np.concatenate([[0], *map(np.diff, starts)])
+    return Sparse(np.cumsum(lengths), np.concatenate(columns), np.concatenate(values))
+
+
 def side_by_side(blocks: Sequence[Sparse], first_columns: Sequence[int]) -> Sparse:
     if len(blocks) == 1:
         return blocks[0]

@@ -1,18 +1,34 @@
 """Texts to word counts."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import accumulate, compress
+from typing import TypeVar
 
 import numpy as np
 
-from models.core.arrays import Flags
-from models.core.sparse import Sparse
+from models.core.arrays import Codes, Flags, Indices
+from models.core.characters import CodePoints
+from models.core.sparse import Sparse, stacked
+from models.core.threads import over_chunks, spread
+from models.core.tokens import TokenIndex, Tokens, tally, tokenize
+
+Result = TypeVar("Result")
+
+_CHUNK_CHARACTERS = 1 << 19
 
 
-def _words_of(text: str | None) -> list[str]:
-    return re.findall(r"\w+", (text or "").casefold())
+def _over_texts(work: Callable[[list[str]], Result], cells: Sequence[str | None]) -> list[Result]:
+    texts = [cell or "" for cell in cells]
+    chunk_size = len(texts) * _CHUNK_CHARACTERS // (sum(map(len, texts)) + 1) + 1
+    return over_chunks(lambda start, end: work(texts[start:end]), len(texts), chunk_size)
+
+
+def _read(texts: list[str]) -> tuple[CodePoints, Codes, Indices, int]:
+    """The words that these texts use; each token's place among them; each text's first token."""
+    tokens, starts = tokenize(texts)
+    words, places = TokenIndex(tokens).distinct()
+    return words.listing(), places, starts, len(words.spans)
 
 
 class Vocabulary:
@@ -20,27 +36,32 @@ class Vocabulary:
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
-        self._column = {word: column for column, word in enumerate(words)}
+
+    @cached_property
+    def _index(self) -> TokenIndex:
+        return TokenIndex(Tokens.of_words(self.words))
 
     def __len__(self) -> int:
         return len(self.words)
 
     @staticmethod
     def learn(texts: Sequence[str | None]) -> tuple["Vocabulary", Sparse]:
-        vocabulary = Vocabulary(sorted({word for text in texts for word in _words_of(text)}))
-        return vocabulary, vocabulary.count(texts)
+        listings, places, starts, sizes = zip(*_over_texts(_read, texts), strict=True)
+        tokens, merged = TokenIndex(Tokens.of_listing(np.concatenate(listings))).distinct()
+        words, order = tokens.in_order()
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order))
+        columns = np.split(ranks[merged], list(accumulate(sizes)))
+        counts = spread(lambda i: tally(columns[i].take(places[i]), starts[i]), range(len(sizes)))
+        return Vocabulary(words), stacked(counts)
 
     def count(self, texts: Sequence[str | None]) -> Sparse:
         """How often each known word stands in each text."""
-        rows = [
-            sorted(Counter(self._column[w] for w in _words_of(text) if w in self._column).items())
-            for text in texts
-        ]
-        return Sparse(
-            np.cumsum([0, *map(len, rows)]),
-            np.array([column for row in rows for column, _ in row], np.int32),
-            np.array([count for row in rows for _, count in row], np.float64),
-        )
+        return stacked(_over_texts(self._count, texts))
+
+    def _count(self, texts: list[str]) -> Sparse:
+        tokens, starts = tokenize(texts)
+        return tally(self._index.find(tokens), starts)
 
     def keep(self, kept: Flags) -> "Vocabulary":
-        return Vocabulary(list(compress(self.words, kept)))
+        return Vocabulary(list(compress(self.words, kept.tolist())))
