@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Flags, Floats, Indices
-from models.core.kernel import inner_kernel, kernel
+from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.threads import over_chunks
 from models.naive_bayes.levels import Levels, starts_of
 
 _CELLS = 256
 """A column is first divided into at most this many cells; cuts fall between cells."""
+_BATCH_ROWS = 512
 _BLOCK_VALUES = 1 << 17
 
 
@@ -26,7 +27,7 @@ class Bins(NamedTuple):
         return codes
 
 
-@inner_kernel
+@inlined_kernel
 def bin_of(value: float, tops: Floats, first: int, count: int) -> int:
     """The line of the first of `count` bins that reaches up to `value`, or else of the last."""
     while count > 1:
@@ -36,7 +37,7 @@ def bin_of(value: float, tops: Floats, first: int, count: int) -> int:
     return first
 
 
-@kernel
+@borrowing_kernel
 def _find_bins(numbers: Floats, tops: Floats, starts: Indices, codes: Codes) -> None:
     for row in range(len(numbers)):
         for column in range(numbers.shape[1]):
@@ -45,7 +46,7 @@ def _find_bins(numbers: Floats, tops: Floats, starts: Indices, codes: Codes) -> 
             codes[row, column] = line - first if value == value else -1
 
 
-@inner_kernel
+@inlined_kernel
 def _divide(ordered: Floats, tops: Floats) -> int:
     """Fills in the cells' tops for a sorted column with its gaps last; returns how many.
 
@@ -71,7 +72,7 @@ def _divide(ordered: Floats, tops: Floats) -> int:
     return cells + 1
 
 
-@inner_kernel
+@inlined_kernel
 def _entropy(before: Indices, start: int, end: int, n_log_n: Floats) -> tuple[float, int, int]:
     """The summed entropy, rows and classes of cells `start..end`, from running counts."""
     total, rows, classes = 0.0, 0, 0
@@ -83,7 +84,7 @@ def _entropy(before: Indices, start: int, end: int, n_log_n: Floats) -> tuple[fl
     return n_log_n[rows] - total, rows, classes
 
 
-@inner_kernel
+@inlined_kernel
 def _best_cut(before: Indices, start: int, end: int, n_log_n: Floats) -> int:
     """The cell that begins the upper side, or `end` if no cut pays for its own description."""
     whole, rows, classes = _entropy(before, start, end, n_log_n)
@@ -101,25 +102,41 @@ def _best_cut(before: Indices, start: int, end: int, n_log_n: Floats) -> int:
     return best if whole - least > cost else end
 
 
-@kernel
+@inlined_kernel
+def _count_cells(
+    values: Floats, labels: Codes, tops: Floats, cells: Codes, counts: Indices
+) -> None:
+    """Bisects for a batch of values in step, which leaves the processor no branch to guess."""
+    for first in range(0, len(values), len(cells)):
+        batch, batch_labels = values[first : first + len(cells)], labels[first:]
+        for row in range(len(batch)):
+            cells[row] = 0
+        half = _CELLS >> 1
+        while half:
+            if tops[half - 1] < np.inf:
+                for row in range(len(batch)):
+                    cells[row] += half * (tops[np.uint32(cells[row] + half - 1)] < batch[row])
+            half >>= 1
+        for row in range(len(batch)):
+            counts[np.uint32(cells[row]), np.uint32(batch_labels[row])] += batch[row] == batch[row]
+
+
+@borrowing_kernel
 def _cut_columns(
     columns: Floats,
     ordered: Floats,
     labels: Codes,
     n_log_n: Floats,
+    scratch: Codes,
     tops: Floats,
     before: Indices,
     ends_bin: Flags,
 ) -> None:
     """Fills, by column and cell: its top, the rows before it, and whether a bin ends there."""
-    all_tops = tops.reshape(-1)
     for column in range(len(columns)):
         running, ends = before[column], ends_bin[column]
-        cells, first = _divide(ordered[column], tops[column]), column * _CELLS
-        for row in range(len(labels)):
-            value = columns[column, row]
-            cell = bin_of(value, all_tops, first, cells) - first
-            running[cell + 1, labels[row]] += value == value
+        cells = _divide(ordered[column], tops[column])
+        _count_cells(columns[column], labels, tops[column], scratch, running[1:])
         for cell in range(cells):
             for label in range(running.shape[1]):
                 running[cell + 1, label] += running[cell, label]
@@ -136,18 +153,19 @@ def _cut_columns(
 
 
 def learn_bins(numbers: Floats, labels: Codes, class_count: int) -> Bins:
-    n_log_n = np.arange(len(numbers) + 1.0 if numbers.size else 0)
+    n_log_n = np.arange(len(numbers) + 1, dtype=np.float64)
     n_log_n[1:] *= np.log(n_log_n[1:])
 
     def cut(start: int, end: int) -> tuple[Floats, Indices, Indices]:
         columns = numbers[:, start:end].T.copy()
-        tops = np.zeros((end - start, _CELLS))
+        tops = np.full((end - start, _CELLS), np.inf)
         before = np.zeros((end - start, _CELLS + 1, class_count), np.int64)
-        ends_bin = np.zeros(tops.shape, np.bool_)
-        _cut_columns(columns, np.sort(columns), labels, n_log_n, tops, before, ends_bin)
+        ends_bin = np.zeros((end - start, _CELLS), np.bool_)
+        scratch = np.empty(_BATCH_ROWS, np.int32)
+        _cut_columns(columns, np.sort(columns), labels, n_log_n, scratch, tops, before, ends_bin)
         owners, up_to = ends_bin.nonzero()[0], before[:, 1:][ends_bin]
         up_to[1:] -= up_to[:-1] * (owners[1:] == owners[:-1])[:, None]
-        return tops[ends_bin], ends_bin.sum(1), up_to
+        return np.nan_to_num(tops[ends_bin]), ends_bin.sum(1), up_to
 
     width = max(1, _BLOCK_VALUES // max(len(numbers), _CELLS * class_count))
     blocks = over_chunks(cut, numbers.shape[1], width)

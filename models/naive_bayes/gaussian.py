@@ -11,7 +11,7 @@ _FLOOR = 1e-9
 """The narrowest bell, as a share of its column's standard deviation."""
 _TINY = float(np.finfo(float).tiny)
 _HUGE = float(np.finfo(float).max)
-_WORST_HELD_OUT = 50.0
+_WORST_HELD_OUT = 1000.0
 """Caps one held-out value's evidence, so that an outlier does not settle its column's weight."""
 
 
@@ -45,8 +45,8 @@ class Gaussians:
     def bells(self) -> Bells:
         return _usable(self.present, self._measured, self.whole)
 
-    def held_out(self, numbers: Floats, labels: Codes) -> Floats:
-        """Log likelihoods (columns, classes, rows), each row left out of its own class's bell."""
+    def held_out(self, numbers: Floats, labels: Codes, evidence: Floats) -> None:
+        """Fills `evidence` (columns, classes, rows), each row left out of its own class's bell."""
         centre, width = self.whole.means, np.maximum(self.whole.deviations, _TINY)
 
         def standard(values: Floats) -> Floats:
@@ -57,7 +57,10 @@ class Gaussians:
         measured = Bells(means, self._measured.deviations / width)
         unit = Bells(np.zeros_like(width), np.ones_like(width))
         bells = _usable(self.present, measured, unit)
-        evidence = _log_density(values[:, None], Bells(*(part[..., None] for part in bells)))
+        for label, (mean, deviation) in enumerate(
+            zip(bells.means.T, bells.deviations.T, strict=True)
+        ):
+            evidence[:, label] = _log_density(values, Bells(mean[:, None], deviation[:, None]))
 
         count = self.present[:, labels]
         others, offsets = np.maximum(count - 1, 1), values - means[:, labels]
@@ -70,7 +73,7 @@ class Gaussians:
         evidence -= evidence.max(1, keepdims=True)
         silent = np.isnan(values) | (self.whole.deviations < _TINY)
         np.copyto(evidence, 0, where=silent[:, None])
-        return np.maximum(evidence, -_WORST_HELD_OUT, out=evidence)
+        np.maximum(evidence, -_WORST_HELD_OUT, out=evidence)
 
 
 def _usable(present: Floats, measured: Bells, whole: Bells) -> Bells:

@@ -16,24 +16,21 @@ class Levels(NamedTuple):
 
     def totals(self) -> Indices:
         """Rows that have a value, by (column, class)."""
-        return sums_between(self.counts, self.starts)
+        totals = np.zeros((len(self.starts) - 1, self.counts.shape[1]), np.int64)
+        filled = self.starts[:-1] < self.starts[1:]
+        totals[filled] = np.add.reduceat(self.counts, self.starts[:-1][filled])
+        return totals
 
-    def log_likelihoods(self, alpha: float) -> Floats:
+    def log_likelihoods(self, alpha: float, left_out: int = 0) -> Floats:
+        """By (level, class), had that level and class so many rows fewer."""
         sizes = np.diff(self.starts)
-        totals = np.repeat(self.totals() + alpha * sizes[:, None], sizes, axis=0)
-        return np.log((self.counts + alpha) / totals)
+        totals = np.maximum(self.totals() - left_out, 0) + alpha * sizes[:, None]
+        smoothed = np.maximum(self.counts - left_out, 0) + alpha
+        return np.log(smoothed / np.repeat(totals, sizes, axis=0))
 
 
 def starts_of(sizes: Indices) -> Indices:
     return np.concatenate(([0], np.cumsum(sizes)))
-
-
-def sums_between(counts: Indices, starts: Indices) -> Indices:
-    """The sum of each run of lines; a run may be empty."""
-    sums = np.zeros((len(starts) - 1, counts.shape[1]), np.int64)
-    filled = starts[:-1] < starts[1:]
-    sums[filled] = np.add.reduceat(counts, starts[:-1][filled])
-    return sums
 
 
 @kernel
@@ -52,38 +49,25 @@ def count_levels(codes: Codes, sizes: Indices, labels: Codes, class_count: int) 
 
 
 @kernel
-def _held_out_counts(
-    codes: Codes, labels: Codes, starts: Indices, counts: Indices, found: Floats, known: Floats
+def _look_up(
+    codes: Codes, labels: Codes, starts: Indices, others: Floats, own: Floats, evidence: Floats
 ) -> None:
-    """`found` is (columns, classes, rows); `known` is (columns, rows), and starts as 0."""
+    """The tables are (levels + 1, classes); their last line, of zeros, is for gaps."""
     for column in range(codes.shape[1]):
         for row in range(len(codes)):
-            if codes[row, column] >= 0:
-                others = -1
-                for label in range(counts.shape[1]):
-                    count = counts[starts[column] + codes[row, column], label]
-                    found[column, label, row] = count - (label == labels[row])
-                    others += count
-                known[column, row] = others > 0
+            code = codes[row, column]
+            line = np.uint64(starts[column] + code if code >= 0 else starts[-1])
+            for label in range(others.shape[1]):
+                evidence[column, label, row] = others[line, label]
+            evidence[column, labels[row], row] = own[line, labels[row]]
 
 
-class HeldOutLevels:
-    """Some training rows, each as the other rows would see it."""
-
-    def __init__(self, levels: Levels, codes: Codes, labels: Codes) -> None:
-        self._levels, self._labels = levels, labels
-        self._found = np.zeros((codes.shape[1], levels.counts.shape[1], len(codes)))
-        self._known = np.zeros((codes.shape[1], len(codes)))
-        _held_out_counts(codes, labels, *levels, self._found, self._known)
-
-    def evidence(self, alpha: float) -> Floats:
-        """Log likelihoods (columns, classes, rows); 0 for a level that no other row has."""
-        totals = self._levels.totals()[..., None]
-        sizes = np.maximum(np.diff(self._levels.starts), 1)[:, None, None]
-        own = self._labels == np.arange(totals.shape[1])[:, None]
-        with_row, without_row = totals + alpha * sizes, np.maximum(totals - 1, 0) + alpha * sizes
-        evidence = self._found + alpha
-        evidence /= np.where(own, without_row, with_row)
-        np.log(evidence, out=evidence)
-        evidence *= self._known[:, None]
-        return evidence
+def held_out_levels(
+    levels: Levels, codes: Codes, labels: Codes, alpha: float, evidence: Floats
+) -> None:
+    """Fills `evidence` (columns, classes, rows), with 0 for a level that no other row has."""
+    known = levels.counts.sum(1, keepdims=True) > 1
+    tables = np.zeros((2, len(known) + 1, levels.counts.shape[1]))
+    for left_out, table in enumerate(tables):
+        table[:-1] = levels.log_likelihoods(alpha, left_out) * known
+    _look_up(codes, labels, levels.starts, tables[0], tables[1], evidence)

@@ -75,8 +75,9 @@ class BayesModel(Model):
 
         def score(start: int, end: int) -> None:
             part = slice(start, end)
-            cells = numbers[part], categories[part], starts[start : end + 1], columns, counts
-            score_rows(*cells, *self._tables, labels[part], scores[part], by_feature[part])
+            words = starts[start : end + 1], columns, counts
+            arguments = (numbers[part], categories[part], *words, *self._tables)
+            score_rows(*arguments, labels[part], scores[part], by_feature[part])
 
         over_chunks(score, size, _CHUNK_ROWS)
         return Predictions(labels, scores)

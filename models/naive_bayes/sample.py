@@ -10,8 +10,8 @@ from models.naive_bayes.tallies import Tallies
 _USUAL_ROWS = 4096
 _LEAST_ROWS = 100
 _ROWS_OF_RAREST_CLASS = 100
-_LEAST_CELLS, _MOST_CELLS = 1 << 20, 1 << 22
-"""Bounds on rows × features × classes; between them, the size of the table decides."""
+_MOST_CELLS = 1 << 22
+"""Rows × features × classes: 32 MB of evidence."""
 
 
 @kernel
@@ -58,7 +58,6 @@ def sample_rows(tallies: Tallies, seed: int) -> Indices:
 
     rarest = tallies.class_rows[tallies.class_rows > 1].min()
     wanted = max(_USUAL_ROWS, _ROWS_OF_RAREST_CLASS * len(order) // rarest)
-    cells = np.clip(numbers.size + categories.size, _LEAST_CELLS, _MOST_CELLS)
-    affordable = cells // (len(training.encoding.features) * len(training.classes))
+    affordable = _MOST_CELLS // (len(training.encoding.features) * len(training.classes))
     size = int(min(len(order), wanted, max(affordable, _LEAST_ROWS)))
     return order[(2 * np.arange(size) + 1) * len(order) // (2 * size)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import kernel
+from models.core.kernel import borrowing_kernel
 from models.naive_bayes.bins import bin_of
 from models.naive_bayes.levels import starts_of
 from models.naive_bayes.state import State
@@ -57,7 +57,7 @@ class Tables(NamedTuple):
         )
 
 
-@kernel
+@borrowing_kernel
 def score_rows(
     numbers: Floats,
     categories: Codes,

@@ -1,24 +1,26 @@
-"""Chooses each `auto`. Taking a row off the counts leaves it out, so nothing is fitted twice."""
+"""Chooses each `auto`, by how well rows are classified when left out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar, get_args
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from models.core.arrays import Floats, Indices
+from models.core.arrays import Floats
 from models.core.contract import Run
-from models.core.scores import merit, resolve_metric
+from models.core.scores import Metric, merit, resolve_metric
 from models.core.views import Curve
-from models.naive_bayes.levels import HeldOutLevels
+from models.naive_bayes.held_out import HeldOut
 from models.naive_bayes.params import BayesParams, NumericModel, Settings, TextModel
+from models.naive_bayes.rare import rare_class_lifts
 from models.naive_bayes.sample import sample_rows
 from models.naive_bayes.tallies import Tallies
-from models.naive_bayes.weights import fit_weights, log_probabilities, rare_class_lifts
-from models.naive_bayes.words import held_out_words
+from models.naive_bayes.weights import fit_weights, log_probabilities
 
-Option = TypeVar("Option")
-
-_ALPHAS = (1.0, 0.3, 0.1, 0.03, 3.0)
+_ALPHAS = (0.3, 1.0, 0.1, 0.03, 3.0)
+_LAPLACE = 1.0
+_CLOSE = 0.1
+"""Over the root of the number of rows, about the standard error of a difference in accuracy."""
 _LEAST_ROWS = 30
 """Fewer rows than this say too little to depart from the textbook."""
 
@@ -34,7 +36,7 @@ class Choice(NamedTuple):
 
 
 class _Options(NamedTuple):
-    """What is open; the first of each is the textbook's, and wins a tie."""
+    """What is open. The search starts from the first of each, which wins a tie."""
 
     alphas: Sequence[float]
     numerics: Sequence[NumericModel]
@@ -49,7 +51,7 @@ def choose(tallies: Tallies, params: BayesParams, run: Run) -> Choice:
     numerics = _open(params.numeric, get_args(NumericModel), bool(encoding.number_features))
     counts_matter = "binned" in numerics or len(encoding.number_features) < len(encoding.features)
     options = _Options(
-        _open(params.alpha, _ALPHAS, counts_matter),
+        _open(params.alpha, _ALPHAS if counts_matter else [_LAPLACE]),
         numerics,
         _open(params.text, text_models, bool(encoding.text_features)),
     )
@@ -61,92 +63,87 @@ def choose(tallies: Tallies, params: BayesParams, run: Run) -> Choice:
     if weighted or max(map(len, options)) > 1:
         rows = sample_rows(tallies, run.seed)
         if len(rows) >= _LEAST_ROWS:
-            search = _Search(tallies, rows, options, log_priors, params, run)
-            return search.best(class_weights if weighted else None)
-    return Choice(Settings(options.alphas[0], options.numerics[0], options.texts[0]), log_priors)
+            balanced = params.class_weights == "balanced"
+            metric = resolve_metric(run.metric, training.labels, balanced=balanced)
+            held_out = HeldOut(tallies, rows)
+            run.progress(0.3)
+            search = _Search(held_out, log_priors, class_weights if weighted else None, metric)
+            # Lifting a class would work against these metrics, if the user asks for one of them.
+            return search.best(
+                options, lifting=run.metric not in ("accuracy", "log_loss", "roc_auc")
+            )
+    alpha = _LAPLACE if params.alpha == "auto" else params.alpha
+    return Choice(Settings(alpha, options.numerics[0], options.texts[0]), log_priors)
 
 
-def _open(given: Option | str, choices: Sequence[Option], matters: bool) -> Sequence[Option]:
+def _open(given: Any, choices: Sequence[Any], matters: bool = True) -> Sequence[Any]:
     if given != "auto":
-        return [given]  # type: ignore[list-item]
+        return [given]
     return choices if matters else choices[:1]
 
 
+class _Trial(NamedTuple):
+    merit: float
+    log_loss: float
+    settings: Settings
+    weights: Floats
+    scores: Floats
+
+
+@dataclass(frozen=True)
 class _Search:
-    def __init__(
-        self,
-        tallies: Tallies,
-        chosen_rows: Indices,
-        options: _Options,
-        log_priors: Floats,
-        params: BayesParams,
-        run: Run,
-    ) -> None:
-        self._options, self._log_priors, self._run = options, log_priors, run
-        training = tallies.training
-        balanced = params.class_weights == "balanced"
-        self._metric = resolve_metric(run.metric, training.labels, balanced=balanced)
-        rows = training.rows.take(chosen_rows)
-        self._labels = labels = training.labels[chosen_rows]
-        self._categories = HeldOutLevels(tallies.categories, rows.categories, labels)
-        if "gaussian" in options.numerics:
-            self._gaussian = tallies.gaussians.held_out(rows.numbers, labels)
-        if "binned" in options.numerics:
-            self._bins = HeldOutLevels(
-                tallies.bins.levels, tallies.bins.codes(rows.numbers), labels
-            )
-        alphas = np.array([Settings(a, "binned", "bernoulli").smoothing for a in options.alphas])
-        self._texts = {
-            model: held_out_words(tallies.words(model), rows.words, labels, model, alphas)
-            for model in options.texts
-        }
-        run.progress(0.5)
+    held_out: HeldOut
+    log_priors: Floats
+    class_weights: Floats | None
+    """None if features are not to be weighted."""
+    metric: Metric
 
-    def best(self, class_weights: Floats | None) -> Choice:
-        """Smoothing and the text model are chosen first, for each way of treating numbers."""
-        finalists = [self._finalist(numeric, class_weights) for numeric in self._options.numerics]
-        return max(finalists, key=lambda finalist: finalist[0])[1]
+    def best(self, options: _Options, *, lifting: bool) -> Choice:
+        """Settles the text model, the numeric one and alpha in turn."""
+        start = Settings(options.alphas[0], options.numerics[0], options.texts[0])
+        best = self._best([self._fitted(start._replace(text=text)) for text in options.texts])
+        rivals = [best.settings._replace(numeric=numeric) for numeric in options.numerics[1:]]
+        best = self._best([best, *map(self._fitted, rivals)])
+        rivals = [best.settings._replace(alpha=alpha) for alpha in options.alphas[1:]]
+        trials = [best, *(self._judged(settings, best.weights) for settings in rivals)]
+        best = self._best(trials)
+        choice = Choice(best.settings, self.log_priors, curves=self._curves(trials, best))
+        if self.class_weights is None:
+            return choice
+        if best is not trials[0]:
+            best = self._fitted(best.settings)
+        lifts = rare_class_lifts(best.scores, self.held_out.labels) if lifting else None
+        return choice._replace(weights=best.weights, lifts=lifts)
 
-    def _finalist(
-        self, numeric: NumericModel, class_weights: Floats | None
-    ) -> tuple[tuple[float, float], Choice]:
-        alphas, _, texts = self._options
-        merits = {}
-        for alpha in alphas:
-            for text in texts:
-                settings = Settings(alpha, numeric, text)
-                evidence = sum(part.sum(0) for part in self._evidence(settings))
-                merits[settings] = self._merit(self._log_priors[:, None] + evidence)
-        settings = max(merits, key=merits.__getitem__)
-        curve = Curve(
-            parameter="alpha",
-            metric=self._metric,
-            values=sorted(alphas),
-            scores=[abs(merits[settings._replace(alpha=alpha)][0]) for alpha in sorted(alphas)],
-            chosen=settings.alpha,
-        )
-        choice = Choice(settings, self._log_priors, curves=[curve] if len(alphas) > 1 else [])
-        if class_weights is None:
-            return merits[settings], choice
+    def _fitted(self, settings: Settings) -> _Trial:
+        evidence, labels = self.held_out.evidence(settings), self.held_out.labels
+        if self.class_weights is None:
+            return self._judged(settings, np.ones(len(evidence)))
+        row_weights = self.class_weights[labels]
+        weights = fit_weights(evidence, self.log_priors, labels, row_weights)
+        return self._judged(settings, weights)
 
-        evidence = np.concatenate(self._evidence(settings))
-        row_weights = class_weights[self._labels]
-        weights = fit_weights(evidence, self._log_priors, self._labels, row_weights)
-        scores = self._log_priors[:, None] + np.tensordot(weights, evidence, 1)
-        lifted = self._run.metric not in ("accuracy", "log_loss", "roc_auc")
-        lifts = rare_class_lifts(scores, self._labels) if lifted else None
-        return self._merit(scores), choice._replace(weights=weights, lifts=lifts)
+    def _judged(self, settings: Settings, weights: Floats) -> _Trial:
+        scores = np.tensordot(weights, self.held_out.evidence(settings), 1)
+        scores += self.log_priors[:, None]
+        labels, logs = self.held_out.labels, log_probabilities(scores)
+        found = merit(self.metric, labels, scores.argmax(0).astype(np.int32), np.exp(logs).T)
+        log_loss = round(-float(logs[labels, np.arange(len(labels))].mean()), 9)
+        return _Trial(found, log_loss, settings, weights, scores)
 
-    def _evidence(self, settings: Settings) -> list[Floats]:
-        alpha = settings.smoothing
+    def _curves(self, trials: list[_Trial], best: _Trial) -> list[Curve]:
+        if len(trials) == 1:
+            return []
+        points = sorted((trial.settings.alpha, abs(trial.merit)) for trial in trials)
+        values, scores = map(list, zip(*points, strict=True))
+        chosen = best.settings.alpha
         return [
-            self._gaussian if settings.numeric == "gaussian" else self._bins.evidence(alpha),
-            self._categories.evidence(alpha),
-            self._texts[settings.text][self._options.alphas.index(settings.alpha)],
+            Curve(
+                parameter="alpha", metric=self.metric, values=values, scores=scores, chosen=chosen
+            )
         ]
 
-    def _merit(self, scores: Floats) -> tuple[float, float]:
-        """The run's metric; then log loss, to settle a tie."""
-        probabilities = np.exp(log_probabilities(scores)).T
-        found = self._labels, scores.argmax(0).astype(np.int32), probabilities
-        return merit(self._metric, *found), round(merit("log_loss", *found), 9)
+    def _best(self, trials: list[_Trial]) -> _Trial:
+        """Log loss is steadier than a count of hits, so it settles what the metric leaves close."""
+        enough = max(trial.merit for trial in trials) - _CLOSE / len(self.held_out.labels) ** 0.5
+        return min((trial for trial in trials if trial.merit >= enough), key=lambda t: t.log_loss)

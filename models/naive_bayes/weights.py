@@ -1,4 +1,4 @@
-"""Corrections to the textbook model, fitted on held-out evidence."""
+"""How much each feature's evidence should count, fitted on held-out rows."""
 
 from collections import deque
 from collections.abc import Callable
@@ -12,11 +12,6 @@ _PULL_TO_ONE = 1.0
 _MAX_STEPS = 40
 _REMEMBERED_STEPS = 6
 _TOLERANCE = 1e-4
-
-_RARE_RATIO = 8
-_LEAST_ROWS = 5
-_LEAST_RECALL = 0.15
-_LEAST_STANDARD_ERRORS = 2.0
 
 
 def log_probabilities(scores: Floats) -> Floats:
@@ -49,9 +44,11 @@ def fit_weights(evidence: Floats, log_priors: Floats, labels: Codes, row_weights
         pull = _PULL_TOGETHER * apart + _PULL_TO_ONE * (mean - 1) / len(weights)
         return loss, flat @ errors.ravel() + pull
 
-    curvature = np.array([np.var(feature, axis=0).sum() for feature in evidence]) / 4
-    start = np.full(len(evidence), len(evidence) ** -0.25)
-    return _minimise(objective, start, 1 / (curvature + _PULL_TOGETHER))
+    # Each feature's variance over the classes says how sharply the loss bends with its weight.
+    means = np.einsum("fcr->fr", evidence) / evidence.shape[1]
+    curvature = (np.vecdot(flat, flat) / evidence.shape[1] - np.vecdot(means, means)) / 4
+    start = np.full(len(evidence), len(evidence) ** -0.25 / 2)
+    return _minimise(objective, start, 1 / (np.maximum(curvature, 0) + _PULL_TOGETHER))
 
 
 def _minimise(
@@ -92,22 +89,3 @@ def _newton_step(slope: Floats, history: deque[tuple[Floats, Floats]], scales: F
     for (change, bend), share in zip(history, reversed(shares), strict=True):
         step += change * (share - bend @ step / (change @ bend))
     return step
-
-
-def rare_class_lifts(scores: Floats, labels: Codes) -> Floats:
-    """What to add to each log prior, given held-out log scores (classes, rows).
-
-    Honest probabilities may never favour a rare class. If the features tell it from the rest at
-    all, it is lifted until a small share of its rows is recognised.
-    """
-    sizes = np.bincount(labels, minlength=len(scores))
-    lifts = np.zeros(len(scores))
-    best = scores.max(0)
-    for label in np.flatnonzero((sizes >= _LEAST_ROWS) & (sizes * _RARE_RATIO < sizes.max())):
-        behind = best - scores[label]
-        own, others = behind[labels == label], np.sort(behind[labels != label])
-        # The Mann-Whitney test; ties count against the class.
-        ahead = 1 - np.searchsorted(others, own, "right").mean() / len(others)
-        if ahead - 0.5 > _LEAST_STANDARD_ERRORS / np.sqrt(12 * len(own)):
-            lifts[label] = np.quantile(own, _LEAST_RECALL, method="higher") * (1 + 1e-6)
-    return lifts

@@ -1,5 +1,6 @@
 """Texts as bags of words: the multinomial, Bernoulli and complement models."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices
 from models.core.kernel import kernel
 from models.core.sparse import Sparse, keep_columns
-from models.naive_bayes.levels import sums_between
 from models.naive_bayes.params import TextModel
 
 
@@ -73,71 +73,62 @@ def _held_out_sums(
     labels: Codes,
     totals: Indices,
     counts: Indices,
-    complement: bool,
+    model: tuple[bool, bool],
     logs: Floats,
     sums: Floats,
     lengths: Floats,
 ) -> None:
     """Sums `logs[count]` over each row's words, with the row's own share taken off each count.
 
-    `logs` is (counts, alphas) and `sums` is (rows, classes, alphas). A word that no other row has
-    is left out; `lengths` is (2, rows): each text's length without such words, and with them.
+    `sums` is (classes, rows). A word that no other row has is left out; `lengths` is (2, rows):
+    each text's length without such words, and with them.
     """
+    presence, complement = model
     for row in range(len(labels)):
-        for entry in range(words.starts[row], words.starts[row + 1]):
-            word, times = words.columns[entry], words.values[entry]
-            known = times * (totals[word] > times)
-            lengths[0, row] += known
-            lengths[1, row] += times
-            for label in range(counts.shape[1]):
-                own = int(times) * ((label == labels[row]) != complement)
-                count = np.uint64(max(counts[word, label] - own, 0))
-                for alpha in range(logs.shape[1]):
-                    sums[row, label, alpha] += known * logs[count, alpha]
+        for label in range(counts.shape[1]):
+            own, total, known_length, length = (label == labels[row]) != complement, 0.0, 0, 0
+            for entry in range(words.starts[row], words.starts[row + 1]):
+                word = np.uint64(words.columns[np.uint64(entry)])
+                times = 1 if presence else int(words.values[np.uint64(entry)])
+                known = times * (totals[word] > times)
+                total += known * logs[np.uint64(max(counts[word, label] - own * times, 0))]
+                known_length, length = known_length + known, length + times
+            sums[label, row], lengths[0, row], lengths[1, row] = total, known_length, length
 
 
 def held_out_words(
-    counted: Words, words: Sparse, labels: Codes, model: TextModel, alphas: Floats
-) -> Floats:
-    """Log likelihoods (alphas, texts, classes, rows), each row left out of the counts."""
-    evidence = np.zeros((len(alphas), *counted.texts.shape, len(labels)))
-    if model == "bernoulli":
-        words = words._replace(values=np.ones_like(words.values))
-    for text in np.flatnonzero(np.diff(counted.starts)):
+    counted: Words, words: Sparse, labels: Codes, model: TextModel, alpha: float, evidence: Floats
+) -> None:
+    """Fills `evidence` (texts, classes, rows), each row left out of the counts."""
+    for text, (start, end) in enumerate(pairwise(counted.starts)):
         mine = np.zeros(len(counted.counts), np.bool_)
-        mine[counted.starts[text] : counted.starts[text + 1]] = True
+        mine[start:end] = True
         bag = words if mine.all() else keep_columns(words, mine)
-        counts = counted.counts[counted.starts[text] : counted.starts[text + 1]]
-        evidence[:, text] = _held_out_text(counts, counted.texts[text], bag, labels, model, alphas)
-    return evidence
+        counts, texts = counted.counts[start:end], counted.texts[text]
+        evidence[text] = _held_out(counts, texts, bag, labels, model, alpha) if end > start else 0
 
 
-def _held_out_text(
-    counts: Indices, texts: Indices, words: Sparse, labels: Codes, model: TextModel, alphas: Floats
+def _held_out(
+    counts: Indices, texts: Indices, words: Sparse, labels: Codes, model: TextModel, alpha: float
 ) -> Floats:
-    totals = counts @ np.ones(len(texts), np.int64)
-    complement = model == "complement"
-    logs = np.log(np.arange(max(totals.max(), texts.max()) + 1)[:, None] + alphas)
+    totals = np.einsum("wc->w", counts)
+    presence, complement = kind = model == "bernoulli", model == "complement"
+    logs = np.log(np.arange(max(totals.max(), texts.max()) + 1) + alpha)
     own = (labels == np.arange(len(texts))[:, None]) != complement
-    alpha = alphas[:, None, None]
 
     def log_sums(of: Indices) -> tuple[Floats, Floats]:
-        sums = np.zeros((len(labels), len(texts), len(alphas)))
-        lengths = np.zeros((2, len(labels)))
-        _held_out_sums(words, labels, totals, of, complement, logs, sums, lengths)
-        return sums.T.copy(), lengths
+        sums, lengths = np.empty(own.shape), np.empty((2, len(labels)))
+        _held_out_sums(words, labels, totals, of, kind, logs, sums, lengths)
+        return sums, lengths
+
+    def with_no_word(rows: Indices) -> Floats:
+        lacking = np.einsum("wc->c", logs.take(rows - counts, mode="clip"))
+        return np.asarray(lacking - len(counts) * np.log(rows + 2 * alpha))[:, None]
 
     counts = _counted(model, counts)
     present, (known, length) = log_sums(counts)
-    if model != "bernoulli":
-        sizes = sums_between(counts, np.array([0, len(counts)])).T - own * length
-        return np.asarray(_sign(model) * (present - known * np.log(sizes + alpha * len(counts))))
-
-    def none_present(rows: Indices) -> Floats:
-        lacking = np.maximum(rows - counts, 0).T
-        tallies = np.array([np.bincount(line, minlength=len(logs)) for line in lacking])
-        sums: Floats = tallies @ logs - len(counts) * np.log(rows[:, None] + 2 * alphas)
-        return sums.T[..., None]
-
-    base = np.where(own, none_present(np.maximum(texts - 1, 0)), none_present(texts))
-    return np.where(known > 0, base + present - log_sums(texts - counts)[0], 0)
+    if presence:
+        base = np.where(own, with_no_word(np.maximum(texts - 1, 0)), with_no_word(texts))
+        return np.where(known > 0, base + present - log_sums(texts - counts)[0], 0)
+    sizes = np.einsum("wc->c", counts)[:, None] - own * length
+    return np.asarray(_sign(model) * (present - known * np.log(sizes + alpha * len(counts))))
