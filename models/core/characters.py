@@ -93,7 +93,7 @@ def code_points(texts: Sequence[str]) -> tuple[CodePoints, Indices]:
 
     They are in lower case and decomposed, a form many times quicker to reach than the composed.
     """
-    decomposed = [*map(unicodedata.normalize, repeat("NFKD"), texts)]
+    decomposed = [unicodedata.normalize("NFKD", text) for text in texts]
     encoded = "".join(decomposed).encode("utf-32", "surrogatepass")
     points = np.frombuffer(encoded, np.uint32)[1:]  # The first is the byte-order mark.
     bounds = np.fromiter(accumulate(map(len, decomposed), initial=0), np.int64, len(texts) + 1)
@@ -103,4 +103,5 @@ def code_points(texts: Sequence[str]) -> tuple[CodePoints, Indices]:
 
 def words_in(listing: CodePoints) -> list[str]:
     """Words that each end in a space, in the composed form that people type."""
-    return unicodedata.normalize("NFC", str(listing.data, "utf-32")).split(" ")[:-1]
+    words = str(listing.data, "utf-32").split(" ")[:-1]
+    return [unicodedata.normalize("NFC", word) for word in words]

@@ -51,7 +51,7 @@ class Tokens(NamedTuple):
         lengths = self.spans[:, 1] - self.spans[:, 0] + 1
         ends = np.cumsum(lengths)
         sources = np.repeat(self.spans[:, 1] + 1 - ends, lengths) + np.arange(lengths.sum())
-        listed = self.points.take(sources, mode="clip")
+        listed: CodePoints = self.points.take(sources, mode="clip")
         listed[ends - 1] = _SPACE
         return listed
 

@@ -31,7 +31,7 @@ class Words(NamedTuple):
                 base[text] = without.sum(0) - len(counts) * np.log(self.texts[text] + 2 * alpha)
             else:
                 sign, smoothed = _sign(model), _counted(model, counts) + alpha
-                each[lines] = sign * np.log(smoothed / smoothed.sum(0))
+                each[lines] = sign * np.log(smoothed / np.einsum("wc->c", smoothed))
         return each, base
 
 
