@@ -22,7 +22,7 @@ from models.core.threads import over_chunks
 
 ROW_BITS = 30
 ROW_MASK = (1 << ROW_BITS) - 1
-GAPS, LOWER, UPPER, END = range(4)
+GAPS, LOWER, UPPER = range(3)
 
 _SAMPLE_ROWS = 64
 _CHUNK_CELLS = 200_000

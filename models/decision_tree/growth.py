@@ -9,17 +9,19 @@ from models.core.arrays import Codes, Flags, Floats
 from models.core.contract import Training
 from models.core.kernel import borrowing_kernel
 from models.core.threads import spread, thread_count
+from models.decision_tree.candidates import CANDIDATE, Ground, choose
 from models.decision_tree.categories import LEVEL
 from models.decision_tree.columns import Columns, feature_of_each_column
 from models.decision_tree.criteria import CRITERIA, Scoring, scoring_for
 from models.decision_tree.params import TreeParams
 from models.decision_tree.partition import GROWN, OPEN, assign_branches, partition
-from models.decision_tree.splits import CANDIDATE, Ground, choose, survey
+from models.decision_tree.survey import survey
 from models.decision_tree.sweep import Records, Tally, count_classes
 
 _MIN_ENTRIES_PER_ROUND = 1_000_000
 _MIN_ENTRIES_PER_THREAD = 50_000
 _NODES_PER_ROUND = 16_384
+_HEAD_START_BITS = 3.0
 
 
 class Growth(NamedTuple):
@@ -59,8 +61,10 @@ def grow(
         columns.entries,
         np.empty_like(columns.entries),
         columns.limits,
+        columns.entry_counts,
         training.rows.numbers,
         feature_of_each_column(encoding),
+        np.zeros(len(columns.limits) // 3),
         len(encoding.number_features) + len(encoding.category_features),
         params.splits == "multiway",
         params.safeguards is True,
@@ -75,13 +79,15 @@ def grow(
         bench, nodes = task
         dealt = min(len(nodes), _NODES_PER_ROUND // 2)
         bench.stack[:dealt] = nodes[:dealt]
-        done, left = _grow(ground, scoring, bench, columns.entry_counts, dealt, budget)
+        done, left = _grow(ground, scoring, bench, dealt, budget)
         return bench.grown[:done].copy(), _joined([bench.stack[:left], nodes[dealt:]])
 
     root = np.array([(0, 0, len(rows), 0, len(ground.entries))], OPEN)
     benches[0].candidates["score"] = -np.inf
     first, waiting = work((benches[0], root))
     candidates = benches[0].candidates[benches[0].candidates["score"] > -np.inf]
+    if (scores := np.maximum(candidates["score"], 0)).any():
+        ground.head_starts[candidates["column"]] = _HEAD_START_BITS * np.sqrt(scores / scores.max())
     grown, budget = [first], max(len(ground.entries) // thread_limit, _MIN_ENTRIES_PER_ROUND)
     while len(waiting):
         progress(1 - waiting["row_count"].sum() / len(rows))
@@ -133,7 +139,7 @@ def _new_bench(training: Training, column_count: int) -> _Bench:
 
 @borrowing_kernel
 def _grow(
-    ground: Ground, scoring: Scoring, bench: _Bench, entry_counts: Codes, height: int, budget: int
+    ground: Ground, scoring: Scoring, bench: _Bench, height: int, budget: int
 ) -> tuple[int, int]:
     """Grow depth first from the stack until `budget` entries are read or the bench is full.
 
@@ -153,15 +159,17 @@ def _grow(
             ground.rows[first_row : first_row + row_count],
             (parent["start"], parent["end"]),
         )
-        totals = count_classes(scoring, tally, rows, ground.min_rows)
+        totals = count_classes(scoring, tally, rows, ground.min_rows, ground.safeguards)
         if totals.class_count == 1:
             continue
         budget -= span[1] - span[0]
         count = survey(ground, scoring, tally, totals, span, bench.levels, bench.candidates)
         if count:
-            best = bench.candidates[choose(ground, scoring, totals, bench.candidates[:count])]
+            best = bench.candidates[
+                choose(ground, scoring.criterion, totals, bench.candidates[:count])
+            ]
             assign_branches(ground, tally, rows, best, bench.levels, bench.branches, node)
             children = bench.stack[height : height + node["branch_count"]]
-            partition(ground, node, span, bench.branches, entry_counts, children)
+            partition(ground, node, span, bench.branches, children)
             height += len(children)
     return done, height

@@ -4,10 +4,10 @@ import numpy as np
 
 from models.core.arrays import Codes, Indices
 from models.core.kernel import inlined_kernel, inner_kernel
-from models.decision_tree.categories import arrange, find_levels
-from models.decision_tree.columns import END, LOWER, ROW_MASK, UPPER
-from models.decision_tree.splits import Ground, is_category
-from models.decision_tree.sweep import Records, Tally
+from models.decision_tree.candidates import Ground, is_category
+from models.decision_tree.categories import arrange, copy, find_levels
+from models.decision_tree.columns import LOWER, ROW_MASK, UPPER
+from models.decision_tree.sweep import Record, Records, Tally
 
 GROWN = np.dtype(
     [
@@ -35,10 +35,10 @@ def assign_branches(
     ground: Ground,
     tally: Tally,
     rows: Codes,
-    candidate: Records,
+    candidate: Record,
     levels: Records,
     branches: Codes,
-    node: Records,
+    node: Record,
 ) -> None:
     """Give each row its branch, and describe the split in `node`."""
     entries, column, first = ground.entries, candidate["column"], candidate["first"]
@@ -57,8 +57,7 @@ def assign_branches(
         if column < ground.first_word:
             _place_threshold(ground, rows, branches, node)
     else:
-        limit = ground.limits[3 * column + END]
-        levels = levels[: find_levels(entries, first, first + len(rows), limit, levels)]
+        levels = levels[: find_levels(entries, first, first + len(rows), levels)]
         if ground.multiway:
             node["branch_count"] = len(levels)
             for place in range(len(levels)):
@@ -90,7 +89,7 @@ def _assign_cut(
 
 
 @inlined_kernel
-def _place_threshold(ground: Ground, rows: Codes, branches: Codes, node: Records) -> None:
+def _place_threshold(ground: Ground, rows: Codes, branches: Codes, node: Record) -> None:
     below, above = -ANY_NUMBER, np.inf
     for row in rows:
         value = ground.numbers[row, node["column"]]
@@ -106,10 +105,9 @@ def _place_threshold(ground: Ground, rows: Codes, branches: Codes, node: Records
 @inner_kernel
 def partition(
     ground: Ground,
-    parent: Records,
+    parent: Record,
     span: tuple[int, int],
     branches: Codes,
-    entry_counts: Codes,
     children: Records,
 ) -> None:
     """Fill in the children, keeping the order of rows and entries within each."""
@@ -121,7 +119,7 @@ def partition(
     for place in range(first_row, first_row + parent["row_count"]):
         row = spare_rows[place] = rows[place]
         children[branches[row]]["row_count"] += 1
-        children[branches[row]]["end"] += entry_counts[row]
+        children[branches[row]]["end"] += ground.entry_counts[row]
     longest = 0
     for branch in range(len(children)):
         longest = branch if children[branch]["end"] > children[longest]["end"] else longest
@@ -142,7 +140,7 @@ def partition(
     kept = _set_aside(entries[start:end], spare[start:end], branches, longest)
     children[longest]["end"] += kept
     if len(children) == 2:
-        _copy(spare[start:end], entries[start + kept : end])
+        copy(spare[start : end - kept], entries[start + kept : end])
         children[1 - longest]["end"] = end
         return
     for entry in spare[start : end - kept]:
@@ -160,9 +158,3 @@ def _set_aside(entries: Indices, spare: Indices, branches: Codes, staying: int) 
         entries[kept] = spare[np.uint64(position) - kept] = entry
         kept += np.uint64(branches[entry & ROW_MASK] == staying)
     return int(np.int64(kept))
-
-
-@inlined_kernel
-def _copy(source: Indices, target: Indices) -> None:
-    for position in range(len(target)):
-        target[position] = source[position]

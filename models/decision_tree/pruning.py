@@ -15,11 +15,10 @@ _MIN_RARE_RECALL = 0.15
 
 def leaves_at(tree: Tree, pruning: str, strength: float) -> Flags:
     """The nodes that become leaves, and all those below them."""
-    errors = tree.weights - np.maximum.reduceat(tree.weighted_counts, tree.counts.starts[:-1])
     if pruning == "pessimistic":
-        costs = tree.weights * _worst_error_rates(errors / tree.weights, tree.rows, strength)
+        costs = tree.weights * _worst_error_rates(tree.errors / tree.weights, tree.rows, strength)
     else:
-        costs = errors + strength
+        costs = tree.errors + strength
     leaves = np.empty(len(tree), np.bool_)
     _cheapest_subtree(tree.child_starts, costs, leaves)
     return leaves
@@ -51,8 +50,7 @@ def _cheapest_subtree(child_starts: Indices, costs: Floats, leaves: Flags) -> No
 
 def spare_rare_classes(tree: Tree, labels: Codes, leaves: Flags) -> Flags:
     """Reopen the way to a rare class's best leaves, if the pruned tree would hardly predict it."""
-    counts, at_root = tree.counts, slice(tree.counts.starts[1])
-    totals = np.bincount(counts.columns[at_root], counts.values[at_root], len(tree.class_weights))
+    counts, totals = tree.counts, tree.class_rows
     rare = (
         (totals >= _MIN_RARE_ROWS)
         & (totals < _RARE_SHARE * tree.rows[0])

@@ -47,7 +47,7 @@ class Reading:
         return (self._criterion == GINI) - terms
 
     def feature(self, column: int) -> str:
-        return self._encoding.features[self.features[column]].name
+        return self._encoding.features[int(self.features[column])].name
 
     def word(self, column: int) -> str | None:
         word = column - self._first_word
@@ -72,7 +72,7 @@ class Reading:
                 Condition(feature, op, value, branch == gap_branch)
                 for branch, (op, value) in enumerate(self._answers(parent))
             ]
-        return self._conditions[parent][node - self._tree.child_starts[parent]]
+        return self._conditions[parent][node - int(self._tree.child_starts[parent])]
 
     def _answers(self, node: int) -> list[tuple[Op, Value]]:
         tree, column = self._tree, int(self._tree.columns[node])

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from models.core.arrays import Codes, Indices
 from models.core.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.columns import ROW_BITS, ROW_MASK
-from models.decision_tree.criteria import Scoring, Sides, split_cost
+from models.decision_tree.criteria import GINI, Scoring, Sides, mass, split_cost
 
 Records = NDArray[Any]
+Record = Any
+"""One element of `Records`; writing to its fields writes to the array."""
 Unsigned = NDArray[np.uint32]
 """Indexing by these needs no test for a negative index."""
 
@@ -35,6 +37,9 @@ class Totals(NamedTuple):
     rows: int
     weight: float
     terms: float
+    mass: float
+    mass_per_bit: float
+    """The gain that one bit is worth; 0 without safeguards."""
     class_count: int
     min_rows: int
     tolerance: float
@@ -127,7 +132,9 @@ def sweep(
 
 
 @inner_kernel
-def count_classes(scoring: Scoring, tally: Tally, rows: Codes, min_rows: int) -> Totals:
+def count_classes(
+    scoring: Scoring, tally: Tally, rows: Codes, min_rows: int, safeguards: bool
+) -> Totals:
     """Make these rows the node in hand."""
     for label in range(len(scoring.class_starts)):
         tally.totals[label] = 0
@@ -144,4 +151,10 @@ def count_classes(scoring: Scoring, tally: Tally, rows: Codes, min_rows: int) ->
         weight += tally.totals[label] * scoring.class_weights[label]
         tally.moved[label] = scoring.class_starts[label]
         tally.mirrors[label] = 2 * scoring.class_starts[label] + tally.totals[label] - 1
-    return Totals(len(rows), weight, terms, class_count, min_rows, 1e-11 * weight)
+    node_mass, per_bit = mass(scoring, weight, terms), safeguards * weight / len(rows)
+    if scoring.criterion == GINI:
+        # Both gains are about proportional to the chi-squared statistic, which sets the rate.
+        per_bit *= 2 * np.log(2) * node_mass / weight / (class_count - 1)
+    return Totals(
+        len(rows), weight, terms, node_mass, per_bit, class_count, min_rows, 1e-11 * weight
+    )

@@ -61,6 +61,18 @@ class Tree:
     def weights(self) -> Floats:
         return self.sum_by_node(self.weighted_counts)
 
+    @cached_property
+    def class_rows(self) -> Floats:
+        """All the training rows, by class."""
+        at_root, totals = slice(self.counts.starts[1]), np.zeros(len(self.class_weights))
+        totals[self.counts.columns[at_root]] = self.counts.values[at_root]
+        return totals
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The weight that each node would get wrong as a leaf."""
+        return self.weights - np.maximum.reduceat(self.weighted_counts, self.counts.starts[:-1])
+
     def sum_by_node(self, by_count: Floats) -> Floats:
         return np.add.reduceat(by_count, self.counts.starts[:-1])
 

@@ -57,11 +57,7 @@ class Walker(NamedTuple):
         real["threshold"], real["column"] = tree.thresholds, tree.columns
         real["gap_branch"], real["parent"] = tree.gap_branches, tree.parents
         real["unlisted_branch"], real["weight"] = BLEND if tree.multiway else 1, tree.weights
-        at_root = slice(tree.counts.starts[1])
-        priors = np.bincount(
-            tree.counts.columns[at_root], tree.weighted_counts[at_root], len(tree.class_weights)
-        )
-        priors /= priors.sum()
+        priors = tree.class_rows * tree.class_weights / tree.weights[0]
         _label_nodes(nodes, tree.counts.columns, tree.weighted_counts, priors)
         routes = np.column_stack((tree.routes.columns, tree.routes.values.astype(np.int32)))
         return Walker(

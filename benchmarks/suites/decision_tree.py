@@ -1,0 +1,115 @@
+"""Unpruned trees beside scikit-learn's, grown by the same criterion; then our default fit."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.race import OURS, Race
+from benchmarks.tables import (
+    TABLES,
+    Split,
+    mnist_images,
+    our_table,
+    our_training,
+    usual_preparation,
+)
+
+_DEFAULT_FIT_SECONDS = {"adult": 0.6, "iris": 0.025}
+
+
+def _continuous(row_count: int = 200_000) -> Split:
+    """Ten of the 30 columns bear on the class, in part through products, and it is noisy."""
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(row_count + 20_000, 30))
+    signal = cells[:, :8] @ random.normal(size=8) + 2 * cells[:, 8] * cells[:, 9]
+    labels = (signal + random.normal(size=len(cells)) > 0).astype(int).astype(str)
+    frame = pd.DataFrame(cells).rename(columns=str)
+    return Split(frame[:row_count], labels[:row_count], frame[row_count:], labels[row_count:])
+
+
+def _mnist() -> Split:
+    pixels, digits = mnist_images()
+    frame, labels = pd.DataFrame(pixels).rename(columns=str), digits.astype(str)
+    return Split(frame[:9000], labels[:9000], frame[9000:], labels[9000:])
+
+
+def _ours(criterion: str, timed: str, split: Split) -> Callable[[], Any]:
+    from models.decision_tree import ALGORITHM
+
+    training = our_training(split.train, split.train_labels)
+    rows, _ = training.encoding.encode(our_table(split.test))
+    params = ALGORITHM.params(criterion=criterion, pruning="none")
+
+    def errors(model: Any) -> Any:
+        return np.array(model.classes)[model.predict(rows).labels] != split.test_labels
+
+    if timed == "fit":
+        return lambda: partial(errors, ALGORITHM.fit(training, params))
+    model = ALGORITHM.fit(training, params)
+    return lambda: (model.predict(rows), partial(errors, model))[1]
+
+
+def _scikit_learn(criterion: str, timed: str, split: Split) -> Callable[[], Any]:
+    """Encoding is left out of its time, and it gets the float32 cells that it works in."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    prepare = usual_preparation(split.train).fit(split.train)
+    train = np.asfortranarray(prepare.transform(split.train), np.float32)
+    test = np.ascontiguousarray(prepare.transform(split.test), np.float32)
+    classes, labels = np.unique(split.train_labels, return_inverse=True)
+    tree = DecisionTreeClassifier(
+        criterion="gini" if criterion == "gini" else "entropy", random_state=0
+    )
+
+    def errors(fitted: Any) -> Any:
+        return classes[fitted.predict(test)] != split.test_labels
+
+    if timed == "fit":
+        return lambda: partial(errors, tree.fit(train, labels))
+    tree.fit(train, labels)
+    return lambda: (tree.predict_proba(test), partial(errors, tree))[1]
+
+
+def _error_rates(ours: Any, theirs: Any) -> str:
+    """Ties between splits fall differently, so full trees agree in error, not row by row."""
+    return f"test error {ours.mean():.1%} / {theirs.mean():.1%}"
+
+
+def _race(
+    timed: str, name: str, data: Callable[[], Split], target: float, criterion: str = "gini"
+) -> Race:
+    contenders = {
+        OURS: partial(_ours, criterion, timed),
+        "scikit-learn": partial(_scikit_learn, criterion, timed),
+    }
+    return Race(f"Tree {timed}: {name}, {criterion}", target, data, contenders, _error_rates)
+
+
+RACES = [
+    _race("fit", "200,000 × 30 continuous", _continuous, 10),
+    _race("fit", "200,000 × 30 continuous", _continuous, 10, "information_gain"),
+    _race("fit", "Adult", TABLES["adult"], 3),
+    _race("fit", "covertype", TABLES["covertype"], 3),
+    _race("fit", "MNIST pixels", _mnist, 3),
+    _race("fit", "letter", TABLES["letter"], 2),
+    _race("predict", "Adult", TABLES["adult"], 1),
+    _race("predict", "covertype", TABLES["covertype"], 1),
+]
+
+
+def main(only: str) -> None:
+    from models.decision_tree import ALGORITHM
+
+    print("\n| Default fit, search included | ms | Target, ms |\n|---|---|---|")
+    for name, target in _DEFAULT_FIT_SECONDS.items():
+        split, times = TABLES[name](), []
+        training = our_training(split.train, split.train_labels)
+        for _ in range(3):
+            start = time.perf_counter()
+            ALGORITHM.fit(training, ALGORITHM.params())
+            times.append(time.perf_counter() - start)
+        print(f"| {name} | {min(times) * 1000:.1f} | {target * 1000:g} |")

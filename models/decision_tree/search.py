@@ -1,0 +1,61 @@
+"""Chooses the strength of pruning by cross-validation."""
+
+from itertools import count
+from math import ceil
+
+import numpy as np
+
+from models.core.contract import Run, Training
+from models.core.folds import stratified_folds
+from models.core.scores import merit, resolve_metric
+from models.core.threads import spread
+from models.core.views import Curve
+from models.decision_tree.columns import Columns
+from models.decision_tree.growth import grow
+from models.decision_tree.params import STRENGTHS, TreeParams
+from models.decision_tree.pruning import leaves_at
+from models.decision_tree.tree import tree_of_growth
+from models.decision_tree.walk import Walker
+
+_FOLD_COUNT = 5
+_MAX_ROWS = 200_000
+_ENOUGH_HELD_OUT_ROWS = 12_000
+_ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
+_CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
+
+
+def search_strength(training: Training, columns: Columns, params: TreeParams, run: Run) -> Curve:
+    """Each fold's one tree scores every strength. Large tables need fewer folds, and a sample."""
+    size, strengths = training.rows.size, _strengths(params.pruning, training.rows.size)
+    metric = resolve_metric(run.metric, training.labels, balanced=params.class_weights != "none")
+    fold_count = max(_FOLD_COUNT, _FOLD_COUNT * size // _MAX_ROWS)
+    folds = stratified_folds(training.labels, fold_count, run.seed)
+    tested = range(min(_FOLD_COUNT, ceil(_ENOUGH_HELD_OUT_ROWS * fold_count / size)))
+    finished = count(1)
+
+    def score(fold: int) -> list[float]:
+        kept, held_out = (folds != fold) & (folds < _FOLD_COUNT), np.flatnonzero(folds == fold)
+        tree = tree_of_growth(grow(training, columns.of_rows(kept), kept, params), training, params)
+        walker = Walker.of(tree)
+        rows, truth = training.rows.take(held_out), training.labels[held_out]
+        run.progress(next(finished) / len(tested))
+        pruned = (walker.stopping_at(leaves_at(tree, params.pruning, s)) for s in strengths)
+        return [merit(metric, truth, *each.walk(rows)[0]) for each in pruned]
+
+    # A large tree uses every core by itself, and two at once would take too much memory.
+    side_by_side = len(columns.entries) in _ENTRIES_FOR_PARALLEL_FOLDS
+    scores = np.mean(spread(score, tested) if side_by_side else [*map(score, tested)], axis=0)
+    return Curve(
+        parameter=STRENGTHS[params.pruning],
+        metric=metric,
+        values=strengths,
+        scores=(-scores if metric == "log_loss" else scores).tolist(),
+        chosen=strengths[-1 - int(scores.round(12)[::-1].argmax())],  # On a tie, the strongest.
+    )
+
+
+def _strengths(pruning: str, row_count: int) -> list[float]:
+    """From the weakest."""
+    if pruning == "pessimistic":
+        return list(_CONFIDENCES)
+    return [0.0, *(2 ** np.arange(-1, np.log2(row_count / 8), 0.5)).round(1).tolist()]
