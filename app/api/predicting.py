@@ -47,11 +47,10 @@ async def predict(request: Request, ref: str, algorithm: str | None = None) -> R
     warnings: list[Notice] = []
     if not is_json(call):
         table, explain, warnings = await _read_file(request, served)
-    elif request.scope["query_string"]:
-        message = 'The query is for files. With JSON, send {"rows": [...], "explain": true}.'
-        raise Problem("invalid_request", message, ["query"])
     else:
         table, explain = await parsed_body(call, size, served.reader.read_json)
+        if request.scope["query_string"]:
+            explain |= _options(request).explain
     if explain and len(table) > (limit := call.service.settings.max_explained_rows):
         raise too_many_rows(limit)
     reply = _csv_reply if b"text/csv" in call.headers.get(b"accept", b"") else _json_reply
@@ -84,15 +83,18 @@ async def in_thread(call: Call, work: Callable[[], Response]) -> Response:
         return await call.service.offload.in_thread(work)
 
 
-async def _read_file(request: Request, served: ServedModel) -> tuple[Table, bool, list[Notice]]:
-    service = call_of(request).service
+def _options(request: Request) -> FileOptions:
     query: dict[str, Any] = dict(request.query_params)
     if "missing" in query:
         query["missing"] = request.query_params.getlist("missing")
     try:
-        options = FileOptions.model_validate(query)
+        return FileOptions.model_validate(query)
     except ValidationError as error:
         raise invalid_request([e | {"loc": ("query", *e["loc"])} for e in error.errors()]) from None
+
+
+async def _read_file(request: Request, served: ServedModel) -> tuple[Table, bool, list[Notice]]:
+    service, options = call_of(request).service, _options(request)
     with service.offload.admission():
         async with uploaded_file(request) as upload:
             with upload.path.open("rb") as file:

@@ -32,7 +32,7 @@ JOB_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 Wait = Annotated[
-    float,
+    float | None,
     Query(
         ge=0,
         le=3600,
@@ -65,7 +65,7 @@ class Submission:
     service: CurrentService
     request: Request
     response: Response
-    wait: Wait = 0
+    wait: Wait = None
     idempotency_key: Annotated[
         str | None, Header(description="A retry with the same key gets the same job.")
     ] = None
@@ -101,7 +101,7 @@ class Submission:
             return (queue.earlier(session, retry) or queue.add(session, plan(session), retry)).id
 
     async def _reply(self, job_id: str) -> JobRead:
-        job = await awaited(self.service, job_id, self.wait)
+        job = await awaited(self.service, job_id, self.wait or 0)
         self.response.status_code = 202 if job.status in UNFINISHED else 200
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         return job

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from app.api.examples import CSV
+from app.api.examples import ROWS
 from tests.harness.service import ROOT, TELLWHY, Server, free_port
 
 
@@ -31,8 +31,10 @@ def run(server, monkeypatch):
 
 @pytest.fixture
 def table(tmp_path):
-    path = tmp_path / "My Fruit.csv"
-    path.write_text(CSV.replace("colour", "it's $(colour)").replace("plum", "pl\x1b[2Jum"))
+    path = tmp_path / "My Fruit.json"
+    path.write_text(
+        json.dumps(ROWS).replace("colour", "it's $(colour)").replace("plum", "pl\\u001bum")
+    )
     return path
 
 

@@ -46,8 +46,8 @@ def list_jobs(
 
 
 @router.get("/v1/jobs/{id}")
-async def get_job(service: CurrentService, id: Id, wait: Wait = 0) -> JobRead:
-    return await awaited(service, id, wait)
+async def get_job(service: CurrentService, id: Id, wait: Wait = None) -> JobRead:
+    return await awaited(service, id, wait or 0)
 
 
 @router.post("/v1/jobs/{id}/cancel")
