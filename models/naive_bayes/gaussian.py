@@ -6,9 +6,11 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats
 from models.core.moments import Moments
+from models.core.threads import over_chunks
 
 _FLOOR = 1e-9
 """The narrowest bell, as a share of its column's standard deviation."""
+_BLOCK_VALUES = 1 << 15
 _TINY = float(np.finfo(float).tiny)
 _HUGE = float(np.finfo(float).max)
 _WORST_HELD_OUT = 1000.0
@@ -20,6 +22,9 @@ class Bells(NamedTuple):
 
     means: Floats
     deviations: Floats
+
+    def of_columns(self, columns: slice) -> "Bells":
+        return Bells(self.means[columns], self.deviations[columns])
 
 
 def pooled(present: Floats, bells: Bells) -> Bells:
@@ -47,33 +52,45 @@ class Gaussians:
 
     def held_out(self, numbers: Floats, labels: Codes, evidence: Floats) -> None:
         """Fills `evidence` (columns, classes, rows), each row left out of its own class's bell."""
-        centre, width = self.whole.means, np.maximum(self.whole.deviations, _TINY)
 
-        def standard(values: Floats) -> Floats:
-            return (values / 2 - centre / 2) / width * 2
+        def fill(start: int, end: int) -> None:
+            block = slice(start, end)
+            by_class, whole = self._measured.of_columns(block), self.whole.of_columns(block)
+            _held_out(
+                self.present[block], by_class, whole, numbers[:, block], labels, evidence[block]
+            )
 
-        values = standard(np.ascontiguousarray(numbers.T))
-        means = standard(np.where(self.present > 0, self._measured.means, centre))
-        measured = Bells(means, self._measured.deviations / width)
-        unit = Bells(np.zeros_like(width), np.ones_like(width))
-        bells = _usable(self.present, measured, unit)
-        for label, (mean, deviation) in enumerate(
-            zip(bells.means.T, bells.deviations.T, strict=True)
-        ):
-            evidence[:, label] = _log_density(values, Bells(mean[:, None], deviation[:, None]))
+        over_chunks(fill, len(evidence), _BLOCK_VALUES // len(labels) + 1)
 
-        count = self.present[:, labels]
-        others, offsets = np.maximum(count - 1, 1), values - means[:, labels]
-        variance = measured.deviations[:, labels] ** 2
-        left = (variance - offsets**2 / others) * count / others
-        left = np.where(left > _FLOOR * variance, left, 0)  # Less than this is rounding.
-        own = _usable(count - 1, Bells(means[:, labels] - offsets / others, np.sqrt(left)), unit)
-        evidence[:, labels, np.arange(len(labels))] = _log_density(values, own)
 
-        evidence -= evidence.max(1, keepdims=True)
-        silent = np.isnan(values) | (self.whole.deviations < _TINY)
-        np.copyto(evidence, 0, where=silent[:, None])
-        np.maximum(evidence, -_WORST_HELD_OUT, out=evidence)
+def _held_out(
+    present: Floats, by_class: Bells, whole: Bells, numbers: Floats, labels: Codes, evidence: Floats
+) -> None:
+    centre, width = whole.means, np.maximum(whole.deviations, _TINY)
+
+    def standard(values: Floats) -> Floats:
+        return (values / 2 - centre / 2) / width * 2
+
+    values = standard(np.ascontiguousarray(numbers.T))
+    means = standard(np.where(present > 0, by_class.means, centre))
+    measured = Bells(means, by_class.deviations / width)
+    unit = Bells(np.zeros_like(width), np.ones_like(width))
+    bells = _usable(present, measured, unit)
+    for label, (mean, deviation) in enumerate(zip(bells.means.T, bells.deviations.T, strict=True)):
+        evidence[:, label] = _log_density(values, Bells(mean[:, None], deviation[:, None]))
+
+    count = present[:, labels]
+    others, offsets = np.maximum(count - 1, 1), values - means[:, labels]
+    variance = measured.deviations[:, labels] ** 2
+    left = (variance - offsets**2 / others) * count / others
+    left = np.where(left > _FLOOR * variance, left, 0)  # Less than this is rounding.
+    own = _usable(count - 1, Bells(means[:, labels] - offsets / others, np.sqrt(left)), unit)
+    evidence[:, labels, np.arange(len(labels))] = _log_density(values, own)
+
+    evidence -= evidence.max(1, keepdims=True)
+    silent = np.isnan(values) | (whole.deviations < _TINY)
+    np.copyto(evidence, 0, where=silent[:, None])
+    np.maximum(evidence, -_WORST_HELD_OUT, out=evidence)
 
 
 def _usable(present: Floats, measured: Bells, whole: Bells) -> Bells:

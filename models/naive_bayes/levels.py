@@ -14,19 +14,18 @@ class Levels(NamedTuple):
     counts: Indices
     """Training rows by (level, class)."""
 
-    def totals(self) -> Indices:
-        """Rows that have a value, by (column, class)."""
+    def log_totals(self, alpha: float, left_out: int = 0) -> Floats:
+        """Of the smoothed rows that have a value, by (column, class)."""
         totals = np.zeros((len(self.starts) - 1, self.counts.shape[1]), np.int64)
-        filled = self.starts[:-1] < self.starts[1:]
-        totals[filled] = np.add.reduceat(self.counts, self.starts[:-1][filled])
-        return totals
-
-    def log_likelihoods(self, alpha: float, left_out: int = 0) -> Floats:
-        """By (level, class), had that level and class so many rows fewer."""
         sizes = np.diff(self.starts)
-        totals = np.maximum(self.totals() - left_out, 0) + alpha * sizes[:, None]
-        smoothed = np.maximum(self.counts - left_out, 0) + alpha
-        return np.log(smoothed / np.repeat(totals, sizes, axis=0))
+        filled = sizes > 0
+        totals[filled] = np.add.reduceat(self.counts, self.starts[:-1][filled])
+        return np.log(np.maximum(totals - left_out, 0) + alpha * np.maximum(sizes, 1)[:, None])
+
+    def log_likelihoods(self, alpha: float) -> Floats:
+        logs = np.log(self.counts + alpha)
+        logs -= np.repeat(self.log_totals(alpha), np.diff(self.starts), axis=0)
+        return logs
 
 
 def starts_of(sizes: Indices) -> Indices:
@@ -50,24 +49,32 @@ def count_levels(codes: Codes, sizes: Indices, labels: Codes, class_count: int) 
 
 @kernel
 def _look_up(
-    codes: Codes, labels: Codes, starts: Indices, others: Floats, own: Floats, evidence: Floats
+    codes: Codes, labels: Codes, levels: Levels, logs: Floats, log_totals: Floats, evidence: Floats
 ) -> None:
-    """The tables are (levels + 1, classes); their last line, of zeros, is for gaps."""
+    """`logs` is by count; `log_totals` is by (rows left out, column, class)."""
     for column in range(codes.shape[1]):
         for row in range(len(codes)):
-            code = codes[row, column]
-            line = np.uint64(starts[column] + code if code >= 0 else starts[-1])
-            for label in range(others.shape[1]):
-                evidence[column, label, row] = others[line, label]
-            evidence[column, labels[row], row] = own[line, labels[row]]
+            code, label, rows = codes[row, column], np.uint64(labels[row]), 0
+            line = np.uint64(levels.starts[column] + code)
+            if code >= 0:
+                for other in range(evidence.shape[1]):
+                    count = levels.counts[line, other]
+                    evidence[column, other, row] = (
+                        logs[np.uint64(count)] - log_totals[0, column, other]
+                    )
+                    rows += count
+            if rows > 1:
+                count = levels.counts[line, label] - 1
+                evidence[column, label, row] = logs[np.uint64(count)] - log_totals[1, column, label]
+            else:
+                for other in range(evidence.shape[1]):
+                    evidence[column, other, row] = 0
 
 
 def held_out_levels(
     levels: Levels, codes: Codes, labels: Codes, alpha: float, evidence: Floats
 ) -> None:
     """Fills `evidence` (columns, classes, rows), with 0 for a level that no other row has."""
-    known = levels.counts.sum(1, keepdims=True) > 1
-    tables = np.zeros((2, len(known) + 1, levels.counts.shape[1]))
-    for left_out, table in enumerate(tables):
-        table[:-1] = levels.log_likelihoods(alpha, left_out) * known
-    _look_up(codes, labels, levels.starts, tables[0], tables[1], evidence)
+    logs = np.log(np.arange(levels.counts.max(initial=0) + 1) + alpha)
+    log_totals = np.stack([levels.log_totals(alpha, left_out) for left_out in (0, 1)])
+    _look_up(codes, labels, levels, logs, log_totals, evidence)

@@ -31,7 +31,7 @@ class BayesModel(Model):
     @property
     def microseconds_per_row(self) -> float:
         terms = len(self.encoding.features) + _WORDS_PER_TEXT * len(self.encoding.text_features)
-        return (terms + 10) * (0.01 + 0.001 * len(self.classes))
+        return (terms + 20) * (0.01 + 0.001 * len(self.classes))
 
     def predict(self, rows: Rows) -> Predictions:
         return self._score(rows, _NO_DETAIL)

@@ -44,10 +44,11 @@ def fit_weights(evidence: Floats, log_priors: Floats, labels: Codes, row_weights
         pull = _PULL_TOGETHER * apart + _PULL_TO_ONE * (mean - 1) / len(weights)
         return loss, flat @ errors.ravel() + pull
 
-    # Each feature's variance over the classes says how sharply the loss bends with its weight.
-    means = np.einsum("fcr->fr", evidence) / evidence.shape[1]
-    curvature = (np.vecdot(flat, flat) / evidence.shape[1] - np.vecdot(means, means)) / 4
+    # How sharply the loss bends with each weight: the variance of its evidence over likely classes.
     start = np.full(len(evidence), len(evidence) ** -0.25 / 2)
+    likely = np.exp(log_probabilities(log_priors[:, None] + np.tensordot(start, evidence, 1)))
+    means = np.einsum("fcr,cr->fr", evidence, likely)
+    curvature = np.einsum("fk,fk,k->f", flat, flat, likely.ravel()) - np.vecdot(means, means)
     return _minimise(objective, start, 1 / (np.maximum(curvature, 0) + _PULL_TOGETHER))
 
 

@@ -147,3 +147,10 @@ def test_accuracy_on_public_data(read, text, least_accuracy):
     rows, _ = model.encoding.encode(our_table(split.test, text=text))
     predicted = np.array(model.classes)[model.predict(rows).labels]
     assert np.mean(predicted == split.test_labels) >= least_accuracy
+
+
+def test_a_number_that_parts_many_classes_keeps_its_weight_beside_noise():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 100, 3000)
+    columns = {"x": random.normal(labels), "code": random.integers(0, 2000, 3000).tolist()}
+    assert weights_of(fit(columns, labels)) == pytest.approx({"x": 1, "code": 0}, abs=0.2)
