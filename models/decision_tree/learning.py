@@ -48,20 +48,21 @@ def _stage(run: Run, start: float, end: float) -> Run:
 def _settled(params: TreeParams, row_count: int) -> TreeParams:
     """With every `auto` replaced, but a strength of pruning that can be searched for."""
     tiny = row_count < _MIN_SEARCH_ROWS
-    pruning = params.pruning if params.pruning != "auto" else "none" if tiny else "pessimistic"
+    pruning = params.implied_pruning
+    if pruning == "auto":
+        pruning = "none" if tiny else "pessimistic"
     usual: dict[str, Any] = {
         "splits": "binary",
         "criterion": "information_gain",
         "pruning": pruning,
         "min_rows_leaf": 1,
         "safeguards": pruning != "none" and params.criterion != "entropy_sum",
+        "leaf_cost": 0.5 if tiny else "auto",
+        "confidence": 0.25 if tiny else "auto",
     }
-    if tiny:
-        usual |= {"leaf_cost": 0.5, "confidence": 0.25}
     usual |= {name: None for kind, name in STRENGTHS.items() if kind != pruning}
-    return params.model_copy(
-        update={name: value for name, value in usual.items() if getattr(params, name) == "auto"}
-    )
+    unset = {name for name, value in params if value in ("auto", None)}
+    return params.model_copy(update={name: usual[name] for name in unset & usual.keys()})
 
 
 def _root_gains(growth: Growth, params: TreeParams, weight: float) -> dict[str, NDArray[Any]]:

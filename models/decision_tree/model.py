@@ -10,12 +10,9 @@ from models.core.contract import Json, Model, Predictions
 from models.core.encoding import Encoding, Rows
 from models.core.labels import Label, label_text
 from models.core.learnt import Learnt
-from models.core.problems import damaged_model
 from models.core.views import DrawnNode
-from models.decision_tree.criteria import CRITERIA
-from models.decision_tree.params import TreeParams
-from models.decision_tree.reading import Reading
-from models.decision_tree.tree import checked_tree
+from models.decision_tree.reading import Condition, Reading
+from models.decision_tree.stored import checked_tree
 from models.decision_tree.walk import Walker
 from models.decision_tree.wording import branch_text, rule_text
 
@@ -23,11 +20,8 @@ from models.decision_tree.wording import branch_text, rule_text
 class TreeModel(Model):
     def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
         super().__init__(encoding, classes, learnt)
-        params = TreeParams.model_validate(learnt.params)
-        if params.criterion == "auto":
-            raise damaged_model("it does not say which criterion it was grown by")
-        self.tree = checked_tree(learnt, encoding, len(classes), params)
-        self.reading = Reading(self.tree, encoding, CRITERIA.index(params.criterion))
+        self.tree = checked_tree(learnt, encoding, len(classes))
+        self.reading = Reading(self.tree, encoding)
         self._walker = Walker.of(self.tree)
         self._labels = self._walker.nodes["label"]
         columns = learnt.array("root_columns", np.int32, (None,), 0, len(self.reading.features) - 1)
@@ -121,7 +115,11 @@ class TreeModel(Model):
         reason = {"path": [self._step(rows, row, node) for node in path], **self._tally(stop)}
         if children := self.tree.children(stop):
             alone = rows.take(np.array([row]))
-            reason["blend"] = [self._blended(alone, child) for child in children]
+            blend = reason["blend"] = [self._blended(alone, child) for child in children]
+            feature, actual = blend[0]["feature"], blend[0]["actual"]
+            conditions.append(
+                Condition(feature, "missing" if actual is None else "==", actual, False)
+            )
         return {"rule": rule_text(conditions, label), **reason}
 
     def _blended(self, row: Rows, node: int) -> Json:
@@ -161,7 +159,7 @@ class TreeModel(Model):
         order = np.lexsort((features, -scores.round(10)))
         best = order[np.sort(np.unique(features[order], return_index=True)[1])]
         # The sum of entropies is the one score of which less is better.
-        sign = -1 if self.learnt.params["criterion"] == "entropy_sum" else 1
+        sign = -1 if self.tree.params.criterion == "entropy_sum" else 1
         return [
             {
                 "feature": self.reading.feature(column),

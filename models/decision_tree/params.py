@@ -52,11 +52,15 @@ class TreeParams(ClassifierParams):
                 "criterion", "entropy_sum scores two sides; use it with splits: binary."
             )
         for pruning, name in STRENGTHS.items():
-            value = getattr(self, name)
-            if value is None and self.pruning == pruning:
-                raise invalid_parameter(name, f"{pruning} pruning needs {name}; give it or auto.")
-            if value not in ("auto", None) and self.pruning != pruning:
-                raise invalid_parameter(name, f"{name} needs pruning: {pruning}; set that too.")
+            if isinstance(getattr(self, name), float) and self.implied_pruning != pruning:
+                message = f"{name} is for {pruning} pruning, not {self.implied_pruning}; drop one."
+                raise invalid_parameter(name, message)
+
+    @property
+    def implied_pruning(self) -> str:
+        """`pruning`, or under `auto` the kind whose strength is given."""
+        given = [kind for kind, name in STRENGTHS.items() if isinstance(getattr(self, name), float)]
+        return given[0] if given and self.pruning == "auto" else self.pruning
 
 
 STRENGTHS = {"cost_complexity": "leaf_cost", "pessimistic": "confidence"}

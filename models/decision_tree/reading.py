@@ -9,7 +9,7 @@ from models.core.arrays import Floats, Indices
 from models.core.encoding import Encoding, Rows
 from models.core.labels import Label
 from models.decision_tree.columns import feature_of_each_column
-from models.decision_tree.criteria import GINI, class_terms
+from models.decision_tree.criteria import CRITERIA, GINI, class_terms
 from models.decision_tree.partition import ANY_NUMBER
 from models.decision_tree.tree import Tree
 
@@ -27,8 +27,8 @@ class Condition(NamedTuple):
 
 
 class Reading:
-    def __init__(self, tree: Tree, encoding: Encoding, criterion: int) -> None:
-        self._tree, self._encoding, self._criterion = tree, encoding, criterion
+    def __init__(self, tree: Tree, encoding: Encoding) -> None:
+        self._tree, self._encoding = tree, encoding
         self._first_category = len(encoding.number_features)
         self._first_word = self._first_category + len(encoding.category_features)
         self._conditions: dict[int, list[Condition]] = {}
@@ -41,10 +41,10 @@ class Reading:
     @cached_property
     def impurities(self) -> Floats:
         """Each node's Gini impurity, or its entropy in bits."""
-        tree = self._tree
+        tree, criterion = self._tree, CRITERIA.index(self._tree.params.criterion)
         shares = tree.weighted_counts / tree.weights.repeat(np.diff(tree.counts.starts))
-        terms = tree.sum_by_node(class_terms(self._criterion, shares))
-        return (self._criterion == GINI) - terms
+        terms = tree.sum_by_node(class_terms(criterion, shares))
+        return (criterion == GINI) - terms
 
     def feature(self, column: int) -> str:
         return self._encoding.features[int(self.features[column])].name

@@ -9,15 +9,11 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Flags, Floats, Indices
 from models.core.contract import Training
-from models.core.encoding import Encoding
 from models.core.kernel import kernel
-from models.core.learnt import Learnt, sparse_arrays
-from models.core.problems import damaged_model
+from models.core.learnt import sparse_arrays
 from models.core.sparse import Sparse, empty_sparse, take_rows
 from models.decision_tree.growth import Growth
 from models.decision_tree.params import TreeParams
-
-_MAX_ROWS = 2.0**40
 
 
 @dataclass(frozen=True)
@@ -33,12 +29,14 @@ class Tree:
     counts: Sparse
     """By node and class, the training rows."""
     class_weights: Floats
-    multiway: bool
-    smoothing: float
-    """The weight that is added to each leaf, shared among the classes as at the root."""
+    params: TreeParams
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    @property
+    def multiway(self) -> bool:
+        return self.params.splits == "multiway"
 
     @cached_property
     def child_starts(self) -> Indices:
@@ -92,8 +90,7 @@ class Tree:
             routes._replace(starts=routes.starts[np.concatenate(([0], asks.cumsum()))]),
             take_rows(self.counts, kept),
             self.class_weights,
-            self.multiway,
-            self.smoothing,
+            self.params,
         )
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -125,13 +122,8 @@ def tree_of_growth(growth: Growth, training: Training, params: TreeParams) -> Tr
         _routes(growth, training, params.splits == "multiway"),
         Sparse(starts, classes[: starts[-1]], counts[: starts[-1]]),
         training.class_weights(params),
-        params.splits == "multiway",
-        _smoothing(params),
+        params,
     )
-
-
-def _smoothing(params: TreeParams) -> float:
-    return 0.5 if params.safeguards is True else 0.0
 
 
 @kernel
@@ -179,50 +171,3 @@ def _routes(growth: Growth, training: Training, multiway: bool) -> Sparse:
     child, codes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], level_count)
     starts = parents[child].searchsorted(np.arange(len(nodes) + 1))
     return Sparse(starts, codes.astype(np.int32), branches[child].astype(float))
-
-
-def checked_tree(learnt: Learnt, encoding: Encoding, class_count: int, params: TreeParams) -> Tree:
-    """The stored tree, once it is known that no walk can leave its arrays."""
-    first_category = len(encoding.number_features)
-    first_word = first_category + len(encoding.category_features)
-    columns = learnt.array(
-        "columns", np.int32, (None,), -1, first_word + encoding.word_starts[-1] - 1
-    )
-    size = len(columns)
-    tree = Tree(
-        columns,
-        learnt.array("branch_counts", np.int32, (size,), 0, size),
-        learnt.array("thresholds", np.float64, (size,)),
-        learnt.array("gap_branches", np.int32, (size,), -1),
-        learnt.sparse("routes", size, encoding.level_counts.max(initial=0)),
-        learnt.sparse("counts", size, class_count),
-        learnt.array("class_weights", np.float64, (class_count,), 1 / _MAX_ROWS, _MAX_ROWS),
-        params.splits == "multiway",
-        _smoothing(params),
-    )
-    asks_category = (columns >= first_category) & (columns < first_word)
-    branch_counts = np.where(asks_category & tree.multiway, np.maximum(tree.branch_counts, 2), 2)
-    if (
-        tree.child_starts[-1] != size
-        or np.any(tree.child_starts[:-1] <= np.arange(size))
-        or np.any(tree.branch_counts != branch_counts * (columns >= 0))
-        or np.any(tree.gap_branches >= tree.branch_counts)
-    ):
-        raise damaged_model("its nodes do not form a tree")
-    routed = np.arange(size).repeat(np.diff(tree.routes.starts))
-    if not (
-        np.all(asks_category[routed])
-        and np.all(tree.routes.columns < encoding.level_counts[columns[routed] - first_category])
-        and np.all((tree.routes.values >= 0) & (tree.routes.values < tree.branch_counts[routed]))
-    ):
-        raise damaged_model("its branches name categories that it does not have")
-    counts = tree.counts.values
-    if not (
-        np.all(np.diff(tree.counts.starts) > 0)
-        and np.all((counts >= 1) & (counts <= _MAX_ROWS))
-        and np.array_equal(
-            np.bincount(tree.parents[1:], tree.rows[1:], size), tree.rows * (columns >= 0)
-        )
-    ):
-        raise damaged_model("its row counts do not add up")
-    return tree

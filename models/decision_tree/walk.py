@@ -18,6 +18,9 @@ from models.decision_tree.tree import Tree
 
 BLEND = -1
 
+_SMOOTHING = 0.5
+"""The weight added to each leaf, shared among the classes as at the root."""
+
 _CHUNK_ROWS = 16_384
 _NODE = np.dtype(
     [
@@ -65,7 +68,7 @@ class Walker(NamedTuple):
             routes,
             tree.counts.columns,
             tree.weighted_counts,
-            priors * tree.smoothing,
+            priors * _SMOOTHING * bool(tree.params.safeguards),
             priors,
         )
 
