@@ -4,12 +4,10 @@ Each row keeps one bound (after Hamerly): its lead, by which its centre was near
 It is looked at again only once the centres have moved far enough to use that lead up.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.kernel import kernel, reordering_kernel
+from models.core.kernel import inner_kernel, kernel, reordering_kernel
 from models.core.sparse import Sparse
 from models.core.threads import over_chunks
 from models.kmeans.points import Centres, Points, nearest_two, row_squares
@@ -25,11 +23,8 @@ _STRIDE = _LANES + 16
 _FEWEST_LANES = 24
 
 
-class Moves(NamedTuple):
-    """Rows that changed cluster, in ascending order, and the cluster that each left (or -1)."""
-
-    rows: Indices
-    sources: Codes
+Moves = tuple[Indices, Codes]
+"""Rows that changed cluster, in ascending order, and the cluster that each left (or -1)."""
 
 
 @kernel
@@ -93,7 +88,7 @@ def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) ->
             ranks[sums + lane] = ranks[next_sums + lane] = 0
 
 
-@kernel
+@inner_kernel
 def _propose(
     dense: Floats, rows: Indices, centres: Floats, origin: Floats, nearest: Codes, leads: Floats
 ) -> None:
@@ -128,13 +123,14 @@ def _reassign(
     travel: Floats,
     labels: Codes,
     due: Floats,
-) -> tuple[Indices, Codes]:
+) -> Moves:
     """A row is `due` when its cluster's `travel` reaches that mark."""
+    # Unsigned positions spare the hot loops Numba's test for negative ones.
     rows = np.empty(end - start, np.int64)
     count = 0
     for row in range(np.uint64(start), np.uint64(end)):
         rows[np.uint64(count)] = row
-        count += due[row] <= travel[labels[row]]
+        count += due[row] <= travel[np.uint32(max(labels[row], 0))]
     nearest, leads = np.empty(count, np.int32), np.zeros(count)
     if count >= _FEWEST_LANES and not len(centres.sparse):
         _propose(dense, rows[:count], centres.dense, origin, nearest, leads)
@@ -147,11 +143,11 @@ def _reassign(
             leads[position] = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
     moved = 0
     for position in range(count):
-        row, centre = rows[position], nearest[position]
-        due[row] = leads[position] + travel[centre] * (1 - 1e-12)
-        rows[moved], nearest[moved] = row, labels[row]
-        moved += labels[row] != centre
-        labels[row] = centre
+        row, centre = np.uint64(rows[position]), nearest[position]
+        due[row] = leads[position] + travel[np.uint32(centre)] * (1 - 1e-12)
+        if labels[row] != centre:
+            rows[moved], nearest[moved], labels[row] = row, labels[row], centre
+            moved += 1
     return rows[:moved].copy(), nearest[:moved].copy()
 
 
@@ -175,6 +171,7 @@ class Bounds:
     def __init__(self, points: Points, centres: Centres) -> None:
         self._points = points
         self._origin = middle(centres)
+        self._chunk_rows = points.chunk_rows(centres.size // 8 + 1)  # Most rows are skipped.
         self._travel = np.zeros(centres.size)
         self.due = np.zeros(points.size)
         """After the first `assign`, this is each row's lead."""
@@ -185,11 +182,9 @@ class Bounds:
         _add_travel(drift, self._travel)
         points, state = self._points, (self._origin, self._travel, self.labels, self.due)
         return over_chunks(
-            lambda start, end: Moves(
-                *_reassign(points.dense, points.sparse, start, end, centres, *state)
-            ),
+            lambda start, end: _reassign(points.dense, points.sparse, start, end, centres, *state),
             points.size,
-            min(8 * points.chunk_rows(centres.size), 32_768),
+            self._chunk_rows,
         )
 
 

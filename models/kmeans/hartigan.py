@@ -4,10 +4,12 @@ A row pulls its own centre towards itself, so Lloyd's iteration leaves it there 
 inertia would be lower without it. With small clusters, and above all with texts, that is common.
 """
 
+from copy import deepcopy
+
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import kernel, reordering_kernel
+from models.core.kernel import inner_kernel, reordering_kernel
 from models.core.sparse import Sparse
 from models.kmeans.lloyd import Clustering
 from models.kmeans.points import Centres, Points
@@ -19,7 +21,7 @@ _MAX_SWEEP_TERMS = 500_000
 _MAX_TEXT_SWEEP_TERMS = 50_000_000
 
 
-@kernel
+@inner_kernel
 def _worth(square: float, size: float, is_text: bool) -> float:
     """The inertia that a centre saves in one block, from the squared length of its rows' sum."""
     return 2 * np.sqrt(max(square, 0.0)) if is_text else square / size
@@ -86,7 +88,7 @@ def polished(points: Points, clustering: Clustering) -> Centres | None:
     affordable = _MAX_TEXT_SWEEP_TERMS if has_text else _MAX_SWEEP_TERMS
     if points.size * points.width * clustering.centres.size > affordable:
         return None
-    labels, totals = clustering.labels.copy(), Totals(*(part.copy() for part in clustering.totals))
+    labels, totals = clustering.labels.copy(), deepcopy(clustering.totals)
     blocks = points.block_starts, points.first_text
     squares = np.add.reduceat(totals.sparse**2, points.block_starts[:-1])
     sweeps = 0
@@ -96,6 +98,6 @@ def polished(points: Points, clustering: Clustering) -> Centres | None:
         sweeps += 1
     if not sweeps:
         return None
-    centres = Centres(*(part.copy() for part in clustering.centres))
+    centres = deepcopy(clustering.centres)
     move_centres(totals, *blocks, centres, np.empty(centres.size))
     return centres

@@ -49,7 +49,7 @@ class _Descent:
             total.fill(0)
         for start in range(0, self.points.size, 65_536):
             rows = np.arange(start, min(start + 65_536, self.points.size))
-            self._record(Moves(rows, np.full(len(rows), -1, np.int32)))
+            self._record((rows, np.full(len(rows), -1, np.int32)))
 
     def squares(self) -> Floats:
         return own_squares(self.points, self.centres, self.bounds.labels)
@@ -71,7 +71,7 @@ class _Descent:
 
     def _record(self, moves: Moves) -> int:
         transfer(self.points.dense, self.points.sparse, *moves, self.bounds.labels, self.totals)
-        return len(moves.rows)
+        return len(moves[0])
 
     def _fill_empty_clusters(self) -> None:
         """An empty cluster's centre moves onto the row that is farthest from its own."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import kernel, reordering_kernel
+from models.core.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
 from models.core.sparse import Sparse, row_of_each_value, take_rows
 from models.core.threads import over_chunks
 
@@ -41,8 +41,10 @@ class Points(NamedTuple):
         return self._replace(dense=self.dense[rows], sparse=take_rows(self.sparse, rows))
 
     def chunk_rows(self, centre_count: int) -> int:
-        """How many rows are worth a thread's while, each compared with that many centres."""
-        return max(_CHUNK_TERMS // (self.width * centre_count), 256)
+        """Cuts the rows, each to meet that many centres, into 1, 2, 4, 8… parts worth a thread."""
+        worthwhile = min(max(_CHUNK_TERMS // (self.width * centre_count), 256), 32_768)
+        parts = 1 << (self.size // (2 * worthwhile)).bit_length()
+        return -(-self.size // parts)
 
     def as_centres(self, rows: Indices) -> "Centres":
         taken = take_rows(self.sparse, rows)
@@ -95,7 +97,7 @@ def row_squares(dense: Floats, sparse: Sparse, row: int, centres: Centres, out: 
         out[centre] = square
 
 
-@kernel
+@inlined_kernel
 def nearest_two(squares: Floats) -> tuple[int, float, float]:
     """The position of the least, the earliest on a tie; its value; and the next value."""
     nearest, least, second = 0, np.inf, np.inf
@@ -107,7 +109,7 @@ def nearest_two(squares: Floats) -> tuple[int, float, float]:
     return nearest, least, second
 
 
-@kernel
+@borrowing_kernel
 def _all_squares(
     dense: Floats, sparse: Sparse, start: int, end: int, centres: Centres, out: Floats
 ) -> None:

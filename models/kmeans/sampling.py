@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from models.core.arrays import Flags, Floats, Indices
-from models.core.kernel import kernel
+from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.sparse import Sparse, keep_columns
 from models.kmeans.points import Centres, Points
 
 
-@kernel
+@inlined_kernel
 def _coincide(dense: Floats, sparse: Sparse, row: int, other: int) -> bool:
     """Whether the distance between two rows comes out as zero."""
     for column in range(dense.shape[1]):
@@ -28,7 +28,7 @@ def _coincide(dense: Floats, sparse: Sparse, row: int, other: int) -> bool:
     return True
 
 
-@kernel
+@borrowing_kernel
 def _find_distinct(dense: Floats, sparse: Sparse, order: Indices, found: Indices) -> int:
     count = 0
     for row in order:

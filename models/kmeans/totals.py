@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import kernel
+from models.core.kernel import borrowing_kernel, kernel
 from models.core.sparse import Sparse
 from models.kmeans.points import Centres
 
@@ -18,7 +18,7 @@ class Totals(NamedTuple):
     sizes: Indices
 
 
-@kernel
+@borrowing_kernel
 def transfer(
     dense: Floats, sparse: Sparse, rows: Indices, sources: Codes, labels: Codes, totals: Totals
 ) -> None:

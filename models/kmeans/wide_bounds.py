@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.kernel import kernel, reordering_kernel
+from models.core.arrays import Codes, Floats, Singles
+from models.core.kernel import inlined_kernel, kernel, reordering_kernel
 from models.core.sparse import Sparse
 from models.core.threads import over_chunks
 from models.kmeans.bounds import (
@@ -41,7 +41,7 @@ class _State(NamedTuple):
     """On the distance to each other centre, plus that centre's travel."""
 
 
-@kernel
+@inlined_kernel
 def _rivals(lower: Singles, row: int, travel: Singles, distance: float) -> int:
     """How many centres may be within that distance of the row."""
     count, reach = 0, np.float32(distance)
@@ -68,7 +68,7 @@ def _reassign(
     single_centres: Singles,
     errors: Floats,
     state: _State,
-) -> tuple[Indices, Codes]:
+) -> Moves:
     origin, single_rows, travel, labels, upper, lower = state
     count, rounding = len(travel), (len(origin) + 10) * SINGLE_ROUNDING
     rows, sources = np.empty(end - start, np.int64), np.empty(end - start, np.int32)
@@ -125,9 +125,8 @@ class WideBounds:
         singles, errors = centred_singles(centres.dense, state.origin)
 
         def reassign(start: int, end: int) -> Moves:
-            found = _reassign(
+            return _reassign(
                 points.dense, points.sparse, start, end, centres, singles, errors, state
             )
-            return Moves(*found)
 
-        return over_chunks(reassign, points.size, 8 * points.chunk_rows(centres.size))
+        return over_chunks(reassign, points.size, points.chunk_rows(centres.size // 8 + 1))
