@@ -13,12 +13,14 @@ from models.core.threads import over_chunks
 from models.kmeans.points import Centres, Points, nearest_two, row_squares
 
 SINGLE_ROUNDING = 2.0**-23
-SINGLE_UNDERFLOW = 1e-17
+_SINGLE_UNDERFLOW = 1e-17
 SINGLE_CEILING = 1e37
+LINE = 16
+"""The float32 values in a cache line."""
 
 _LANES = 256
 """Rows that meet the centres together, one to a vector lane."""
-_STRIDE = _LANES + 16
+_STRIDE = _LANES + LINE
 """Keeps a row's columns from competing for the same lines of the cache."""
 _FEWEST_LANES = 24
 
@@ -28,11 +30,15 @@ Moves = tuple[Indices, Codes]
 
 
 @kernel
-def aligned_zeros(count: int) -> Singles:
-    """They start on a cache line, so that no vector load straddles two."""
-    spare = np.zeros(count + 16, np.float32)
-    first = (64 - np.int64(spare.ctypes.data) % 64) // 4
-    return spare[first : first + count]
+def aligned(padded: Singles) -> Singles:
+    """All but `LINE` values, from the start of a cache line, so no vector load straddles two."""
+    first = LINE - np.int64(padded.ctypes.data) // 4 % LINE
+    return padded[first : first + len(padded) - LINE]
+
+
+@inner_kernel
+def _aligned_zeros(count: int) -> Singles:
+    return aligned(np.zeros(count + LINE, np.float32))
 
 
 @reordering_kernel
@@ -40,7 +46,7 @@ def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
     """Centres as float32 about `origin`, padded to 2 by 4; and what that rounding may cost each."""
     count, width = dense.shape
     shape = (count + count % 2, (width + 3) // 4 * 4)
-    singles = aligned_zeros(shape[0] * shape[1]).reshape(shape)
+    singles = _aligned_zeros(shape[0] * shape[1]).reshape(shape)
     errors = np.empty(count)
     for centre in range(count):
         square = 0.0
@@ -48,7 +54,7 @@ def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
             value = dense[centre, column] - origin[column]
             singles[centre, column] = value
             square += value * value
-        errors[centre] = 4 * SINGLE_ROUNDING * np.sqrt(square) + SINGLE_UNDERFLOW
+        errors[centre] = 4 * SINGLE_ROUNDING * np.sqrt(square) + _SINGLE_UNDERFLOW
     if count % 2:
         singles[count, 0] = np.inf
     return singles, errors
@@ -94,7 +100,7 @@ def _propose(
 ) -> None:
     """Nearest centres by float32. A lead allows for rounding, so a positive one is a proof."""
     singles, errors = centred_singles(centres, origin)
-    block, ranks = aligned_zeros(singles.shape[1] * _STRIDE), aligned_zeros(5 * _STRIDE)
+    block, ranks = _aligned_zeros(singles.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
     shrink = 1 - (dense.shape[1] + 10) * SINGLE_ROUNDING
     for start in range(0, len(rows), _LANES):
         batch = rows[start : start + _LANES]

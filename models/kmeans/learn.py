@@ -53,7 +53,7 @@ def learn(training: Training, params: KMeansParams, run: Run) -> Learnt:
         warnings.append(Notice(code="not_converged", message=message))
     drawn = map_clusters(space, points, clustering, random)
     return Learnt(
-        params.model_dump() | {"k": start.size},
+        dict(params) | {"k": start.size},
         {
             **space.arrays,
             "dense_centres": clustering.centres.dense,

@@ -56,7 +56,7 @@ class KMeansParams(Params):
 def centres_table(centres: Sequence[GivenCentre], features: Sequence[Feature]) -> Table:
     rows = [_in_order(centre, position, features) for position, centre in enumerate(centres)]
     columns = list(zip(features, zip(*rows, strict=True), strict=True))
-    numbers = [[_number(c, f) for c in cells] for f, cells in columns if f.is_numeric]
+    numbers = [_numbers(cells, feature) for feature, cells in columns if feature.is_numeric]
     return Table(
         features,
         np.array(numbers, np.float64).reshape(-1, len(rows)).T.copy(),
@@ -87,12 +87,18 @@ def _in_order(
     raise invalid_parameter("init", f"init[{position}] {fault}; give one value for each feature.")
 
 
+def _numbers(cells: Sequence[Label | None], feature: Feature) -> Sequence[Label | None]:
+    if feature.type == "number" and set(map(type, cells)) == {float}:
+        return cells
+    return [_number(cell, feature) for cell in cells]
+
+
 def _number(cell: Label | None, feature: Feature) -> float:
     if cell is None:
         return np.nan
     try:
         if feature.type == "number":
-            return cell if isinstance(cell, float) else _NUMBER.validate_python(str(cell))
+            return _NUMBER.validate_python(str(cell))
         moment = datetime.fromisoformat(str(cell))
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except ValueError as error:

@@ -9,10 +9,11 @@ from models.core.kernel import inlined_kernel, kernel, reordering_kernel
 from models.core.sparse import Sparse
 from models.core.threads import over_chunks
 from models.kmeans.bounds import (
+    LINE,
     SINGLE_CEILING,
     SINGLE_ROUNDING,
     Moves,
-    aligned_zeros,
+    aligned,
     centred_singles,
     middle,
 )
@@ -110,7 +111,9 @@ class WideBounds:
         self.labels = np.full(points.size, -1, np.int32)
         self._state = _State(
             origin=middle(centres),
-            rows=aligned_zeros(points.dense.size).reshape(points.dense.shape),
+            rows=aligned(np.empty(points.dense.size + LINE, np.float32)).reshape(
+                points.dense.shape
+            ),
             travel=np.zeros(centres.size, np.float32),
             labels=self.labels,
             upper=np.zeros(points.size),
