@@ -149,10 +149,10 @@ def _reassign(
             leads[position] = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
     moved = 0
     for position in range(count):
-        row, centre = np.uint64(rows[position]), nearest[position]
-        due[row] = leads[position] + travel[np.uint32(centre)] * (1 - 1e-12)
-        if labels[row] != centre:
-            rows[moved], nearest[moved], labels[row] = row, labels[row], centre
+        place, centre = np.uint64(rows[position]), nearest[position]
+        due[place] = leads[position] + travel[np.uint32(centre)] * (1 - 1e-12)
+        if labels[place] != centre:
+            rows[moved], nearest[moved], labels[place] = place, labels[place], centre
             moved += 1
     return rows[:moved].copy(), nearest[:moved].copy()
 

@@ -1,5 +1,6 @@
 """What a model tells of itself: explanations, centres, importance, the map and its assessment."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -169,3 +170,31 @@ def test_a_model_whose_parts_disagree_is_refused(pets):
     for wrong in damaged:
         with pytest.raises(Problem, match="not a usable model file"):
             ALGORITHM.model(model.encoding, (), wrong)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_odd_tables_give_whole_models(seed):
+    random = np.random.default_rng(seed)
+    pools = [
+        ("number", [0, 1, 2.5, None]),
+        ("number", [0.1, 0.1 + 1e-17, 1e-200, -1e100, 1e100]),
+        ("number", [None]),
+        ("date", [0, 1.7e9, None]),
+        ("category", ["a", "b", 3, None]),
+        ("category", [None]),
+        ("text", ["red oak", "oak", "elm elm ash", "", None]),
+        ("text", [""]),
+    ]
+    row_count = random.choice([1, 2, 3, 9, 80])
+    drawn = {f"f{i}": pools[random.integers(len(pools))] for i in range(random.integers(1, 5))}
+    columns = {
+        name: [pool[pick] for pick in random.integers(len(pool), size=row_count)]
+        for name, (_, pool) in drawn.items()
+    }
+    types = {name: kind for name, (kind, _) in drawn.items()}
+    scale, init = ["standard", "minmax", "none"][seed % 3], ["k-means++", "random"][seed % 2]
+    model, rows = fit(columns, types, scale=scale, init=init)
+    (labels, _), reasons = model.explain(rows, show_training_rows=True)
+    assert np.bincount(labels).tolist() == model.structure()["sizes"]
+    assert [reason["distances"][0]["cluster"] for reason in reasons] == labels.tolist()
+    json.dumps([reasons, model.structure(), model.assess(rows, seed)], allow_nan=False)
