@@ -179,5 +179,7 @@ RACES = [
     _race("kNN, 500,000 × 3, 100,000 queries", 2, partial(_noise, 500_000, 3, 100_000), _TREES),
     _race("kNN, 500,000 × 8, 10,000 queries", 2, partial(_noise, 500_000, 8, 10_000), _TREES),
     _race("kNN, 50 single queries, 60,000 × 784", 5, _shifted_mnist, _FAISS, _one_at_a_time),
-    _race("kNN, noise 50,000 × 128, 4,000 queries", 0.8, partial(_noise, 50_000, 128, 4000), _FAISS),
+    _race(
+        "kNN, noise 50,000 × 128, 4,000 queries", 0.8, partial(_noise, 50_000, 128, 4000), _FAISS
+    ),
 ]

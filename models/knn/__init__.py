@@ -8,11 +8,12 @@ from models.core.contract import Algorithm, Run, Training
 from models.core.learnt import Learnt
 from models.core.samples import sample_table, sample_training
 from models.core.table import Table
-from models.knn.explanation import KnnExplanation, KnnStructure
+from models.knn.explanation import KnnExplanation
 from models.knn.model import KnnModel
 from models.knn.params import KnnParams
 from models.knn.storage import FreshArrays
 from models.knn.tuning import choose
+from models.knn.workings import KnnStructure
 
 
 def _learn(training: Training, params: KnnParams, run: Run) -> Learnt:

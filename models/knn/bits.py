@@ -1,5 +1,8 @@
 """Candidates by counting the bits that differ, where every column holds 0 or 1."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +11,7 @@ from models.core.encoding import Rows
 from models.core.kernel import borrowing_kernel
 from models.knn.distance import COSINE, Ruler
 from models.knn.lanes import LANES, count_bits, lanes_within, lowest_bit
-from models.knn.shortlists import EXACT, LIMIT, Shortlists, begin, finish, offer
+from models.knn.shortlists import EXACT, LIMIT, Proposer, Shortlists, begin, finish, offer
 
 Words = NDArray[np.uint32]
 
@@ -16,27 +19,31 @@ _TILE_ROWS = 256
 
 
 class Bits:
-    def __init__(self, words: Words, rows: Codes) -> None:
+    def __init__(self, words: Words, rows: Codes, fallback: Callable[[], Proposer]) -> None:
+        """`fallback` is built if ever a query holds anything but 0 and 1."""
         tiled = np.zeros((len(rows) + -len(rows) % _TILE_ROWS, words.shape[1]), np.uint32)
         tiled[: len(rows)] = words[rows]
         self._tiles = tiled.reshape(-1, _TILE_ROWS, words.shape[1]).transpose(0, 2, 1).copy()
-        self._rows = rows
+        self._rows, self._fallback = rows, cache(fallback)
 
     @staticmethod
-    def of(ruler: Ruler, points: Rows, rows: Codes) -> "Bits | None":
+    def of(
+        ruler: Ruler, points: Rows, rows: Codes, fallback: Callable[[], Proposer]
+    ) -> "Bits | None":
         """None unless the distance between rows is the number of columns in which they differ."""
-        if ruler.metric == COSINE or ruler.mismatches.any() or np.any(ruler.factors != 1):
+        numbers_alone = not ruler.text_weight and not ruler.mismatches.any()
+        if ruler.metric == COSINE or not numbers_alone or np.any(ruler.factors != 1):
             return None
         words = _packed(points.numbers)
-        return None if words is None else Bits(words, rows)
+        return None if words is None else Bits(words, rows, fallback)
 
-    def try_to_propose(self, queries: Rows, lists: Shortlists) -> bool:
-        """Declines queries that hold anything but 0 and 1."""
+    def propose(self, queries: Rows, lists: Shortlists) -> None:
         words = _packed(queries.numbers)
-        if words is not None:
+        if words is None:
+            self._fallback().propose(queries, lists)
+        else:
             counts, distances = np.empty(_TILE_ROWS, np.int32), np.empty(_TILE_ROWS, np.float32)
             _compare(words, self._tiles, self._rows, counts, distances, lists)
-        return words is not None
 
 
 def _packed(numbers: Floats) -> Words | None:

@@ -1,5 +1,6 @@
 """Identical rows of one class, which are searched as one row."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Copies(NamedTuple):
     firsts: Codes
     followers: Codes
     """The next copy, or -1."""
+
+    def of(self, row: int) -> Iterator[int]:
+        """A first copy and the later ones, ascending."""
+        while row >= 0:
+            yield row
+            row = int(self.followers[row])
 
 
 def no_copies(row_count: int) -> Copies:

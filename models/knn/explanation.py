@@ -1,6 +1,7 @@
-"""A prediction's neighbours and a model's workings, in the user's own names and units."""
+"""A prediction's neighbours and their votes, in the user's own names and units."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import islice
 from typing import NotRequired
@@ -11,6 +12,9 @@ from typing_extensions import TypedDict
 from models.core.arrays import Codes, Floats
 from models.core.encoding import Encoding, Rows
 from models.core.labels import Label
+from models.knn.copies import Copies
+from models.knn.shortlists import Shortlists
+from models.knn.voting import UNSEATED, Voters
 
 MAX_TIES_SHOWN = 20
 
@@ -43,44 +47,57 @@ class KnnExplanation(TypedDict):
     neighbours: NotRequired[list[KnnNeighbour]]
 
 
-class KnnFeature(TypedDict):
-    """`weight` multiplies the feature's term; a difference of `unit` in a number counts as 1."""
+@dataclass(frozen=True)
+class Explainer:
+    encoding: Encoding
+    classes: Sequence[Label]
+    rows: Rows
+    voters: Voters
+    copies: Copies
+    show_training_rows: bool
 
-    name: str
-    weight: float
-    unit: NotRequired[float]
-    missing_counts_as: NotRequired[float | str | None]
+    def explain(
+        self, lists: Shortlists, query: int, strengths: Floats, votes: Floats
+    ) -> KnnExplanation:
+        """`strengths` and `votes` are what the vote gave for this query."""
+        seated = np.count_nonzero(strengths != UNSEATED)
+        rows, distances = lists.rows[query, :seated], lists.distances[query, :seated]
+        sizes = np.bincount(self.voters.labels[rows], self.copies.counts[rows])
+        class_votes = [
+            KnnClassVote(label=self.classes[code], rows=int(sizes[code]), vote=float(votes[code]))
+            for code in sorted(np.flatnonzero(sizes).tolist(), key=lambda code: -votes[code])
+        ]
+        explanation = KnnExplanation(k=lists.k, votes=class_votes)
+        if self.show_training_rows:
+            limit = lists.k + MAX_TIES_SHOWN
+            explanation["neighbours"] = self._neighbours(rows, distances, strengths[:seated], limit)
+        return explanation
+
+    def _neighbours(
+        self, rows: Codes, distances: Floats, strengths: Floats, limit: int
+    ) -> list[KnnNeighbour]:
+        labels = self.voters.labels[rows]
+        votes = strengths * self.voters.class_weights[labels]
+        votes /= votes @ self.copies.counts[rows]
+        shown = np.sqrt(distances) if self.voters.squared else distances
+        copies = (
+            (float(distances[entry]), row, entry)
+            for entry in np.lexsort((rows, distances))[:limit].tolist()
+            for row in islice(self.copies.of(int(rows[entry])), limit)
+        )
+        return [
+            KnnNeighbour(
+                row=row,
+                label=self.classes[labels[entry]],
+                distance=float(shown[entry]),
+                vote=float(votes[entry]),
+                values=_values(self.encoding, self.rows, row),
+            )
+            for _, row, entry in nsmallest(limit, copies)
+        ]
 
 
-class KnnStructure(TypedDict):
-    """The space that distances are measured in."""
-
-    rows: int
-    k: int
-    metric: str
-    scale: str
-    features: list[KnnFeature]
-
-
-def nearest_copies(
-    rows: Codes, distances: Floats, followers: Codes, limit: int
-) -> list[tuple[int, int]]:
-    """Up to `limit` pairs of a training row and its entry, by distance and then by row."""
-
-    def copies_of(row: int) -> Iterator[int]:
-        while row >= 0:
-            yield row
-            row = int(followers[row])
-
-    found = (
-        (distances[entry], row, entry)
-        for entry in np.lexsort((rows, distances))[:limit].tolist()
-        for row in islice(copies_of(int(rows[entry])), limit)
-    )
-    return [(row, entry) for _, row, entry in nsmallest(limit, found)]
-
-
-def shown_values(encoding: Encoding, rows: Rows, row: int) -> dict[str, Cell]:
+def _values(encoding: Encoding, rows: Rows, row: int) -> dict[str, Cell]:
     values: dict[str, Cell] = {}
     for column, value in enumerate(rows.numbers[row].tolist()):
         values[encoding.number_features[column].name] = encoding.shown_number(column, value)

@@ -13,26 +13,30 @@ MAX_K = 10_000
 
 Distance = Literal["euclidean", "manhattan", "cosine"]
 Scaling = Literal["minmax", "standard", "log", "none"]
+Voting = Literal["uniform", "distance", "squared_distance"]
+Weighting = Literal["none", "relevance", "decorrelated"]
 
 
 class KnnParams(ClassifierParams):
     k: Literal["auto"] | Annotated[int, Field(ge=1, le=MAX_K)] = Field(
         "auto", description="How many neighbours vote."
     )
-    metric: Literal["auto"] | Distance = Field(
+    metric: Literal["auto", Distance] = Field(
         "auto", description="The distance. `auto` is euclidean, or cosine for text alone."
     )
-    weights: Literal["auto", "uniform", "distance"] = Field(
-        "auto", description="`distance` divides each neighbour's vote by its distance."
+    weights: Literal["auto", Voting] = Field(
+        "auto",
+        description="What a neighbour's vote is divided by: nothing, its distance, or the square.",
     )
-    scale: Literal["auto"] | Scaling = Field(
+    scale: Literal["auto", Scaling] = Field(
         "auto",
         description="How numbers are made comparable: by their range, by their standard "
         "deviation, by the same after long tails are drawn in (`log`), or not at all.",
     )
-    feature_weights: Literal["auto", "none", "relevance"] = Field(
+    feature_weights: Literal["auto", Weighting] = Field(
         "auto",
-        description="`relevance` weighs each feature and word by what it tells about the class.",
+        description="`relevance` weighs each feature and word by what it tells about the class; "
+        "`decorrelated` also keeps numbers that move together from counting twice.",
     )
 
     def check(self, features: Sequence[Feature], row_count: int) -> None:

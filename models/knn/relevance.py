@@ -10,8 +10,8 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Training
 from models.core.sparse import Sparse, row_of_each_value
-from models.core.threads import over_chunks
 from models.core.tfidf import inverse_frequencies
+from models.core.threads import over_chunks
 from models.knn.space import Weights
 
 _MAX_BINS = 16
@@ -19,6 +19,8 @@ _CHUNK_CELLS = 1 << 18
 
 _PRIOR_ROWS = 4
 """A word's class shares are drawn towards those of all rows, as if by this many more rows."""
+_WORD_EMPHASIS = 0.25
+"""Any higher, and one telling word drowns the rest of a text."""
 _TELLING_NATS = 3
 """What a word must gain in predicting left-out rows to count as more than chance."""
 
@@ -78,12 +80,21 @@ def _of_texts(words: Sparse, labels: Codes, word_starts: list[int]) -> tuple[Flo
     """Each text feature's information, and each word's weight."""
     shares = np.bincount(labels) / len(labels)
     word, label, counts = _cells(words.columns, labels[row_of_each_value(words)])
-    rows_with_word = np.bincount(word, counts, word_starts[-1])
-    prior, rows = shares[label], rows_with_word[word] + _PRIOR_ROWS
-    left_out = (counts - 1 + _PRIOR_ROWS * prior) / (rows - 1)
-    gains = np.bincount(word, counts * np.log(left_out / prior), word_starts[-1])
+    prior = shares[label]
+
+    def by_word(terms: Floats | Indices) -> Floats:
+        return np.bincount(word, terms, word_starts[-1]).astype(np.float64)
+
+    rows = by_word(counts) + _PRIOR_ROWS
+    left_out = (counts - 1 + _PRIOR_ROWS * prior) / (rows[word] - 1)
+    gains = by_word(counts * np.log(left_out / prior))
     telling = np.where(gains > _TELLING_NATS, gains, 0) / len(labels)
     # Words repeat each other's news, and together cannot tell more than there is to know.
-    entropy = -np.log(shares[labels]).mean()
-    texts = np.array([min(telling[start:end].sum(), entropy) for start, end in pairwise(word_starts)])
-    return texts, rows_with_word * 0 + 1.0
+    entropy = -sum(share * np.log(share) for share in shares if share)
+    texts = [min(telling[start:end].sum(), entropy) for start, end in pairwise(word_starts)]
+
+    # How far the classes of a word's rows diverge from those of all rows.
+    given, unmet = (counts + _PRIOR_ROWS * prior) / rows[word], _PRIOR_ROWS / rows
+    divergence = by_word(given * np.log(given / prior))
+    divergence += (1 - by_word(prior)) * unmet * np.log(unmet)
+    return np.array(texts), np.maximum(divergence, 0) ** _WORD_EMPHASIS

@@ -1,13 +1,16 @@
 """Each query's nearest rows so far, in bounded memory. Every search fills these."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from models.core.arrays import Codes, Floats
+from models.core.encoding import Rows
 from models.core.kernel import inlined_kernel
 
 OVERFLOWED = -1
+
+_JUST_UNDER = 1 - 1e-6
 
 LIMIT, SLACK, LOST = range(3)
 """Columns of `Shortlists.bounds`: the distance beyond which no row can be a neighbour; how far
@@ -27,6 +30,11 @@ class Shortlists(NamedTuple):
     bounds: Floats
 
 
+class Proposer(Protocol):
+    def propose(self, queries: Rows, lists: Shortlists) -> object:
+        """Fill the lists so that each holds all of its query's neighbours, and maybe others."""
+
+
 class Precision(NamedTuple):
     """How far the distances that are offered can be trusted."""
 
@@ -37,6 +45,10 @@ class Precision(NamedTuple):
 
 
 EXACT = Precision(0.0, False)
+
+
+def usual_capacity(k: int) -> int:
+    return 2 * k + 32
 
 
 def empty_shortlists(query_count: int, k: int, capacity: int) -> Shortlists:
@@ -74,8 +86,8 @@ def offer(lists: Shortlists, query: int, row: int, distance: float, precision: P
     if lists.counts[query] == len(rows):
         _prune(lists, query)
         if 2 * (lists.counts[query] - k) > len(rows) - k:
-            # Nearer rows may yet turn up and make these ties irrelevant.
-            lists.bounds[query, LOST] = distances[k - 1]
+            # Give up on these ties, and look only for nearer rows that make them irrelevant.
+            lists.bounds[query, LOST] = lists.bounds[query, LIMIT] = distances[k - 1] * _JUST_UNDER
             lists.counts[query] = k
     place = count = lists.counts[query]
     if count >= k and distance < distances[k - 1]:

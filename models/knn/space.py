@@ -12,6 +12,7 @@ from models.core.learnt import Learnt
 from models.core.moments import moments
 from models.core.sparse import Sparse, empty_sparse
 from models.core.tfidf import tfidf
+from models.knn.decorrelation import Decorrelation
 from models.knn.distance import COSINE, EUCLIDEAN, MANHATTAN, Ruler
 from models.knn.params import Distance, Scaling
 
@@ -49,6 +50,16 @@ class Scales:
             learnt.array("centres", np.float64, (count,)),
             learnt.array("spreads", np.float64, (count,), _TINY),
         )
+
+    @property
+    def logarithmic(self) -> bool:
+        return len(self.medians) > 0
+
+    def fills_in_own_units(self) -> Floats:
+        if not self.logarithmic:
+            return self.means
+        with np.errstate(over="ignore"):
+            return np.clip(self.medians + self.widths * np.sinh(self.means), -_HUGE, _HUGE)
 
     def drawn_in(self, numbers: Floats) -> Floats:
         return _drawn_in(numbers, self.medians, self.widths)
@@ -99,9 +110,16 @@ class Space:
     metric: Distance
     scales: Scales
     weights: Weights
+    decorrelation: Decorrelation
+
+    @classmethod
+    def read(cls, learnt: Learnt, encoding: Encoding) -> Self:
+        count = len(encoding.number_features)
+        parts = Scales.read(learnt, count), Weights.read(learnt, encoding)
+        return cls(encoding, learnt.params["metric"], *parts, Decorrelation.read(learnt, count))
 
     def arrays(self) -> dict[str, Floats]:
-        parts = self.scales, self.weights
+        parts = self.scales, self.weights, self.decorrelation
         return {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
 
     @cached_property
@@ -119,9 +137,12 @@ class Space:
 
     def points(self, rows: Rows) -> Rows:
         """Rows as the ruler measures them."""
-        if not len(self.scales.medians) and not len(rows.words.values):
-            return rows
-        return Rows(self.scales.drawn_in(rows.numbers), rows.categories, self._vectors(rows))
+        numbers = self.scales.drawn_in(rows.numbers)
+        if len(self.decorrelation.mixing):
+            numbers = numbers.copy() if numbers is rows.numbers else numbers
+            self.decorrelation.apply(numbers, self.scales.means)
+        words = self._vectors(rows) if len(rows.words.values) else rows.words
+        return Rows(numbers, rows.categories, words)
 
     @cached_property
     def _word_stretch(self) -> Floats:

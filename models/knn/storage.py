@@ -65,7 +65,9 @@ def training_rows(learnt: Learnt, encoding: Encoding, class_count: int) -> tuple
     categories = learnt.array("categories", code_type, (row_count, len(level_counts)))
     if np.any(categories > level_counts):
         raise damaged_model("its rows hold categories that it does not list")
-    words = _words(learnt, encoding, row_count) if encoding.vocabularies else empty_sparse(row_count)
+    words = (
+        _words(learnt, encoding, row_count) if encoding.vocabularies else empty_sparse(row_count)
+    )
     return Rows(numbers, categories.astype(np.int32) - 1, words), labels.astype(np.int32)
 
 

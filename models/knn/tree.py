@@ -10,11 +10,13 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices, Singles
 from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel
+from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.core.sparse import Sparse
 from models.knn.coordinates import Axes, locate, places_of
 from models.knn.distance import Ruler
 from models.knn.lanes import LANES, box_distances, lanes_within, largest, lowest_bit, smallest
 from models.knn.median_splits import kd_order
+from models.knn.postings import postings_of, share_words
 from models.knn.shortlists import LIMIT, Shortlists, begin, finish, offer
 
 _LOWS, _HIGHS, _CHILDREN = range(3)
@@ -28,14 +30,20 @@ class Nodes(NamedTuple):
     levels: Indices
     """For each level: its first block of low corners, of high corners, and its children in all."""
     rows: Codes
+    postings: Sparse
 
 
 class Tree:
-    def __init__(self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes) -> None:
+    def __init__(
+        self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes, words: Sparse, word_count: int
+    ) -> None:
         order, levels = kd_order(places, axes.caps, LANES), _levels(len(rows))
         corners = np.empty((levels[-1, _HIGHS] + 1, len(axes.caps), LANES), np.float32)
         _fill_corners(places, order, corners, levels)
-        self._ruler, self._axes, self._nodes = ruler, axes, Nodes(corners, levels, rows[order])
+        rows = rows[order]
+        self._ruler, self._axes = ruler, axes
+        self._nodes = Nodes(corners, levels, rows, postings_of(words, rows, word_count))
+        self._text_rows = len(rows) + LANES if ruler.text_weight else 0
 
     def cache_friendly_order(self, queries: Rows) -> Indices:
         """Queries that lie close together visit the same nodes."""
@@ -47,8 +55,8 @@ class Tree:
         """Returns how many rows and boxes were measured."""
         gaps = np.empty((len(self._nodes.levels), LANES), np.float32)
         place = np.empty(len(self._axes.caps), np.float32)
-        numbers, categories, _ = queries
-        return _walk(self._ruler, self._axes, self._nodes, numbers, categories, place, gaps, lists)
+        shared = np.empty(self._text_rows)
+        return _walk(self._ruler, self._axes, self._nodes, queries, place, gaps, shared, lists)
 
 
 def _levels(row_count: int) -> Indices:
@@ -68,7 +76,10 @@ def _fill_corners(places: Singles, order: Codes, corners: Singles, levels: Indic
         children = levels[level, _CHILDREN]
         for slot in range(children + -children % LANES):
             child, node, lane = min(slot, children - 1), slot // LANES, slot % LANES
-            lows, highs = corners[levels[level, _LOWS] + node], corners[levels[level, _HIGHS] + node]
+            lows, highs = (
+                corners[levels[level, _LOWS] + node],
+                corners[levels[level, _HIGHS] + node],
+            )
             for axis in range(places.shape[1]):
                 if level == 0:
                     lows[axis, lane] = places[order[child], axis]
@@ -77,21 +88,33 @@ def _fill_corners(places: Singles, order: Codes, corners: Singles, levels: Indic
                     highs[axis, lane] = largest(corners[levels[level - 1, _HIGHS] + child, axis])
 
 
+@inlined_kernel
+def _add_texts(text_weight: float, shared: Floats, gaps: Singles) -> None:
+    for lane in range(len(gaps)):
+        gaps[lane] += max(text_weight - shared[lane], 0.0)
+
+
 @borrowing_kernel
 def _walk(
     ruler: Ruler,
     axes: Axes,
     nodes: Nodes,
-    numbers: Floats,
-    categories: Codes,
+    queries: Rows,
     place: Singles,
     gaps: Singles,
+    shared: Floats,
     lists: Shortlists,
 ) -> int:
-    """Depth first, nearest child first. `gaps` holds the children not yet visited on each level."""
+    """Depth first, nearest child first. `gaps` holds the children not yet visited on each level.
+
+    Texts only add to a distance, so boxes bound it without them.
+    """
     measured, top = 0, len(nodes.levels) - 1
-    for query in range(len(numbers)):
-        begin(lists, query, locate(ruler, axes, numbers[query], categories[query], place))
+    for query in range(len(lists.counts)):
+        slack = locate(ruler, axes, queries.numbers[query], queries.categories[query], place)
+        begin(lists, query, slack)
+        if ruler.text_weight:
+            share_words(nodes.postings, queries.words, query, shared)
         level, node, arrived = top, 0, True
         while level <= top:
             if arrived:
@@ -99,6 +122,8 @@ def _walk(
                 highs = nodes.corners[nodes.levels[level, _HIGHS] + node]
                 squared = axes.precision.squared
                 box_distances(lows, highs, place, axes.caps, len(place), squared, gaps[level])
+                if ruler.text_weight and level == 0:
+                    _add_texts(ruler.text_weight, shared[node * LANES :], gaps[level])
                 measured, arrived = measured + LANES, False
             gap = smallest(gaps[level])
             if gap > lists.bounds[query, LIMIT] or gap == np.inf:

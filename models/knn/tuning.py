@@ -1,36 +1,38 @@
 """Chooses each `auto` parameter by how well training rows are predicted from the others.
 
-One search for the most neighbours scores every k and both kinds of vote.
+One search for the most neighbours scores every k and every kind of vote.
 """
 
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from models.core.arrays import Codes, Indices
 from models.core.contract import Predictions, Run, Training
+from models.core.encoding import Rows
 from models.core.scores import merit, resolve_metric
 from models.core.views import Curve
-from models.knn.params import Distance, KnnParams, Scaling
+from models.knn.decorrelation import Decorrelation
+from models.knn.params import Distance, KnnParams, Scaling, Voting, Weighting
 from models.knn.relevance import equal_weights, relevance_weights
 from models.knn.search import Answers, Search
 from models.knn.shortlists import Shortlists
 from models.knn.space import Scales, Space
-from models.knn.voting import Rule, vote, voters_of
+from models.knn.voting import Rule, rule_table, vote, voters_of
 
-Weighting = Literal["none", "relevance"]
-
-_KS = (1, 2, 3, 4, 5, 7, 9, 12, 15, 20, 25, 32, 40, 50)
+_KS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 38, 50)
 _MAX_TRIAL_ROWS = 100_000
-_MAX_PROBES = 3000
+_MAX_DECORRELATED = 100
+_PILOT_PROBES, _MIN_PROBES, _MAX_PROBES = 16, 200, 3000
+_MAX_NEIGHBOURS = 10_000_000
 _MAX_PROBABILITIES = 200_000
 
 _BRIER_WEIGHT = 2
 """Accuracy alone moves in steps, and on a few hundred rows its best k is mostly luck."""
 
 _NOTICEABLE_SHARE = 0.01
-_NOTICEABLE_ROWS = 8
+_NOTICEABLE_ROWS = 4
 _LEAST_ATTENTION = 0.1
 """A class of noticeable size must be predicted at least this often for each time it occurs."""
 
@@ -53,13 +55,18 @@ class _Spaces:
     """Learns each scale and each weighting of these rows once."""
 
     def __init__(self, training: Training, metric: Distance) -> None:
-        learners = {"none": equal_weights, "relevance": relevance_weights}
-        self._encoding, self._metric = training.encoding, metric
+        self._training, self._metric = training, metric
         self._scales = cache(lambda scale: Scales.learn(training.rows.numbers, scale))
-        self._weights = cache(lambda weighting: learners[weighting](training))
+        self._relevance = cache(lambda: relevance_weights(training))
 
     def get(self, scale: Scaling, weighting: Weighting) -> Space:
-        return Space(self._encoding, self._metric, self._scales(scale), self._weights(weighting))
+        training, scales = self._training, self._scales(scale)
+        weights = equal_weights(training) if weighting == "none" else self._relevance()
+        decorrelation = Decorrelation()
+        if weighting == "decorrelated":
+            numbers = scales.drawn_in(training.rows.numbers)
+            decorrelation = Decorrelation.learn(numbers, training.labels)
+        return Space(training.encoding, self._metric, scales, weights, decorrelation)
 
 
 class _Trial:
@@ -72,9 +79,10 @@ class _Trial:
         if len(shuffled) > _MAX_TRIAL_ROWS:
             training = training.fold(np.sort(shuffled[:_MAX_TRIAL_ROWS]), shuffled[:0])[0]
             shuffled = shuffled[shuffled < _MAX_TRIAL_ROWS]
-        self.training, self.spaces, self._rules = training, _Spaces(training, metric), rules
-        probe_count = min(_MAX_PROBES, 100 + _MAX_PROBABILITIES // len(training.classes))
-        self._probes = np.sort(shuffled[:probe_count])
+        self.training, self.spaces = training, _Spaces(training, metric)
+        self._rules, self._most_k = rule_table(rules), rules[-1].k
+        self._shuffled = shuffled
+        self._probes: Indices | None = None
         self._voters = voters_of(training.labels, training.class_weights(params), metric)
         balanced = params.class_weights == "balanced"
         self.metric = resolve_metric(run.metric, training.labels, balanced=balanced)
@@ -83,15 +91,25 @@ class _Trial:
     def scores(self, scale: Scaling, weighting: Weighting) -> list[Score]:
         space, labels = self.spaces.get(scale, weighting), self.training.labels
         points = space.points(self.training.rows)
-        search = Search(space, points, labels, self._rules[-1].k + 1, indexed=True)
+        search = Search(space, points, labels, self._most_k + 1, indexed=True)
+        probes = self._probes = self._pick(search, points) if self._probes is None else self._probes
 
         def read(lists: Shortlists, positions: Indices) -> Answers:
-            copies, own = search.copies.counts, search.copies.firsts[self._probes[positions]]
-            voted = (vote(self._voters, copies, lists, rule, own) for rule in self._rules)
-            return [array for predictions in voted for array in predictions]
+            own = search.copies.firsts[probes[positions]]
+            voted = vote(self._voters, search.copies.counts, lists, self._rules, own)
+            return [part.reshape(len(own), -1, *part.shape[1:]) for part in voted]
 
-        answers, truth = search.answers(points.take(self._probes), read), labels[self._probes]
-        return [self._score(truth, found) for found in map(Predictions, answers[::2], answers[1::2])]
+        by_rule = (part.swapaxes(0, 1) for part in search.answers(points.take(probes), read))
+        return [self._score(labels[probes], found) for found in map(Predictions, *by_rule)]
+
+    def _pick(self, search: Search, points: Rows) -> Indices:
+        """Fewer probes where each is dear: with many classes, or masses of tied rows."""
+        pilot = points.take(self._shuffled[:_PILOT_PROBES])
+        [neighbours] = search.answers(pilot, lambda lists, positions: [lists.counts])
+        affordable = min(
+            _MAX_PROBABILITIES / len(self.training.classes), _MAX_NEIGHBOURS / neighbours.mean()
+        )
+        return np.sort(self._shuffled[: int(np.clip(affordable, _MIN_PROBES, _MAX_PROBES))])
 
     def _score(self, truth: Codes, found: Predictions) -> Score:
         value = merit(self.metric, truth, *found)
@@ -124,23 +142,28 @@ def _scales(training: Training, params: KnnParams) -> list[Scaling]:
 
 def _rules(params: KnnParams, row_count: int) -> list[Rule]:
     ks = [k for k in _KS if k < max(row_count, 2)] if params.k == "auto" else [params.k]
-    by_distance = [True, False] if params.weights == "auto" else [params.weights == "distance"]
-    return [Rule(k, kind) for k in ks for kind in by_distance]
+    votings = get_args(Voting) if params.weights == "auto" else [params.weights]
+    return [Rule(k, voting) for k in ks for voting in votings]
+
+
+def _weightings(training: Training, params: KnnParams) -> list[Weighting]:
+    if params.feature_weights != "auto":
+        return [params.feature_weights]
+    if 2 <= len(training.encoding.number_features) <= _MAX_DECORRELATED:
+        return ["relevance", "decorrelated", "none"]
+    return ["relevance", "none"]
 
 
 def choose(training: Training, params: KnnParams, run: Run) -> Choice:
     """Among equally good candidates the earliest wins."""
     metric, scales = _metric(training, params), _scales(training, params)
-    rules = _rules(params, training.rows.size)
-    weightings: list[Weighting] = (
-        ["relevance", "none"] if params.feature_weights == "auto" else [params.feature_weights]
-    )
+    rules, weightings = _rules(params, training.rows.size), _weightings(training, params)
     scale, weighting, rule = scales[0], weightings[0], rules[0]
     spaces, curves = _Spaces(training, metric), []
     if len(scales) * len(weightings) * len(rules) > 1 and training.rows.size > 1:
         trial = _Trial(training, params, metric, rules, run)
         tried: dict[tuple[Scaling, Weighting], list[Score]] = {}
-        # The first weighting settles the scale, at which the second is then tried.
+        # The first weighting settles the scale, at which the others are then tried.
         for weighting in weightings:
             for candidate in [scale] if tried else scales:
                 tried[candidate, weighting] = trial.scores(candidate, weighting)
@@ -150,13 +173,13 @@ def choose(training: Training, params: KnnParams, run: Run) -> Choice:
         rule = max(scores, key=scores.__getitem__)
         curves = [_curve(scores, rule, trial.metric)] if params.k == "auto" else []
         spaces = trial.spaces if trial.training is training else spaces
-    chosen = {"k": rule.k, "weights": "distance" if rule.by_distance else "uniform"}
+    chosen = {"k": rule.k, "weights": rule.voting}
     chosen |= {"metric": metric, "scale": scale, "feature_weights": weighting}
     return Choice(params.model_copy(update=chosen), spaces.get(scale, weighting), curves)
 
 
 def _curve(scores: dict[Rule, Score], chosen: Rule, metric: str) -> Curve:
-    rules = [rule for rule in scores if rule.by_distance == chosen.by_distance]
+    rules = [rule for rule in scores if rule.voting == chosen.voting]
     sign = -1 if metric == "log_loss" else 1
     return Curve(
         parameter="k",

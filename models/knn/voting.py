@@ -1,15 +1,19 @@
 """From ranked neighbours to probabilities and a label."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Predictions
 from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.knn.params import Distance
+from models.knn.params import Distance, Voting
 from models.knn.shortlists import Shortlists
 
+UNSEATED = -1.0
+
+_POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
 _NOBODY = np.empty(0, np.int32)
 _UNRECORDED = np.empty((0, 0))
 
@@ -27,7 +31,7 @@ class Voters(NamedTuple):
 
 class Rule(NamedTuple):
     k: int
-    by_distance: bool
+    voting: Voting
 
 
 def voters_of(labels: Codes, class_weights: Floats, metric: Distance) -> Voters:
@@ -35,32 +39,48 @@ def voters_of(labels: Codes, class_weights: Floats, metric: Distance) -> Voters:
     return Voters(labels, class_weights, sizes, metric == "euclidean")
 
 
+def rule_table(rules: Sequence[Rule]) -> Indices:
+    """Each rule's k and power of the distance. The last rule must have the largest k."""
+    return np.array([(rule.k, _POWERS[rule.voting]) for rule in rules])
+
+
 def vote(
     voters: Voters,
     copies: Codes,
     lists: Shortlists,
-    rule: Rule,
+    rules: Indices,
     left_out: Codes = _NOBODY,
     strengths: Floats = _UNRECORDED,
 ) -> Predictions:
-    """`left_out` names, for each query, a row of which one copy does not vote.
+    """A prediction by each rule for the first query, then for the second, and so on.
 
-    `strengths`, shaped like the lists, receives each entry's vote for one copy, before class
-    weights and before the votes are made to sum to 1.
+    `left_out` names, for each query, a row of which one copy does not vote. `strengths`, shaped
+    like the lists, receives each entry's vote for one copy, before class weights and before the
+    votes are made to sum to 1. Where a row with many copies fills the k seats early, the entries
+    after it stay as they were: `UNSEATED`.
     """
-    query_count, class_count = len(lists.counts), len(voters.class_sizes)
-    labels, votes = np.empty(query_count, np.int32), np.zeros((query_count, class_count))
-    tallies = np.zeros((2, class_count))
-    _vote(voters, copies, lists, *rule, left_out, strengths, tallies, labels, votes)
+    count, class_count = len(lists.counts) * len(rules), len(voters.class_sizes)
+    labels, votes = np.empty(count, np.int32), np.zeros((count, class_count))
+    _vote(
+        voters, copies, lists, rules, left_out, strengths, np.zeros((2, class_count)), labels, votes
+    )
     return Predictions(labels, votes)
 
 
 @inlined_kernel
-def _winner(votes: Floats, nearest: Floats, sizes: Floats) -> int:
-    most = 0.0
+def _strength(rule: Indices, seated: int, tied: int, nearness: float) -> float:
+    """Of each of `tied` rows, which share the seats left."""
+    seats, power = max(rule[0] - seated, 0), rule[1]
+    share = 1.0 if tied <= seats else seats / tied
+    return share * (nearness if power > 0 else 1.0) * (nearness if power > 1 else 1.0)
+
+
+@inlined_kernel
+def _settle(votes: Floats, nearest: Floats, sizes: Floats) -> int:
+    """Make the votes sum to 1, and name the winner."""
+    most, total, best = 0.0, 0.0, -1
     for count in votes:
-        most = max(most, count)
-    best = -1
+        most, total = max(most, count), total + count
     for label in range(len(votes)):
         if votes[label] >= most * _SAME_VOTE and (
             best < 0
@@ -68,6 +88,7 @@ def _winner(votes: Floats, nearest: Floats, sizes: Floats) -> int:
             or (nearest[label] == nearest[best] and sizes[label] > sizes[best])
         ):
             best = label
+        votes[label] /= total
     return best
 
 
@@ -76,42 +97,42 @@ def _vote(
     voters: Voters,
     copies: Codes,
     lists: Shortlists,
-    k: int,
-    by_distance: bool,
+    rules: Indices,
     left_out: Codes,
     strengths: Floats,
-    tallies: Floats,
+    scratch: Floats,
     labels: Codes,
     all_votes: Floats,
 ) -> None:
     """Rows at one distance are counted by class before they vote, so their order cannot matter."""
-    tied, nearest = tallies[0], tallies[1]
-    for query in range(len(labels)):
-        rows, distances, votes = lists.rows[query], lists.distances[query], all_votes[query]
+    tied, nearest = scratch[0], scratch[1]
+    for query in range(len(lists.counts)):
+        rows, distances = lists.rows[query], lists.distances[query]
+        votes = all_votes[query * len(rules) :]
         absent = left_out[query] if len(left_out) else -1
-        start, seats, closest = 0, k, 0.0
-        while start < lists.counts[query] and seats > 0:
+        for label in range(len(nearest)):
+            nearest[label] = np.inf
+        start, seated, closest = 0, 0, 0.0
+        while start < lists.counts[query] and seated < rules[-1, 0]:
             end, size, reach = start, 0, distances[start]
             while end < lists.counts[query] and distances[end] == reach:
                 present = copies[rows[end]] - (rows[end] == absent)
                 tied[voters.labels[rows[end]]] += present
                 size += present
                 end += 1
-            closest = reach if seats == k else closest
-            strength = 1.0 if size <= seats else seats / size
-            if by_distance and reach > closest:
-                strength *= np.sqrt(closest / reach) if voters.squared else closest / reach
+            closest = closest if seated else reach
+            nearness = closest / reach if reach > closest else 1.0
+            nearness = np.sqrt(nearness) if voters.squared else nearness
             for entry in range(start, end):
                 label = voters.labels[rows[entry]]
-                nearest[label] = reach if votes[label] == 0 else nearest[label]
-                votes[label] += tied[label] * strength * voters.class_weights[label]
-                tied[label] = 0
+                if tied[label]:
+                    nearest[label] = min(nearest[label], reach)
+                    weight = tied[label] * voters.class_weights[label]
+                    for rule in range(len(rules)):
+                        votes[rule, label] += weight * _strength(rules[rule], seated, size, nearness)
+                    tied[label] = 0
                 if len(strengths):
-                    strengths[query, entry] = strength
-            start, seats = end, seats - size
-        labels[query] = _winner(votes, nearest, voters.class_sizes)
-        total = 0.0
-        for count in votes:
-            total += count
-        for label in range(len(votes)):
-            votes[label] /= total
+                    strengths[query, entry] = _strength(rules[0], seated, size, nearness)
+            start, seated = end, seated + size
+        for rule in range(len(rules)):
+            labels[query * len(rules) + rule] = _settle(votes[rule], nearest, voters.class_sizes)
