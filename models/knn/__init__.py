@@ -10,6 +10,7 @@ from models.core.samples import sample_table, sample_training
 from models.core.table import Table
 from models.knn.explanation import KnnExplanation
 from models.knn.model import KnnModel
+from models.knn.packing import packed
 from models.knn.params import KnnParams
 from models.knn.storage import FreshArrays
 from models.knn.tuning import choose
@@ -23,12 +24,15 @@ def _learn(training: Training, params: KnnParams, run: Run) -> Learnt:
 
 
 def _examples() -> Iterator[tuple[Training, KnnParams]]:
+    """In turn: the tree, the scan, matrix products and bit counts."""
     yield sample_training(), KnnParams()
     given = KnnParams(k=3, weights="uniform", scale="none", feature_weights="none")
-    table, target = sample_table(numbers=12, categories=0, texts=0, gaps=False)
+    yield sample_training(numbers=0, categories=0), given
+    table, target = sample_table(30, numbers=64, categories=0, texts=0)
     for numbers in table.numbers, np.where(table.numbers > 2, 1.0, 0.0):
         yield Training.of(Table(table.features, numbers), target), given
-    yield sample_training(numbers=64, texts=0), given
+    # Only saving a model reaches this kernel.
+    packed("numbers", table.numbers)
 
 
 ALGORITHM = Algorithm(

@@ -14,7 +14,7 @@ from models.core.encoding import Encoding, Rows
 from models.core.labels import Label
 from models.knn.copies import Copies
 from models.knn.shortlists import Shortlists
-from models.knn.voting import UNSEATED, Voters
+from models.knn.voting import Voters
 
 MAX_TIES_SHOWN = 20
 
@@ -57,28 +57,27 @@ class Explainer:
     show_training_rows: bool
 
     def explain(
-        self, lists: Shortlists, query: int, strengths: Floats, votes: Floats
+        self, lists: Shortlists, query: int, shares: Floats, winner: int, votes: Floats
     ) -> KnnExplanation:
-        """`strengths` and `votes` are what the vote gave for this query."""
-        seated = np.count_nonzero(strengths != UNSEATED)
+        """The last three are what the vote gave for this query; a share is NaN if it took none."""
+        seated = np.count_nonzero(~np.isnan(shares))
         rows, distances = lists.rows[query, :seated], lists.distances[query, :seated]
         sizes = np.bincount(self.voters.labels[rows], self.copies.counts[rows])
+        ranked = sorted(np.flatnonzero(sizes).tolist(), key=lambda c: (c != winner, -votes[c]))
         class_votes = [
             KnnClassVote(label=self.classes[code], rows=int(sizes[code]), vote=float(votes[code]))
-            for code in sorted(np.flatnonzero(sizes).tolist(), key=lambda code: -votes[code])
+            for code in ranked
         ]
         explanation = KnnExplanation(k=lists.k, votes=class_votes)
         if self.show_training_rows:
             limit = lists.k + MAX_TIES_SHOWN
-            explanation["neighbours"] = self._neighbours(rows, distances, strengths[:seated], limit)
+            explanation["neighbours"] = self._neighbours(rows, distances, shares, limit)
         return explanation
 
     def _neighbours(
-        self, rows: Codes, distances: Floats, strengths: Floats, limit: int
+        self, rows: Codes, distances: Floats, shares: Floats, limit: int
     ) -> list[KnnNeighbour]:
         labels = self.voters.labels[rows]
-        votes = strengths * self.voters.class_weights[labels]
-        votes /= votes @ self.copies.counts[rows]
         shown = np.sqrt(distances) if self.voters.squared else distances
         copies = (
             (float(distances[entry]), row, entry)
@@ -90,7 +89,7 @@ class Explainer:
                 row=row,
                 label=self.classes[labels[entry]],
                 distance=float(shown[entry]),
-                vote=float(votes[entry]),
+                vote=float(shares[entry]),
                 values=_values(self.encoding, self.rows, row),
             )
             for _, row, entry in nsmallest(limit, copies)

@@ -18,7 +18,7 @@ from models.knn.search import Answers, Search
 from models.knn.shortlists import Shortlists
 from models.knn.space import Space
 from models.knn.storage import training_rows
-from models.knn.voting import UNSEATED, Rule, rule_table, vote, voters_of
+from models.knn.voting import Rule, rule_table, vote, voters_of
 from models.knn.workings import importance, structure
 
 _QUERIES_WORTH_AN_INDEX = 16
@@ -38,13 +38,13 @@ class KnnModel(Model):
         self._k: int = params["k"]
         self._rule = rule_table([Rule(self._k, params["weights"])])
         self._queries_seen = 0
-        self._searches: dict[bool, Search] = {}
+        self._built: Search | None = None
         self._building = threading.Lock()
 
     @property
     def microseconds_per_row(self) -> float:
-        columns = len(self.encoding.features) + 8
-        return 15 + self._rows.size * columns / 1000 + self._k**2 / 500
+        cells = self._rows.size * (len(self.encoding.features) + 8) + len(self._rows.words.values)
+        return 15 + cells / 1000 + self._k**2 / 500
 
     @cached_property
     def _points(self) -> Rows:
@@ -54,17 +54,11 @@ class KnnModel(Model):
         """Both kinds give the same answers, so an index waits until it has been earned."""
         self._queries_seen += query_count
         indexed = self._queries_seen >= _QUERIES_WORTH_AN_INDEX
-        if indexed not in self._searches:
-            with self._building:
-                if indexed not in self._searches:
-                    self._searches[indexed] = Search(
-                        self._space,
-                        self._points,
-                        self._voters.labels,
-                        self._k,
-                        indexed=indexed,
-                    )
-        return self._searches[indexed]
+        with self._building:
+            if self._built is None or self._built.indexed < indexed:
+                labels = self._voters.labels
+                self._built = Search(self._space, self._points, labels, self._k, indexed=indexed)
+            return self._built
 
     def predict(self, rows: Rows) -> Predictions:
         search = self._search(rows.size)
@@ -81,12 +75,10 @@ class KnnModel(Model):
         )
 
         def read(lists: Shortlists, positions: Indices) -> Answers:
-            strengths = np.full_like(lists.distances, UNSEATED)
-            labels, votes = vote(
-                voters, search.copies.counts, lists, self._rule, strengths=strengths
-            )
+            shares = np.full_like(lists.distances, np.nan)
+            labels, votes = vote(voters, search.copies.counts, lists, self._rule, shares=shares)
             reasons = [
-                explainer.explain(lists, query, strengths[query], votes[query])
+                explainer.explain(lists, query, shares[query], labels[query], votes[query])
                 for query in range(len(positions))
             ]
             return labels, votes, np.array(reasons, object)

@@ -55,7 +55,7 @@ class Products:
         places, slacks = places_of(self._ruler, self._axes, queries, everyone)
         projected, lengths = self._project(places)
         terms = np.column_stack((-2 * projected, np.ones_like(lengths), lengths))
-        step = max(_TILE_CELLS // queries.size // LANES, 8) * LANES
+        step = max(_TILE_CELLS // max(queries.size, 1) // LANES, 8) * LANES
         caps, precision = self._axes.caps, self._axes.precision
         for start in range(0, len(self._rows), step):
             bounds = terms @ self._terms[start : start + step].T

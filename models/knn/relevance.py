@@ -19,8 +19,8 @@ _CHUNK_CELLS = 1 << 18
 
 _PRIOR_ROWS = 4
 """A word's class shares are drawn towards those of all rows, as if by this many more rows."""
-_WORD_EMPHASIS = 0.25
-"""Any higher, and one telling word drowns the rest of a text."""
+_WORD_EMPHASIS = 0.15
+"""A low power, so that one telling word does not drown the rest of a text."""
 _TELLING_NATS = 3
 """What a word must gain in predicting left-out rows to count as more than chance."""
 

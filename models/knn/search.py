@@ -35,7 +35,7 @@ class Search:
 
     def __init__(self, space: Space, points: Rows, labels: Codes, k: int, *, indexed: bool) -> None:
         ruler = space.ruler
-        self._ruler, self._points, self._k = ruler, points, k
+        self._ruler, self._points, self._k, self.indexed = ruler, points, k, indexed
         self.copies = find_copies(ruler, points, labels) if indexed else no_copies(len(labels))
         self._rows = rows = np.flatnonzero(self.copies.counts).astype(np.int32)
 

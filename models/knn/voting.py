@@ -11,8 +11,6 @@ from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.knn.params import Distance, Voting
 from models.knn.shortlists import Shortlists
 
-UNSEATED = -1.0
-
 _POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
 _NOBODY = np.empty(0, np.int32)
 _UNRECORDED = np.empty((0, 0))
@@ -50,20 +48,17 @@ def vote(
     lists: Shortlists,
     rules: Indices,
     left_out: Codes = _NOBODY,
-    strengths: Floats = _UNRECORDED,
+    shares: Floats = _UNRECORDED,
 ) -> Predictions:
     """A prediction by each rule for the first query, then for the second, and so on.
 
-    `left_out` names, for each query, a row of which one copy does not vote. `strengths`, shaped
-    like the lists, receives each entry's vote for one copy, before class weights and before the
-    votes are made to sum to 1. Where a row with many copies fills the k seats early, the entries
-    after it stay as they were: `UNSEATED`.
+    `left_out` names, for each query, a row of which one copy does not vote. `shares`, shaped like
+    the lists, receives what one copy of each entry adds to its class's probability by the first
+    rule. Entries that find all k seats taken by copies are left as they were.
     """
     count, class_count = len(lists.counts) * len(rules), len(voters.class_sizes)
     labels, votes = np.empty(count, np.int32), np.zeros((count, class_count))
-    _vote(
-        voters, copies, lists, rules, left_out, strengths, np.zeros((2, class_count)), labels, votes
-    )
+    _vote(voters, copies, lists, rules, left_out, shares, np.zeros((2, class_count)), labels, votes)
     return Predictions(labels, votes)
 
 
@@ -76,11 +71,19 @@ def _strength(rule: Indices, seated: int, tied: int, nearness: float) -> float:
 
 
 @inlined_kernel
+def _total(votes: Floats) -> float:
+    total = 0.0
+    for count in votes:
+        total += count
+    return total
+
+
+@inlined_kernel
 def _settle(votes: Floats, nearest: Floats, sizes: Floats) -> int:
     """Make the votes sum to 1, and name the winner."""
-    most, total, best = 0.0, 0.0, -1
+    most, total, best = 0.0, _total(votes), -1
     for count in votes:
-        most, total = max(most, count), total + count
+        most = max(most, count)
     for label in range(len(votes)):
         if votes[label] >= most * _SAME_VOTE and (
             best < 0
@@ -99,7 +102,7 @@ def _vote(
     lists: Shortlists,
     rules: Indices,
     left_out: Codes,
-    strengths: Floats,
+    shares: Floats,
     scratch: Floats,
     labels: Codes,
     all_votes: Floats,
@@ -129,10 +132,17 @@ def _vote(
                     nearest[label] = min(nearest[label], reach)
                     weight = tied[label] * voters.class_weights[label]
                     for rule in range(len(rules)):
-                        votes[rule, label] += weight * _strength(rules[rule], seated, size, nearness)
+                        votes[rule, label] += weight * _strength(
+                            rules[rule], seated, size, nearness
+                        )
                     tied[label] = 0
-                if len(strengths):
-                    strengths[query, entry] = _strength(rules[0], seated, size, nearness)
+                if len(shares):
+                    strength = _strength(rules[0], seated, size, nearness)
+                    shares[query, entry] = strength * voters.class_weights[label]
             start, seated = end, seated + size
+        if len(shares):
+            total = _total(votes[0])
+            for entry in range(start):
+                shares[query, entry] /= total
         for rule in range(len(rules)):
             labels[query * len(rules) + rule] = _settle(votes[rule], nearest, voters.class_sizes)

@@ -49,6 +49,7 @@ def assert_matches_reference(model, training, queries):
     single = model.predict(queries.take(np.array([0])))
     batch = model.predict(queries)
     np.testing.assert_array_equal(single.scores[0], batch.scores[0])
+    assert not len(model.predict(queries.take(np.arange(0))).labels)
     for query in range(queries.size):
         label, probabilities = answer(model, training, queries, query)
         np.testing.assert_allclose(batch.scores[query], probabilities, atol=1e-9)
@@ -143,6 +144,13 @@ def test_thousands_of_distinct_rows_may_tie():
     np.testing.assert_allclose(scores[1::2, 0], 2 / 3 * 1500 / 4999)
 
 
+def test_a_large_batch_keeps_its_order():
+    numbers = np.random.default_rng(3).normal(size=(3000, 2))
+    model = fit_plain(training_of(numbers, np.arange(3000) % 7), k=1)
+    predicted = model.predict(rows_for(model, numbers)).labels
+    np.testing.assert_array_equal(predicted, np.arange(3000) % 7)
+
+
 @pytest.mark.parametrize("weights", ["uniform", "distance"])
 @pytest.mark.parametrize("metric", METRICS)
 def test_agrees_with_scikit_learn(metric, weights):
@@ -158,6 +166,6 @@ def test_agrees_with_scikit_learn(metric, weights):
 def test_row_order_changes_nothing(scale):
     training = Training.of(*sample_table(600, numbers=3, categories=2))
     shuffled, queries, _ = training.fold(np.random.default_rng(0).permutation(600), np.arange(600))
-    params = {"k": 6, "weights": "distance", "scale": scale, "feature_weights": "relevance"}
+    params = {"k": 6, "weights": "distance", "scale": scale, "feature_weights": "decorrelated"}
     first, second = (fit(rows, **params).predict(queries) for rows in (training, shuffled))
     np.testing.assert_equal(first, second)

@@ -1,0 +1,124 @@
+"""What `auto` chooses."""
+
+import numpy as np
+import pytest
+
+from models.core.contract import Run
+from models.core.samples import sample_training
+from models.knn import tuning
+from tests.models.knn.reference import PLAIN, fit, fit_plain
+from tests.models.tables import labels_for, rows_for, training_of
+
+
+def held_out_accuracy(numbers, labels, **params):
+    half = len(labels) // 2
+    model = fit(training_of(numbers[:half], labels[:half]), **params)
+    return np.mean(np.array(labels_for(model, numbers[half:])) == labels[half:])
+
+
+def test_the_curve_scores_each_row_from_the_others():
+    random = np.random.default_rng(0)
+    numbers, labels = random.integers(0, 6, (60, 2)), random.integers(0, 2, 60)
+    [curve] = fit(training_of(numbers, labels), Run(metric="log_loss"), **PLAIN).learnt.curves
+    for k, score in list(zip(curve["values"], curve["scores"], strict=True))[4::3]:
+        given = []
+        for row in range(60):
+            others = np.arange(60) != row
+            model = fit_plain(training_of(numbers[others], labels[others]), k=k)
+            given.append(model.predict(rows_for(model, numbers[[row]])).scores[0, labels[row]])
+        assert score == pytest.approx(-np.log(np.maximum(given, np.finfo(float).eps)).mean())
+    assert curve["chosen"] == curve["values"][np.argmin(curve["scores"])]
+
+
+def test_given_parameters_start_no_search(monkeypatch):
+    monkeypatch.delattr(tuning, "Search")
+    assert fit_plain(sample_training(), k=3).learnt.curves == []
+
+
+def test_the_chosen_parameters_give_the_same_model(monkeypatch):
+    monkeypatch.setattr(tuning, "_MAX_TRIAL_ROWS", 200)
+    training = sample_training(300)
+    chosen = fit(training)
+    repeated = fit(training, **chosen.learnt.params)
+    np.testing.assert_equal(chosen.predict(training.rows), repeated.predict(training.rows))
+
+
+def test_text_alone_is_measured_by_cosine():
+    assert fit(sample_training(numbers=0, categories=0)).learnt.params["metric"] == "cosine"
+    assert fit(sample_training()).learnt.params["metric"] == "euclidean"
+
+
+def test_noise_names_and_rare_codes_get_little_weight():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, 1000)
+    columns = {
+        "signal": labels + random.normal(size=1000) / 2,
+        "noise": random.normal(size=1000),
+        "ticket": [f"t{code}" for code in random.integers(0, 3000, 1000)],
+        "name": [f"first{a} last{b}" for a, b in random.integers(0, 300, (1000, 2))],
+    }
+    model = fit(training_of(columns, labels, {"name": "text"}), feature_weights="relevance")
+    assert model.importance()[0] > 0.9
+
+
+def test_features_that_tell_only_together_are_kept():
+    numbers = np.random.default_rng(0).normal(size=(1000, 2))
+    assert held_out_accuracy(numbers, (numbers[:, 0] > 0) ^ (numbers[:, 1] > 0)) > 0.93
+
+
+def test_long_tails_are_drawn_in():
+    logs = np.random.default_rng(0).normal(size=(1000, 2))
+    numbers, labels = np.sinh(8 * logs), logs.sum(1) > 0
+    assert held_out_accuracy(numbers, labels) > held_out_accuracy(numbers, labels, scale="standard")
+
+
+def test_numbers_that_move_together_do_not_drown_the_class():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, 200)
+    numbers = random.normal(size=(200, 3)).repeat(4, axis=1) * 3 + random.normal(size=(200, 12))
+    numbers[:, ::4] += 2 * labels[:, None]
+    plain, whitened = (
+        held_out_accuracy(numbers, labels, feature_weights=kind)
+        for kind in ("none", "decorrelated")
+    )
+    assert whitened > plain + 0.05
+
+
+@pytest.mark.parametrize("common_classes", [1, 2])
+@pytest.mark.parametrize("signal", [0.7, 2.0])
+@pytest.mark.parametrize("row_count", [500, 5000])
+def test_a_rare_class_is_predicted(row_count, signal, common_classes):
+    random = np.random.default_rng(0)
+    labels = np.where(
+        np.arange(row_count + 5000) % 50 == 0,
+        9,
+        random.integers(0, common_classes, row_count + 5000),
+    )
+    numbers = random.normal(size=(len(labels), 4))
+    numbers[:, 0] += signal * (labels == 9)
+    numbers[:, 1] += labels == 1
+    training = training_of(numbers[:row_count], labels[:row_count])
+    usual, balanced = (
+        labels_for(fit(training, class_weights=kind), numbers[row_count:]).count(9)
+        for kind in ("none", "balanced")
+    )
+    assert 0 < usual < balanced
+
+
+@pytest.mark.parametrize("labels", ["a", "ab", "aab", "abc"])
+@pytest.mark.parametrize("params", [{}, {"k": 1}, {"feature_weights": "decorrelated"}])
+@pytest.mark.parametrize("cells", [[0, 10, 30], ["p", "q", "r"]])
+def test_tiny_tables(cells, params, labels):
+    columns = {"x": cells[: len(labels)], "y": cells[: len(labels)]}
+    model = fit(training_of(columns, list(labels)), **params)
+    assert labels_for(model, columns)[0] == "a"
+
+
+@pytest.mark.parametrize("scale", ["minmax", "standard", "log"])
+@pytest.mark.parametrize("feature_weights", ["none", "relevance", "decorrelated"])
+def test_extreme_training_values(scale, feature_weights):
+    columns = {"x": [-1.7e308, -1e308, 1e308, 1.7e308] * 3, "y": [0, 5e-324, 0, 1e-320] * 3}
+    labels = list("aabb") * 3
+    model = fit(training_of(columns, labels), scale=scale, feature_weights=feature_weights)
+    assert labels_for(model, columns) == labels
+    assert model.importance().sum() == pytest.approx(1)
