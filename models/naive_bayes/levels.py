@@ -23,7 +23,7 @@ class Levels(NamedTuple):
         return np.log(np.maximum(totals - left_out, 0) + alpha * np.maximum(sizes, 1)[:, None])
 
     def log_likelihoods(self, alpha: float) -> Floats:
-        logs = np.log(self.counts + alpha)
+        logs: Floats = np.log(self.counts + alpha)
         logs -= np.repeat(self.log_totals(alpha), np.diff(self.starts), axis=0)
         return logs
 

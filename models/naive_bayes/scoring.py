@@ -11,8 +11,8 @@ from models.naive_bayes.bins import bin_of
 from models.naive_bayes.levels import starts_of
 from models.naive_bayes.state import State
 
-_FARTHEST = 1e100
-"""In standard deviations; keeps the square of any finite value's distance finite."""
+_LARGEST_SQUARE = 1e200
+"""Of a distance in standard deviations; keeps the evidence of any finite value finite."""
 
 
 class Tables(NamedTuple):
@@ -95,8 +95,8 @@ def score_rows(
             half = numbers[row, column] / 2
             if half == half:
                 for label in range(class_count):
-                    distance = abs(half - bells[column, 0, label]) * bells[column, 1, label]
-                    square = min(distance, _FARTHEST) ** 2
+                    distance = (half - bells[column, 0, label]) * bells[column, 1, label]
+                    square = min(distance * distance, _LARGEST_SQUARE)
                     add(
                         row,
                         column,

@@ -17,7 +17,7 @@ from models.naive_bayes.sample import sample_rows
 from models.naive_bayes.tallies import Tallies
 from models.naive_bayes.weights import fit_weights, log_probabilities
 
-_ALPHAS = (0.3, 1.0, 0.1, 0.03, 3.0)
+_ALPHAS = (0.3, 1.0, 0.1, 0.03)
 _LAPLACE = 1.0
 _CLOSE = 0.1
 """Over the root of the number of rows, about the standard error of a difference in accuracy."""
