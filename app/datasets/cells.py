@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,11 @@ _UNIT = r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})")
 _EXACT_INTEGERS = 2**53
+_NO_ROWS: Indices = np.empty(0, np.int64)
+_INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 
 NUMBER_PATTERNS: dict[DecimalMark, str] = {
-    ".": r"^[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3})"
+    ".": rf"^[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[, '’][0-9]{{3}})+|{_INDIAN_GROUPS})"
     rf"(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}$",
     ",": r"^[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+)"
     rf"(?:,[0-9]+)?|,[0-9]+){_EXPONENT}$",
@@ -43,6 +46,12 @@ def trimmed(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars(_PADDING)
 
 
+def starts_like(cells: pl.Series, pattern: str) -> bool:
+    """Whether most of the first filled cells match, which is a hint at the rest."""
+    first = cells.drop_nulls().head(9).to_list()
+    return sum(bool(re.match(pattern, cell)) for cell in first) * 3 > len(first)
+
+
 def tolerated(misfits: int, fits: int, rows: int) -> bool:
     """Whether so few cells are words that they can count as gaps among the figures."""
     return misfits * 49 <= fits or (misfits == 1 and fits > 1 and rows >= 10)
@@ -50,13 +59,14 @@ def tolerated(misfits: int, fits: int, rows: int) -> bool:
 
 def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]) -> Figures:
     """Most cells are cast at once; only those that fail are cleaned."""
-    plain = cells
-    if decimal == ",":
-        # A point now separates thousands, so a cell that holds one must fail the cast.
-        plain = cells.str.replace_many([".", ","], ["_", "."])
+    has_commas = decimal == "," and cells.dtype == pl.String
+    plain = cells.str.replace(",", ".", literal=True) if has_commas else cells
     values = plain.cast(pl.Float64, strict=False).to_numpy()
+    if has_commas:
+        has_thousands = cells.str.contains(".", literal=True).fill_null(False).to_numpy()
+        values = np.where(has_thousands, np.nan, values)
     found = read_rest(cells, values, missing, lambda rest: _spelt_numbers(rest, decimal))
-    if marks := [float(mark.replace(",", ".")) for mark in missing if _is_plain(mark)]:
+    if marks := _numeric_marks(tuple(missing)):
         return found._replace(values=np.where(np.isin(found.values, marks), np.nan, found.values))
     return found
 
@@ -65,9 +75,11 @@ def read_rest(
     cells: pl.Series, values: Floats, missing: Sequence[str], parse: Callable[[pl.Series], Floats]
 ) -> Figures:
     """Fill in `values` with what `parse` makes of the cells that have none yet."""
+    if cells.dtype != pl.String:
+        return Figures(values, _NO_ROWS)
     unread = ~np.isfinite(values)
-    if cells.dtype != pl.String or np.count_nonzero(unread) == cells.null_count():
-        return Figures(values, np.empty(0, np.int64))
+    if np.count_nonzero(unread) == cells.null_count():
+        return Figures(values, _NO_ROWS)
     rest = trimmed(cells.filter(unread))
     filled = ~rest.is_in([*missing, *_NO_FIGURE]).fill_null(True).to_numpy()
     rows = np.flatnonzero(unread)[filled]
@@ -98,8 +110,11 @@ def _spelt_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
     return values
 
 
-def _is_plain(text: str) -> bool:
-    return text[-1:].isdigit() and bool(re.fullmatch(r"[+-]?[0-9]*[.,]?[0-9]+", text))
+@lru_cache(maxsize=8)
+def _numeric_marks(missing: tuple[str, ...]) -> list[float]:
+    """A mark such as -200 also stands for -200.0."""
+    marks = (mark.replace(",", ".") for mark in missing)
+    return [float(mark) for mark in marks if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", mark)]
 
 
 def json_number(value: float) -> int | float:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain, islice
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from app.datasets.cells import (
     json_number,
     literals,
     read_numbers,
+    starts_like,
     tolerated,
 )
 from app.datasets.dates import DATE_LIKE, EITHER_ORDER, iso_date, read_dates
@@ -24,6 +26,11 @@ from models.core.table import FeatureType
 
 _MIN_ID_ROWS = 10
 _TOP_VALUES = 10
+_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]* ?(?!(?:st|nd|rd|th)$)[^\s0-9.,]{1,5}$")
+_FIGURE_LIKE = f"{NUMBER_LIKE}|{DATE_LIKE}"
+# A postcode or a telephone number. In JSON, whoever wrote "+10" as a string meant that string.
+_CODE = r"^\s*(?:0[0-9]+|\+[0-9]{8,})\s*$"
+_QUOTED_CODE = r"^\s*[0+][0-9]+\s*$"
 
 
 class ColumnSurvey:
@@ -48,96 +55,88 @@ class ColumnSurvey:
         self._words = WordTally(self._missing)
 
     def add(self, block: Block) -> None:
-        position, decimal = self._rules.position, self._rules.decimal
+        position, lines = self._rules.position, block.lines
         cells = block.part.columns[position]
-        if cells.dtype != pl.String and (decimal == "," or self._count_words):
-            cells = block.part.texts[position]
-        if cells.dtype == pl.String:
-            self._check_length(cells, block.lines)
-        tried_numbers = cells.dtype != pl.String or self._starts_with_numbers(cells)
-        if tried_numbers and self._add_numbers(cells, block.lines):
-            return
-        before = self._words.count
-        values = self._words.add(cells)
-        filled = self._words.count - before
-        if not tried_numbers:
-            if self._numbers.count or values.str.contains(NUMBER_LIKE).any():
-                self._add_numbers(cells, block.lines, words_counted=True)
+        if self._count_words or not block.part.floats_follow(self._rules.decimal, self._missing):
+            cells = cells if cells.dtype == pl.String else block.part.texts[position]
+        untried = {self._add_numbers: [self._numbers], self._add_dates: list(self._dates.values())}
+        # Counting words costs most, so it is left out while the cells are clearly figures.
+        if not self._count_words and (add := self._likely(cells)):
+            del untried[add]
+            if filled := add(cells, lines):
+                self._skipped_words = True
+                for tally in chain(*untried.values()):
+                    tally.misfits += filled
+                return
+        values, counts = self._words.add(cells)
+        filled = int(counts.sum())
+        figures = int(counts.to_numpy()[values.str.contains(_FIGURE_LIKE).to_numpy()].sum())
+        for add, tallies in untried.items():
+            if figures * 10 > filled or any(tally.count for tally in tallies):
+                add(cells, lines)
             else:
-                self._numbers.misfits += filled
-        self._add_dates(cells, values, filled, block.lines)
+                for tally in tallies:
+                    tally.misfits += filled
 
     def needs_words(self, rows: int) -> bool:
-        """Whether parts were passed over as numbers, in a column that then proved not to be one."""
-        return self._skipped_words and not self._is_number(rows)
+        """Whether parts were passed over as figures, in a column that then proved to hold words."""
+        return self._skipped_words and not (self._is_number(rows) or self._is_date(rows))
 
     def is_empty(self) -> bool:
         words = self._words
         return not (self._skipped_words or words.count or words.gaps.keys() - {""})
 
     def describe(self, name: str, rows: int) -> ColumnInfo:
-        declared = self._heading.type
-        order = self._date_order()
         if self._is_number(rows):
             return self._describe_numbers(name, rows)
-        if declared in (None, "date") and self._dates[order].fits(rows):
-            return self._describe_dates(name, rows, order)
+        if self._is_date(rows):
+            return self._describe_dates(name, rows, self._date_order())
         return self._describe_words(name, rows)
 
-    def _check_length(self, cells: pl.Series, lines: Sequence[int]) -> None:
-        limits = self._intake.limits
-        if (cells.str.len_bytes() > limits.max_cell_characters).any():
-            for row in (cells.str.len_chars() > limits.max_cell_characters).arg_true():
-                place = self._intake.places([lines[row]])
-                raise limits.exceeded("max_cell_characters", f"The length of a cell in {place}")
+    def _likely(self, cells: pl.Series) -> Callable[[pl.Series, Sequence[int]], int] | None:
+        if cells.dtype != pl.String:
+            return self._add_numbers
+        if starts_like(cells, DATE_LIKE):
+            return self._add_dates
+        return self._add_numbers if starts_like(cells, NUMBER_LIKE) else None
 
-    def _starts_with_numbers(self, cells: pl.Series) -> bool:
-        first = cells.head(5).to_list()
-        return not self._count_words and any(re.match(NUMBER_LIKE, cell or "") for cell in first)
-
-    def _add_numbers(
-        self, cells: pl.Series, lines: Sequence[int], words_counted: bool = False
-    ) -> bool:
-        """Tally numbers. True if there was so little else that words need not be counted."""
-        tally, before = self._numbers, self._numbers.count
+    def _add_numbers(self, cells: pl.Series, lines: Sequence[int]) -> int:
+        """Returns the number of filled cells if they are clearly numbers, else 0."""
         figures = read_numbers(cells, self._rules.decimal, self._missing)
-        tally.add(figures, cells, lines)
-        if tally.whole and not self._has_codes:
-            self._has_codes = self._holds_codes(cells)
-        fits, misfits = tally.count - before, len(figures.misfits)
-        is_clear = tolerated(misfits, fits, len(cells)) and not (self._has_codes and tally.whole)
-        if words_counted or not is_clear or (cells.dtype == pl.String and not fits):
-            return False
-        self._skipped_words = True
-        for dates in self._dates.values():
-            dates.misfits += fits + misfits
-        return True
+        fits, misfits = self._numbers.add(figures, cells, lines), len(figures.misfits)
+        if cells.dtype != pl.String:
+            return max(fits, 1)
+        if fits and self._numbers.whole and not self._has_codes:
+            is_quoted = self._heading.origin == "strings"
+            self._has_codes = cells.str.contains(_QUOTED_CODE if is_quoted else _CODE).any()
+        is_clear = fits and tolerated(misfits, fits, len(cells)) and not self._is_codes()
+        return fits + misfits if is_clear else 0
 
-    def _holds_codes(self, cells: pl.Series) -> bool:
-        return cells.dtype == pl.String and cells.str.contains(r"^\s*0[0-9]+\s*$").any()
-
-    def _add_dates(
-        self, cells: pl.Series, values: pl.Series, filled: int, lines: Sequence[int]
-    ) -> None:
-        tallies = self._dates
-        if not any(t.count for t in tallies.values()) and not values.str.contains(DATE_LIKE).any():
-            for tally in tallies.values():
-                tally.misfits += filled
-            return
-        either_order = values.filter(values.str.contains(EITHER_ORDER))
-        figures = None
-        for order, tally in tallies.items():
+    def _add_dates(self, cells: pl.Series, lines: Sequence[int]) -> int:
+        """Returns the number of filled cells if they are clearly dates, else 0."""
+        either_order = cells.filter(cells.str.contains(EITHER_ORDER))
+        if len(either_order) and not self._either_order:
+            self._either_order = either_order[0].strip()
+        figures, filled = None, 0
+        for order, tally in self._dates.items():
             if figures is None or len(either_order):
                 figures = read_dates(cells, order, self._missing)
-            tally.add(figures, cells, lines)
-        if len(either_order):
-            self._either_order = self._either_order or str(either_order.min())
+            fits, misfits = tally.add(figures, cells, lines), len(figures.misfits)
+            if fits and tolerated(misfits, fits, len(cells)):
+                filled = fits + misfits
+        return filled
+
+    def _is_codes(self) -> bool:
+        return self._has_codes and self._numbers.whole
+
+    def _is_date(self, rows: int) -> bool:
+        return self._heading.type in (None, "date") and self._dates[self._date_order()].fits(rows)
 
     def _is_number(self, rows: int) -> bool:
         tally = self._numbers
         if self._heading.type is not None:
             return self._heading.type == "number" and tally.count > 0
-        return tally.fits(rows) and not (self._has_codes and tally.whole)
+        return tally.fits(rows) and not self._is_codes()
 
     def _date_order(self) -> DateOrder:
         """The order that more cells fit, else the one that goes with the file's other habits."""
@@ -190,6 +189,7 @@ class ColumnSurvey:
             self._heading.origin == "text" and all_numbers and not self._has_codes
         )
         profile = Profile(distinct=distinct)
+        self._report_units(name)
         if self._is_text(distinct, filled):
             return self._info(name, "text", False, rows - filled, profile)
         is_unique_code = words.all_codes and distinct == filled and numbers.count * 2 < filled
@@ -204,7 +204,7 @@ class ColumnSurvey:
         profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
         if not filled:
             self._intake.warn("empty_column", f"{name!r} has no values.", name)
-        elif numbers.count > numbers.misfits > 0 and self._heading.type is None:
+        elif self._heading.type is None and numbers.falls_short():
             self._intake.warn(
                 "mostly_numbers",
                 f"{name!r} is a category: most cells are numbers, but {numbers.misfits:,} are not"
@@ -241,6 +241,16 @@ class ColumnSurvey:
                 "spellings_merged",
                 f"In {name!r}, other spellings were merged with the commonest, reading "
                 f"{', '.join(pairs)}. Set merge_spellings=false to keep them apart.",
+                name,
+            )
+
+    def _report_units(self, name: str) -> None:
+        values = list(islice(self._words.counts, 20))
+        if len(values) > 5 and self._heading.type is None and all(map(_WITH_UNIT.match, values)):
+            self._intake.warn(
+                "numbers_with_units",
+                f"{name!r} holds numbers with units, such as {shown(min(values))}, and is not read "
+                "as numbers. Move the unit into the column's name.",
                 name,
             )
 

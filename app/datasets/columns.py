@@ -62,7 +62,7 @@ class CategoryColumn:
     ) -> None:
         """With `known`, a model's categories decide what is a value, not the file's habits."""
         self._rules = rules
-        texts = set(map(label_text, known or ()))
+        texts = self._known = {label_text(label): label for label in known or ()}
         self._gaps = {"", *missing}.difference(rules.kept if known is None else texts)
         self._spellings = {a: b for a, b in rules.spellings.items() if a not in texts}
         self._codes: Codes = np.empty(rows, np.int32)
@@ -81,10 +81,11 @@ class CategoryColumn:
 
     def coded(self) -> Coded:
         texts = list(self._positions)
-        if not self._rules.literals:
+        if not (self._rules.literals or any(not isinstance(v, str) for v in self._known.values())):
             return Coded(self._codes, texts)
+        labels = map(self._known.get, texts, literals(texts, self._rules.decimal))
         # 7 and 7.0 become one value.
-        merged = Coded.of([*literals(texts, self._rules.decimal), None])
+        merged = Coded.of([*labels, None])
         return Coded(merged.codes[self._codes], merged.values)
 
 

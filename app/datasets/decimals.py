@@ -1,16 +1,15 @@
 """Which mark is the decimal one: a column's own cells say, else its neighbours', else a default."""
 
-import re
 from typing import NamedTuple
 
 import polars as pl
 
-from app.datasets.cells import NUMBER_LIKE, NUMBER_PATTERNS, bare_numbers, trimmed
+from app.datasets.cells import NUMBER_LIKE, NUMBER_PATTERNS, bare_numbers, starts_like, trimmed
 from app.datasets.intake import Intake
 from app.datasets.options import DecimalMark
 from app.datasets.parts import Part
 
-_SAMPLE_CELLS = 2000
+_SAMPLE_CELLS = 1000
 
 
 class Choice(NamedTuple):
@@ -37,9 +36,16 @@ def choose_decimals(part: Part, intake: Intake) -> list[Choice]:
         if cells.dtype == pl.String
     }
     semicolons = reading.delimiter == ";"
-    if reading.format == "delimited" and (semicolons or _marks(found) == {","}):
-        found = {place: _evidence(cells) for place, cells in enumerate(part.head)} | found
+    if semicolons or "," in {part.decimal, *_marks(found)}:
+        for place in set(range(part.width)) - found.keys():
+            evidence = _evidence(part.head[place])
+            # Fractions may start further down.
+            if evidence == _Evidence() and (part.columns[place] % 1 > 0).any():
+                evidence = _evidence(part.texts[place])
+            found[place] = evidence
     marks = _marks(found)
+    # In other formats, numbers that are stored as such do not follow the text around them.
+    is_uniform = len(marks) == 1 and reading.format == "delimited"
     if marks == {","}:
         reading.decimal = ","
     choices = []
@@ -47,12 +53,13 @@ def choose_decimals(part: Part, intake: Intake) -> list[Choice]:
         mark, either_way = found.get(place, _Evidence())
         if mark:
             choices.append(Choice(mark))
-        elif len(marks) == 1 and reading.format == "delimited":
+        elif is_uniform:
             unusual = reading.decimal == reading.delimiter
             choices.append(Choice(reading.decimal, either_way if unusual else None))
         else:
-            comma = semicolons and "," in (either_way or "")
-            choices.append(Choice("," if comma else ".", either_way))
+            has_comma = "," in (either_way or "")
+            doubt = either_way if has_comma or semicolons or "," in marks else None
+            choices.append(Choice("," if has_comma and semicolons else ".", doubt))
     return choices
 
 
@@ -61,15 +68,17 @@ def _marks(found: dict[int, _Evidence]) -> set[DecimalMark]:
 
 
 def _evidence(cells: pl.Series) -> _Evidence:
-    cells = cells.drop_nulls()
-    if not any(re.match(NUMBER_LIKE, cell) for cell in cells.head(20).to_list()):
+    if not starts_like(cells, NUMBER_LIKE):
         return _Evidence()
-    marked = cells.filter(cells.str.contains("[.,]"))
-    sample = bare_numbers(trimmed(marked.gather_every(len(marked) // _SAMPLE_CELLS + 1)))
+    sample = cells.drop_nulls()
+    sample = sample.gather_every(len(sample) // _SAMPLE_CELLS + 1)
+    if not sample.str.contains("[.,]").any():
+        sample = cells
+    sample = bare_numbers(trimmed(sample.filter(sample.str.contains("[.,]"))))
     point, comma = (sample.str.contains(pattern) for pattern in NUMBER_PATTERNS.values())
     if (point | comma).sum() * 2 <= len(sample):
         return _Evidence()
-    lead = point.sum() - comma.sum()
+    lead = int(point.sum()) - int(comma.sum())
     if lead:
         return _Evidence("." if lead > 0 else ",")
     return _Evidence(either_way=next(iter(sample.filter(point & comma)), None))

@@ -43,20 +43,15 @@ def _ingest(
 ) -> Description:
     survey = Survey(new_intake())
     blocks = read(survey.intake)
-
-    def next_part() -> bytes | None:
-        if (block := next(blocks, None)) is None:
-            return None
-        survey.add(block)
-        return block.part.data
-
-    # The next part is parsed while this one waits for the disk.
-    with ThreadPoolExecutor(1) as pool:
-        data, index = next_part(), 0
-        while data is not None:
-            coming = pool.submit(next_part)
-            put_part(index, data)
-            data, index = coming.result(), index + 1
+    # While one part is stored, it is also surveyed, and the next is parsed.
+    with ThreadPoolExecutor(2) as pool:
+        block, index = next(blocks, None), 0
+        while block is not None:
+            surveying = pool.submit(survey.add, block)
+            coming = pool.submit(next, blocks, None)
+            put_part(index, block.part.data)
+            surveying.result()
+            block, index = coming.result(), index + 1
     if unsettled := survey.unsettled():
         survey = Survey(new_intake(), unsettled)
         for block in read(survey.intake):

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from app.datasets import parts
 from app.datasets.description import Reading
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.parts import PART_BYTES, Part
+from app.datasets.parts import Part
 from models.core.problems import Notice, Problem
 from models.core.table import Feature, FeatureType
 
 Row = list[str]
+
+HEAD_ROWS = 300
+"""How many rows settle a file's delimiter and layout."""
 
 
 class Line(NamedTuple):
@@ -80,7 +84,7 @@ def in_blocks(lines: Iterable[Line]) -> Iterator[Block]:
     numbers: list[int] = []
     size = 0
     for number, cells in lines:
-        if size >= PART_BYTES:
+        if size >= parts.PART_BYTES:
             yield Block(Part.of_rows(rows, len(cells)), numbers)
             rows, numbers, size = [], [], 0
         rows.append(cells)

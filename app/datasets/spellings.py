@@ -14,7 +14,7 @@ def merged_spellings(counts: Mapping[str, int]) -> dict[str, str]:
         # Letter case tells codes apart: a and A, Aa and AA, x7Q and x7q.
         is_code = len(key) == 1 or (key.isascii() and (all_short or _is_mixed(key)))
         groups.setdefault(key if is_code else key.casefold(), []).append(value)
-    merged = {}
+    merged: dict[str, str] = {}
     for group in groups.values():
         if len(group) > 1:
             commonest, *others = sorted(group, key=lambda value: (-counts[value], value))

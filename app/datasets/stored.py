@@ -10,6 +10,7 @@ import polars as pl
 from app.datasets.columns import CategoryColumn, FigureColumn, TextColumn, json_values
 from app.datasets.csv_output import FORMULA, SIGNED_NUMBER, csv_bytes
 from app.datasets.description import CellRules, Description
+from app.datasets.options import DecimalMark
 from app.datasets.parts import Part
 from models.core.labels import Label
 from models.core.problems import Notice
@@ -65,7 +66,7 @@ class StoredTable:
         coded: list[CategoryColumn] = []
         texts: list[TextColumn] = []
         columns: list[tuple[int, _Column]] = []
-        plain = set()
+        marks: dict[int, DecimalMark] = {}
         for feature in features:
             rules = self._rules(feature.name)
             if feature.is_numeric:
@@ -79,9 +80,9 @@ class StoredTable:
             else:
                 texts.append(TextColumn(rules, self._missing))
                 columns.append((rules.position, texts[-1]))
-            if feature.type == "number" and rules.decimal == ".":
-                plain.add(rules.position)
-        self._fill(columns, plain, parts)
+            if feature.type == "number":
+                marks[rules.position] = rules.decimal
+        self._fill(columns, marks, parts)
         first_row = self._starts[parts.start]
         notices = [notice for column in figures for notice in column.notices(first_row, strict)]
         table = Table(features, numbers, [c.coded() for c in coded], [c.texts for c in texts])
@@ -121,7 +122,9 @@ class StoredTable:
         found = Part(self._get_part(index)).read(positions)
         return [found[position] for position in positions]
 
-    def _fill(self, columns: list[tuple[int, _Column]], plain: set[int], parts: range) -> None:
+    def _fill(
+        self, columns: list[tuple[int, _Column]], marks: dict[int, DecimalMark], parts: range
+    ) -> None:
         def add(found: dict[int, pl.Series], start: int) -> None:
             for position, column in columns:
                 column.add(found[position], start)
@@ -130,7 +133,9 @@ class StoredTable:
         with ThreadPoolExecutor(1) as pool:
             adding, start = None, 0
             for index in parts:
-                found = Part(self._get_part(index)).read((place for place, _ in columns), plain)
+                part = Part(self._get_part(index))
+                plain = {n for n, mark in marks.items() if part.floats_follow(mark, self._missing)}
+                found = part.read((place for place, _ in columns), plain)
                 if adding:
                     adding.result()
                 adding = pool.submit(add, found, start)

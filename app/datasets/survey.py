@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+import polars as pl
+
 from app.datasets.cells import DEFAULT_MISSING
 from app.datasets.column_survey import ColumnSurvey
 from app.datasets.decimals import Choice, choose_decimals
@@ -33,6 +35,7 @@ class Survey:
                 f"The file has more than {intake.expected.max_rows:,} rows. Upload it as a dataset "
                 "and start a scoring job.",
             )
+        _check_cell_lengths(block, intake)
         choices = [Choice(".")] * part.width if self._columns else choose_decimals(part, intake)
         for place in range(len(self._columns), part.width):
             count_words = place in self._count_words
@@ -83,6 +86,15 @@ class Survey:
             too_wide = expected and width > len(expected.columns) and width - 1 not in places
             return list(range(width - 1 if too_wide else width))
         return list(range(places[0], places[-1] + 1)) if places else []
+
+
+def _check_cell_lengths(block: Block, intake: Intake) -> None:
+    limit = intake.limits.max_cell_characters
+    texts = [cells for cells in block.part.columns if cells.dtype == pl.String]
+    if texts and len(block.part.data) > limit and (pl.concat(texts).str.len_bytes() > limit).any():
+        for row in (pl.concat(texts).str.len_chars() > limit).arg_true():
+            place = intake.places([block.lines[row % len(block.lines)]])
+            raise intake.limits.exceeded("max_cell_characters", f"The length of a cell in {place}")
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -1,12 +1,12 @@
 """Running summaries of a column, in memory that hardly grows with its length."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from app.datasets.cells import Figures, tolerated, trimmed
 from app.datasets.description import Profile
@@ -18,7 +18,7 @@ _WORD_SAMPLE = 200
 _EXAMPLES = 5
 _PERCENTAGES = np.array([5, 25, 50, 75, 95])
 # Scripts without spaces count a word for every few letters.
-_WORD = r"[ぁ-ヿ一-鿿]{1,3}|[ก-๛]{1,6}|[^\sぁ-ヿ一-鿿ก-๛]+"
+_WORD = re.compile(r"[ぁ-ヿ一-鿿]{1,3}[0-9]*|[ก-๛]{1,6}|[^\sぁ-ヿ一-鿿ก-๛]+")
 
 
 class FigureTally:
@@ -34,7 +34,8 @@ class FigureTally:
         self._sample: Floats = np.empty(0)
         self._stride = 1
 
-    def add(self, figures: Figures, cells: pl.Series, lines: Sequence[int]) -> None:
+    def add(self, figures: Figures, cells: pl.Series, lines: Sequence[int]) -> int:
+        """Returns how many of the cells hold a value."""
         self.misfits += len(figures.misfits)
         for row in figures.misfits[: _EXAMPLES - len(self.examples)].tolist():
             self.examples.append((lines[row], cells[row].strip()))
@@ -50,9 +51,15 @@ class FigureTally:
         while len(self._sample) > _SAMPLE_VALUES:
             self._sample = self._sample[_one_in(2, len(self._sample))]
             self._stride *= 2
+        return len(values)
 
     def fits(self, rows: int) -> bool:
         return self.count > 0 and tolerated(self.misfits, self.count, rows)
+
+    def falls_short(self) -> bool:
+        """Whether a few cells, or one recurring word, are all that keep the column from fitting."""
+        is_one_word = len({cell for _, cell in self.examples}) == 1
+        return 0 < self.misfits * (1 if is_one_word else 4) <= self.count
 
     def is_run(self, rows: int) -> bool:
         """Whether the rows hold consecutive integers, in any order."""
@@ -88,14 +95,15 @@ class WordTally:
     def __init__(self, missing: Sequence[str]) -> None:
         self.count = 0
         self.counts: Counter[str] = Counter()
-        """Exact while there are few values; after that, the first ones seen."""
+        """Exact while there are few values; after that, the commonest of each part."""
         self.gaps: Counter[str] = Counter()
         self.all_codes = True
         self._missing = ["", *missing]
-        self._hashes: list[NDArray[np.uint64]] = []
+        self._is_complete = True
+        self._hashes: list[pl.Series] = []
 
-    def add(self, cells: pl.Series) -> pl.Series:
-        """Count the cells, and return their distinct values without the gaps."""
+    def add(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """Count the cells. Returns their distinct values without the gaps, and the counts."""
         values, counts = cells.drop_nulls().value_counts().get_columns()
         values = trimmed(values)
         is_gap = values.is_in(self._missing)
@@ -103,25 +111,30 @@ class WordTally:
             _count(self.gaps, values.filter(is_gap), counts.filter(is_gap))
             values, counts = values.filter(~is_gap), counts.filter(~is_gap)
         self.count += int(counts.sum())
-        self._hashes.append(values.hash().to_numpy())
-        if len(self.counts) + len(values) <= 2 * _COUNTED_VALUES:
+        if self._is_complete and len(self.counts) + len(values) <= _COUNTED_VALUES:
             _count(self.counts, values, counts)
         else:
-            room = max(_WORD_SAMPLE, _COUNTED_VALUES - len(self.counts))
-            commonest = pl.DataFrame([values, counts]).top_k(room, by=["count", values.name])
-            _count(self.counts, *commonest.get_columns())
+            self._add_many(values, counts)
         self.all_codes = self.all_codes and values.str.contains("^[!-~]+$").all()
-        return values
+        return values, counts
+
+    def _add_many(self, values: pl.Series, counts: pl.Series) -> None:
+        if self._is_complete:
+            self._hashes.append(pl.Series(list(self.counts), dtype=pl.String).hash())
+            self._is_complete = False
+        self._hashes.append(values.hash())
+        commonest = pl.DataFrame([values, counts]).top_k(_WORD_SAMPLE, by=["count", values.name])
+        _count(self.counts, *commonest.get_columns())
 
     def distinct(self) -> int:
-        return pl.Series(np.concatenate(self._hashes)).n_unique() if self._hashes else 0
+        return len(self.counts) if self._is_complete else pl.concat(self._hashes).n_unique()
 
     def mean_words(self) -> float:
         if self.all_codes or not self.counts:
             return 1
         values = sorted(self.counts)[:: len(self.counts) // _WORD_SAMPLE + 1]
-        words = pl.Series(values).str.count_matches(_WORD).to_numpy()
-        return float(np.average(words, weights=[self.counts[value] for value in values]))
+        words = sum(len(_WORD.findall(value[:500])) * self.counts[value] for value in values)
+        return words / sum(self.counts[value] for value in values)
 
 
 def _count(counter: Counter[str], values: pl.Series, counts: pl.Series) -> None:

@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from app.datasets.intake import Block, Heading, Intake, Line, in_blocks, unreadable
 from app.datasets.readers.decoding import encoding_of
-from app.datasets.readers.documents import bitmap_lines, pixel_headings
+from app.datasets.readers.documents import bitmap_lines, pixel_headings, text_heading
 from models.core.problems import Problem
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".arff", ".data")
@@ -116,8 +116,8 @@ def _rows(
         found = (len(lines), len(lines[0])) if lines else None
         if number == 1:
             shape = found
-            cells = pixel_headings(shape[0] * shape[1], intake) if shape else []
-            intake.headings = [Heading("label", "category"), *(cells or [Heading("text", "text")])]
+            cells = pixel_headings(shape[0] * shape[1], intake) if shape else [text_heading(intake)]
+            intake.headings = [Heading("label", "category"), *cells]
         if shape and found != shape:
             raise Problem(
                 "invalid_bitmap",
@@ -131,7 +131,7 @@ def _text(archive: ZipFile, member: ZipInfo, path: PurePosixPath, intake: Intake
     # No encoding takes more than four bytes for a character.
     intake.limits.enforce("max_cell_characters", member.file_size // 4, f"The length of {path}")
     data = archive.read(member)
-    if (encoding := encoding_of(data, intake)) is None:
+    if (encoding := encoding_of([data], intake)) is None:
         raise Problem(
             "unknown_format",
             f"{str(path)!r} is not a text or a text bitmap. Remove it, or set folder to the part "

@@ -106,7 +106,7 @@ class Body:
             return True
         # Padded to the table's width, it could be a row with gaps: ask for a sentence.
         is_prose = ":" in text or " " in text
-        return is_prose and self._layout.width > 2 and not self._intake.expected
+        return is_prose and columns.mean_filled > 2 and not self._intake.expected
 
     def _is_total(self, cells: Row) -> bool:
         texts = [(place, cell.strip()) for place, cell in enumerate(cells) if cell.strip()]

@@ -1,30 +1,54 @@
 """Bytes to text."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import chardet
 
-from app.datasets.intake import Intake
+from app.datasets.intake import Intake, shown
 from models.core.problems import Problem
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))] + ["gb18030"]
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 18
+_SAMPLE_BYTES = 1 << 15
 
 
-def encoding_of(data: bytes, intake: Intake) -> str | None:
+def encoding_of(pieces: Iterable[bytes], intake: Intake) -> str | None:
     """None if the bytes are not text."""
     if given := intake.options.encoding:
         return given
-    found = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_UNICODE + _WINDOWS, compat_names=False
-    )["encoding"]
-    return "utf-8" if found == "ascii" else found
+    sample = _telling_bytes(pieces)
+    found = chardet.detect(sample, include_encodings=_UNICODE + _WINDOWS, compat_names=False)
+    encoding = "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    is_doubtful = encoding in _WINDOWS and encoding != "cp1252" and len(sample) < 100
+    if is_doubtful and not any(notice["code"] == "encoding_guessed" for notice in intake.warnings):
+        text = shown(sample.decode(str(encoding), "replace"))
+        message = f"Read as {encoding}, which gives {text}. If that is garbled, set encoding."
+        intake.warn("encoding_guessed", message)
+    return encoding
+
+
+def _telling_bytes(pieces: Iterable[bytes]) -> bytes:
+    """The words that are not ASCII. Among a table's digits, the detector would overlook them."""
+    words: dict[bytes, None] = {}
+    for index, piece in enumerate(pieces):
+        if index == 0 and b"\0" in piece:  # UTF-16 or not text: neither has such words.
+            return piece[: 2 * _SAMPLE_BYTES]
+        if not piece.isascii():
+            lines = b"\n".join(line for line in piece.splitlines() if not line.isascii())
+            words.update((w, None) for w in re.split(rb"[\0-/;]+", lines) if not w.isascii())
+            if index > 0 or sum(map(len, words)) > _SAMPLE_BYTES:
+                break
+    return b" ".join(words)
 
 
 def as_utf8(path: Path, intake: Intake, scratch: Path) -> Path:
     """The file itself if it is UTF-8, else a copy that is."""
-    encoding = intake.reading.encoding = encoding_of(_telling_bytes(path), intake)
+    with path.open("rb") as file:
+        pieces = iter(lambda: file.read(_PIECE_BYTES) + file.readline(1 << 24), b"")
+        encoding = intake.reading.encoding = encoding_of(pieces, intake)
     if encoding is None:
         raise Problem(
             "unknown_format",
@@ -49,15 +73,3 @@ def undecodable(error: UnicodeError, encoding: str | None) -> Problem:
         f"The data is not valid {encoding or 'Unicode'} text{near}. Save it as UTF-8, or set "
         "encoding.",
     )
-
-
-def _telling_bytes(path: Path) -> bytes:
-    """All of a small file; of a large one, the first few MB that are not plain ASCII."""
-    pieces: list[bytes] = []
-    with path.open("rb") as file:
-        while len(pieces) < 4 and (piece := file.read(_PIECE_BYTES)):
-            if not pieces or not piece.isascii() or b"\0" in piece:
-                pieces.append(piece + file.readline(_PIECE_BYTES))
-                if b"\0" in piece:
-                    return b"".join(pieces)[: len(pieces) * _PIECE_BYTES]
-    return b"".join(pieces)

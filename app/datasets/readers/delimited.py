@@ -5,7 +5,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,12 +12,15 @@ import numpy as np
 import polars as pl
 
 from app.datasets import parts
-from app.datasets.intake import Block, Intake, Line, in_blocks
+from app.datasets.cells import trimmed
+from app.datasets.intake import Block, Intake, Line, Row, in_blocks
+from app.datasets.matching import name_key
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
 from app.datasets.parts import Part
 from app.datasets.readers.body import Body
 from app.datasets.readers.dialect import BrokenQuote, Dialect, guess_delimiter, quotes_are_text
-from app.datasets.readers.layout import HEAD_ROWS, Layout, find_layout
+from app.datasets.readers.header import is_figure
+from app.datasets.readers.layout import Layout, find_layout
 from models.core.problems import Problem, TooLarge
 
 _HEAD_BYTES = 1 << 20
@@ -41,7 +43,11 @@ def read_delimited(path: Path, intake: Intake) -> Iterator[Block]:
 def sniff(lines: Sequence[str], intake: Intake) -> Dialect:
     options = intake.options
     quote = None if options.quote == "none" else options.quote or '"'
-    delimiter = options.delimiter or guess_delimiter(lines, quote)
+    names = map(name_key, intake.expected.columns if intake.expected else ())
+    is_one_column = bool(lines) and name_key(lines[0]).strip('"') in names
+    delimiter = options.delimiter or (
+        NO_DELIMITER if is_one_column else guess_delimiter(lines, quote)
+    )
     if options.quote is None and quotes_are_text(lines, delimiter):
         quote = None
     return Dialect(delimiter, quote)
@@ -64,10 +70,9 @@ def _read_head(file: BinaryIO, intake: Intake) -> tuple[Dialect, Layout]:
         intake.options = intake.options.model_copy(update={"delimiter": delimiter})
     table = lines[skipped:]
     dialect = sniff(table, intake)
-    intake.check_width(table[-1].count(dialect.delimiter) // 100 if table else 0)
     intake.reading.delimiter = "none" if dialect.delimiter == NO_DELIMITER else dialect.delimiter
     intake.reading.quote = dialect.quote or "none"
-    head = [Line(n + skipped, cells) for n, cells in islice(dialect.rows(table), HEAD_ROWS)]
+    head = [Line(n + skipped, cells) for n, cells in dialect.head(table)]
     layout = find_layout(head, intake)
     file.seek(start + len("".join(lines[: layout.start - 1]).encode()))
     return dialect, layout
@@ -169,7 +174,10 @@ class _Reader:
             quoted = sum(cells.str.count_matches(delimiter, literal=True).sum() for cells in texts)
             if text.count(delimiter.encode()) - quoted != rows * (part.width - 1):
                 return None
-        if _has_blank_row(columns):
+        if _has_row(columns, [""] * part.width) or _has_row(columns, self._layout.header):
+            return None
+        # Polars takes a quote that follows a space for text.
+        if any(cells.str.contains(f"^ +{quote}").any() for cells in texts):
             return None
         heights = np.ones(rows, np.int64)
         if has_quotes and text.count(b"\n", 0, -1) >= rows:
@@ -180,36 +188,32 @@ class _Reader:
         return Block(part, (ends - heights).data)
 
     def _may_be_regular(self, text: bytes, is_last: bool) -> bool:
-        (delimiter, quote), header = self._dialect, self._layout.header
+        delimiter = self._dialect.delimiter
         if len(text) < _TAIL_BYTES or self._layout.width == 1 or delimiter == WIDE_SPACES:
             return False
-        signs = [f"{delimiter} {quote}"] if quote and quote.encode() in text else []
-        if delimiter == SPACES:
-            signs += ["  ", "\t", "\n ", " \n", " \r"]
-        if any(sign.encode() in text for sign in signs) or text.startswith(b" "):
-            return False
-        if header and _repeats_header(text, header, delimiter):
+        paddings = (b"  ", b"\t", b"\n ", b" \n", b" \r")
+        if delimiter == SPACES and (text.startswith(b" ") or any(pad in text for pad in paddings)):
             return False
         last = text[text.rfind(b"\n") + 1 :] if is_last else b""
         return not any(
-            self._body.may_be_footer(row.cells) for row in self._dialect.rows(split_lines(last))
+            self._body.may_be_footer(row.cells) for row in self._dialect.head(split_lines(last))
         )
 
 
-def _repeats_header(text: bytes, header: list[str], delimiter: str) -> bool:
-    longest = max(header, key=len).encode()
-    if longest not in text:
+def _has_row(columns: list[pl.Series], wanted: Row | None) -> bool:
+    """Whether some row may hold just these cells."""
+    if wanted is None:
         return False
-    between = f"[ \"']*{re.escape(delimiter)}[ \"']*"
-    return bool(re.search(between.join(map(re.escape, header[:20])).encode(), text))
-
-
-def _has_blank_row(columns: list[pl.Series]) -> bool:
-    blank = None
-    for cells in sorted(columns, key=lambda cells: cells.dtype == pl.String):
+    matches = None
+    pairs = zip(columns, wanted, strict=False)
+    for cells, cell in sorted(pairs, key=lambda pair: pair[0].dtype == pl.String):
         if cells.dtype == pl.String:
-            cells = cells.str.strip_chars().replace("", None)
-        blank = cells.is_null() if blank is None else blank & cells.is_null()
-        if not blank.any():
+            same = trimmed(cells).fill_null("") == cell
+        elif is_figure(cell):
+            continue
+        else:
+            same = cells.is_null()
+        matches = same if matches is None else matches & same
+        if not matches.any():
             return False
-    return True
+    return matches is not None

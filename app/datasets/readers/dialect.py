@@ -5,15 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.datasets.cells import NUMBER_LIKE
-from app.datasets.intake import Line, Row
+from app.datasets.intake import HEAD_ROWS, Line, Row
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
 
-_SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 200_000
+_HEAD_CELLS = 20_000
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?"
 _SPACED_NUMBERS = re.compile(rf"\s*{_NUMBER}(?: +{_NUMBER})+\s*")
 
@@ -32,16 +30,13 @@ class Dialect(NamedTuple):
 
     def split(self, lines: Sequence[str], first: int = 1) -> Iterator[Line | BrokenQuote]:
         """The rows in these lines, of which the first has the number `first`."""
-        delimiter = self.delimiter
-        if delimiter == SPACES:
-            lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-        elif delimiter == WIDE_SPACES:
-            delimiter = "\t"
-            lines = [re.sub(r"\s{2,}", "\t", line.strip()) + "\n" for line in lines]
+        delimiter = "\t" if self.delimiter == WIDE_SPACES else self.delimiter
         done = 0
         while done < len(lines):
             start = done
-            reader = self._reader(map(lines.__getitem__, range(start, len(lines))), delimiter)
+            rest = map(lines.__getitem__, range(start, len(lines)))
+            is_spaced = self.delimiter in (SPACES, WIDE_SPACES)
+            reader = self._reader(map(self._unpadded, rest) if is_spaced else rest, delimiter)
             try:
                 for cells in reader:
                     yield Line(first + done, cells)
@@ -49,17 +44,32 @@ class Dialect(NamedTuple):
             except csv.Error as error:
                 if "field limit" in str(error):
                     raise
-                yield self._mended(
-                    lines[done], first + done, delimiter, "end of data" in str(error)
-                )
+                line, is_unclosed = self._unpadded(lines[done]), "end of data" in str(error)
+                yield self._mended(line, first + done, delimiter, is_unclosed)
                 done += 1
 
-    def rows(self, lines: Sequence[str]) -> Iterator[Line]:
-        return (row.line if isinstance(row, BrokenQuote) else row for row in self.split(lines))
+    def head(self, lines: Sequence[str]) -> list[Line]:
+        """The first filled rows of lines that may end in the middle of a row."""
+        rows: list[Line] = []
+        cells = 0
+        for row in self.split(lines):
+            is_cut = isinstance(row, BrokenQuote) and row.is_unclosed and len(rows) > 1
+            if is_cut or len(rows) == HEAD_ROWS or (cells > _HEAD_CELLS and len(rows) > 20):
+                break
+            line = row.line if isinstance(row, BrokenQuote) else row
+            if "".join(line.cells).strip():
+                rows.append(line)
+                cells += len(line.cells)
+        return rows
 
-    def _reader(
-        self, lines: Iterator[str], delimiter: str, escape: str | None = None
-    ) -> "csv.Reader":
+    def _unpadded(self, line: str) -> str:
+        if self.delimiter == SPACES:
+            return line.replace("\t", " ").strip() + "\n"
+        if self.delimiter == WIDE_SPACES:
+            return re.sub(r"\s{2,}", "\t", line.strip()) + "\n"
+        return line
+
+    def _reader(self, lines: Iterator[str], delimiter: str, escape: str | None = None) -> Any:
         return csv.reader(
             lines,
             delimiter=delimiter,
@@ -83,13 +93,8 @@ class Dialect(NamedTuple):
 
 def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
     """The delimiter that gives the most lines the same number of cells."""
-    size, sample = 0, []
-    for line in islice(filter(str.strip, lines), _SAMPLE_LINES):
-        sample.append(line)
-        if (size := size + len(line)) > _SAMPLE_CHARACTERS and len(sample) > 10:
-            break
-    text = "".join(sample)
-    if re.fullmatch(r"[^,;\t|0-9]+[\r\n](?:-?[0-9]+(?:,[0-9]+)?\s*[\r\n])+", text + "\n"):
+    text = "".join(lines[:HEAD_ROWS])
+    if re.fullmatch(r"[^,;\t| \r\n]+[\r\n]+(?:-?[0-9]+(?:,[0-9]+)?[\r\n]++)+", text + "\n"):
         return NO_DELIMITER  # One named column with decimal commas.
     best, best_score = NO_DELIMITER, (0.0, False)
     for delimiter in ("\t", ";", ",", "|", SPACES, WIDE_SPACES):
@@ -97,7 +102,7 @@ def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
         # Spaces must beat a real delimiter by separating numbers that it leaves together.
         if delimiter in text and not (is_spaces and best_score[1] and best != SPACES):
             with suppress(csv.Error):
-                rows = [row.cells for row in Dialect(delimiter, quote).rows(sample)]
+                rows = [row.cells for row in Dialect(delimiter, quote).head(lines)]
                 score = _agreement(rows, is_spaces)
                 last = next((row for row in reversed(rows) if len(row) > 1), [])
                 is_clean = not any(map(_SPACED_NUMBERS.fullmatch, last))
@@ -116,18 +121,17 @@ def _agreement(rows: list[Row], is_spaces: bool) -> float:
     usual = max(widths, key=lambda width: (widths[width], width))
     # Rows may leave out their empty last cells.
     ragged = sum(n for width, n in widths.items() if width != usual and width <= len(table[0]))
-    agreeing = widths[usual] + (0 if is_spaces else ragged * 0.7)
-    if len(table) * 3 < len(rows) or (len(table) == 1 < len(rows) and split[0] > 0):
+    if len(table) * 3 < len(rows) or (len(table) == 1 and split[0] > 0):
         return 0
     if is_spaces:
         # Sentences have spaces too: ask for numbers, or for several rows without an exception.
+        agreeing: float = widths[usual] + (len(table[0]) == usual - 1)
         last = next(row for row in reversed(table) if len(row) == usual)
         has_numbers = any(re.match(NUMBER_LIKE, cell) for cell in last)
-        is_even = agreeing == len(rows) > 3
-        return (
-            agreeing / len(rows) if is_even or (has_numbers and agreeing > 0.7 * len(table)) else 0
-        )
-    is_table = agreeing >= 0.6 * len(table) or len(split) == len(rows) > 1 and split[0] == 0
+        is_table = agreeing == len(rows) > 3 or (has_numbers and agreeing > 0.8 * len(table))
+    else:
+        agreeing = widths[usual] + 0.7 * ragged
+        is_table = agreeing >= 0.6 * len(table) or len(split) == len(rows)
     return agreeing / len(rows) if is_table else 0
 
 

@@ -33,7 +33,7 @@ def document_format(head: str, intake: Intake) -> Format | None:
         return None
     lines = split_lines(head.strip().encode())[:20]
     dialect = sniff(lines, intake)
-    rows = [row.cells for row in dialect.rows(lines)]
+    rows = [row.cells for row in dialect.head(lines)] or [[]]
     named = name_key(expected.features[0].name) in map(name_key, rows[0])
     widths = {len(row) for row in rows[:-1] or rows if row}
     is_even = widths == {len(expected.columns)} != {1}
@@ -44,7 +44,7 @@ def document_format(head: str, intake: Intake) -> Format | None:
 
 def read_text(path: Path, intake: Intake) -> Iterator[Block]:
     text = _whole_text(path, intake)
-    intake.headings = [_text_heading(intake)]
+    intake.headings = [text_heading(intake)]
     if intake.options.format is None and "\n" in text:
         message = "The whole file was read as one text. Set format=lines if each line is one."
         intake.warn("one_text", message)
@@ -53,7 +53,7 @@ def read_text(path: Path, intake: Intake) -> Iterator[Block]:
 
 def read_lines(path: Path, intake: Intake) -> Iterator[Block]:
     intake.unit = "line"
-    intake.headings = [_text_heading(intake)]
+    intake.headings = [text_heading(intake)]
     with path.open(encoding="utf-8-sig") as file:
         # A line that is cut here is over the limit on a cell's length.
         lines = iter(lambda: file.readline(2 * intake.limits.max_cell_characters), "")
@@ -85,6 +85,6 @@ def _whole_text(path: Path, intake: Intake) -> str:
     return text.strip()
 
 
-def _text_heading(intake: Intake) -> Heading:
+def text_heading(intake: Intake) -> Heading:
     features = intake.expected.features if intake.expected else ()
     return Heading(features[0].name if len(features) == 1 else "text", "text")

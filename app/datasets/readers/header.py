@@ -11,12 +11,17 @@ from app.datasets.intake import Row
 
 _FIGURE = re.compile(rf"{NUMBER_LIKE}|{DATE_LIKE}|^[0-9]+:[0-9:]+$")
 _GAPS = {"", "-", ".", *DEFAULT_MISSING}
-_TYPED_ROWS = 20
+_TYPED_ROWS = 12
+_SAMPLE_CELLS = 10_000
 _SENTENCE_WORDS = 4
 
 
 def is_figure(cell: str) -> bool:
     return bool(_FIGURE.match(cell))
+
+
+def is_word(cell: str) -> bool:
+    return cell not in _GAPS and not is_figure(cell)
 
 
 class Votes(NamedTuple):
@@ -34,10 +39,12 @@ class Columns:
     """The first rows of a table's body, column by column."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
+        rows = rows[: max(_TYPED_ROWS, _SAMPLE_CELLS // len(rows[0]))] if rows else rows
         self._cells = [
             [cell for cell in column if cell not in _GAPS]
             for column in zip_longest(*rows, fillvalue="")
         ]
+        self.mean_filled = sum(map(len, self._cells)) / max(len(rows), 1)
         self.figures = [
             sum(map(is_figure, cells[:_TYPED_ROWS])) > 0.6 * len(cells[:_TYPED_ROWS])
             for cells in self._cells

@@ -12,7 +12,7 @@ from app.datasets import parts
 from app.datasets.intake import Block, Heading, Intake
 from app.datasets.parts import Part
 from app.datasets.readers.decoding import undecodable
-from app.datasets.readers.header import is_figure
+from app.datasets.readers.header import is_word
 from models.core.problems import Problem
 
 _DECODER = json.JSONDecoder()
@@ -35,7 +35,8 @@ def read_json(path: Path, intake: Intake) -> Iterator[Block]:
 
 def _parse(text: str) -> Iterator[Any]:
     """One row at a time, so that a large file never exists as Python objects all at once."""
-    if opening := _ARRAY_OF_ROWS.match(text):
+    opening = _ARRAY_OF_ROWS.match(text)
+    if opening and not (opening[1] and '"columns"' in text):
         at = opening.end()
         while not text.startswith("]", at):
             row, at = _DECODER.raw_decode(text, at)
@@ -114,7 +115,7 @@ def _is_header(head: list[Any], intake: Intake) -> bool:
         return intake.options.header
     if len(head) < 2 or not isinstance(head[1], list):
         return False
-    all_words = all(isinstance(cell, str) and cell[1:] and not is_figure(cell) for cell in head[0])
+    all_words = all(isinstance(cell, str) and is_word(cell) for cell in head[0])
     return all_words and any(isinstance(cell, int | float) for cell in head[1])
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from app.datasets.intake import Heading, Intake, Line, Row
@@ -11,7 +11,6 @@ from app.datasets.matching import name_key
 from app.datasets.readers.header import Columns
 from models.core.problems import Problem
 
-HEAD_ROWS = 300
 _MAX_TITLES = 100
 
 
@@ -34,6 +33,7 @@ def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
     lines = [line for line in stripped if filled(line.cells)]
     if not lines:
         raise Problem("no_rows", "There are no rows of data to read.")
+    intake.check_width(max(len(line.cells) for line in lines))
     titles = 0 if options.skip_rows is not None else _count_titles(lines, intake)
     if titles:
         skipped = intake.places([line.number for line in lines[:titles]])
@@ -43,7 +43,6 @@ def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
     intake.reading.skip_rows = first.number - 1
     columns = Columns([line.cells for line in rest])
     width = max(_usual([len(line.cells) for line in rest]), len(first.cells))
-    intake.check_width(width)
     intake.reading.header = _has_header(first, columns, intake)
     if not intake.reading.header:
         width = max(width, *(len(line.cells) for line in lines[titles:][:3]))
@@ -75,12 +74,12 @@ def _count_titles(lines: list[Line], intake: Intake) -> int:
     width = _usual([len(row) for row in rows])
     usual = _usual([filled(row) for row in rows])
     columns = Columns(rows[len(rows) // 2 :])
-    for count, (row, below) in enumerate(zip(rows[:_MAX_TITLES], rows[1:], strict=False)):
+    for count, (row, below) in enumerate(pairwise(rows[: _MAX_TITLES + 1])):
         if _names_expected(row, intake):
             return count
         votes = columns.votes(row)
         is_comment = row[0].startswith(("#", "```")) and (len(row) != width or filled(row) == 1)
-        is_data = len(row) == width and (votes.figures or (count == 0 and intake.expected))
+        is_data = len(row) == width and (votes.figures or votes.familiar or intake.expected)
         is_data = is_data and not votes.words_over_figures and not columns.is_header(below)
         # A table's index column has no name, so ",value" is a header.
         is_sparse = filled(row) * 2 <= usual and (bool(row[0]) or usual > 2 or not below[0])
@@ -150,7 +149,7 @@ def _refuse_taller_header(above: list[Line], first: Line, rest: list[Line], inta
 
 def _joined(rows: list[Row]) -> Row:
     """Names from a header's rows. In upper rows, a name also covers the blanks to its right."""
-    for upper, lower in zip(rows, rows[1:], strict=False):
+    for upper, lower in pairwise(rows):
         upper += [""] * (len(lower) - len(upper))
         for place in range(1, len(lower)):
             if lower[place] and not upper[place]:

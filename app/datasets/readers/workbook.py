@@ -8,19 +8,16 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from app.datasets.intake import Block, Intake, Line, in_blocks, unreadable
+from app.datasets.intake import HEAD_ROWS, Block, Intake, Line, in_blocks, unreadable
 from app.datasets.readers.body import Body
-from app.datasets.readers.layout import HEAD_ROWS, find_layout
+from app.datasets.readers.layout import find_layout
 from models.core.labels import label_text
 from models.core.problems import Problem
 
 
 def is_workbook(archive: ZipFile) -> bool:
     names = set(archive.namelist())
-    return bool(names & {"xl/workbook.xml", "xl/workbook.bin"}) or names >= {
-        "mimetype",
-        "content.xml",
-    }
+    return "xl/workbook.xml" in names or names >= {"mimetype", "content.xml"}
 
 
 def read_workbook(path: Path, intake: Intake) -> Iterator[Block]:
@@ -33,7 +30,8 @@ def read_workbook(path: Path, intake: Intake) -> Iterator[Block]:
     intake.reading.sheet = sheet.name
     intake.check_width(sheet.width)
     rows = enumerate(sheet.iter_rows() if sheet.height else (), 1)
-    lines = (Line(number, list(map(_text, cells))) for number, cells in rows)
+    decimal = intake.options.decimal or "."
+    lines = (Line(number, [_text(cell, decimal) for cell in cells]) for number, cells in rows)
     lines = (line for line in lines if line.number > (intake.options.skip_rows or 0))
     head = list(islice((line for line in lines if any(line.cells)), HEAD_ROWS))
     layout = find_layout(head, intake)
@@ -91,5 +89,5 @@ def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
     return fullest
 
 
-def _text(cell: object) -> str:
-    return label_text(cell) if isinstance(cell, bool | float) else str(cell)
+def _text(cell: object, decimal: str) -> str:
+    return label_text(cell).replace(".", decimal) if isinstance(cell, bool | float) else str(cell)

@@ -1,0 +1,12 @@
+import pytest
+
+from app.datasets import parts
+from app.datasets.readers import delimited
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """Makes a file of a few kB take the paths that a large one takes."""
+    monkeypatch.setattr(parts, "PART_BYTES", 1500)
+    monkeypatch.setattr(parts, "_HEAD_ROWS", 5)
+    monkeypatch.setattr(delimited, "_TAIL_BYTES", 300)

@@ -1,0 +1,147 @@
+import pytest
+
+from tests.app.datasets.reading import read, refusal
+
+TABLE = "name,size,weight\nAnn,1,2.5\nBob,3,4.5\nCy,5,6.5\n"
+ROWS = [["Ann", 1, 2.5], ["Bob", 3, 4.5], ["Cy", 5, 6.5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("a,b\n1,2\n", True),
+        ("1,2\n3,4\n", False),
+        ("1,2,3\n4,5,6\n", False),
+        ("1,2,x\n", False),
+        ("oops,2,3\n1,2,3\n4,5,6\n", False),
+        (",value\n0,1.5\n1,2.5\n", True),
+        ("colour,class\nred,yes\nred,yes\nblue,no\nblue,no\n", True),
+        ("red,yes\nred,yes\nred,yes\nblue,no\n", False),
+        ("green,yes\nred,yes\nred,yes\nblue,no\nblue,no\n", False),
+        ("country,2019,2020\nPeru,1.5,2.5\nChad,3.5,4.5\n", True),
+        ("0,1,2\n0.5,0.25,0.1\n0.7,0.1,0.2\n", True),
+        ("A-1,red\nA-2,blue\nA-3,green\n", False),
+        ("text,label\nwin a big prize now,spam\nsee you at the lunch,ham\n", True),
+        ("I like it a lot,good\nwin a big prize now,spam\nsee you at the lunch,ham\n", False),
+        (",,,7\n1,2,3,4\n5,6,7,8\n", False),
+        ("1,,\n1,2,3\n5,6,7\n", False),
+    ],
+)
+def test_a_first_row_that_looks_like_the_rest_is_data(text, header):
+    dataset = read(text)
+    assert dataset.reading.header == header
+    assert dataset.description.row_count == text.count("\n") - header
+
+
+def test_a_header_that_nothing_shows_is_reported():
+    text = "Ann,Paris\nBob,Rome\n"
+    assert "header=false" in read(text).warnings["header_guessed"]
+    assert read(text, header=False).cells() == [["Ann", "Paris"], ["Bob", "Rome"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Report\n\n" + TABLE,
+        "Report,,\n,,\n" + TABLE,
+        "Report, first quarter\n" + TABLE,
+        "Exported:,2024-01-31\nBy:,Ann\n\n" + TABLE,
+        "# made by a tool, version 2\n" + TABLE,
+        TABLE + "\nSource: the office\nAll rights reserved\n",
+        TABLE + "Source: the office,,\n",
+        TABLE + "Total,9,13.5\n",
+        TABLE.replace("Cy", "\nSecond part\nname,size,weight\nCy"),
+    ],
+)
+def test_titles_and_notes_are_skipped_and_reported(text):
+    dataset = read(text)
+    assert (dataset.names, dataset.cells()) == (["name", "size", "weight"], ROWS)
+    assert dataset.warnings.keys() & {"skipped_title", "skipped_notes"}
+
+
+def test_skipping_can_be_overridden():
+    assert read(TABLE + "Total,9,13.5\n", skip_footer=0).description.row_count == 4
+    assert read("x,y,z\n" + TABLE, skip_rows=1, skip_footer=1).cells() == ROWS[:2]
+
+
+def test_a_last_row_with_gaps_is_kept():
+    assert read(TABLE + "Dee,,\n").cells()[-1] == ["Dee", None, None]
+    assert read("text,label,note\n" + "".join(f"a b {n},,\n" for n in range(9))).rows(8, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "names"),
+    [
+        ("name,size,weight\n,cm,kg\n", "skip_rows=0 and header_rows=2", ["size cm", "weight kg"]),
+        (",old,new\nname,kg,kg\n", "skip_rows=0 and header_rows=2", ["old kg", "new kg"]),
+    ],
+)
+def test_a_header_of_two_rows(text, options, names):
+    text += TABLE.partition("\n")[2] * 2
+    assert options in refusal(text).message
+    dataset = read(text, skip_rows=0, header_rows=2)
+    assert (dataset.names[1:], dataset.cells()) == (names, ROWS * 2)
+
+
+def test_names_are_trimmed_filled_in_and_made_unique():
+    dataset = read(' a ,,a,a_2,"two\nlines"\n1,2,3,4,5\n')
+    assert dataset.all_rows() == [{"a": 1, "column_2": 2, "a_3": 3, "a_2": 4, "two lines": 5}]
+
+
+def test_row_names_with_no_header_cell():
+    assert read('"x" "y"\n"r1" 1 2\n"r2" 3 4\n').rows(0, 1) == [{"column_1": "r1", "x": 1, "y": 2}]
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ("1,5 2,5\n3,5 4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ("x\n1,5\n2,25\n", [[1.5], [2.25]]),
+        ("tags,n\na;b,1\nc;d,2\n", [["a;b", 1], ["c;d", 2]]),
+        ('1.0   8\t"a b"\n2.0   4\t"c"\n', [[1, 8, "a b"], [2, 4, "c"]]),
+        ("city\nNew York\nLos Angeles\nRome\n", [["New York"], ["Los Angeles"], ["Rome"]]),
+        ('a,b\n1, "x,y" \n2,"z"\n', [[1, "x,y"], [2, "z"]]),
+        ('a,b\n1,5" disk\n2,"say \\"hi\\""\n', [[1, '5" disk'], [2, 'say "hi"']]),
+        ('a,b\n1,"Hi" he said\n2,x\n', [[1, '"Hi" he said'], [2, "x"]]),
+        ('a\tb\n1\t"open\n2\tshut"\n', [[1, '"open'], [2, 'shut"']]),
+    ],
+)
+def test_delimiters_and_quotes(text, cells):
+    assert read(text).cells() == cells
+
+
+def test_the_dialect_can_be_given():
+    assert read("a:b\n1:'x:y'\n", delimiter=":", quote="'").cells() == [[1, "x:y"]]
+    assert read("a,b\nc,d\n", delimiter="none", header=False).cells() == [["a,b"], ["c,d"]]
+
+
+@pytest.mark.parametrize("rows", [20, 2000])
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [("1,2 3", "short_rows"), ("1,oops,3", "stray_values"), ("a,b,c", "skipped_notes")],
+)
+def test_a_fault_is_reported_with_its_line(fault, code, rows, small_parts):
+    good = '"x\ny",2,3\n' * rows
+    assert f"line {2 * rows + 2}" in read(f"a,b,c\n{good}{fault}\n{good}").warnings[code]
+
+
+@pytest.mark.parametrize("rows", [20, 2000])
+@pytest.mark.parametrize(
+    ("fault", "code"), [("1,2,3,4", "ragged_row"), ('1,"2,2,3', "unclosed_quote")]
+)
+def test_a_broken_row_is_refused_with_its_line(fault, code, rows, small_parts):
+    good = "1,2,3\n" * rows
+    problem = refusal(f"a,b,c\n{good}{fault}\n{good}")
+    assert problem.code == code
+    assert f"line {rows + 2}" in problem.message
+
+
+def test_a_quoted_cell_may_span_parts(small_parts):
+    long = "line\n" * 1000 + "end"
+    assert read(f'a,b\n1,5" disk\n2,"{long}"\n3,x\n').values("b") == ['5" disk', long, "x"]
+
+
+@pytest.mark.parametrize("text", ["", "\n \n", "a,b\n", ",,\n,,\n", "[]", '{"rows": []}'])
+def test_no_rows(text):
+    assert refusal(text).code == "no_rows"

@@ -1,0 +1,102 @@
+import csv
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from app.datasets.csv_output import csv_bytes
+from app.datasets.description import Description
+from app.datasets.scoring import describe_scored, with_columns
+from models.core.problems import Problem
+from models.core.table import Coded, Feature
+from tests.app.datasets.reading import Dataset, column, decoded, read, read_rows
+
+LONG = "n,half,word\n" + "".join(f"{n},{n / 2},w{n % 3}\n" for n in range(1000))
+
+
+def parsed(data):
+    return list(csv.reader(io.StringIO(data.decode(), newline="")))
+
+
+def test_a_table_holds_each_kind_in_the_order_of_the_features():
+    dataset = read("n,day,c,t\n1,1970-01-02,a,x y\n,,,\n2,,,\n")
+    kinds = {"t": "text", "day": "date", "c": "category", "n": "number"}
+    table, _ = dataset.table([Feature(*pair) for pair in kinds.items()])
+    np.testing.assert_array_equal(table.numbers, [[86400, 1], [np.nan, 2]])
+    assert table.numbers.flags.c_contiguous
+    assert (decoded(table.categories[0]), table.texts) == (["a", None], [["x y", None]])
+
+
+def test_retyping_loses_nothing():
+    assert decoded(column(["1.50", "1.5", "2"]).labels("x")) == ["1.50", 1.5, 2]
+    assert column(["1.50", "2"]).table([Feature("x", "text")])[0].texts == [["1.50", "2"]]
+    table, _ = column(["01234", "7"]).table([Feature("x", "number")])
+    assert table.numbers.tolist() == [[1234], [7]]
+
+
+def test_a_cell_that_does_not_fit():
+    features = [Feature("x", "number")]
+    few, many = column(["1"] * 20 + ["seven"]), column(["1", "seven"])
+    table, (notice,) = few.table(features)
+    assert np.isnan(table.numbers[20, 0])
+    assert notice["loc"] == ["rows", 20, "x"]
+    for dataset, strict in ((few, True), (many, False)):
+        with pytest.raises(Problem, match="of 'x', 'seven' is not a number"):
+            dataset.table(features, strict=strict)
+
+
+def test_an_unknown_column_suggests_the_near_miss():
+    with pytest.raises(Problem, match="nearest is 'half'"):
+        read(LONG).labels("halve")
+
+
+def test_rows_and_tables_cross_parts(small_parts):
+    dataset = read(LONG)
+    assert [row["n"] for row in dataset.rows(90, 400)] == list(range(90, 490))
+    assert dataset.rows(1000, 5) == []
+    first, second, third = dataset.description.part_rows[:3]
+    rows = range(first, first + second + third)
+    table, _ = dataset.table([Feature("half", "number")], range(1, 3))
+    assert table.numbers[:, 0].tolist() == [n / 2 for n in rows]
+    assert decoded(dataset.labels("word", range(1, 3))) == [f"w{n % 3}" for n in rows]
+
+
+def test_a_description_survives_json():
+    dataset = read("a;b;c\n1,5;NA;Yes\n2;DE;yes\n")
+    again = Description.model_validate_json(dataset.description.model_dump_json())
+    assert Dataset(again, dataset.parts).all_rows() == dataset.all_rows()
+
+
+@pytest.mark.parametrize("labels", [["NA", "1"], [1, 2], [True, False]])
+def test_scoring_keeps_the_input_and_adds_columns(labels, small_parts):
+    dataset, parts = read(LONG), {}
+    for index, rows in enumerate(dataset.description.part_rows):
+        new = {"word": Coded(np.arange(rows, dtype=np.int32) % 2, labels), "p": np.full(rows, 0.1)}
+        parts[index] = with_columns(dataset.parts[index], new)
+    scored = Dataset(describe_scored(dataset.description, parts.values()), parts)
+    assert scored.names == ["n", "half", "word", "word_2", "p"]
+    assert repr(scored.cells()[:2]) == repr(
+        [[0, 0, "w0", labels[0], 0.1], [1, 0.5, "w1", labels[1], 0.1]]
+    )
+    assert [row[:3] for row in parsed(b"".join(scored.csv()))] == parsed(LONG.encode())
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [
+        *((cell, "'" + cell) for cell in ["=1+1", "@SUM(A1)", "-2+3", "+cmd", " =1", "＝1"]),
+        *((cell, cell) for cell in ["-5", "-1.5e-3", "+10", "-1,234.5", "a=b", "-"]),
+    ],
+)
+def test_text_never_becomes_a_formula(cell, written):
+    assert parsed(csv_bytes([cell], [[cell]])) == [[written], [written]]
+    stored = b"".join(read_rows([{"=x": cell, "y": 1}]).csv())
+    assert parsed(stored) == [["'=x", "y"], [written, "1"]]
+
+
+def test_the_api_can_use_the_light_modules_without_polars():
+    modules = ", ".join(f"app.datasets.{n}" for n in ("description", "matching", "csv_output"))
+    code = f"import sys, {modules}; sys.exit('polars' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
