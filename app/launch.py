@@ -47,6 +47,7 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
                 host=host,
                 port=port,
                 workers=workers,
+                http="app.api.connection:Connection",
                 ws="none",
                 access_log=False,
                 log_config=None,

@@ -39,8 +39,9 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Gate:
 
     async def get_ready() -> None:
         await asyncio.to_thread(warm_up)
-        # What is loaded by now stays; a full collection that walked it would stall requests.
+        # What is loaded by now stays; collections that walked it would stall requests.
         gc.freeze()
+        gc.set_threshold(20_000)
         service.is_warm = True
         service.offload.children.keep_one_ready()
 

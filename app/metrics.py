@@ -1,7 +1,9 @@
 """Prometheus metrics. Under `tellwhy serve` they live in files that all API processes share."""
 
 import os
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
@@ -11,13 +13,14 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 _VERSION = ("model", "version")
+_BUCKETS = (0.0005, 0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
 
 REQUESTS = Counter("tellwhy_requests", "Requests.", ("method", "route", "status", *_VERSION))
 LATENCY = Histogram(
     "tellwhy_request_duration_seconds",
     "Time to answer.",
     ("route", *_VERSION),
-    buckets=(0.0005, 0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30),
+    buckets=_BUCKETS,
 )
 ROWS = Counter("tellwhy_predicted_rows", "Rows answered.", _VERSION)
 UNSEEN = Counter("tellwhy_unseen_categories", "Values that training did not see.", _VERSION)
@@ -25,6 +28,27 @@ MODEL_LOADS = Counter("tellwhy_model_loads", "Loads from the database.", _VERSIO
 CACHE_EVICTIONS = Counter("tellwhy_model_cache_evictions", "Models dropped from memory.")
 CACHE_BYTES = Gauge("tellwhy_model_cache_bytes", "Memory held.", multiprocess_mode="livesum")
 CACHE_MODELS = Gauge("tellwhy_model_cache_models", "Models loaded.", multiprocess_mode="livesum")
+
+
+@lru_cache(4096)
+def _series(method: str, route: str, status: str, *version: str) -> tuple[Counter, Histogram]:
+    return REQUESTS.labels(method, route, status, *version), LATENCY.labels(route, *version)
+
+
+_rows_series = lru_cache(4096)(ROWS.labels)
+
+
+def count_requests(labels: tuple[str, ...], durations: Sequence[float], rows: int) -> None:
+    """`labels` are those of `REQUESTS`."""
+    requests, latency = _series(*labels)
+    requests.inc(len(durations))
+    if rows:
+        _rows_series(*labels[-2:]).inc(rows)
+    # `Histogram.observe` does just this, but takes one value at a time.
+    latency._sum.inc(sum(durations))
+    buckets = [bisect_left(_BUCKETS, seconds) for seconds in durations]
+    for bucket in set(buckets):
+        latency._buckets[bucket].inc(buckets.count(bucket))
 
 
 class _Jobs(Collector):

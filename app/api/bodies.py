@@ -20,6 +20,8 @@ from app.api.call import Call, call_of
 from app.errors import Malformed, WrongMediaType
 from models.core.problems import Problem, TooLarge
 
+_JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
+
 FILE_SCHEMA = {"type": "string", "format": "binary"}
 FILE_CONTENT = {
     "multipart/form-data": {
@@ -70,9 +72,7 @@ async def read_body(call: Call) -> bytes:
 
 
 def is_json(call: Call) -> bool:
-    return call.headers.get(b"content-type", b"")[:16].lower() == b"application/json" and (
-        call.headers[b"content-type"][16:17] in b"; "
-    )
+    return call.headers.get(b"content-type", b"")[:17].lower() in _JSON_STARTS
 
 
 def not_json() -> WrongMediaType:
@@ -118,11 +118,9 @@ class Upload(NamedTuple):
 
 
 @asynccontextmanager
-async def uploaded_file(request: Request) -> AsyncIterator[Upload]:
+async def uploaded_file(call: Call) -> AsyncIterator[Upload]:
     """The multipart `file`, or else the body, in a temporary file."""
-    call = call_of(request)
-    request = Request(request.scope, call.receive)
-    name = None
+    request, name = call.request, None
     with tempfile.NamedTemporaryFile(dir=call.service.scratch) as file:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             try:

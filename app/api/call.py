@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
-from starlette.types import Receive
+from starlette.types import Receive, Scope
 
 from app.api.access import Headers, allows
 from app.api.offload import Offload
@@ -51,16 +51,22 @@ class Service:
 @dataclass(slots=True)
 class Call:
     service: Service
+    scope: Scope
     headers: Headers
     receive: Receive
     key_scope: KeyScope | None = None
     route: str = "unmatched"
     served: ServedModel | None = None
+    predicted_rows: int = 0
 
     async def model(self, ref: str) -> ServedModel:
         """The loaded model, under whose name and version this request is then counted."""
         self.served = await self.service.directory.model(ref)
         return self.served
+
+    @property
+    def request(self) -> Request:
+        return Request(self.scope, self.receive)
 
     @property
     def sees_training_rows(self) -> bool:

@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from pydantic import ValidationError
 
 from app.api.bodies import is_json, limit_body, not_json, read_body, uploaded_file
-from app.api.call import Call, call_of
+from app.api.call import Call
 from app.api.problems import invalid_request
 from app.api.replies import Ready
 from app.datasets.csv_output import csv_bytes
@@ -35,8 +35,7 @@ class FileOptions(ReadOptions):
     explain: bool = False
 
 
-async def predict(request: Request, ref: str, algorithm: str | None = None) -> Response:
-    call = call_of(request)
+async def predict(call: Call, ref: str, algorithm: str | None = None) -> Response:
     served = call.served = call.service.directory.loaded(ref) or await call.model(ref)
     if algorithm and algorithm != served.saved.algorithm.name:
         raise Problem(
@@ -46,11 +45,11 @@ async def predict(request: Request, ref: str, algorithm: str | None = None) -> R
     size = limit_body(call, "max_predict_bytes")
     warnings: list[Notice] = []
     if not is_json(call):
-        table, explain, warnings = await _read_file(request, served)
+        table, explain, warnings = await _read_file(call, served)
     else:
         table, explain = await parsed_body(call, size, served.reader.read_json)
-        if request.scope["query_string"]:
-            explain |= _options(request).explain
+        if call.scope["query_string"]:
+            explain |= _options(call.request).explain
     if explain and len(table) > (limit := call.service.settings.max_explained_rows):
         raise too_many_rows(limit)
     reply = _csv_reply if b"text/csv" in call.headers.get(b"accept", b"") else _json_reply
@@ -93,10 +92,10 @@ def _options(request: Request) -> FileOptions:
         raise invalid_request([e | {"loc": ("query", *e["loc"])} for e in error.errors()]) from None
 
 
-async def _read_file(request: Request, served: ServedModel) -> tuple[Table, bool, list[Notice]]:
-    service, options = call_of(request).service, _options(request)
+async def _read_file(call: Call, served: ServedModel) -> tuple[Table, bool, list[Notice]]:
+    service, options = call.service, _options(call.request)
     with service.offload.admission():
-        async with uploaded_file(request) as upload:
+        async with uploaded_file(call) as upload:
             with upload.path.open("rb") as file:
                 if not upload.name and _PREDICT_REQUEST.match(file.read(256)):
                     raise not_json()
@@ -115,6 +114,7 @@ async def _read_file(request: Request, served: ServedModel) -> tuple[Table, bool
 def _json_reply(
     call: Call, served: ServedModel, table: Table, explain: bool, warnings: list[Notice]
 ) -> Response:
+    call.predicted_rows = len(table.numbers)
     answers = served.answer(table, explain, explain and call.sees_training_rows)
     predictions: Any = served.as_objects(answers)
     if len(predictions) > _ROWS_PER_DUMP:
@@ -136,6 +136,7 @@ def _csv_reply(
 ) -> Response:
     if explain:
         raise Problem("invalid_request", "Explanations need a JSON reply; drop the Accept header.")
+    call.predicted_rows = len(table)
     answers = served.answer(table)
     headers = [
         (b"content-type", b"text/csv; charset=utf-8"),

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import orjson
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
@@ -64,7 +64,8 @@ class RowReader:
         self.features = features
         self.max_rows = max_rows
         self._names = [feature.name for feature in features]
-        self._in_order = itemgetter(*self._names)
+        pick = itemgetter(*self._names)
+        self._in_order = pick if len(features) > 1 else lambda row: (pick(row),)
         self._numeric = [i for i, feature in enumerate(features) if feature.is_numeric]
         self._categories = [i for i, feature in enumerate(features) if feature.type == "category"]
         self._texts = [i for i, feature in enumerate(features) if feature.type == "text"]
@@ -73,8 +74,8 @@ class RowReader:
         fields |= {name: unused for name in ignored if name not in fields}
         row = schema.union_schema(
             [
-                (schema.typed_dict_schema(fields, extra_behavior="forbid"), "object"),
                 (schema.tuple_schema([_CELLS[kind] for _, kind in features]), "array"),
+                (schema.typed_dict_schema(fields, extra_behavior="forbid"), "object"),
             ],
             mode="left_to_right",
         )
@@ -92,7 +93,11 @@ class RowReader:
     def read_json(self, body: bytes) -> tuple[Table, bool]:
         """The rows of a predict request, and whether it asks for explanations."""
         try:
-            request = self._validator.validate_json(body)
+            try:
+                request = self._validator.validate_python(self._with_array_rows(orjson.loads(body)))
+            except orjson.JSONDecodeError:
+                # pydantic's slower parser reads NaN and 1e999, and so can say where they stand.
+                request = self._validator.validate_json(body)
         except ValidationError as error:
             raise self._problem(error) from None
         return self._table(request["rows"]), request.get("explain", False)
@@ -103,21 +108,27 @@ class RowReader:
         except ValidationError as error:
             raise self._problem(error) from None
 
+    def _with_array_rows(self, request: Any) -> Any:
+        """Objects that hold just the features become arrays, which validate far more quickly."""
+        try:
+            if type(rows := request["rows"]) is list and {*map(len, rows)} == {len(self._names)}:
+                request["rows"] = [*map(self._in_order, rows)]
+        except (KeyError, TypeError):
+            pass  # Whatever else it is, validation will accept it or say what is wrong.
+        return request
+
     def _table(self, rows: list[Any]) -> Table:
-        count, width = len(rows), len(self._names)
-        if width == 1:
-            cells = [row[self._names[0] if type(row) is dict else 0] for row in rows]
-        else:
-            in_order = self._in_order
-            cells = [*chain.from_iterable([in_order(r) if type(r) is dict else r for r in rows])]
-        if len(self._numeric) == width:
-            return Table(self.features, np.array(cells, np.float64).reshape(count, width))
-        numbers = np.array([cells[column::width] for column in self._numeric], np.float64)
+        if dict in map(type, rows):
+            rows = [self._in_order(row) if type(row) is dict else row for row in rows]
+        if len(self._numeric) == len(self._names):
+            return Table(self.features, np.array(rows, np.float64))
+        columns = list(zip(*rows, strict=True))
+        numbers = np.array([columns[column] for column in self._numeric], np.float64)
         return Table(
             self.features,
-            numbers.reshape(-1, count).T.copy(),
-            [Coded.of(cells[column::width]) for column in self._categories],
-            [cells[column::width] for column in self._texts],
+            numbers.reshape(-1, len(rows)).T.copy(),
+            [Coded.of(columns[column]) for column in self._categories],
+            [columns[column] for column in self._texts],
         )
 
     def _problem(self, error: ValidationError) -> Problem:

@@ -61,7 +61,6 @@ class ServedModel:
         self.is_classifier = saved.algorithm.task == "classification"
         self.reader = RowReader(self.model.encoding.features, saved.about["ignored"], max_rows)
         self.class_keys = [label_text(label) for label in self.model.classes]
-        self._count_rows = metrics.ROWS.labels(*self.labels).inc
         self._microseconds_per_row = (
             self.model.microseconds_per_row
             + _REPLY_MICROSECONDS_PER_ROW * (1 + len(self.class_keys))
@@ -77,7 +76,6 @@ class ServedModel:
         self, table: Table, explain: bool = False, show_training_rows: bool = False
     ) -> Answers:
         rows, unseen = self.model.encoding.encode(table)
-        self._count_rows(len(table.numbers))
         for found in unseen:
             metrics.UNSEEN.labels(*self.labels).inc(len(found.rows))
         if explain:

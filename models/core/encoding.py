@@ -17,6 +17,9 @@ from models.core.table import Feature, Table
 from models.core.text import Vocabulary
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Making these anew would take longer than predicting the row.
+_ONE_ROW_OF_NO_CATEGORIES = np.empty((1, 0), np.int32)
+_ONE_ROW_OF_NO_WORDS = empty_sparse(1)
 
 
 class Rows(NamedTuple):
@@ -105,13 +108,15 @@ class Encoding:
 
     def encode(self, table: Table) -> tuple[Rows, list[Unseen]]:
         """Rows of a table that has this encoding's features."""
+        if len(table.numbers) == 1 and not table.categories and not table.texts:
+            return Rows(table.numbers, _ONE_ROW_OF_NO_CATEGORIES, _ONE_ROW_OF_NO_WORDS), []
         columns, unseen = [], []
         for feature, column, matcher in zip(
             self.category_features, table.categories, self.matchers, strict=True
         ):
-            codes = column.matched(matcher)
-            rows = np.flatnonzero(codes == UNSEEN)
-            if len(rows):
+            known = [*map(matcher.code, column.values), MISSING]
+            codes = np.array(known, np.int32).take(column.codes)
+            if UNSEEN in known and len(rows := np.flatnonzero(codes == UNSEEN)):
                 values = [column.values[code] for code in column.codes[rows]]
                 unseen.append(Unseen(feature.name, rows, values))
                 codes[rows] = MISSING

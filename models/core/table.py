@@ -55,7 +55,7 @@ class Coded(NamedTuple):
         return Coded(np.array([*codes, MISSING], np.int32)[self.codes], values)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Table:
     """Each block holds its kind of feature in the order of `features`."""
 

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Body, Response
 from pydantic import BeforeValidator, Field, create_model
 
 from app.api import examples, predicting
 from app.api.bodies import JsonRoute
-from app.api.call import needs
+from app.api.call import CurrentCall, needs
 from app.api.parameters import ref_part
 from app.api.routes.predictions import add_predict_route
 from app.api.schemas import JobRead, class_prefix, prediction_schema, predictions_schema
@@ -70,9 +70,9 @@ def algorithm_router(name: str) -> APIRouter:
         return await submission.train(asked, candidates(name, asked.params, asked.grid))
 
     async def predict(
-        request: Request, ref: Annotated[str, ref_part(f"{example['model']}@latest")]
+        call: CurrentCall, ref: Annotated[str, ref_part(f"{example['model']}@latest")]
     ) -> Response:
-        return await predicting.predict(request, ref, name)
+        return await predicting.predict(call, ref, name)
 
     reply = predictions_schema(f"{prefix}Predictions", prediction_schema(name))
     path = f"/v1/{name}/models/{{ref}}/predict"

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import defer
 from starlette.concurrency import run_in_threadpool
@@ -45,12 +45,12 @@ def _record(service: Service, dataset_id: str) -> DatasetRecord:
     openapi_extra={"requestBody": {"required": True, "content": _CSV | FILE_CONTENT}},
 )
 async def upload_dataset(
-    request: Request, call: CurrentCall, options: Annotated[ReadOptions, Query()]
+    call: CurrentCall, options: Annotated[ReadOptions, Query()]
 ) -> DatasetRead:
     """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
     service = call.service
     limit_body(call, "max_upload_bytes")
-    async with service.storing() as blob, uploaded_file(request) as upload:
+    async with service.storing() as blob, uploaded_file(call) as upload:
         store = partial(tasks.store_file, upload.path, options, service.settings.limits, blob)
         description = await service.offload.in_child("store", store)
 

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from app import VERSION
 from app.api import examples
 from app.api.bodies import limit_body
-from app.api.call import CurrentCall, call_of, needs
+from app.api.call import CurrentCall, needs
 from app.api.gate import DirectRoute
 from app.api.inference import inference_reply, read_inference
 from app.api.openapi import schema_reference
@@ -64,9 +64,8 @@ async def model_ready(call: CurrentCall, ref: Ref) -> Json:
     return {"name": (await call.model(ref)).stored.name, "ready": True}
 
 
-async def infer(request: Request, ref: Ref) -> Response:
+async def infer(call: CurrentCall, ref: Ref) -> Response:
     """One `[rows, features]` tensor, or one tensor for each feature; as JSON or binary."""
-    call = call_of(request)
     served = await call.model(ref)
     size = limit_body(call, "max_predict_bytes")
     encoding = call.headers.get(b"content-encoding", b"identity").lower()
@@ -78,6 +77,7 @@ async def infer(request: Request, ref: Ref) -> Response:
         call.service.settings.max_predict_bytes,
     )
     asked, table = await parsed_body(call, size, read, is_packed=encoding != b"identity")
+    call.predicted_rows = len(table)
     reply = partial(inference_reply, served, asked, table)
     return reply() if is_quick(served, table) else await in_thread(call, reply)
 
@@ -92,8 +92,8 @@ async def version_ready(call: CurrentCall, name: Name, version: Version) -> Json
     return await model_ready(call, f"{name}@{version}")
 
 
-async def infer_with_version(request: Request, name: Name, version: Version) -> Response:
-    return await infer(request, f"{name}@{version}")
+async def infer_with_version(call: CurrentCall, name: Name, version: Version) -> Response:
+    return await infer(call, f"{name}@{version}")
 
 
 def _add_infer_route(path: str, endpoint: Any) -> None:

@@ -4,11 +4,11 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from app.api import examples, predicting
 from app.api.bodies import FILE_CONTENT
-from app.api.call import needs
+from app.api.call import CurrentCall, needs
 from app.api.gate import DirectRoute
 from app.api.openapi import schema_reference
 from app.api.parameters import Ref
@@ -51,8 +51,8 @@ def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, re
     )
 
 
-async def predict(request: Request, ref: Ref) -> Response:
-    return await predicting.predict(request, ref)
+async def predict(call: CurrentCall, ref: Ref) -> Response:
+    return await predicting.predict(call, ref)
 
 
 router = APIRouter(tags=["Predictions"])

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import chain
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -71,11 +71,11 @@ def download_model(service: CurrentService, ref: Ref) -> Response:
     status_code=201,
     openapi_extra={"requestBody": {"required": True, "content": FILE_CONTENT}},
 )
-async def import_model(request: Request, call: CurrentCall, name: Name) -> ModelRead:
+async def import_model(call: CurrentCall, name: Name) -> ModelRead:
     """Takes a file from the route above. Only a model's first version becomes `live` by itself."""
     service = call.service
     limit_body(call, "max_model_bytes")
-    async with service.storing() as blob, uploaded_file(request) as upload:
+    async with service.storing() as blob, uploaded_file(call) as upload:
         store = partial(check_and_store, upload.path, blob)
         card, size = await service.offload.in_child("store", store)
 
