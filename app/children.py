@@ -1,15 +1,20 @@
-"""Child processes for work that is slow, hungry, or may have to be stopped at any moment."""
+"""Child processes for work that is slow, hungry, or may have to be stopped at any moment.
+
+Each has a plain pipe of its own. The standard pools share locks and both ends of their pipes with
+their processes, so they hang when one is killed halfway through a reply.
+"""
 
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TypeVar
+from multiprocessing import resource_tracker, util
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
 
 import psutil
 
@@ -17,8 +22,6 @@ from app.logs import configure_logs, log
 from models.core.problems import Problem
 
 Result = TypeVar("Result")
-
-SPAWN = multiprocessing.get_context("spawn")
 
 _WATCH_SECONDS = 0.2
 _IDLE_MEMORY_BYTES = 600 << 20
@@ -29,10 +32,24 @@ class ChildDied(Exception):
     pass
 
 
+def start_process(target: Callable[[], object], *, daemon: bool = False) -> BaseProcess:
+    """A process that ends with this one. Ctrl-C never reaches it: its parent decides its end."""
+    process = multiprocessing.get_context("spawn").Process(
+        target=_follow_parent_and, args=(target,), daemon=daemon
+    )
+    resource_tracker.ensure_running()  # Starting it would undo the mask, which children inherit.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return process
+
+
 def follow_parent() -> None:
     """End this process when its parent ends, even by `kill -9`."""
 
-    def watch(parent: multiprocessing.process.BaseProcess) -> None:
+    def watch(parent: BaseProcess) -> None:
         parent.join()
         os._exit(1)
 
@@ -40,42 +57,57 @@ def follow_parent() -> None:
         threading.Thread(target=watch, args=(parent,), daemon=True).start()
 
 
-def _start_child(log_level: str) -> None:
+def _follow_parent_and(target: Callable[[], object]) -> None:
     follow_parent()
-    # A terminal signals the whole group, but the parent decides when work in flight may end.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    target()
+
+
+def _answer_calls(pipe: Connection, log_level: str, prepare: Callable[[], None]) -> None:
+    # A service manager signals the whole group, but work in flight may still be wanted.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # Predictions come first on a shared machine.
     os.nice(_NICENESS)
     configure_logs(log_level)
+    _outcome(prepare)
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(_outcome(pipe.recv()))
 
 
-def _run_logged(work: Callable[[], Result]) -> Result:
+def _outcome(work: Callable[[], Result]) -> tuple[Result | None, Exception | None]:
     try:
-        return work()
-    except Exception as error:
-        if not isinstance(error, Problem):
-            # The stack does not survive the way back to the parent.
-            log.exception("A child process failed")
-        raise
+        return work(), None
+    except Problem as problem:
+        return None, problem
+    except BaseException as error:  # A library's panic is no `Exception`.
+        # The stack does not survive the way back to the parent, and nor may the error.
+        log.exception("A child process failed")
+        return None, error if isinstance(error, MemoryError | OSError) else RuntimeError()
 
 
 class _Child:
-    """One process with a pipe of its own: a pool's shared pipe stays locked after a `kill -9`."""
-
     def __init__(self, log_level: str, prepare: Callable[[], None]) -> None:
-        self.executor = ProcessPoolExecutor(1, SPAWN, _start_child, (log_level,))
-        self.process = psutil.Process(self.executor.submit(os.getpid).result())
-        self.executor.submit(prepare)
+        self._pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            self.process = start_process(partial(_answer_calls, theirs, log_level, prepare))
+
+    def call(self, work: Callable[[], Any], watch: Callable[[int], None]) -> Any:
+        try:
+            self._pipe.send(work)
+            while not self._pipe.poll(_WATCH_SECONDS):
+                watch(self.memory_bytes())
+            return self._pipe.recv()
+        except (EOFError, OSError) as error:
+            raise ChildDied from error
 
     def memory_bytes(self) -> int:
         with suppress(psutil.Error):
-            return int(self.process.memory_info().rss)
+            return int(psutil.Process(self.process.pid).memory_info().rss)
         return 0
 
     def kill(self) -> None:
-        with suppress(psutil.Error):
-            self.process.kill()
+        self.process.kill()
+        self.process.join()
 
 
 class Children:
@@ -88,27 +120,23 @@ class Children:
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
         self._closed = False
+        # An exit that skipped `close` would wait for the children for ever.
+        util.Finalize(None, self.close, exitpriority=0)
 
     def keep_one_ready(self) -> None:
-        """Start a process in the background unless one is idle, so that no call waits for it."""
-
-        def start() -> None:
-            with self._lock, suppress(BrokenProcessPool, psutil.Error):
-                if not self._idle and not self._closed:
-                    self._idle.append(self._spawn())
-
-        threading.Thread(target=start, daemon=True).start()
+        """Start a process unless one is idle, so that no call waits for it."""
+        with self._lock:
+            if not self._idle and not self._closed:
+                self._idle.append(self._spawn())
 
     def run(self, work: Callable[[], Result], watch: Callable[[int], None]) -> Result:
         """Wait for `work`, which must pickle. If `watch` raises, the child is killed."""
-        try:
-            with self._turns, self._borrowed() as child:
-                future = child.executor.submit(_run_logged, work)
-                while not wait([future], _WATCH_SECONDS).done:
-                    watch(child.memory_bytes())
-            return future.result()
-        except (BrokenProcessPool, psutil.Error) as error:
-            raise ChildDied from error
+        result: Result
+        with self._turns, self._borrowed() as child:
+            result, error = child.call(work, watch)
+        if error:
+            raise error
+        return result
 
     def close(self) -> None:
         with self._lock:
@@ -121,19 +149,20 @@ class Children:
         with self._lock:
             if self._closed:
                 raise ChildDied
-            self._idle = [child for child in self._idle if child.memory_bytes()]
+            self._idle = [child for child in self._idle if child.process.is_alive()]
             child = self._idle.pop() if self._idle else self._spawn()
             self._busy.add(child)
         reusable = False
         try:
             yield child
             # Allocators keep what a large task took; a new process gives it back.
-            reusable = 0 < child.memory_bytes() < _IDLE_MEMORY_BYTES
+            reusable = child.memory_bytes() < _IDLE_MEMORY_BYTES
         finally:
+            if not reusable:
+                child.kill()
             with self._lock:
                 self._busy.remove(child)
                 if reusable:
                     self._idle.append(child)
-            if not reusable:
-                child.kill()
-                self.keep_one_ready()
+        # Not after work that was stopped: whoever stopped it wants the processor free.
+        self.keep_one_ready()

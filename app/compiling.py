@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -10,7 +10,7 @@ from filelock import FileLock
 from llvmlite import binding
 
 import models
-from app.children import SPAWN, follow_parent
+from app.children import start_process
 from models.core.kernel import CACHE_ROOT
 from models.core.problems import Problem
 from models.core.threads import thread_count
@@ -31,15 +31,27 @@ def compile_kernels() -> None:
         print(
             "Compiling the kernels. This takes up to a minute, once.", file=sys.stderr, flush=True
         )
-        with ProcessPoolExecutor(min(thread_count(), 4), SPAWN, follow_parent) as pool:
-            list(pool.map(warm_up, [[name] for name in models.ALGORITHMS]))
+        _warm_up_on_all_cores()
         done.touch()
+
+
+def _warm_up_on_all_cores() -> None:
+    names = list(models.ALGORITHMS)
+    count = min(thread_count(), len(names))
+    compilers = [
+        start_process(partial(warm_up, names[first::count]), daemon=True) for first in range(count)
+    ]
+    for compiler in compilers:
+        compiler.join()
+        if compiler.exitcode:
+            message = "The kernels could not be compiled. Check that memory and disk are not full."
+            raise Problem("compiling_failed", message)
 
 
 def _installation() -> str:
     """All that Numba's own cache depends on."""
     sources = sorted(Path(models.__file__).parent.rglob("*.py"))
-    stamps = [(path, path.stat().st_mtime_ns) for path in sources]
+    texts = [(path, path.read_bytes()) for path in sources]
     machine = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
-    parts = sys.version, numba.__version__, machine, stamps
+    parts = sys.version, numba.__version__, machine, texts
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

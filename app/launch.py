@@ -3,6 +3,7 @@
 import multiprocessing.connection
 import os
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,24 +15,24 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
-from app.children import SPAWN, follow_parent
+from app.children import follow_parent, start_process
 from app.logs import configure_logs, log
 from app.registry import keys
 from app.registry.database import Database, announce
-from app.registry.schema import migrate
 from app.scratch import scratch_folder
 from app.settings import Settings
+from models.core.problems import Problem
 
 _DRAIN_SECONDS = 30
 _RESTART_PAUSE_SECONDS = 1
 
 
 def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: int) -> None:
-    # uvicorn raises the signal again once it has drained; exiting this way runs the clean-ups.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with scratch_folder() as scratch:
-        # prometheus_client reads this when it is first imported.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
+    _exit_on_signals()
+    with _listen(host, port) as listener, scratch_folder() as scratch:
+        if workers > 1:
+            # prometheus_client reads this when it is first imported.
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
         from app.api.access import is_loopback
 
         is_exposed = not is_loopback(host)
@@ -44,8 +45,6 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
             config = uvicorn.Config(
                 partial(_api_process, settings, scratch, is_exposed),
                 factory=True,
-                host=host,
-                port=port,
                 workers=workers,
                 http="app.api.connection:Connection",
                 ws="none",
@@ -58,18 +57,40 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
                 timeout_worker_healthcheck=60,
             )
             if workers == 1:
-                uvicorn.Server(config).run()
+                uvicorn.Server(config).run([listener])
             else:
-                Multiprocess(config, [config.bind_socket()]).run()
+                Multiprocess(config, [listener]).run()
 
 
 def work(settings: Settings, *, trainers: int) -> None:
+    from app.training.trainer import run_trainer
+
+    _exit_on_signals()
     _prepare(settings).engine.dispose()
-    _trainer_process(settings, trainers)
+    run_trainer(settings, trainers)
+
+
+def _exit_on_signals() -> None:
+    # uvicorn raises the signal again once it has drained; exiting this way runs the clean-ups.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit())
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Before all else, so that a port in use is told at once and early callers wait their turn."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        message = f"Cannot listen: {error.strerror}. Choose another --port or --host."
+        raise Problem("cannot_listen", message) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _prepare(settings: Settings) -> Database:
     from app.compiling import compile_kernels
+    from app.registry.schema import migrate
 
     configure_logs(settings.log_level)
     database = Database(settings.database_url.get_secret_value())
@@ -100,18 +121,20 @@ def _api_process(settings: Settings, scratch: Path, is_exposed: bool) -> ASGIApp
 def _trainer_process(settings: Settings, slots: int) -> None:
     from app.training.trainer import run_trainer
 
-    run_trainer(settings, slots)
+    try:
+        run_trainer(settings, slots)
+    except Problem as problem:
+        log.warning(problem.message)
 
 
 @contextmanager
 def _embedded_trainer(settings: Settings, slots: int) -> Iterator[None]:
     """Keeps a trainer running beside the API, and starts another if it dies."""
-    stopping, wake = SPAWN.Pipe(duplex=False)
+    stopping, wake = multiprocessing.Pipe(duplex=False)
 
     def supervise() -> None:
         while slots and not stopping.poll():
-            trainer = SPAWN.Process(target=_trainer_process, args=(settings, slots))
-            trainer.start()
+            trainer = start_process(partial(_trainer_process, settings, slots))
             multiprocessing.connection.wait([trainer.sentinel, stopping])
             trainer.terminate()
             trainer.join(_DRAIN_SECONDS)

@@ -1,28 +1,40 @@
-"""A folder for one service's temporary files, which is cleared even after `kill -9`."""
+"""A folder for one service's temporary files. After `kill -9`, the next start clears it."""
 
+import fcntl
+import os
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 _PREFIX = "tellwhy-scratch-"
-_SECONDS_TO_TAKE_THE_LOCK = 1
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     _clear_abandoned()
-    with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder, FileLock(Path(folder, "lock")):
-        yield Path(folder)
+    new = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}"))
+    with _locked(new):
+        # Hidden until now, or a service that starts beside this one could think it abandoned.
+        folder = new.rename(new.with_name(new.name.removeprefix(".")))
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _clear_abandoned() -> None:
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError):  # It is in use, or is another user's.
-            if time.time() - folder.stat().st_mtime > _SECONDS_TO_TAKE_THE_LOCK:
-                with FileLock(folder / "lock", blocking=False):
-                    shutil.rmtree(folder)
+        with suppress(OSError), _locked(folder):  # It may be in use, or be another user's.
+            shutil.rmtree(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)

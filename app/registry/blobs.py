@@ -13,8 +13,8 @@ from typing import IO
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.errors import Damaged, NotFound, Unavailable
-from app.registry.database import Database, upsert
+from app.errors import NotFound, Unavailable
+from app.registry.database import Database, damaged, upsert
 from app.registry.jobs import UNFINISHED
 from app.registry.processes import living
 from app.registry.records import BlobRecord, ChunkRecord, JobRecord, new_id
@@ -40,8 +40,13 @@ class Blob:
     def put(self, position: int, data: bytes) -> None:
         key, crc32 = {"blob_id": self.id, "position": position}, zlib.crc32(data)
         with self.database.bulk_turn(), self.database.transaction() as session:
+            self.database.check_room(len(data))
+            try:
+                upsert(session, ChunkRecord, key, crc32=crc32, data=data)
+            except sa.exc.IntegrityError:
+                raise _interrupted() from None
+            # Last, since it locks the blob: a writer that stalls in sending then holds nobody up.
             _hand_over(session, self.id, BlobRecord.writer)
-            upsert(session, ChunkRecord, key, crc32=crc32, data=data)
 
     def get(self, position: int) -> bytes:
         with self.database.transaction() as session:
@@ -51,14 +56,16 @@ class Blob:
             blob = session.get(BlobRecord, self.id)
         if not blob or blob.writer == _DISCARDED:
             raise NotFound("deleted", "It was deleted while it was being read.")
-        raise Damaged(
-            "stored_data_damaged",
-            "The stored bytes are damaged. Restore a backup, or delete this and create it again.",
-        )
+        raise damaged()
 
     def positions(self) -> set[int]:
         with self.database.transaction() as session:
             return set(session.scalars(sa.select(ChunkRecord.position).filter_by(blob_id=self.id)))
+
+    def chunk_count(self) -> int:
+        with self.database.transaction() as session:
+            count = sa.select(sa.func.count()).where(ChunkRecord.blob_id == self.id)
+            return session.scalars(count).one()
 
     def write_file(self, file: IO[bytes]) -> int:
         file.seek(0)
@@ -99,7 +106,11 @@ def _discard(session: Session, *conditions: sa.ColumnElement[bool]) -> None:
 def _hand_over(session: Session, blob_id: str, writer: object) -> None:
     in_writing = sa.update(BlobRecord).filter_by(id=blob_id).where(BlobRecord.writer != _DISCARDED)
     if not session.scalar(in_writing.values(writer=writer).returning(BlobRecord.id)):
-        raise Unavailable("interrupted", "Storing was interrupted; nothing was kept. Try again.")
+        raise _interrupted()
+
+
+def _interrupted() -> Unavailable:
+    return Unavailable("interrupted", "Storing was interrupted; nothing was kept. Try again.")
 
 
 def sweep(database: Database) -> None:
@@ -116,10 +127,11 @@ def sweep(database: Database) -> None:
         doomed = session.scalars(sa.select(BlobRecord.id).filter_by(writer=_DISCARDED)).all()
     for blob_id in doomed:
         for position in Blob(database, blob_id).positions():
-            with database.bulk_turn():
-                with database.transaction() as session:
-                    chunk = sa.delete(ChunkRecord).filter_by(blob_id=blob_id, position=position)
-                    session.execute(chunk)
-                database.release_space()
+            with database.bulk_turn(), database.transaction() as session:
+                session.execute(
+                    sa.delete(ChunkRecord).filter_by(blob_id=blob_id, position=position)
+                )
+        # While the blob is still listed, so that a sweep which is cut short here is made again.
+        database.release_space()
         with database.transaction() as session:
-            session.execute(sa.delete(BlobRecord).filter_by(id=blob_id))
+            session.execute(sa.delete(BlobRecord).filter_by(id=blob_id, writer=_DISCARDED))

@@ -1,5 +1,6 @@
 """Connections and transactions. All that differs between SQLite and Postgres is here."""
 
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from app.errors import database_unavailable, storage_full
+from app.errors import Damaged, database_unavailable, storage_full
 from app.registry.records import Record, StateRecord
 
 LEASE_SECONDS = 0.15
@@ -32,7 +33,9 @@ _POSTGRES_OPTIONS = {
     "keepalives_idle": 10,
     "keepalives_interval": 2,
 }
-_POSTGRES_DISK_FULL = "53100"
+_DISK_FULL_CODES = ("SQLITE_FULL", "53100")
+_DAMAGE_CODES = ("SQLITE_CORRUPT", "XX001")
+_RESERVE_BYTES = 64 << 20
 _VACUUM_PAGES = 512
 
 
@@ -82,11 +85,11 @@ class Database:
                 yield session
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             cause = getattr(error, "orig", None)
-            if (
-                getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
-                or getattr(cause, "sqlstate", "") == _POSTGRES_DISK_FULL
-            ):
+            code = getattr(cause, "sqlite_errorname" if self.is_sqlite else "sqlstate", None)
+            if code in _DISK_FULL_CODES:
                 raise storage_full() from error
+            if code in _DAMAGE_CODES:
+                raise damaged() from error
             if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError) or (
                 error.connection_invalidated
             ):
@@ -107,6 +110,24 @@ class Database:
             yield session
             announce(session)
         time.sleep(LEASE_SECONDS)
+
+    @contextmanager
+    def lengthy(self) -> Iterator[Session]:
+        """A transaction that may last for hours, and sees the database as it was at its start."""
+        with self.transaction() as session:
+            if self.is_sqlite:
+                session.execute(sa.text("BEGIN"))
+            else:
+                session.execute(sa.text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
+                session.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+            yield session
+
+    def check_room(self, size_bytes: int) -> None:
+        """SQLite needs room even to delete, so stored bytes never take the last of the disk."""
+        if self.is_sqlite:
+            free_bytes = shutil.disk_usage(str(self.url.database)).free
+            if free_bytes < size_bytes + _RESERVE_BYTES:
+                raise storage_full()
 
     def bulk_turn(self) -> AbstractContextManager[Any]:
         """Large SQLite writers queue here, which leaves gaps for small ones."""
@@ -135,8 +156,13 @@ class Database:
 
     def release_space(self) -> None:
         """SQLite keeps the pages of deleted rows unless told otherwise."""
-        if self.is_sqlite:
-            self._script(f"PRAGMA incremental_vacuum({_VACUUM_PAGES});")
+        if not self.is_sqlite:
+            return
+        with self.transaction() as session:
+            free_pages = session.scalars(sa.text("PRAGMA freelist_count")).one()
+        for _ in range(0, free_pages, _VACUUM_PAGES):
+            with self.bulk_turn():
+                self._script(f"PRAGMA incremental_vacuum({_VACUUM_PAGES}); PRAGMA wal_checkpoint;")
 
     def _script(self, statements: str) -> None:
         with self.transaction() as session:
@@ -146,6 +172,13 @@ class Database:
 @cache
 def _shared_database(url: str) -> Database:
     return Database(url)
+
+
+def damaged() -> Damaged:
+    return Damaged(
+        "stored_data_damaged",
+        "The stored bytes are damaged. Restore a backup, or delete this and create it again.",
+    )
 
 
 def announce(session: Session) -> None:

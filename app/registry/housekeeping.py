@@ -24,10 +24,14 @@ class Housekeeper:
         self._stopped = threading.Event()
         self._last_beat = self._steady_from = time.monotonic()
 
-    def start(self, *chores: Callable[[], None]) -> None:
+    def start(self) -> None:
         self._beat()
-        for chore in (self._beat, *(partial(self._when_steady, c) for c in (self._sweep, *chores))):
-            threading.Thread(target=self._repeat, args=(chore,), daemon=True).start()
+        threading.Thread(target=self._repeat, args=(self._beat,), daemon=True).start()
+        self.add_chore(self._sweep)
+
+    def add_chore(self, chore: Callable[[], None]) -> None:
+        steadily = partial(self._when_steady, chore)
+        threading.Thread(target=self._repeat, args=(steadily,), daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()

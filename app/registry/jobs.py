@@ -1,6 +1,7 @@
 """A job's passage from queued to finished. Each change may be made twice without harm."""
 
 import time
+from collections.abc import Collection
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -25,9 +26,24 @@ def start(session: Session, job_id: str) -> JobRecord | None:
     return session.scalar(change.returning(JobRecord))
 
 
+def restart_clocks(session: Session, job_ids: Collection[str]) -> None:
+    """The time that a job lay with a lost trainer does not count towards its limit."""
+    running = sa.update(JobRecord).where(JobRecord.id.in_(job_ids), JobRecord.status == "running")
+    session.execute(running.values(started_at=None))
+
+
+def queue_again(session: Session) -> list[str]:
+    """Put every unfinished job back at its start. Returns their ids, oldest first."""
+    is_unfinished = JobRecord.status.in_(UNFINISHED)
+    change = sa.update(JobRecord).where(is_unfinished)
+    session.execute(change.values(status="queued", progress=0.0, started_at=None))
+    ids = sa.select(JobRecord.id).where(is_unfinished).order_by(JobRecord.created_at)
+    return list(session.scalars(ids))
+
+
 def seconds_running(session: Session, job_id: str) -> float | None:
     """None once the job has finished or is gone."""
-    age = sa.select(clock(session) - JobRecord.started_at)
+    age = sa.select(sa.func.coalesce(clock(session) - JobRecord.started_at, 0.0))
     return session.scalar(age.where(JobRecord.id == job_id, JobRecord.status == "running"))
 
 

@@ -12,12 +12,12 @@ from app.registry.database import Database
 
 def migrate(database: Database) -> None:
     with database.schema_turn():
-        if _revision(database) != migrations.HEAD:
+        if revision_of(database) != migrations.HEAD:
             _upgrade(database)
         DBOS.migrate(database.url_with_password)
 
 
-def _revision(database: Database) -> str | None:
+def revision_of(database: Database) -> str | None:
     with database.transaction() as session:
         if not sa.inspect(session.connection()).has_table("alembic_version"):
             return None

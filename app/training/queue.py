@@ -54,11 +54,14 @@ class JobQueue:
         job.idempotency_key, job.request_digest = retry or (None, None)
         session.add(job)
         session.flush()
+        self.enqueue(session, job.id)
+        return job
+
+    def enqueue(self, session: Session, job_id: str) -> None:
         options = EnqueueOptions(
             workflow_name=JOB_WORKFLOW,
             queue_name=JOBS_QUEUE,
-            workflow_id=job.id,
+            workflow_id=job_id,
             app_version=WORKFLOW_VERSION,
         )
-        self._client.enqueue_in_transaction(session, options, job.id)
-        return job
+        self._client.enqueue_in_transaction(session, options, job_id)

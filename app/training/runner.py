@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from app.children import ChildDied, Children
-from app.errors import Unavailable
+from app.errors import StorageFull, Unavailable
 from app.logs import log
 from app.registry import jobs
 from app.registry.database import Database
@@ -52,7 +52,7 @@ class Runner:
             with self._database.exclusive() as session:
                 jobs.finish(session, job_id, problem)
 
-        self._patiently(finish)
+        self._patiently(finish, (Unavailable, StorageFull))
 
     def _attempt(self, job_id: str, work: Callable[[], Result]) -> Result | None:
         """The work's result; None if the job has ended instead."""
@@ -88,6 +88,7 @@ class Runner:
         if not job:
             raise _NoLongerWanted
         limit = min(self._settings.job_seconds, job.order["time_limit_seconds"] or float("inf"))
+        self._watch(job_id, limit, 0)  # Tries that fail too soon to be watched end here.
         return self._children.run(work, partial(self._watch, job_id, limit))
 
     def _watch(self, job_id: str, limit_seconds: float, memory_bytes: int) -> None:
@@ -111,10 +112,12 @@ class Runner:
                 "candidates, or raise `time_limit_seconds` and TELLWHY_JOB_SECONDS.",
             )
 
-    def _patiently(self, work: Callable[[], Result]) -> Result:
+    def _patiently(
+        self, work: Callable[[], Result], passing: tuple[type[Problem], ...] = (Unavailable,)
+    ) -> Result:
         """A database that is away is no fault of the job's."""
         while True:
             try:
                 return work()
-            except Unavailable:
+            except passing:
                 time.sleep(1)

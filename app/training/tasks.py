@@ -9,7 +9,6 @@ from app.registry.records import JobKind, JobRecord
 if TYPE_CHECKING:
     from app.training.work import Work
 
-_MIN_CELLS_TO_SPREAD = 200_000
 _SHARES_PER_TRAINER = 8
 
 
@@ -24,9 +23,7 @@ def begin(database: Database, job_id: str, trainers: int) -> int:
     """Do the whole job, or return the number of shares that it should be spread in."""
     work = _work(database, job_id)
     if work.job.result is None:
-        described = work.dataset.description
-        is_large = described.row_count * len(described.columns) >= _MIN_CELLS_TO_SPREAD
-        if trainers > 1 and is_large and work.piece_count > 1:
+        if trainers > 1 and work.is_worth_spreading:
             return min(work.piece_count, trainers * _SHARES_PER_TRAINER)
         work.do_whole()
     work.finish()

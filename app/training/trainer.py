@@ -1,32 +1,27 @@
-"""The trainer process: runs jobs as DBOS workflows, and takes over those of lost trainers."""
+"""The trainer process: runs jobs as DBOS workflows, and large ones as shares for any trainer."""
 
 import os
 import signal
 import threading
-from functools import partial
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from app.children import Children, follow_parent
+from app.children import Children
 from app.logs import configure_logs, log
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
-from app.registry.processes import living_trainers
 from app.settings import Settings
 from app.training import tasks
 from app.training.queue import APPLICATION, JOB_WORKFLOW, JOBS_QUEUE, WORKFLOW_VERSION
+from app.training.recovery import MAX_RECOVERIES, Recovery
 from app.training.runner import Runner
-from models.core.problems import Problem
 
 _SHARES_QUEUE = "shares"
 _POLL_SECONDS = 0.05
-_MAX_RECOVERIES = 10
-_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 def run_trainer(settings: Settings, slots: int) -> None:
     """Run up to `slots` jobs at a time, until SIGTERM or SIGINT."""
-    follow_parent()
     configure_logs(settings.log_level)
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -48,9 +43,12 @@ def run_trainer(settings: Settings, slots: int) -> None:
             "log_level": "WARNING",
         }
     )
-    _register_workflows(runner)
-    housekeeper.start(partial(_take_over_lost_work, database), partial(_clear_ended, runner))
+    recovery = Recovery(database, runner, housekeeper.process_id)
+    _register_workflows(runner, recovery)
+    housekeeper.start()
     DBOS.launch()
+    housekeeper.add_chore(recovery.take_over)
+    housekeeper.add_chore(recovery.clear_ended)
     for queue in (JOBS_QUEUE, _SHARES_QUEUE):
         DBOS.register_queue(
             queue,
@@ -58,7 +56,8 @@ def run_trainer(settings: Settings, slots: int) -> None:
             polling_interval_sec=_POLL_SECONDS,
             on_conflict="always_update",
         )
-    log.info("The trainer is ready", extra={"fields": {"slots": slots, "pid": os.getpid()}})
+    fields = {"trainer": housekeeper.process_id, "pid": os.getpid(), "slots": slots}
+    log.info("The trainer is ready", extra={"fields": fields})
     stop.wait()
     runner.may_go_on.clear()
     children.close()
@@ -67,12 +66,14 @@ def run_trainer(settings: Settings, slots: int) -> None:
     os._exit(0)
 
 
-def _register_workflows(runner: Runner) -> None:
-    @DBOS.workflow(name="share", max_recovery_attempts=_MAX_RECOVERIES)
+def _register_workflows(runner: Runner, recovery: Recovery) -> None:
+    @DBOS.workflow(name="share", max_recovery_attempts=MAX_RECOVERIES)
+    @recovery.in_hand()
     def run_share(job_id: str, share: int, shares: int) -> None:
         DBOS.run_step({"name": "do_share"}, runner.do_share, job_id, share, shares)
 
-    @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=_MAX_RECOVERIES)
+    @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
+    @recovery.in_hand()
     def run_job(job_id: str) -> None:
         if shares := DBOS.run_step({"name": "begin"}, runner.begin, job_id):
             handles = [
@@ -82,26 +83,3 @@ def _register_workflows(runner: Runner) -> None:
             for handle in handles:
                 handle.get_result(polling_interval_sec=_POLL_SECONDS)
             DBOS.run_step({"name": "conclude"}, runner.conclude, job_id)
-
-
-def _take_over_lost_work(database: Database) -> None:
-    """DBOS does not notice a dead machine; the heartbeats do."""
-    pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-    with database.transaction() as session:
-        lost = {workflow.executor_id for workflow in pending} - living_trainers(session)
-    if lost:
-        log.warning("Taking over the work of a lost trainer")
-        DBOS.recover_workflows([executor for executor in lost if executor])
-
-
-def _clear_ended(runner: Runner) -> None:
-    """The job's record is the history. One that its workflow left unfinished has failed."""
-    ended = DBOS.list_workflows(
-        name=JOB_WORKFLOW, status=_ENDED, limit=500, load_input=False, load_output=False
-    )
-    for workflow in ended:
-        if workflow.status != "SUCCESS":
-            message = f"The job was given up after its trainer was lost {_MAX_RECOVERIES} times."
-            runner.finish(workflow.workflow_id, Problem("crashed", message))
-    if ended:
-        DBOS.delete_workflows([workflow.workflow_id for workflow in ended], delete_children=True)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.datasets.stored import StoredTable
 from app.datasets.tasks import open_table
-from app.errors import Unavailable
+from app.errors import StorageFull, Unavailable
 from app.registry import jobs
 from app.registry.blobs import Blob
 from app.registry.database import Database
@@ -20,6 +20,7 @@ from app.registry.refs import select_version, selectors_of
 from app.serving.served import load_stored
 from models.core.model_file import ModelFile
 
+_MIN_CELL_VISITS_TO_SPREAD = 2_000_000
 _PROGRESS_PERIOD_SECONDS = 0.4
 _PROGRESS_BEFORE_PUBLISHING = 0.95
 
@@ -42,6 +43,13 @@ class Work(ABC):
     def join_pieces(self) -> None:
         """Make the result from the stored pieces, and `publish` it."""
 
+    @property
+    def is_worth_spreading(self) -> bool:
+        described = self.dataset.description
+        cell_visits = described.row_count * len(described.columns) * self.piece_count
+        is_large = len(described.part_rows) > 1 or cell_visits >= _MIN_CELL_VISITS_TO_SPREAD
+        return is_large and self.piece_count > 1
+
     def do_whole(self) -> None:
         self.do_pieces(range(self.piece_count))
         self.join_pieces()
@@ -55,10 +63,9 @@ class Work(ABC):
         return Blob.begin(self.database, writer=self.job.id, blob_id=self.job.id)
 
     def do_pieces(self, indices: Sequence[int]) -> None:
-        for index in indices:
-            if index not in (done := self.pieces.positions()):
-                self.pieces.put(index, self.piece(index))
-                self.report((len(done) + 1) / (self.piece_count + 1))
+        for index in sorted(set(indices) - self.pieces.positions()):
+            self.pieces.put(index, self.piece(index))
+            self.report(self.pieces.chunk_count() / (self.piece_count + 1))
 
     def load_version(self, selector: str | int | None) -> tuple[int, ModelFile]:
         with self.database.transaction() as session:
@@ -71,7 +78,7 @@ class Work(ABC):
             return
         with self._reporting:
             self._reported_at = time.monotonic()
-            with suppress(Unavailable), self.database.transaction() as session:
+            with suppress(Unavailable, StorageFull), self.database.transaction() as session:
                 jobs.set_progress(session, self.job.id, share * _PROGRESS_BEFORE_PUBLISHING)
 
     def publish(self, store: Callable[[Session, JobRecord], Json]) -> None:

@@ -81,6 +81,7 @@ class Program:
             f"TELLWHY_{name.upper()}": str(value) for name, value in settings.items()
         }
         self.folder = ROOT
+        self.leads_a_group = False
         self._log = tempfile.NamedTemporaryFile(prefix="tellwhy-log-")  # noqa: SIM115
 
     def __enter__(self) -> Self:
@@ -97,7 +98,12 @@ class Program:
 
     def launch(self) -> None:
         self.process = psutil.Popen(
-            self._command, cwd=self.folder, env=self.environment, stdout=self._log, stderr=self._log
+            self._command,
+            cwd=self.folder,
+            env=self.environment,
+            stdout=self._log,
+            stderr=self._log,
+            start_new_session=self.leads_a_group,
         )
 
     def start(self) -> None:
