@@ -16,6 +16,7 @@ cli = typer.Typer(
 for command in (
     service.serve,
     service.worker,
+    service.copy_database,
     train,
     predict,
     manage.models,

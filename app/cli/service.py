@@ -50,3 +50,23 @@ def worker(trainers: Annotated[int, typer.Option(min=1, help="Jobs at a time.")]
 
     with configured() as settings:
         launch.work(settings, trainers=trainers)
+
+
+def copy_database(
+    url: Annotated[str, typer.Argument(help="An empty database: sqlite:///PATH or postgresql://…")],
+) -> None:
+    """Copy everything to another database, to back up, restore or move. The service may run."""
+    from pydantic import SecretStr, ValidationError
+
+    from app.copying import copy_registry
+    from app.registry.database import Database
+    from app.settings import Settings
+
+    with configured() as settings:
+        try:
+            Settings(database_url=SecretStr(url))
+        except ValidationError as error:
+            raise typer.BadParameter(error.errors()[0]["msg"], param_hint="URL") from None
+        counts = copy_registry(Database(settings.database_url.get_secret_value()), Database(url))
+    shown = (f"{table}: {counts[table]:,}" for table in ("datasets", "versions", "jobs", "keys"))
+    print(f"Copied {', '.join(shown)}")

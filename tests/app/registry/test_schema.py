@@ -16,9 +16,7 @@ def python(*arguments):
 
 
 def test_replicas_that_start_together_migrate_once_to_the_records_schema(database_url, monkeypatch):
-    script = (
-        f"from app.registry.schema import *; migrate(Database({database_url!r}))"
-    )
+    script = f"from app.registry.schema import *; migrate(Database({database_url!r}))"
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: python("-c", script), range(3)))
     with Database(database_url).transaction() as session:

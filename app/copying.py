@@ -1,0 +1,63 @@
+"""Copies the registry, as it is at one moment, into an empty database of either kind."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+import migrations
+from app.errors import Conflict, Unavailable
+from app.registry import jobs
+from app.registry.database import Database, announce
+from app.registry.records import BlobRecord, ChunkRecord, ProcessRecord, Record, StateRecord
+from app.registry.schema import migrate, revision_of
+from app.training.queue import JobQueue
+
+_TABLES = [
+    table
+    for table in Record.metadata.sorted_tables
+    if table.name not in (ProcessRecord.__tablename__, StateRecord.__tablename__)
+]
+_ROWS_AT_ONCE = 200
+
+
+def copy_registry(source: Database, target: Database) -> dict[str, int]:
+    """All of it or nothing; returns the rows of each table. Unfinished jobs start afresh there."""
+    _check_source(source)
+    try:
+        migrate(target)
+    except Unavailable as problem:
+        cause = getattr(problem.__cause__, "orig", problem)
+        raise Conflict("unusable_target", f"The target cannot be used: {cause}") from None
+    with source.lengthy() as reading, target.lengthy() as writing:
+        announce(writing)
+        if any(writing.scalar(sa.select(sa.exists(table.select()))) for table in _TABLES):
+            raise Conflict("target_not_empty", "The target holds data. Name an empty database.")
+        counts = {table.name: _copy_rows(table, reading, writing) for table in _TABLES}
+        queue = JobQueue(target, max_queued=0)
+        for job_id in jobs.queue_again(writing):
+            queue.enqueue(writing, job_id)
+    # The last connection to close folds SQLite's log into the one file.
+    target.engine.dispose()
+    return counts
+
+
+def _check_source(source: Database) -> None:
+    if revision_of(source) != migrations.HEAD:
+        raise Conflict(
+            "nothing_to_copy",
+            "TELLWHY_DATABASE_URL names no database of this release. Correct it, or copy an older "
+            "database with the release that wrote it.",
+        )
+
+
+def _copy_rows(table: sa.Table, reading: Session, writing: Session) -> int:
+    kept = sa.select(BlobRecord.id).filter_by(writer=None)
+    query = table.select().execution_options(yield_per=_ROWS_AT_ONCE)
+    if table.name == BlobRecord.__tablename__:
+        query = query.where(table.c.id.in_(kept))
+    elif table.name == ChunkRecord.__tablename__:
+        query = query.where(table.c.blob_id.in_(kept)).execution_options(yield_per=1)
+    count = 0
+    for rows in reading.execute(query).mappings().partitions():
+        writing.execute(table.insert(), [dict(row) for row in rows])
+        count += len(rows)
+    return count
