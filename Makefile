@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench pins
+.PHONY: run test drill lint bench pins
 
 run: .venv/.product
 	@exec $(BIN)/tellwhy serve $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest $(ARGS)
+
+# `make test` runs the short form.
+drill: .venv/.dev
+	DRILL_SIZE=full $(BIN)/pytest tests/drill $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check
