@@ -1,0 +1,86 @@
+"""On Postgres: what a second worker gains, and what memory scoring a larger file takes."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from benchmarks.generated import blobs_csv
+from benchmarks.race import ratio_cell
+from benchmarks.watching import watched
+from tests.harness.postgres import Postgres
+from tests.harness.service import TELLWHY, Api, Program, Server
+
+_COLUMNS = 20
+_SEARCH_ROWS = 20_000
+_GRID = {"max_depth": [6, 8, 12, 16], "min_rows_leaf": [1, 5, 20], "criterion": ["gini"]}
+_FOLDS = 5
+_TARGET = 1.7
+_BLOCK_ROWS = 250_000
+_BLOCK_COUNTS = (1, 4, 8)
+
+
+def _search(server: Server, database_url: str) -> None:
+    api, laps = server.api, []
+    dataset = api.upload(blobs_csv(_SEARCH_ROWS, _COLUMNS))["id"]
+    train = partial(api.train, "decision-tree", dataset=dataset, target="y")
+    with ExitStack() as workers:
+        for core in sorted(os.sched_getaffinity(0))[:2]:
+            pinned = ("taskset", "--cpu-list", core, *TELLWHY)
+            worker = Program("worker", "--trainers", 1, command=pinned, database_url=database_url)
+            workers.enter_context(worker)
+            # Spread over every worker, so that each has loaded its kernels when the timing starts.
+            train(grid={"max_depth": [1, 2]}, evaluation={"folds": 3})
+            search = partial(train, grid=_GRID, evaluation={"folds": _FOLDS})
+            laps.append(watched(server.process, search))
+    one, two = laps
+    is_same = all(one.answer[field] == two.answer[field] for field in ("leaderboard", "evaluation"))
+    print("| Search | One one-core worker | Two | Ratio | Target | Answers |\n" + "|---" * 6 + "|")
+    print(
+        f"| {len(one.answer['leaderboard'])} trees × {_FOLDS} folds, {_SEARCH_ROWS:,} rows "
+        f"| {one.seconds:.1f} s | {two.seconds:.1f} s "
+        f"| {ratio_cell(one.seconds / two.seconds, _TARGET)} | {_TARGET}× "
+        f"| {'equal' if is_same else 'differ'} |\n",
+        flush=True,
+    )
+
+
+def _download(api: Api, dataset: str) -> int:
+    with api.stream("GET", f"/v1/datasets/{dataset}/file") as response:
+        return sum(map(len, response.raise_for_status().iter_raw()))
+
+
+def _scoring(server: Server, database_url: str) -> None:
+    api = server.api
+    header, _, block = blobs_csv(_BLOCK_ROWS, _COLUMNS).partition(b"\n")
+    print("| File | Scoring | Worker's peak | Download | API's peak |\n" + "|---" * 5 + "|")
+    with Program("worker", "--trainers", 1, database_url=database_url) as worker:
+        sample = api.upload(blobs_csv(1000, _COLUMNS))["id"]
+        model = api.train("naive-bayes", dataset=sample, target="y")["model"]
+        for count in _BLOCK_COUNTS:
+            dataset = api.ok("POST", "/v1/datasets", content=[header, b"\n", *[block] * count])
+            path = f"/v1/models/{model}/scorings?wait=600"
+            job, scoring = _measured(
+                worker, partial(api.ok, "POST", path, json={"dataset": dataset["id"]})
+            )
+            _, download = _measured(server, partial(_download, api, job["scored_dataset"]))
+            size = f"{count * len(block) / 1e6:.0f} MB, {dataset['row_count']:,} rows"
+            print(f"| {size} | {scoring} | {download} |", flush=True)
+
+
+def _measured(program: Program, work: Callable[[], Any]) -> tuple[Any, str]:
+    """The answer, and cells for the time and for the peak memory of all the program's processes."""
+    family = [program.process, *program.process.children(recursive=True)]
+    before = sum(process.memory_info().rss for process in family) / 2**20
+    lap = watched(program.process, work)
+    return lap.answer, f"{lap.seconds:.1f} s | {before + lap.peak_megabytes:.0f} MB"
+
+
+def main(only: str) -> None:
+    with Postgres() as postgres:
+        for name, measure in (("search", _search), ("scoring", _scoring)):
+            if only in name:
+                url = postgres.new_database()
+                with Server("--trainers", 0, database_url=url) as server:
+                    measure(server, url)
