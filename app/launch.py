@@ -113,6 +113,8 @@ def _make_first_key(settings: Settings, database: Database, *, is_exposed: bool)
 def _api_process(settings: Settings, scratch: Path, is_exposed: bool) -> ASGIApp:
     from app.main import create_app
 
+    # Numba would load SciPy's BLAS wherever it is installed: 35 MB that no kernel uses.
+    sys.modules["scipy.linalg.cython_blas"] = sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     follow_parent()
     configure_logs(settings.log_level)
     return create_app(settings, scratch, is_exposed=is_exposed)

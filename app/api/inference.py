@@ -13,10 +13,10 @@ from app.errors import Malformed, WrongMediaType
 from app.serving.rows import RowReader
 from app.serving.served import ServedModel, unseen_warnings
 from app.serving.tensors import InferenceRequest, output_arrays, read_inputs, write_output
-from app.wording import hint, shown
 from models.core.contract import Json
 from models.core.problems import TooLarge
 from models.core.table import Table
+from models.core.wording import hint, shown
 
 _ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
 

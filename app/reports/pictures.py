@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from app.reports.about import About, about_of
 from app.reports.canvas import Drawing, rendered
 from app.reports.charts import draw_choices, draw_confusion, draw_importance, draw_roc
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
 from app.reports.points import draw_clusters, draw_table
 from app.reports.tree import draw_tree
+from app.serving.card import About
 from models.core.contract import Model
 from models.core.model_file import ModelFile
 from models.core.problems import Problem
@@ -18,7 +18,7 @@ def draw_model(
     saved: ModelFile, picture: Picture, format: PictureFormat, depth: int | None = None
 ) -> bytes:
     """`depth` is how many questions of a tree to follow, up to `MAX_TREE_DEPTH`."""
-    drawings = drawings_of(saved.model, about_of(saved), depth)
+    drawings = drawings_of(saved.model, About(**saved.about), depth)
     if picture not in drawings:
         raise Problem(
             "no_such_picture",

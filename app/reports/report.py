@@ -6,9 +6,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.reports.about import about_of
 from app.reports.canvas import Drawing, percent, rendered, short
 from app.reports.pictures import drawings_of
+from app.serving.card import About
 from models.core.labels import label_text
 from models.core.model_file import ModelFile
 
@@ -41,7 +41,7 @@ _TEMPLATES.filters |= {
 
 
 def render_report(saved: ModelFile, name: str, version: int) -> str:
-    about = about_of(saved)
+    about = About(**saved.about)
     drawings = drawings_of(saved.model, about, _TREE_DEPTH)
     return _TEMPLATES.get_template("report.html").render(
         name=name,

@@ -6,8 +6,8 @@ from app.registry.database import Database
 from app.registry.refs import Stored
 from app.reports.kinds import Picture, PictureFormat
 from app.serving.served import load_stored
-from app.wording import hint
 from models.core.problems import Problem
+from models.core.wording import hint
 
 _MAX_COLOURS = 30
 

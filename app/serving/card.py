@@ -1,6 +1,6 @@
 """A version's card: all that is said of it without loading its file."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,7 +13,12 @@ from models.core.model_file import ModelFile
 from models.core.problems import Notice
 from models.core.table import FeatureType
 from models.core.views import Curve
-from models.evaluation.result import Evaluation, LeaderboardEntry
+from models.evaluation.result import (
+    ClassifierEvaluation,
+    ClusterEvaluation,
+    Evaluation,
+    LeaderboardEntry,
+)
 
 MAX_LISTED_CATEGORIES = 100
 """Longer lists stay out of a model's spec: they are more likely to name single rows."""
@@ -39,6 +44,16 @@ class About(Provenance):
 
     created_at: str
     example: dict[str, Label | None]
+
+    @property
+    def scores(self) -> ClassifierEvaluation | None:
+        found = self.evaluation
+        return cast(ClassifierEvaluation, found) if found and "accuracy" in found else None
+
+    @property
+    def clustering(self) -> ClusterEvaluation | None:
+        found = self.evaluation
+        return cast(ClusterEvaluation, found) if found and "inertia" in found else None
 
 
 class FeatureRead(TypedDict):

@@ -1,5 +1,6 @@
 """Checks a model file from elsewhere, in a child process, before it is stored."""
 
+from collections.abc import Iterator, Sized
 from pathlib import Path
 
 import orjson
@@ -9,7 +10,7 @@ from app.registry.blobs import Blob
 from app.serving.card import About, card_of
 from app.serving.rows import RowReader
 from models.core.contract import Json
-from models.core.model_file import load_model
+from models.core.model_file import ModelFile, load_model
 from models.core.problems import Problem, damaged_model
 
 
@@ -24,5 +25,18 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
             card = card_of(saved)
         except (ValidationError, Problem):
             raise damaged_model("what it says of itself does not fit the model") from None
+        if any(not one or len(one) != len(other) for one, other in _paired_lists(saved, about)):
+            raise damaged_model("its scores do not fit together")
         model.predict(model.encoding.encode(table)[0])
         return card, blob.write_file(file)
+
+
+def _paired_lists(saved: ModelFile, about: About) -> Iterator[tuple[Sized, Sized]]:
+    """Those that a picture draws against each other."""
+    yield from ((curve["values"], curve["scores"]) for curve in saved.model.learnt.curves)
+    if scores := about.scores:
+        labels, counts = scores["confusion_matrix"]["labels"], scores["confusion_matrix"]["counts"]
+        yield labels, counts
+        yield from ((labels, row) for row in counts)
+        for curve in scores["roc_curves"]:
+            yield curve["false_positive_rates"], curve["true_positive_rates"]

@@ -11,10 +11,10 @@ from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
 from app.errors import InvalidFields, Malformed
-from app.wording import hint, listed, shown
 from models.core.labels import label_text
 from models.core.problems import Location, Problem, TooLarge
 from models.core.table import Coded, Feature, Table
+from models.core.wording import hint, listed, shown
 
 _MAX_ERRORS = 20
 _WRONG_SHAPE = ("dict_type", "tuple_type")

@@ -11,13 +11,13 @@ from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.refs import Stored
 from app.serving.rows import RowReader
-from app.wording import shown
 from models.core.contract import Json, Model, Predictions
 from models.core.encoding import Encoding, Unseen
 from models.core.labels import Label, label_text
 from models.core.model_file import ModelFile, load_model
 from models.core.problems import Notice
 from models.core.table import Coded, Table
+from models.core.wording import shown
 
 _MAX_WARNINGS = 100
 _REPLY_MICROSECONDS_PER_ROW = 0.3

@@ -11,9 +11,9 @@ from app.registry.datasets import add_dataset
 from app.registry.records import JobRecord, Json
 from app.serving.served import expectation_of, prediction_columns
 from app.training.work import Work
-from app.wording import shown
 from models.core.model_file import ModelFile
 from models.core.problems import Notice
+from models.core.wording import shown
 
 _MAX_WARNINGS = 100
 

@@ -1,27 +1,18 @@
 """Warnings that follow from the classes and the scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
 
 from models.core.contract import Training
-from models.core.labels import Label, label_text
 from models.core.problems import Notice
 from models.core.scores import Metric
+from models.core.wording import listed
 from models.evaluation.metrics import wilson_interval
 from models.evaluation.result import ClassifierEvaluation
 
 _MIN_CLASS_ROWS = 5
-_MAX_LISTED = 5
-_MAX_LISTED_LENGTH = 60
-
-
-def listed(labels: Sequence[Label]) -> str:
-    """The first few, in quotes."""
-    shown = ", ".join(repr(label_text(each)[:_MAX_LISTED_LENGTH]) for each in labels[:_MAX_LISTED])
-    rest = len(labels) - _MAX_LISTED
-    return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def rare_classes(training: Training) -> Iterator[Notice]:

@@ -11,7 +11,8 @@ from models.core.labels import UNSEEN, Label, Matcher
 from models.core.problems import Notice, Problem
 from models.core.scores import Metric, resolve_metric
 from models.core.table import Coded, Table
-from models.evaluation.cautions import listed, unpredicted_classes, weak_scores
+from models.core.wording import listed
+from models.evaluation.cautions import unpredicted_classes, weak_scores
 from models.evaluation.copies import copied, fingerprints, inflating_copies
 from models.evaluation.metrics import classifier_evaluation, cluster_evaluation
 from models.evaluation.result import Evaluation

@@ -1,7 +1,6 @@
 """What a job asks for: the candidates to fit, and how to score them."""
 
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from itertools import product
 from math import prod
 from typing import Any, Literal, Self
@@ -13,6 +12,7 @@ from models.core.contract import Params, Task
 from models.core.problems import Location, Problem
 from models.core.scores import Metric
 from models.core.table import Feature
+from models.core.wording import hint
 
 Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
@@ -187,13 +187,12 @@ def _invalid_candidate(algorithm: str, error: ValidationError, places: dict[str,
     errors = error.errors()
     field = errors[0]["loc"][:1]
     # A union reports one error for each of its members.
-    reason = ", or ".join(each["msg"] for each in errors if each["loc"][:1] == field)
+    reason = ", or ".join(each["msg"] for each in errors if each["loc"][:1] == field) + "."
     if not field:
-        return Problem("invalid_parameter", f"{reason}.", ["grid" if places else "params"])
+        return Problem("invalid_parameter", reason, ["grid" if places else "params"])
     name = str(field[0])
     known = list(algorithm_named(algorithm).params.model_fields)
     if name not in known:
-        likely = " or ".join(get_close_matches(name, known) or known)
-        reason = f"{algorithm} has no such parameter; use {likely}"
+        reason = f"{algorithm} has no such parameter. {hint(name, known)}"
     loc: Location = ["grid", name, places[name]] if name in places else ["params", name]
-    return Problem("invalid_parameter", f"{name}: {reason}.", loc)
+    return Problem("invalid_parameter", f"{name}: {reason}", loc)

@@ -76,7 +76,7 @@ class Program:
     def __init__(
         self, *arguments: object, command: Sequence[object] = TELLWHY, **settings: object
     ) -> None:
-        self._command = [str(part) for part in (*command, *arguments)]
+        self.command = [str(part) for part in (*command, *arguments)]
         self.environment = os.environ | {
             f"TELLWHY_{name.upper()}": str(value) for name, value in settings.items()
         }
@@ -98,7 +98,7 @@ class Program:
 
     def launch(self) -> None:
         self.process = psutil.Popen(
-            self._command,
+            self.command,
             cwd=self.folder,
             env=self.environment,
             stdout=self._log,

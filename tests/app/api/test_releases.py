@@ -117,12 +117,14 @@ def test_a_model_moves_between_services(sqlite_api, postgres_server, algorithm):
 def test_a_bad_model_file_is_refused(sqlite_api):
     file = sqlite_api.get(f"/v1/models/{versions(sqlite_api, 1)}/file").content
     arrays = dict(np.load(io.BytesIO(file)))
-    edited, packed, pickled, untrue = (io.BytesIO() for _ in range(4))
+    edited, packed, pickled, untrue, ragged = (io.BytesIO() for _ in range(5))
     np.savez(edited, **arrays | {"extra": np.zeros(1)})
     np.savez_compressed(packed, **arrays, padding=np.zeros(1 << 22))
     np.savez(pickled, **arrays, objects=np.array([{}]))
     saved = load_model(io.BytesIO(file))
     save_model(saved._replace(about=saved.about | {"evaluation": "good"}), untrue)
+    saved.about["evaluation"]["confusion_matrix"]["counts"][0].pop()
+    save_model(saved, ragged)
     middle = len(file) // 2
     flipped = file[:middle] + bytes(byte ^ 1 for byte in file[middle:][:300]) + file[middle + 300 :]
     for bad in (
@@ -130,7 +132,7 @@ def test_a_bad_model_file_is_refused(sqlite_api):
         b"a,b",
         file[:-40],
         flipped,
-        *(f.getvalue() for f in (edited, packed, pickled, untrue)),
+        *(f.getvalue() for f in (edited, packed, pickled, untrue, ragged)),
     ):
         problem(
             sqlite_api.post("/v1/models/imported/versions", content=bad), 422, "invalid_model_file"

@@ -25,6 +25,9 @@ def saved_from(name, training, params=None, grid=None):
         "dataset": "d1",
         "row_count": training.rows.size,
         "created_at": "2027-01-02T03:04:05+00:00",
+        "columns": [],
+        "ignored": [],
+        "example": {},
     }
     return ModelFile(outcome.algorithm, outcome.model, about)
 

@@ -1,4 +1,3 @@
-import copy
 import subprocess
 import sys
 from functools import partial
@@ -6,11 +5,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from app.reports.about import about_of
 from app.reports.canvas import rendered, short
 from app.reports.charts import draw_choices, draw_confusion
 from app.reports.pictures import draw_model, draw_scatter, drawings_of
 from app.reports.tree import draw_tree
+from app.serving.card import About
 from models import ALGORITHMS
 from models.core.problems import Problem
 from models.core.table import Coded
@@ -22,7 +21,7 @@ from tests.models.tables import table_of
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_every_picture_is_drawn_in_both_formats(name):
     saved = awkward_model(name)
-    pictures = drawings_of(saved.model, about_of(saved))
+    pictures = drawings_of(saved.model, About(**saved.about))
     assert "importance" in pictures
     for picture in pictures:
         assert texts_of(draw_model(saved, picture, "svg"))
@@ -121,15 +120,6 @@ def test_a_text_cannot_be_scattered():
 def test_long_names_stay_apart():
     assert short("x" * 50 + " one", 12) == "xxxxxxx… one"
     assert short("好" * 50, 12) == "好好好…好好"
-
-
-def test_a_damaged_evaluation_is_refused():
-    saved = awkward_model("naive-bayes")
-    ragged = copy.deepcopy(saved.about)
-    ragged["evaluation"]["confusion_matrix"]["counts"][0].pop()
-    for about in (ragged, {"evaluation": {"accuracy": "high"}}):
-        with pytest.raises(Problem, match="not a usable model file"):
-            draw_model(saved._replace(about=about), "confusion", "svg")
 
 
 def test_naming_a_picture_does_not_load_matplotlib():

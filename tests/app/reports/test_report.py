@@ -33,9 +33,11 @@ def test_the_page_stands_alone_and_shows_names_as_text(name):
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
-def test_a_model_with_nothing_known_about_it_has_a_page(name):
+def test_a_model_with_no_evaluation_has_a_page(name):
     saved = awkward_model(name)
-    page = Page(saved._replace(about=dict.fromkeys(saved.about)))
+    page = Page(
+        saved._replace(about=saved.about | dict.fromkeys(["evaluation", "leaderboard", "dataset"]))
+    )
     assert "was not tested" in page.text
     assert "None" not in page.text
 

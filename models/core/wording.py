@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 _MAX_CHARACTERS = 80
-_MAX_NAMES = 12
+_MAX_NAMES = 8
 
 
 def shown(value: object) -> str:
@@ -13,8 +13,8 @@ def shown(value: object) -> str:
     return text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…"
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+def listed(names: Sequence[object]) -> str:
+    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
     return ", ".join(map(shown, names[:_MAX_NAMES])) + more
 
 

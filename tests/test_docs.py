@@ -1,0 +1,67 @@
+"""The docs say what the code does."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from app.settings import Settings
+from tests.harness.service import ROOT, Server
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+DOCS = "\n".join(page.read_text() for page in PAGES)
+SOURCE = "\n".join(p.read_text() for top in ("app", "models") for p in (ROOT / top).rglob("*.py"))
+
+PROBLEMS = "Problem|TooLarge|Malformed|WrongMediaType|Unauthorized|Forbidden|NotFound|Conflict|Busy"
+CODE = rf'(?:\b(?:{PROBLEMS}|Unavailable|StorageFull|Damaged|warn)\(\s*|code=|"code": )"([a-z_]+)"'
+
+
+def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
+    clone = tmp_path / "clone"
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "tellwhy.db*"))
+    start, *blocks = re.findall(r"```sh\n(.*?)\n```", (ROOT / "README.md").read_text(), re.S)
+    server = Server(cache_dir=tmp_path / "cache")
+    server.command, server.folder = [*start.split(), f"ARGS=--port {server.port}"], clone
+    with server:
+        by_curl, by_command = (
+            subprocess.check_output(
+                [
+                    "sh",
+                    "-ec",
+                    block.replace(":8000", f":{server.port}").replace("\n\n", "\necho\n"),
+                ],
+                cwd=clone,
+                env=server.environment | {"TELLWHY_URL": server.url},
+                text=True,
+            ).splitlines()[-1]
+            for block in blocks
+        )
+    assert json.loads(by_curl)["predictions"][0]["label"] == by_command.split()[1] == "lemon"
+
+
+def test_every_setting_is_documented():
+    for name, field in Settings.model_fields.items():
+        row = re.search(rf"\| `TELLWHY_{name.upper()}` \|.*", DOCS)
+        assert row and field.description in row[0], name
+
+
+def test_every_code_is_documented():
+    documented = re.findall(r"`(\w+)`", (ROOT / "docs/errors.md").read_text())
+    assert not set(re.findall(CODE, SOURCE)) - set(documented)
+
+
+def test_every_route_is_documented(sqlite_api):
+    def shape(route):
+        return re.sub(r"\{\w+\}|knn|decision-tree|naive-bayes|kmeans", "*", route)
+
+    documented = set(map(shape, re.findall(r"`((?:GET|POST|PUT|DELETE) /\S+)`", DOCS)))
+    for path, methods in sqlite_api.ok("GET", "/openapi.json")["paths"].items():
+        assert {shape(f"{method.upper()} {path}") for method in methods} <= documented
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert not [target for target in targets if not (page.parent / target).exists()]
