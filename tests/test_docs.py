@@ -36,7 +36,7 @@ def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
                 env=server.environment | {"TELLWHY_URL": server.url},
                 text=True,
             ).splitlines()[-1]
-            for block in blocks
+            for block in (text.replace("\n\n", "\necho\n") for text in blocks)
         )
     assert json.loads(by_curl)["predictions"][0]["label"] == by_command.split()[1] == "lemon"
 

@@ -17,6 +17,8 @@ from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, Pictu
 from app.reports.tasks import model_picture, model_report
 from models import ALGORITHMS, algorithm_named
 
+TreeRef = Annotated[str, ref_part(f"{MODEL}@2")]
+
 router = APIRouter(tags=["Insights"], dependencies=needs("train"))
 
 
@@ -32,7 +34,7 @@ async def get_structure(call: CurrentCall, ref: Ref) -> Response:
 @router.get("/v1/models/{ref}/structure/{format}", response_class=PlainTextResponse)
 async def get_structure_as_text(
     call: CurrentCall,
-    ref: Annotated[str, ref_part(f"{MODEL}@2")],
+    ref: TreeRef,
     format: Annotated[str, path_part("For a tree, `rules` or `dot`.", "rules")],
 ) -> Response:
     served = await call.model(ref)
@@ -49,8 +51,8 @@ async def get_structure_as_text(
 )
 async def draw_picture(
     call: CurrentCall,
-    ref: Ref,
-    picture: Annotated[Picture, path_part("Which picture.", "confusion")],
+    ref: TreeRef,
+    picture: Annotated[Picture, path_part("Which picture.", "tree")],
     format: PictureFormat = "svg",
     depth: Annotated[
         int, Query(ge=1, le=MAX_TREE_DEPTH, description="How much of a tree to draw.")

@@ -21,7 +21,7 @@ def test_a_grid_gives_each_combination_once():
     ("params", "grid", "loc", "words"),
     [
         ({"k": 0}, None, ["params", "k"], "greater than"),
-        ({"wieghts": "uniform"}, None, ["params", "wieghts"], "use weights"),
+        ({"wieghts": "uniform"}, None, ["params", "wieghts"], "Did you mean 'weights'"),
         ({}, {"k": [1, "three"]}, ["grid", "k", 1], "integer"),
         ({}, {"k": []}, ["grid", "k"], "no value"),
         ({"k": 1}, {"k": [2]}, ["grid", "k"], "both"),
