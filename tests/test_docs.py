@@ -24,20 +24,15 @@ def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
     start, *blocks = re.findall(r"```sh\n(.*?)\n```", (ROOT / "README.md").read_text(), re.S)
     server = Server(cache_dir=tmp_path / "cache")
     server.command, server.folder = [*start.split(), f"ARGS=--port {server.port}"], clone
+
+    def last_line_of(block):
+        script = block.replace(":8000", f":{server.port}").replace("\n\n", "\necho\n")
+        environment = server.environment | {"TELLWHY_URL": server.url}
+        printed = subprocess.check_output(["sh", "-ec", script], cwd=clone, env=environment)
+        return printed.decode().splitlines()[-1]
+
     with server:
-        by_curl, by_command = (
-            subprocess.check_output(
-                [
-                    "sh",
-                    "-ec",
-                    block.replace(":8000", f":{server.port}").replace("\n\n", "\necho\n"),
-                ],
-                cwd=clone,
-                env=server.environment | {"TELLWHY_URL": server.url},
-                text=True,
-            ).splitlines()[-1]
-            for block in (text.replace("\n\n", "\necho\n") for text in blocks)
-        )
+        by_curl, by_command = map(last_line_of, blocks)
     assert json.loads(by_curl)["predictions"][0]["label"] == by_command.split()[1] == "lemon"
 
 
