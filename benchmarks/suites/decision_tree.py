@@ -42,7 +42,7 @@ def _ours(criterion: str, timed: str, split: Split) -> Callable[[], Any]:
 
     training = our_training(split.train, split.train_labels)
     rows, _ = training.encoding.encode(our_table(split.test))
-    params = ALGORITHM.params(criterion=criterion, pruning="none")
+    params = ALGORITHM.params.model_validate({"criterion": criterion, "pruning": "none"})
 
     def errors(model: Any) -> Any:
         return np.array(model.classes)[model.predict(rows).labels] != split.test_labels

@@ -5,7 +5,7 @@ import numpy as np
 from models.core.arrays import Indices
 from models.core.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.candidates import Ground, rate, rate_cut
-from models.decision_tree.columns import ROW_BITS, ROW_MASK
+from models.decision_tree.columns import ROW_BITS, ROW_MASK, copy_entries
 from models.decision_tree.criteria import ENTROPY_SUM, Scoring, entropy_term, mass
 from models.decision_tree.sweep import (
     Record,
@@ -135,14 +135,8 @@ def arrange(tally: Tally, entries: Indices, levels: Records, label: int, arrange
     target = levels[0]["start"]
     for place in range(len(levels)):
         level = levels[levels[place]["order"]]
-        copy(entries[level["start"] : level["end"]], arranged[target:])
+        copy_entries(entries[level["start"] : level["end"]], arranged[target:])
         target += level["end"] - level["start"]
-
-
-@inlined_kernel
-def copy(source: Indices, target: Indices) -> None:
-    for position in range(len(source)):
-        target[position] = source[position]
 
 
 @inlined_kernel

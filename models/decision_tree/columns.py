@@ -10,13 +10,14 @@ the array. Columns are the numbers, then the categories, then the words. Each ha
 The commonest value itself gets no entries, so blank pixels and absent words cost nothing.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from models.core.arrays import Codes, Flags, Floats, Indices
 from models.core.encoding import Encoding, Rows
-from models.core.kernel import kernel
+from models.core.kernel import inlined_kernel, kernel
 from models.core.sparse import row_of_each_value
 from models.core.threads import over_chunks
 
@@ -87,18 +88,24 @@ def _sort_bins(bins: Indices, rows: Indices, entries: Indices) -> None:
 
 def _sort_numbers(numbers: Floats, commonest: Floats, starts: Indices, entries: Indices) -> None:
     """A number's bin is the position of the first entry with its value."""
-    keys = np.empty(starts[-1])
-    cursors = starts.copy()
 
     def sort(first: int, last: int) -> None:
-        _deal_out(numbers, commonest, first, last, cursors, keys, entries)
-        for part in range(3 * first, 3 * last):
-            start, end = starts[part], starts[part + 1]
+        offset = starts[3 * first]
+        bounds = starts[3 * first : 3 * last + 1] - offset
+        keys, block = np.empty(bounds[-1]), entries[offset:]
+        _deal_out(numbers, commonest[first:last], first, bounds.copy(), keys, block)
+        for start, end in pairwise(bounds.tolist()):
             if start < end:
                 order = keys[start:end].argsort()
-                _enter(keys[start:end], entries[start:end], order, start)
+                _enter(keys[start:end], block[start:end], order, offset + start)
 
     over_chunks(sort, len(commonest), max(8, _CHUNK_CELLS // len(numbers)))
+
+
+@inlined_kernel
+def copy_entries(source: Indices, target: Indices) -> None:
+    for position in range(len(source)):
+        target[position] = source[position]
 
 
 @kernel
@@ -117,15 +124,14 @@ def _deal_out(
     numbers: Floats,
     commonest: Floats,
     first: int,
-    last: int,
     cursors: Indices,
     keys: Floats,
     rows: Indices,
 ) -> None:
-    """Give each part of these columns its rows, with keys that are to ascend."""
+    """Give each part of the columns from `first` on its rows, with keys that are to ascend."""
     for row in range(len(numbers)):
-        for column in range(first, last):
-            value = numbers[row, column]
+        for column in range(len(commonest)):
+            value = numbers[row, np.uint64(first + column)]
             if value == commonest[column]:
                 continue
             if value < commonest[column]:
@@ -148,8 +154,7 @@ def _enter(keys: Floats, rows: Indices, order: Indices, first_bin: int) -> None:
         current_bin = current_bin if key == previous else first_bin + position
         order[position] = current_bin << ROW_BITS | rows[order[position]]
         previous = key
-    for position in range(len(order)):
-        rows[position] = order[position]
+    copy_entries(order, rows)
 
 
 @kernel

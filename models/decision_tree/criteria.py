@@ -44,10 +44,11 @@ def class_terms(criterion: int, weights: Floats) -> Floats:
 
 def scoring_for(criterion: int, class_counts: Indices, class_weights: Floats) -> Scoring:
     starts = np.cumsum(class_counts) - class_counts
-    before = np.arange(class_counts.sum()) - np.repeat(starts, class_counts)
-    weights = np.repeat(class_weights, class_counts)
-    steps = class_terms(criterion, (before + 1) * weights) - class_terms(
-        criterion, before * weights
+    steps = np.concatenate(
+        [
+            np.diff(class_terms(criterion, np.arange(count + 1) * weight))
+            for count, weight in zip(class_counts, class_weights, strict=True)
+        ]
     )
     wholes = np.arange(len(steps) + 1.0 if np.all(class_weights == 1) else 0.0)
     return Scoring(criterion, class_weights, starts, steps, class_terms(INFORMATION_GAIN, wholes))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats
+from models.core.arrays import Codes, Flags
 from models.core.contract import Training
 from models.core.kernel import borrowing_kernel
 from models.core.threads import spread, thread_count
@@ -51,87 +51,85 @@ def grow(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Growth:
     """The full tree of the `kept` rows. `columns` holds just those rows, and is used up."""
-    encoding, rows = training.encoding, np.flatnonzero(kept).astype(np.int32)
-    class_counts = np.bincount(training.labels[rows], minlength=len(training.classes))
-    weights: Floats = training.class_weights(params)
+    ground = _new_ground(training, columns, kept, params)
+    row_count, entry_count = len(ground.rows), len(ground.entries)
+    class_counts = np.bincount(training.labels[kept], minlength=len(training.classes))
+    weights = training.class_weights(params)
     scoring = scoring_for(CRITERIA.index(params.criterion), class_counts, weights)
-    ground = Ground(
-        rows,
-        np.empty_like(rows),
-        columns.entries,
-        np.empty_like(columns.entries),
-        columns.limits,
-        columns.entry_counts,
-        training.rows.numbers,
-        feature_of_each_column(encoding),
-        np.zeros(len(columns.limits) // 3),
-        len(encoding.number_features) + len(encoding.category_features),
-        params.splits == "multiway",
-        params.safeguards is True,
-        int(params.min_rows_leaf),
-        params.max_depth or len(rows),
-    )
-    thread_limit = min(thread_count(), 1 + len(ground.entries) // _MIN_ENTRIES_PER_THREAD)
-    benches = [_new_bench(training, len(ground.features)) for _ in range(thread_limit)]
-    budget = 0  # The first round is the root alone, whose candidates are kept.
+    threads = min(thread_count(), 1 + entry_count // _MIN_ENTRIES_PER_THREAD)
+    benches = [_new_bench(training, len(ground.features)) for _ in range(threads)]
 
-    def work(task: tuple[_Bench, Records]) -> tuple[Records, Records]:
-        bench, nodes = task
-        dealt = min(len(nodes), _NODES_PER_ROUND // 2)
-        bench.stack[:dealt] = nodes[:dealt]
-        done, left = _grow(ground, scoring, bench, dealt, budget)
-        return bench.grown[:done].copy(), _joined([bench.stack[:left], nodes[dealt:]])
-
-    root = np.array([(0, 0, len(rows), 0, len(ground.entries))], OPEN)
-    benches[0].candidates["score"] = -np.inf
-    first, waiting = work((benches[0], root))
+    # The root has a round to itself, for its candidates are kept.
+    root = np.array([(0, 0, row_count, 0, entry_count)], OPEN)
+    grown, waiting = _round(ground, scoring, benches, root, 0)
     candidates = benches[0].candidates[benches[0].candidates["score"] > -np.inf]
     if (scores := np.maximum(candidates["score"], 0)).any():
         ground.head_starts[candidates["column"]] = _HEAD_START_BITS * np.sqrt(scores / scores.max())
-    grown, budget = [first], max(len(ground.entries) // thread_limit, _MIN_ENTRIES_PER_ROUND)
+    budget = max(entry_count // threads, _MIN_ENTRIES_PER_ROUND)
     while len(waiting):
-        progress(1 - waiting["row_count"].sum() / len(rows))
-        waiting = waiting[np.argsort(waiting["end"] - waiting["start"])]
-        shares = [
-            waiting[thread::thread_limit] for thread in range(min(thread_limit, len(waiting)))
-        ]
-        finished, unfinished = zip(
-            *spread(work, list(zip(benches, shares, strict=False))), strict=True
-        )
+        progress(1 - waiting["row_count"].sum() / row_count)
+        finished, waiting = _round(ground, scoring, benches, waiting, budget)
         grown += finished
-        waiting = _joined(list(unfinished))
     nodes = _joined(grown)
     # Sorting by place leaves no trace of which thread grew what.
-    return Growth(
-        nodes[np.argsort(nodes["depth"] * np.int64(len(rows)) + nodes["first_row"])],
-        rows,
-        candidates,
-    )
+    order = np.argsort(nodes["depth"] * np.int64(row_count) + nodes["first_row"])
+    return Growth(nodes.take(order), ground.rows, candidates)
+
+
+def _round(
+    ground: Ground, scoring: Scoring, benches: list[_Bench], waiting: Records, budget: int
+) -> tuple[list[Records], Records]:
+    """The nodes that were grown, and those still waiting."""
+    waiting = waiting.take(np.argsort(waiting["end"] - waiting["start"]))
+
+    def work(thread: int) -> tuple[Records, Records]:
+        bench, nodes = benches[thread], waiting[thread :: len(benches)]
+        height = min(len(nodes), _NODES_PER_ROUND // 2)
+        bench.stack[:height] = nodes[:height]
+        done, left = _grow(ground, scoring, bench, height, budget)
+        return bench.grown[:done].copy(), _joined([bench.stack[:left], nodes[height:].copy()])
+
+    results = spread(work, range(min(len(benches), len(waiting))))
+    return [grown for grown, _ in results], _joined([left for _, left in results])
 
 
 def _joined(parts: list[Records]) -> Records:
     """As bytes, which NumPy joins far quicker than records."""
-    return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(
-        parts[0].dtype
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def _new_ground(training: Training, columns: Columns, kept: Flags, params: TreeParams) -> Ground:
+    encoding, rows = training.encoding, np.flatnonzero(kept).astype(np.int32)
+    features = feature_of_each_column(encoding)
+    return Ground(
+        rows=rows,
+        spare_rows=np.empty_like(rows),
+        entries=columns.entries,
+        spare=np.empty_like(columns.entries),
+        limits=columns.limits,
+        entry_counts=columns.entry_counts,
+        numbers=training.rows.numbers,
+        features=features,
+        head_starts=np.zeros(len(features)),
+        first_word=len(features) - encoding.word_starts[-1],
+        multiway=params.splits == "multiway",
+        safeguards=params.safeguards is True,
+        min_rows=int(params.min_rows_leaf),
+        max_depth=params.max_depth or len(rows),
     )
 
 
 def _new_bench(training: Training, column_count: int) -> _Bench:
-    class_count = len(training.classes)
     level_count = training.encoding.level_counts.max(initial=1) + 1
-    by_class = np.zeros((4, class_count + 32), np.int32)  # Padded: threads share no cache line.
-    present, totals, moved, mirrors = by_class
+    # Padded, so that no two threads count in one cache line.
+    present, totals, moved, mirrors = np.zeros((4, len(training.classes) + 32), np.uint32)
+    candidates = np.empty(column_count, CANDIDATE)
+    candidates["score"] = -np.inf
     return _Bench(
-        Tally(
-            training.labels.view(np.uint32),
-            present,
-            totals,
-            moved.view(np.uint32),
-            mirrors.view(np.uint32),
-        ),
+        Tally(training.labels.view(np.uint32), present, totals, moved, mirrors),
         np.empty(training.rows.size, np.int32),
         np.empty(level_count, LEVEL),
-        np.empty(column_count + 1, CANDIDATE),
+        candidates,
         np.empty(_NODES_PER_ROUND + level_count, OPEN),
         np.empty(_NODES_PER_ROUND, GROWN),
     )
@@ -145,7 +143,7 @@ def _grow(
 
     Returns how many nodes were grown, and the stack's height.
     """
-    tally, done = bench.tally, 0
+    tally, candidates, done = bench.tally, bench.candidates, 0
     while height and budget >= 0 and max(done, height) < _NODES_PER_ROUND:
         height -= 1
         parent, node = bench.stack[height], bench.grown[done]
@@ -155,19 +153,15 @@ def _grow(
         node["column"], node["branch_count"], node["gap_branch"], node["threshold"] = -1, 0, -1, 0
         if depth >= ground.max_depth or row_count < 2 * ground.min_rows:
             continue
-        rows, span = (
-            ground.rows[first_row : first_row + row_count],
-            (parent["start"], parent["end"]),
-        )
+        rows = ground.rows[first_row : first_row + row_count]
         totals = count_classes(scoring, tally, rows, ground.min_rows, ground.safeguards)
         if totals.class_count == 1:
             continue
+        span = parent["start"], parent["end"]
         budget -= span[1] - span[0]
-        count = survey(ground, scoring, tally, totals, span, bench.levels, bench.candidates)
+        count = survey(ground, scoring, tally, totals, span, bench.levels, candidates)
         if count:
-            best = bench.candidates[
-                choose(ground, scoring.criterion, totals, bench.candidates[:count])
-            ]
+            best = candidates[choose(ground, scoring.criterion, totals, candidates[:count])]
             assign_branches(ground, tally, rows, best, bench.levels, bench.branches, node)
             children = bench.stack[height : height + node["branch_count"]]
             partition(ground, node, span, bench.branches, children)

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from models.core.contract import Run, Training
 from models.core.learnt import Learnt
+from models.core.problems import Notice
 from models.decision_tree.columns import sort_columns
 from models.decision_tree.growth import Growth, grow
 from models.decision_tree.params import STRENGTHS, TreeParams
-from models.decision_tree.pruning import leaves_at, spare_rare_classes
+from models.decision_tree.pruning import leaves_at
+from models.decision_tree.rare import favour_rare_class, spare_rare_classes
 from models.decision_tree.search import search_strength
 from models.decision_tree.tree import tree_of_growth
-from models.decision_tree.walk import Walker
 
 _MIN_SEARCH_ROWS = 10
 _SEARCH_SHARE = 0.7
@@ -31,14 +32,24 @@ def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
     growth = grow(training, columns, np.ones(training.rows.size, np.bool_), params, run.progress)
     del columns
     tree = tree_of_growth(growth, training, params)
+    root_gains, plain_weights = _root_gains(growth, params, tree.weights[0]), tree.class_weights
+    if params.safeguards:
+        tree = favour_rare_class(tree)
     if strength:
         leaves = leaves_at(tree, params.pruning, getattr(params, strength))
-        if params.safeguards:
-            leaves = spare_rare_classes(tree, Walker.of(tree).nodes["label"][:-1], leaves)
-        tree = tree.cut(leaves)
+        tree = tree.cut(spare_rare_classes(tree, leaves) if params.safeguards else leaves)
     run.progress(1)
-    arrays = tree.arrays() | _root_gains(growth, params, tree.weights[0])
-    return Learnt(params.model_dump(), arrays, curves=curves)
+    warnings = [
+        Notice(
+            code="rare_class_weighted",
+            message=f"The tree would never have predicted {label!r}, so its rows count "
+            f"{factor:.3g} times, which raises its probabilities. To stop that, "
+            "set safeguards: false.",
+        )
+        for label, factor in zip(training.classes, tree.class_weights / plain_weights, strict=True)
+        if factor > 1
+    ]
+    return Learnt(params.model_dump(), tree.arrays() | root_gains, curves=curves, warnings=warnings)
 
 
 def _stage(run: Run, start: float, end: float) -> Run:

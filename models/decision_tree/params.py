@@ -51,6 +51,10 @@ class TreeParams(ClassifierParams):
             raise invalid_parameter(
                 "criterion", "entropy_sum scores two sides; use it with splits: binary."
             )
+        if self.criterion == "entropy_sum" and self.safeguards is True:
+            raise invalid_parameter(
+                "safeguards", "entropy_sum has no gain to charge; leave safeguards out."
+            )
         for pruning, name in STRENGTHS.items():
             if isinstance(getattr(self, name), float) and self.implied_pruning != pruning:
                 message = f"{name} is for {pruning} pruning, not {self.implied_pruning}; drop one."

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from models.core.arrays import Codes, Indices
+from models.core.arrays import Codes, Floats, Indices
 from models.core.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.candidates import Ground, is_category
-from models.decision_tree.categories import arrange, copy, find_levels
-from models.decision_tree.columns import LOWER, ROW_MASK, UPPER
+from models.decision_tree.categories import arrange, find_levels
+from models.decision_tree.columns import LOWER, ROW_MASK, UPPER, copy_entries
 from models.decision_tree.sweep import Record, Records, Tally
 
 GROWN = np.dtype(
@@ -42,35 +42,33 @@ def assign_branches(
 ) -> None:
     """Give each row its branch, and describe the split in `node`."""
     entries, column, first = ground.entries, candidate["column"], candidate["first"]
+    start, end, ordered_by = candidate["start"], candidate["end"], candidate["ordered_by"]
+    limits = ground.limits[3 * column :]
+    has_gaps = entries[first] < limits[LOWER]
     node["column"], node["branch_count"] = column, 2
-    has_gaps = entries[first] < ground.limits[3 * column + LOWER]
-    gap_row = entries[first] & ROW_MASK
-    start, end = candidate["start"], candidate["end"]
-    if not is_category(ground, column):
-        # The first branch takes the lower values; gaps that stand alone take the second.
-        lower = (
-            ground.limits[3 * column + LOWER] <= entries[start] < ground.limits[3 * column + UPPER]
-        )
-        _assign_cut(entries, rows, start, end, 1 - lower, branches)
-        if candidate["with_gaps"]:
-            _assign(entries, first, candidate["gaps_end"], 1 - lower, branches)
-        if column < ground.first_word:
-            _place_threshold(ground, rows, branches, node)
-    else:
+    if is_category(ground, column):
         levels = levels[: find_levels(entries, first, first + len(rows), levels)]
         if ground.multiway:
             node["branch_count"] = len(levels)
             for place in range(len(levels)):
-                branch = (place - has_gaps) % len(levels)
+                branch = (place - has_gaps) % len(levels)  # Gaps take the last.
                 _assign(entries, levels[place]["start"], levels[place]["end"], branch, branches)
         else:
-            if candidate["ordered_by"] >= 0:
-                arrange(tally, entries, levels, candidate["ordered_by"], ground.spare)
-                entries = ground.spare
-            # The first branch lists its categories, so it is the one with fewer rows.
-            larger = candidate["ordered_by"] >= 0 and 2 * (end - start) > len(rows)
-            _assign_cut(entries, rows, start, end, 0 + larger, branches)
-    node["gap_branch"] = branches[gap_row] if has_gaps else -1
+            if ordered_by >= 0:
+                arrange(tally, entries, levels, ordered_by, ground.spare)
+            # The first branch lists its categories: a single one, or those with fewer rows.
+            branch = int(ordered_by >= 0 and 2 * (end - start) > len(rows))
+            source = ground.spare if ordered_by >= 0 else entries
+            _assign_cut(source, rows, start, end, branch, branches)
+    else:
+        # The first branch takes the lower values; gaps that stand alone take the second.
+        branch = 0 if limits[LOWER] <= entries[start] < limits[UPPER] else 1
+        _assign_cut(entries, rows, start, end, branch, branches)
+        if candidate["with_gaps"]:
+            _assign(entries, first, candidate["gaps_end"], branch, branches)
+        if column < ground.first_word:
+            node["threshold"] = _threshold(ground.numbers[:, column], rows, branches)
+    node["gap_branch"] = branches[entries[first] & ROW_MASK] if has_gaps else -1
 
 
 @inlined_kernel
@@ -89,26 +87,22 @@ def _assign_cut(
 
 
 @inlined_kernel
-def _place_threshold(ground: Ground, rows: Codes, branches: Codes, node: Record) -> None:
+def _threshold(values: Floats, rows: Codes, branches: Codes) -> float:
     below, above = -ANY_NUMBER, np.inf
     for row in rows:
-        value = ground.numbers[row, node["column"]]
+        value = values[row]
         below = value if (branches[row] == 0) & (value > below) else below
         above = value if (branches[row] == 1) & (value < above) else above
+    if above == np.inf:
+        return ANY_NUMBER
     middle = below / 2 + above / 2
     # Between adjacent floats the middle rounds to one of them.
-    node["threshold"] = (
-        ANY_NUMBER if above == np.inf else middle if below <= middle < above else below
-    )
+    return middle if below <= middle < above else below
 
 
 @inner_kernel
 def partition(
-    ground: Ground,
-    parent: Record,
-    span: tuple[int, int],
-    branches: Codes,
-    children: Records,
+    ground: Ground, parent: Record, span: tuple[int, int], branches: Codes, children: Records
 ) -> None:
     """Fill in the children, keeping the order of rows and entries within each."""
     rows, spare_rows, entries, spare = ground.rows, ground.spare_rows, ground.entries, ground.spare
@@ -116,6 +110,7 @@ def partition(
     for branch in range(len(children)):
         child = children[branch]
         child["depth"], child["row_count"], child["end"] = parent["depth"] + 1, 0, 0
+    # A child's `end` first counts its entries, and then follows them as they arrive.
     for place in range(first_row, first_row + parent["row_count"]):
         row = spare_rows[place] = rows[place]
         children[branches[row]]["row_count"] += 1
@@ -140,7 +135,7 @@ def partition(
     kept = _set_aside(entries[start:end], spare[start:end], branches, longest)
     children[longest]["end"] += kept
     if len(children) == 2:
-        copy(spare[start : end - kept], entries[start + kept : end])
+        copy_entries(spare[start : end - kept], entries[start + kept : end])
         children[1 - longest]["end"] = end
         return
     for entry in spare[start : end - kept]:

@@ -4,13 +4,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats, Indices
+from models.core.arrays import Flags, Floats, Indices
 from models.core.kernel import kernel
 from models.decision_tree.tree import Tree
-
-_RARE_SHARE = 0.05
-_MIN_RARE_ROWS = 5
-_MIN_RARE_RECALL = 0.15
 
 
 def leaves_at(tree: Tree, pruning: str, strength: float) -> Flags:
@@ -46,31 +42,3 @@ def _cheapest_subtree(child_starts: Indices, costs: Floats, leaves: Flags) -> No
     for node in range(len(costs)):
         for child in range(child_starts[node], child_starts[node + 1]):
             leaves[child] |= leaves[node]
-
-
-def spare_rare_classes(tree: Tree, labels: Codes, leaves: Flags) -> Flags:
-    """Reopen the way to a rare class's best leaves, if the pruned tree would hardly predict it."""
-    counts, totals = tree.counts, tree.class_rows
-    rare = (
-        (totals >= _MIN_RARE_ROWS)
-        & (totals < _RARE_SHARE * tree.rows[0])
-        & (2 * totals < totals.max())
-    )
-    if not rare.any():
-        return leaves
-    hits = tree.sum_by_node(
-        counts.values * (counts.columns == labels.repeat(np.diff(counts.starts)))
-    )
-    answering = leaves & np.concatenate(([True], ~leaves[tree.parents[1:]]))
-    lacking = _MIN_RARE_RECALL * totals - np.bincount(
-        labels[answering], hits[answering], len(totals)
-    )
-    lacking *= rare
-    hidden = np.flatnonzero(leaves & ~answering & (tree.columns < 0) & (lacking[labels] > 0))
-    leaves = leaves.copy()
-    for node in hidden[np.argsort(-hits[hidden], kind="stable")].tolist():
-        if lacking[labels[node]] > 0:
-            lacking[labels[node]] -= hits[node]
-            while node > 0 and leaves[node := tree.parents[node]]:
-                leaves[node] = False
-    return leaves

@@ -18,7 +18,7 @@ from models.decision_tree.tree import tree_of_growth
 from models.decision_tree.walk import Walker
 
 _FOLD_COUNT = 5
-_MAX_ROWS = 200_000
+_MAX_ROWS = 100_000
 _ENOUGH_HELD_OUT_ROWS = 12_000
 _ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
 _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)

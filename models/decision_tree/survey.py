@@ -10,6 +10,7 @@ from models.decision_tree.columns import GAPS, ROW_BITS
 from models.decision_tree.criteria import Scoring
 from models.decision_tree.sweep import Record, Records, Tally, Totals, no_cut, sweep
 
+_MANY_LEVELS = 32
 _MARGIN_SHARE = 0.3
 
 
@@ -38,6 +39,9 @@ def survey(
                 split_multiway(ground.entries, scoring, tally, node, found, candidate)
             elif len(found) > 1:
                 split_in_two(ground, scoring, tally, node, found, candidate)
+            # Peeling many levels off one by one, each for nothing, would take quadratic time.
+            if ground.safeguards and len(found) > _MANY_LEVELS and candidate["score"] <= 0:
+                candidate["score"] = -np.inf
         else:
             position = _split_ordered(ground, scoring, tally, node, end, candidate)
         count += candidate["score"] > -np.inf

@@ -22,9 +22,9 @@ class Tally(NamedTuple):
 
     labels: Unsigned
     """Each row's class."""
-    present: Codes
+    present: Unsigned
     """The classes that the node has come first."""
-    totals: Codes
+    totals: Unsigned
     moved: Unsigned
     """Where in `Scoring.steps` the next row of the class to move is counted."""
     mirrors: Unsigned

@@ -119,6 +119,7 @@ def test_one_row_or_one_class_gives_a_single_leaf():
     "params",
     [
         {"criterion": "entropy_sum", "splits": "multiway"},
+        {"criterion": "entropy_sum", "safeguards": True},
         {"pruning": "none", "confidence": 0.1},
         {"leaf_cost": 1, "confidence": 0.1},
     ],

@@ -100,3 +100,19 @@ def test_a_category_that_settles_hundreds_of_classes():
 def test_safeguards_leave_no_class_impossible():
     model = fit({"x": list(range(20))}, ["a"] * 10 + ["b"] * 10)
     np.testing.assert_allclose(probabilities(model, {"x": [0]}), [[10.25 / 10.5, 0.25 / 10.5]])
+
+
+def test_distinct_codes_are_not_peeled_off_one_by_one():
+    labels = np.random.default_rng(0).integers(0, 2, 2000)
+    model = fit({"code": [f"k{row}" for row in range(2000)]}, labels, leaf_cost=0)
+    assert len(nodes_of(model)) == 1
+
+
+@pytest.mark.parametrize(("positives", "answer"), [((10, 5, 5), 1), ((3, 8, 9), 0)])
+def test_a_rare_class_that_leads_nowhere_takes_a_leaf_that_is_rich_in_it(positives, answer):
+    sizes = (100, 450, 450)
+    groups = np.repeat(["a", "b", "c"], sizes).tolist()
+    labels = [int(row < n) for size, n in zip(sizes, positives, strict=True) for row in range(size)]
+    model = fit({"group": groups}, labels)
+    assert labels_for(model, {"group": ["a", "b", "c"]}) == [answer, 0, 0]
+    assert [w["code"] for w in model.learnt.warnings] == ["rare_class_weighted"] * answer
