@@ -41,7 +41,7 @@ def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
     run.progress(1)
     warnings = [
         Notice(
-            code="rare_class_weighted",
+            code="rare_class_lifted",
             message=f"The tree would never have predicted {label!r}, so its rows count "
             f"{factor:.3g} times, which raises its probabilities. To stop that, "
             "set safeguards: false.",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.core.arrays import Flags
+from models.core.arrays import Codes, Flags
 from models.core.sparse import row_of_each_value
 from models.decision_tree.tree import Tree
 from models.decision_tree.walk import Walker
@@ -18,21 +18,22 @@ def _rare_classes(tree: Tree) -> Flags:
     return np.asarray((rows > 1) & (rows < _RARE_SHARE * rows.sum()) & (2 * rows < rows.max()))
 
 
+def _labels(tree: Tree) -> Codes:
+    return Walker.of(tree).nodes["label"][:-1]
+
+
 def favour_rare_class(tree: Tree) -> Tree:
     """Where a lone rare class leads in no leaf, weight it up until it takes its richest ones.
 
     With several, each would take ground from the common classes, and too much in all.
     """
     rare = np.flatnonzero(_rare_classes(tree))
-    if len(rare) != 1:
+    if len(rare) != 1 or rare[0] in _labels(tree)[tree.columns < 0]:
         return tree
     nodes = row_of_each_value(tree.counts)
     in_leaves = (tree.counts.columns == rare[0]) & (tree.columns[nodes] < 0)
     leading = (tree.weights - tree.errors)[nodes[in_leaves]]
-    own = tree.weighted_counts[in_leaves]
-    if np.any(2 * own > tree.weights[nodes[in_leaves]]):
-        return tree
-    factor = 1.01 * np.min(leading / own)
+    factor = 1.01 * np.min(leading / tree.weighted_counts[in_leaves])
     # A leaf that is not even twice as rich in it as the root is no evidence.
     totals = tree.class_rows * tree.class_weights
     if 2 * factor * totals[rare[0]] > totals.max():
@@ -47,7 +48,7 @@ def spare_rare_classes(tree: Tree, leaves: Flags) -> Flags:
     rare = _rare_classes(tree)
     if not rare.any():
         return leaves
-    labels, counts = Walker.of(tree).nodes["label"][:-1], tree.counts
+    labels, counts = _labels(tree), tree.counts
     hits = tree.sum_by_node(counts.values * (counts.columns == labels[row_of_each_value(counts)]))
     answering = leaves & np.concatenate(([True], ~leaves[tree.parents[1:]]))
     found = np.bincount(labels[answering], hits[answering], len(rare))

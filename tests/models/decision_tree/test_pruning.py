@@ -115,4 +115,4 @@ def test_a_rare_class_that_leads_nowhere_takes_a_leaf_that_is_rich_in_it(positiv
     labels = [int(row < n) for size, n in zip(sizes, positives, strict=True) for row in range(size)]
     model = fit({"group": groups}, labels)
     assert labels_for(model, {"group": ["a", "b", "c"]}) == [answer, 0, 0]
-    assert [w["code"] for w in model.learnt.warnings] == ["rare_class_weighted"] * answer
+    assert [w["code"] for w in model.learnt.warnings] == ["rare_class_lifted"] * answer
