@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from app.datasets.description import Description
-from app.datasets.intake import Block, Expected, Intake
+from app.datasets.expectation import Expectation
+from app.datasets.intake import Block, Intake
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.readers.formats import read_file
 from app.datasets.readers.json_rows import read_rows
@@ -20,13 +21,16 @@ def ingest(
     options: ReadOptions,
     limits: Limits,
     put_part: PutPart,
-    expected: Expected | None = None,
+    expected: Expectation | None = None,
+    max_rows: int | None = None,
 ) -> Description:
     """Read a file of any format. `put_part` is called in order, on the calling thread."""
     file = Path(path)
     limits.enforce("max_upload_bytes", file.stat().st_size, "The file's size in bytes")
     return _ingest(
-        lambda intake: read_file(file, intake), lambda: Intake(options, limits, expected), put_part
+        lambda intake: read_file(file, intake),
+        lambda: Intake(options, limits, expected, max_rows),
+        put_part,
     )
 
 

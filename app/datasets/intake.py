@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from app.datasets import parts
 from app.datasets.description import Reading
+from app.datasets.expectation import Expectation
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.parts import Part
 from models.core.problems import Notice, Problem
-from models.core.table import Feature, FeatureType
+from models.core.table import FeatureType
 
 Row = list[str]
 
@@ -38,21 +39,15 @@ class Heading:
     """`strings` and `typed` come from formats that tell "1" from 1."""
 
 
-class Expected(NamedTuple):
-    """The model that a file is read for."""
-
-    features: Sequence[Feature]
-    columns: Sequence[str]
-    max_rows: int
-
-
 @dataclass
 class Intake:
-    """One pass over one file. The reader fills in the fields after `expected` as it goes."""
+    """One pass over one file. The reader fills in the fields after `max_rows` as it goes."""
 
     options: ReadOptions
     limits: Limits
-    expected: Expected | None = None
+    expected: Expectation | None = None
+    """Set when the file is read for a trained model."""
+    max_rows: int | None = None
     headings: list[Heading] = field(default_factory=list)
     reading: Reading = field(default_factory=lambda: Reading(format="json"))
     warnings: list[Notice] = field(default_factory=list)
@@ -93,6 +88,12 @@ def in_blocks(lines: Iterable[Line]) -> Iterator[Block]:
         size += len("".join(cells)) + 4 * len(cells)
     if rows:
         yield Block(Part.of_rows(rows, len(rows[0])), numbers)
+
+
+def is_blank(cells: Row) -> bool:
+    """Whether a row is empty, or only a ruled line."""
+    text = "".join(cells).strip()
+    return not text or ("---" in text and not text.strip("-+: "))
 
 
 def unreadable(kind: str, reason: object) -> Problem:

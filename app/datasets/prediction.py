@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from app.datasets.expectation import Expectation
 from app.datasets.ingest import ingest
-from app.datasets.intake import Expected
-from app.datasets.matching import match_columns
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.stored import StoredTable
 from models.core.labels import Label
@@ -13,7 +12,13 @@ from models.core.problems import Notice
 from models.core.table import Feature, Table
 
 # The model's schema overrules the guesses that these warnings are about.
-_ABOUT_GUESSES = {"stray_values", "mostly_numbers", "empty_column", "spellings_merged"}
+_ABOUT_GUESSES = {
+    "stray_values",
+    "mostly_numbers",
+    "empty_column",
+    "spellings_merged",
+    "numbers_with_units",
+}
 
 
 def read_for_model(
@@ -28,9 +33,9 @@ def read_for_model(
 ) -> tuple[Table, list[Notice]]:
     """`known_columns` are the training table's, in order; `categories` the model's, by feature."""
     parts: dict[int, bytes] = {}
-    expected = Expected(features, known_columns or [f.name for f in features], max_rows)
-    description = ingest(path, options, limits, parts.__setitem__, expected)
-    matched = match_columns(description, features, expected.columns, target)
+    expected = Expectation(features, target, known_columns)
+    description = ingest(path, options, limits, parts.__setitem__, expected, max_rows)
+    matched = expected.match(description, with_target=False)
     stored = StoredTable(matched, parts.__getitem__)
     table, notices = stored.table(features, strict=True, categories=categories)
     used = {column.rules.position for column in matched.columns}

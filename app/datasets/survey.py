@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 import polars as pl
 
 from app.datasets.cells import DEFAULT_MISSING
+from app.datasets.column_info import describe_column
 from app.datasets.column_survey import ColumnSurvey
 from app.datasets.decimals import Choice, choose_decimals
 from app.datasets.description import Description
@@ -29,10 +30,10 @@ class Survey:
         self._stored_bytes += len(part.data)
         intake.check_unpacked(self._stored_bytes)
         self.part_rows.append(len(block.lines))
-        if intake.expected and sum(self.part_rows) > intake.expected.max_rows:
+        if intake.max_rows is not None and sum(self.part_rows) > intake.max_rows:
             raise TooLarge(
                 "too_many_rows",
-                f"The file has more than {intake.expected.max_rows:,} rows. Upload it as a dataset "
+                f"The file has more than {intake.max_rows:,} rows. Upload it as a dataset "
                 "and start a scoring job.",
             )
         _check_cell_lengths(block, intake)
@@ -60,7 +61,7 @@ class Survey:
             if old and old != new:
                 intake.warn("renamed_column", f"A second column {old!r} is now {new!r}.", new)
         columns = [
-            self._columns[place].describe(name, rows)
+            describe_column(self._columns[place], name, rows)
             for place, name in zip(places, names, strict=True)
         ]
         return Description(

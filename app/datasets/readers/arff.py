@@ -12,7 +12,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = re.compile(rf"\s*({_QUOTED}|[^,\t]*)\s*(?:[,\t]|$)")
 _SPARSE_VALUE = re.compile(rf"([0-9]{{1,9}})\s+({_QUOTED}|[^,}}]*)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)(.*)", re.IGNORECASE)
-_COMMENT = re.compile(rf"({_QUOTED})|\s+%.*")
+_COMMENT = re.compile(rf"({_QUOTED})|\s%.*")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _TYPES: dict[str, FeatureType | None] = {
     "numeric": "number",

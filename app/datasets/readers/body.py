@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from app.datasets.intake import Intake, Line, Row
+from app.datasets.intake import Intake, Line, Row, is_blank
 from app.datasets.readers.header import is_figure
 from app.datasets.readers.layout import Layout, filled
 from models.core.problems import Problem
@@ -27,7 +27,7 @@ class Body:
         held: deque[Line] = deque()
         blank = 0
         for line in lines:
-            if not "".join(line.cells).strip():
+            if is_blank(line.cells):
                 blank += 1
                 continue
             self._intake.reading.blank_rows += blank

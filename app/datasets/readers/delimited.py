@@ -45,9 +45,9 @@ def sniff(lines: Sequence[str], intake: Intake) -> Dialect:
     quote = None if options.quote == "none" else options.quote or '"'
     names = map(name_key, intake.expected.columns if intake.expected else ())
     is_one_column = bool(lines) and name_key(lines[0]).strip('"') in names
-    delimiter = options.delimiter or (
-        NO_DELIMITER if is_one_column else guess_delimiter(lines, quote)
-    )
+    delimiter = options.delimiter or NO_DELIMITER
+    if not (options.delimiter or is_one_column):
+        delimiter = guess_delimiter(lines, quote)
     if options.quote is None and quotes_are_text(lines, delimiter):
         quote = None
     return Dialect(delimiter, quote)

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from app.datasets.cells import NUMBER_LIKE
-from app.datasets.intake import HEAD_ROWS, Line, Row
+from app.datasets.intake import HEAD_ROWS, Line, Row, is_blank
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
 
 _HEAD_CELLS = 20_000
@@ -57,7 +58,7 @@ class Dialect(NamedTuple):
             if is_cut or len(rows) == HEAD_ROWS or (cells > _HEAD_CELLS and len(rows) > 20):
                 break
             line = row.line if isinstance(row, BrokenQuote) else row
-            if "".join(line.cells).strip():
+            if not is_blank(line.cells):
                 rows.append(line)
                 cells += len(line.cells)
         return rows
@@ -93,6 +94,7 @@ class Dialect(NamedTuple):
 
 def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
     """The delimiter that gives the most lines the same number of cells."""
+    lines = list(dropwhile(lambda line: line.startswith("# "), lines)) or lines
     text = "".join(lines[:HEAD_ROWS])
     if re.fullmatch(r"[^,;\t| \r\n]+[\r\n]+(?:-?[0-9]+(?:,[0-9]+)?[\r\n]++)+", text + "\n"):
         return NO_DELIMITER  # One named column with decimal commas.
@@ -103,6 +105,8 @@ def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
         if delimiter in text and not (is_spaces and best_score[1] and best != SPACES):
             with suppress(csv.Error):
                 rows = [row.cells for row in Dialect(delimiter, quote).head(lines)]
+                if not rows:
+                    return delimiter
                 score = _agreement(rows, is_spaces)
                 last = next((row for row in reversed(rows) if len(row) > 1), [])
                 is_clean = not any(map(_SPACED_NUMBERS.fullmatch, last))

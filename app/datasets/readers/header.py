@@ -14,6 +14,7 @@ _GAPS = {"", "-", ".", *DEFAULT_MISSING}
 _TYPED_ROWS = 12
 _SAMPLE_CELLS = 10_000
 _SENTENCE_WORDS = 4
+_SCALE_LENGTH = 10
 
 
 def is_figure(cell: str) -> bool:
@@ -44,6 +45,7 @@ class Columns:
             [cell for cell in column if cell not in _GAPS]
             for column in zip_longest(*rows, fillvalue="")
         ]
+        self._first_rows = rows[:_TYPED_ROWS]
         self.mean_filled = sum(map(len, self._cells)) / max(len(rows), 1)
         self.figures = [
             sum(map(is_figure, cells[:_TYPED_ROWS])) > 0.6 * len(cells[:_TYPED_ROWS])
@@ -74,14 +76,15 @@ class Columns:
             return True
         if votes.words_over_figures:
             return votes.words_over_figures + votes.new_words >= against
-        if against:
-            return not votes.figures and votes.new_words > 2 * votes.familiar
-        if any(map(is_figure, row)):
+        if votes.figures or votes.familiar > votes.new_words or any(map(is_figure, row)):
             return False
-        return True if votes.new_words else None
+        is_plain = votes.new_words > 2 * votes.familiar and not any(map(_is_sentence, row))
+        return True if is_plain else None
 
     def _numbers_are_names(self, row: Row, votes: Votes) -> bool:
-        """Years, or a count such as 0, 1, 2, over columns that hold something else."""
+        """Years, a count such as 0, 1, 2, or a scale, over columns that hold something else."""
+        if _is_scale(row) and self._first_rows and not any(map(_is_scale, self._first_rows)):
+            return True
         numbered = {
             place: int(cell) for place, cell in enumerate(row) if re.fullmatch("[0-9]{1,4}", cell)
         }
@@ -101,6 +104,13 @@ class Columns:
         ]
         is_unlike = sum(bool(re.fullmatch(alike, cell)) for cell in below) * 2 < len(below)
         return is_unlike or bool(votes.words_over_figures)
+
+
+def _is_scale(row: Row) -> bool:
+    """Many numbers in strict order, such as the wavelengths of a spectrum."""
+    numbers = [float(cell) for cell in row if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+    ordered = sorted(set(numbers))
+    return len(numbers) >= _SCALE_LENGTH and numbers in (ordered, ordered[::-1])
 
 
 def _is_alike(cell: str, others: list[str]) -> bool:

@@ -140,8 +140,9 @@ class _Table:
         if not columns:
             raise Problem("invalid_rows", "The rows hold no values.", ["rows", self.row_count])
         texts = map(self._cells, columns, self._intake.headings)
-        try:
+        try:  # JSON can spell half a character, in a value or in a key.
             part = Part.of_rows(zip(*texts, strict=True), len(columns))
+            "".join(heading.name for heading in self._intake.headings).encode()
         except UnicodeError as error:
             raise undecodable(error, None) from None
         self.row_count += len(rows)

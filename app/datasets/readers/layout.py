@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from app.datasets.intake import Heading, Intake, Line, Row
+from app.datasets.intake import Heading, Intake, Line, Row, is_blank
 from app.datasets.matching import name_key
 from app.datasets.readers.header import Columns
 from models.core.problems import Problem
@@ -30,7 +30,7 @@ def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
     """Settle titles and header from the first rows, and record the headings."""
     options = intake.options
     stripped = (Line(number, [cell.strip() for cell in cells]) for number, cells in head)
-    lines = [line for line in stripped if filled(line.cells)]
+    lines = [line for line in stripped if not is_blank(line.cells)]
     if not lines:
         raise Problem("no_rows", "There are no rows of data to read.")
     intake.check_width(max(len(line.cells) for line in lines))
@@ -62,6 +62,10 @@ def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
     return Layout(start, width, first.cells, columns)
 
 
+def _has_repeats(cells: Row) -> bool:
+    return len(set(cells) - {""}) < filled(cells)
+
+
 def _usual(counts: list[int]) -> int:
     """The commonest count, leaving aside lines of one cell where there are others."""
     tally = Counter(count for count in counts if count > 1)
@@ -74,8 +78,10 @@ def _count_titles(lines: list[Line], intake: Intake) -> int:
     width = _usual([len(row) for row in rows])
     usual = _usual([filled(row) for row in rows])
     columns = Columns(rows[len(rows) // 2 :])
+    full = next((place for place, row in enumerate(rows) if filled(row) >= usual), 0)
+    top = columns.votes(rows[full])
     for count, (row, below) in enumerate(pairwise(rows[: _MAX_TITLES + 1])):
-        if _names_expected(row, intake):
+        if width == 1 or _names_expected(row, intake):
             return count
         votes = columns.votes(row)
         is_comment = row[0].startswith(("#", "```")) and (len(row) != width or filled(row) == 1)
@@ -84,21 +90,18 @@ def _count_titles(lines: list[Line], intake: Intake) -> int:
         # A table's index column has no name, so ",value" is a header.
         is_sparse = filled(row) * 2 <= usual and (bool(row[0]) or usual > 2 or not below[0])
         is_above_header = (
-            filled(row) < min(usual, filled(below))
-            and columns.votes(below).words_over_figures > votes.figures + 1
-            and not columns.votes(below).figures
+            count < full and not top.figures and top.words_over_figures > (len(row) == width)
         )
-        if width == 1 or not (is_comment or ((is_sparse or is_above_header) and not is_data)):
+        if not (is_comment or ((is_sparse or is_above_header) and not is_data)):
             return count
     return len(rows) - 1 if len(rows) <= _MAX_TITLES else 0
 
 
 def _names_expected(row: Row, intake: Intake) -> bool:
-    if not intake.expected:
+    if not (expected := intake.expected):
         return False
-    features, known, _ = intake.expected
-    matches = len({name_key(cell) for cell in row} & {name_key(name) for name in known})
-    return matches * 2 >= min(filled(row), len(features))
+    matches = len(set(map(name_key, row)) & set(map(name_key, expected.columns)))
+    return matches * 2 >= min(filled(row), len(expected.features))
 
 
 def _has_header(first: Line, columns: Columns, intake: Intake) -> bool:
@@ -112,7 +115,7 @@ def _has_header(first: Line, columns: Columns, intake: Intake) -> bool:
         return votes.words_over_figures > votes.figures + votes.familiar
     verdict = columns.is_header(first.cells)
     if verdict is None:
-        verdict = len(set(first.cells) - {""}) == filled(first.cells)
+        verdict = not (_has_repeats(first.cells) or columns.votes(first.cells).familiar)
         intake.warn(
             "header_guessed",
             f"Nothing shows whether {intake.places([first.number])} names the columns. It was "
@@ -135,8 +138,7 @@ def _refuse_taller_header(above: list[Line], first: Line, rest: list[Line], inta
         if line.cells == first.cells or not (is_wordy or is_echo):
             break
         extra += 1
-    has_repeats = len(set(first.cells) - {""}) < filled(first.cells)
-    groups = [line for line in above if has_repeats and filled(line.cells) > 1]
+    groups = [line for line in above if _has_repeats(first.cells) and filled(line.cells) > 1]
     if tall := [*groups, first, *rest[:extra]][1:]:
         top = (groups or [first])[0].number
         raise Problem(

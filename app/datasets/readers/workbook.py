@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
@@ -23,7 +24,10 @@ def is_workbook(archive: ZipFile) -> bool:
 def read_workbook(path: Path, intake: Intake) -> Iterator[Block]:
     _check_span(path, intake)
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        with (
+            path.open("rb") as file,
+            CalamineWorkbook.from_filelike(file) as workbook,
+        ):
             sheet = _choose_sheet(workbook, intake)
     except CalamineError as error:
         raise unreadable("a workbook", error) from None
@@ -66,16 +70,17 @@ def _column_number(letters: bytes) -> int:
 
 def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
     names, wanted = workbook.sheet_names, intake.options.sheet
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     listed = ", ".join(map(repr, names))
     if wanted is not None:
         choices = {str(number): name for number, name in enumerate(names, 1)}
         choices |= {name.strip().casefold(): name for name in names}
         if (name := choices.get(wanted.strip().casefold())) is None:
             raise Problem("unknown_sheet", f"There is no sheet {wanted!r}. There are: {listed}.")
-        return workbook.get_sheet_by_name(name)
+        return load(name)
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     fullest = None
-    for sheet in map(workbook.get_sheet_by_name, visible or names):
+    for sheet in map(load, visible or names):
         if sheet.width > 1 and sheet.height > 1:
             fullest = sheet
             break

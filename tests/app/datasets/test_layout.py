@@ -20,6 +20,7 @@ ROWS = [["Ann", 1, 2.5], ["Bob", 3, 4.5], ["Cy", 5, 6.5]]
         ("green,yes\nred,yes\nred,yes\nblue,no\nblue,no\n", False),
         ("country,2019,2020\nPeru,1.5,2.5\nChad,3.5,4.5\n", True),
         ("0,1,2\n0.5,0.25,0.1\n0.7,0.1,0.2\n", True),
+        (",".join(map(str, range(400, 520, 10))) + "\n" + "0.5," * 11 + "0.5\n", True),
         ("A-1,red\nA-2,blue\nA-3,green\n", False),
         ("text,label\nwin a big prize now,spam\nsee you at the lunch,ham\n", True),
         ("I like it a lot,good\nwin a big prize now,spam\nsee you at the lunch,ham\n", False),
@@ -97,6 +98,8 @@ def test_row_names_with_no_header_cell():
     [
         ("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
         ("1,5 2,5\n3,5 4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ("# x y\n1 2\n3 4\n", [[1, 2], [3, 4]]),
+        ("| a | b |\n|---|---|\n| 1 | x |\n", [[1, "x"]]),
         ("x\n1,5\n2,25\n", [[1.5], [2.25]]),
         ("tags,n\na;b,1\nc;d,2\n", [["a;b", 1], ["c;d", 2]]),
         ('1.0   8\t"a b"\n2.0   4\t"c"\n', [[1, 8, "a b"], [2, 4, "c"]]),

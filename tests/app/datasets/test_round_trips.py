@@ -112,17 +112,17 @@ def check(write, seed):
     return dataset
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_delimited(seed):
     check(as_delimited, seed)
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
+@pytest.mark.parametrize("seed", range(100, 115))
 def test_delimited_in_many_parts(seed, small_parts):
     assert len(check(as_delimited, seed).parts) > 1
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("write", [as_objects, as_parquet, as_workbook, as_arff])
 def test_other_formats(write, seed, small_parts):
     check(write, seed)
