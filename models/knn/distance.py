@@ -12,7 +12,16 @@ from models.core.arrays import Floats
 from models.core.encoding import Rows
 from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.sparse import Sparse
-from models.knn.shortlists import EXACT, LIMIT, OVERFLOWED, Shortlists, begin, finish, offer
+from models.knn.shortlists import (
+    EXACT,
+    LIMIT,
+    OVERFLOWED,
+    Shortlists,
+    begin,
+    fetch_ahead,
+    finish,
+    offer,
+)
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 
@@ -108,10 +117,10 @@ def rank(ruler: Ruler, queries: Rows, points: Rows, lists: Shortlists) -> int:
         if count == OVERFLOWED:
             overflowed += 1
             continue
+        fetch_ahead(lists, query, points.numbers)
         begin(lists, query, 0.0)
         # A list is rewritten in place: no offer writes beyond the entry that was read.
-        for entry in range(count):
-            row = lists.rows[query, entry]
+        for row in lists.rows[query, :count]:
             shared = 0.0
             if ruler.text_weight:
                 shared = _shared_words(queries.words, query, points.words, row)

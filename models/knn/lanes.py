@@ -1,6 +1,6 @@
-"""Vector instructions that Numba's loops do not give. LLVM lowers them for whichever CPU it finds.
+"""Instructions that Numba's loops do not give. LLVM lowers them for whichever CPU it finds.
 
-Each works on `LANES` consecutive values of a C-ordered float32 array, and checks no bounds.
+A vector is `LANES` consecutive values of a C-ordered float32 array. No bounds are checked.
 """
 
 from collections.abc import Callable
@@ -55,6 +55,12 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
 
 
+def _declared(builder: Any, name: str, result: Any) -> Any:
+    """One of LLVM's functions of a vector."""
+    signature = ir.FunctionType(result, [_VECTOR])
+    return cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32")
+
+
 def _pick(builder: Any, comparison: str, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(comparison, first, second), first, second)
 
@@ -65,24 +71,33 @@ def box_distances(
 ) -> None:
     """From `place` to boxes given as (width, LANES) corners; no column counts beyond its cap."""
     total = cgutils.alloca_once_value(builder, _VECTOR(None))
-    with cgutils.for_range(builder, width) as loop:
-        at, cap = (
-            _repeated(builder, builder.load(builder.gep(data, [loop.index])))
-            for data in (place, caps)
-        )
-        low, high = _load(builder, lows, loop.index), _load(builder, highs, loop.index)
-        gap = _pick(builder, ">", builder.fsub(low, at), builder.fsub(at, high))
-        gap = _pick(builder, "<", _pick(builder, ">", gap, _VECTOR(None)), cap)
-        factor = builder.select(squared, gap, _VECTOR([1.0] * LANES))
-        term = builder.fmul(gap, factor, flags=_NO_NANS)
-        builder.store(builder.fadd(builder.load(total), term, flags=_NO_NANS), total)
+    absolute = _declared(builder, "fabs", _VECTOR)
+
+    def add_columns(boxes_are_points: bool) -> None:
+        with cgutils.for_range(builder, width) as loop:
+            at, cap = (
+                _repeated(builder, builder.load(builder.gep(data, [loop.index])))
+                for data in (place, caps)
+            )
+            nearest = _load(builder, lows, loop.index)
+            if not boxes_are_points:
+                high = _load(builder, highs, loop.index)
+                nearest = _pick(builder, "<", _pick(builder, ">", nearest, at), high)
+            gap = _pick(builder, "<", builder.call(absolute, [builder.fsub(nearest, at)]), cap)
+            factor = builder.select(squared, gap, _VECTOR([1.0] * LANES))
+            term = builder.fmul(gap, factor, flags=_NO_NANS)
+            builder.store(builder.fadd(builder.load(total), term, flags=_NO_NANS), total)
+
+    with builder.if_else(builder.icmp_unsigned("==", lows, highs)) as (points, boxes):
+        with points:
+            add_columns(boxes_are_points=True)
+        with boxes:
+            add_columns(boxes_are_points=False)
     builder.store(builder.load(total), _vector_at(builder, out), align=4)
 
 
 def _reduced(builder: Any, operation: str, values: Any) -> Any:
-    signature = ir.FunctionType(ir.FloatType(), [_VECTOR])
-    name = f"llvm.vector.reduce.{operation}.v{LANES}f32"
-    reduce = cgutils.get_or_insert_function(builder.module, signature, name)
+    reduce = _declared(builder, f"vector.reduce.{operation}", ir.FloatType())
     return builder.call(reduce, [_load(builder, values)], fastmath=_NO_NANS)
 
 
@@ -112,3 +127,12 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
 def count_bits(builder: Any, bits: Any) -> Any:
     """Of a 32-bit word."""
     return builder.ctpop(bits)
+
+
+@_instruction(types.void)
+def prefetch(builder: Any, array: Any) -> None:
+    """Start to bring an array's first values into the cache."""
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    fetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    read, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(fetch, [builder.bitcast(array, cgutils.voidptr_t), read, keep_close, data])

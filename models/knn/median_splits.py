@@ -8,7 +8,7 @@ from models.core.arrays import Codes, Indices, Singles
 from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.threads import over_chunks
 
-_SAMPLED_PAIRS = 16
+_FEWEST_PAIRS, _MOST_PAIRS = 16, 128
 _SCATTER = 0x9E3779B1
 _ROWS_PER_THREAD = 1 << 15
 _ROW_BITS = 32
@@ -43,8 +43,9 @@ def kd_order(places: Singles, caps: Singles, leaf_size: int) -> Codes:
 def _widest_axis(places: Singles, caps: Singles, cell: Indices, spreads: Singles) -> int:
     for axis in range(len(caps)):
         spreads[axis] = 0
-    for pair in range(_SAMPLED_PAIRS):
-        first = places[cell[pair * len(cell) // _SAMPLED_PAIRS] & _ROW]
+    pairs = max(_FEWEST_PAIRS, min(len(cell) // 8, _MOST_PAIRS))
+    for pair in range(pairs):
+        first = places[cell[pair * len(cell) // pairs] & _ROW]
         second = places[cell[((pair + 1) * _SCATTER & _ROW) * len(cell) >> _ROW_BITS] & _ROW]
         for axis in range(len(caps)):
             spreads[axis] += min(abs(first[axis] - second[axis]), caps[axis]) ** 2

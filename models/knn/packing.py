@@ -66,7 +66,7 @@ def _plan(numbers: Floats) -> tuple[NDArray[np.uint8], Floats]:
 
 def packed(name: str, numbers: Floats) -> dict[str, NDArray[Any]]:
     sizes, scales = _plan(numbers)
-    arrays = {f"{name}_sizes": sizes, f"{name}_scales": scales}
+    arrays: dict[str, NDArray[Any]] = {f"{name}_sizes": sizes, f"{name}_scales": scales}
     for size in set(sizes.tolist()):
         arrays[f"{name}_{size}"] = _block(numbers, sizes == size, scales, size)
     return arrays

@@ -69,7 +69,7 @@ class Search:
             return self._at_once(part, positions[start:end], read, capacity)
 
         # Enough chunks for every core, and none whose lists take much memory.
-        size = min(max(-(-count // 4), 64), 1024, 1 + _CHUNK_ENTRIES // capacity)
+        size = min(max(-(-count // 8), 128), 1024, 1 + _CHUNK_ENTRIES // capacity)
         return [
             np.concatenate(parts) for parts in zip(*over_chunks(chunk, count, size), strict=True)
         ]

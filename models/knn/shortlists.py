@@ -7,6 +7,7 @@ import numpy as np
 from models.core.arrays import Codes, Floats
 from models.core.encoding import Rows
 from models.core.kernel import inlined_kernel
+from models.knn.lanes import prefetch
 
 OVERFLOWED = -1
 
@@ -59,6 +60,14 @@ def empty_shortlists(query_count: int, k: int, capacity: int) -> Shortlists:
         np.empty(query_count, np.int32),
         np.empty((query_count, 3)),
     )
+
+
+@inlined_kernel
+def fetch_ahead(lists: Shortlists, query: int, by_row: Codes | Floats) -> None:
+    """The next query's rows lie far apart in memory, so ask for them while this one is handled."""
+    if query + 1 < len(lists.counts):
+        for entry in range(lists.counts[query + 1]):
+            prefetch(by_row[lists.rows[query + 1, entry] :])
 
 
 @inlined_kernel

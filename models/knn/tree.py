@@ -4,6 +4,7 @@ Five levels of median splits make one node, so that a few vector instructions pe
 all its children: boxes, or at the lowest level the rows themselves.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from models.core.arrays import Codes, Floats, Indices, Singles
 from models.core.encoding import Rows
 from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.sparse import Sparse
+from models.core.threads import over_chunks
 from models.knn.coordinates import Axes, locate, places_of
 from models.knn.distance import Ruler
 from models.knn.lanes import LANES, box_distances, lanes_within, largest, lowest_bit, smallest
@@ -20,6 +22,7 @@ from models.knn.postings import postings_of, share_words
 from models.knn.shortlists import LIMIT, Shortlists, begin, finish, offer
 
 _LOWS, _HIGHS, _CHILDREN = range(3)
+_CHUNK_NODES = 2048
 
 
 class Nodes(NamedTuple):
@@ -39,7 +42,9 @@ class Tree:
     ) -> None:
         order, levels = kd_order(places, axes.caps, LANES), _levels(len(rows))
         corners = np.empty((levels[-1, _HIGHS] + 1, len(axes.caps), LANES), np.float32)
-        _fill_corners(places, order, corners, levels)
+        for level, children in enumerate(levels[:, _CHILDREN].tolist()):
+            fill = partial(_fill_nodes, places, order, corners, levels, level)
+            over_chunks(fill, -(-children // LANES), _CHUNK_NODES)
         rows = rows[order]
         self._ruler, self._axes = ruler, axes
         self._nodes = Nodes(corners, levels, rows, postings_of(words, rows, word_count))
@@ -70,22 +75,27 @@ def _levels(row_count: int) -> Indices:
 
 
 @borrowing_kernel
-def _fill_corners(places: Singles, order: Codes, corners: Singles, levels: Indices) -> None:
+def _fill_nodes(
+    places: Singles,
+    order: Codes,
+    corners: Singles,
+    levels: Indices,
+    level: int,
+    start: int,
+    end: int,
+) -> None:
     """The last node of a level is filled up with repeats, which leave its box as it is."""
-    for level in range(len(levels)):
-        children = levels[level, _CHILDREN]
-        for slot in range(children + -children % LANES):
-            child, node, lane = min(slot, children - 1), slot // LANES, slot % LANES
-            lows, highs = (
-                corners[levels[level, _LOWS] + node],
-                corners[levels[level, _HIGHS] + node],
-            )
+    for node in range(start, end):
+        lows, highs = corners[levels[level, _LOWS] + node], corners[levels[level, _HIGHS] + node]
+        for lane in range(LANES):
+            child = min(node * LANES + lane, levels[level, _CHILDREN] - 1)
+            if level == 0:
+                for axis, value in enumerate(places[order[child]]):
+                    lows[axis, lane] = value
+                continue
             for axis in range(places.shape[1]):
-                if level == 0:
-                    lows[axis, lane] = places[order[child], axis]
-                else:
-                    lows[axis, lane] = smallest(corners[levels[level - 1, _LOWS] + child, axis])
-                    highs[axis, lane] = largest(corners[levels[level - 1, _HIGHS] + child, axis])
+                lows[axis, lane] = smallest(corners[levels[level - 1, _LOWS] + child, axis])
+                highs[axis, lane] = largest(corners[levels[level - 1, _HIGHS] + child, axis])
 
 
 @inlined_kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from models.core.arrays import Codes, Indices
-from models.core.contract import Predictions, Run, Training
+from models.core.contract import Json, Predictions, Run, Training
 from models.core.encoding import Rows
 from models.core.scores import merit, resolve_metric
 from models.core.views import Curve
@@ -173,7 +173,7 @@ def choose(training: Training, params: KnnParams, run: Run) -> Choice:
         rule = max(scores, key=scores.__getitem__)
         curves = [_curve(scores, rule, trial.metric)] if params.k == "auto" else []
         spaces = trial.spaces if trial.training is training else spaces
-    chosen = {"k": rule.k, "weights": rule.voting}
+    chosen: Json = {"k": rule.k, "weights": rule.voting}
     chosen |= {"metric": metric, "scale": scale, "feature_weights": weighting}
     return Choice(params.model_copy(update=chosen), spaces.get(scale, weighting), curves)
 

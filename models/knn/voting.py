@@ -9,7 +9,7 @@ from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Predictions
 from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.knn.params import Distance, Voting
-from models.knn.shortlists import Shortlists
+from models.knn.shortlists import Shortlists, fetch_ahead
 
 _POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
 _NOBODY = np.empty(0, np.int32)
@@ -110,6 +110,8 @@ def _vote(
     """Rows at one distance are counted by class before they vote, so their order cannot matter."""
     tied, nearest = scratch[0], scratch[1]
     for query in range(len(lists.counts)):
+        fetch_ahead(lists, query, copies)
+        fetch_ahead(lists, query, voters.labels)
         rows, distances = lists.rows[query], lists.distances[query]
         votes = all_votes[query * len(rules) :]
         absent = left_out[query] if len(left_out) else -1
