@@ -99,6 +99,13 @@ def test_sheets():
     assert "'Notes'" in refusal(data, sheet="Third").message
 
 
+def test_numbers_typed_as_text_in_a_sheet():
+    data = workbook(Data={"A1": "a", "B1": "b", "A2": "12,5", "B2": "2.967", "A3": 1.5, "B3": 4})
+    assert read(data, decimal=",").cells() == [[12.5, 2967], [1.5, 4]]
+    mixed = read(workbook(Data={"A1": "a", "B1": "b", "A2": "12,5", "B2": "2.967"}))
+    assert "'2.967'" in mixed.warnings["ambiguous_numbers"]
+
+
 def test_parquet_keeps_its_types():
     dataset = read(parquet(y=["1", "2"], flag=[True, None], point=[{"x": 1.5}, {"x": 2.5}]))
     assert dataset.labels("y").values == ["1", "2"]
