@@ -22,6 +22,7 @@ _SMOOTHING = 0.5
 """The weight added to each leaf, shared among the classes as at the root."""
 
 _CHUNK_ROWS = 16_384
+_ROWS_ABREAST = 16
 _NODE = np.dtype(
     [
         ("threshold", "f8"),
@@ -141,6 +142,24 @@ def _branch(
     return int(node["unlisted_branch"] if route < 0 else routes[route, 1])
 
 
+@inlined_kernel
+def _run_abreast(nodes: Records, numbers: Floats, top: int, stops: Codes) -> None:
+    """Take rows in step while thresholds decide, so that their waits for memory overlap."""
+    for row in range(len(stops)):
+        stops[row] = top
+    moving = numbers.shape[1] > 0
+    while moving:
+        moving = False
+        for row in range(len(stops)):
+            node = nodes[np.uint32(stops[row])]
+            asks_number = np.uint32(node["column"]) < numbers.shape[1]
+            value = numbers[row, np.uint32(node["column"] * asks_number)]
+            moves = asks_number & (value == value)
+            child = node["first_child"] + (value > node["threshold"])
+            stops[row] += moves * (child - stops[row])
+            moving |= moves
+
+
 @borrowing_kernel
 def _walk(
     nodes: Records,
@@ -165,10 +184,13 @@ def _walk(
     for weight in added_weights:
         added += weight
     for row in range(start, end):
+        if (row - start) % _ROWS_ABREAST == 0:
+            block = slice(row, min(row + _ROWS_ABREAST, end))
+            _run_abreast(nodes, numbers[block], top, stops[block])
         cells = numbers[row], categories[row], words[word_starts[row] : word_starts[row + 1]]
         for label in range(len(priors)):
             scores[row, label] = 0
-        at, first_fork, share, smoothed = top, -1, 1.0, 0.0
+        at, first_fork, share, smoothed = int(stops[row]), -1, 1.0, 0.0
         while True:
             while nodes[at]["column"] >= 0:
                 branch = _branch(nodes, routes, at, *cells)
