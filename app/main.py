@@ -32,7 +32,7 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Gate:
         database=database,
         directory=Directory(database, ModelCache(database, settings)),
         queue=JobQueue(database, settings.max_queued_jobs),
-        offload=Offload(settings),
+        offload=Offload(settings, scratch),
         housekeeper=Housekeeper(database, is_trainer=False),
         scratch=scratch,
     )

@@ -20,6 +20,7 @@ from app.api.call import Call, call_of
 from app.errors import Malformed, WrongMediaType
 from models.core.problems import Problem, TooLarge
 
+_SILENCE_SECONDS = 60
 _JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
@@ -58,6 +59,21 @@ def limit_body(call: Call, setting: str) -> int | None:
 
     call.receive = counting
     return None
+
+
+def limit_silence(call: Call) -> None:
+    """A client that stalls must not keep its place among the heavy requests."""
+    receive = call.receive
+
+    async def in_time() -> Message:
+        try:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                return await receive()
+        except TimeoutError:
+            message = f"None of the body came for {_SILENCE_SECONDS} s; nothing was stored."
+            raise Malformed("incomplete_request", message) from None
+
+    call.receive = in_time
 
 
 async def read_body(call: Call) -> bytes:
@@ -120,6 +136,7 @@ class Upload(NamedTuple):
 @asynccontextmanager
 async def uploaded_file(call: Call) -> AsyncIterator[Upload]:
     """The multipart `file`, or else the body, in a temporary file."""
+    limit_silence(call)
     request, name = call.request, None
     with tempfile.NamedTemporaryFile(dir=call.service.scratch) as file:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):

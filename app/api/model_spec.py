@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from app.api.openapi import PROBLEM_RESPONSE, named_schemas, schema_reference
 from app.api.problems import ProblemRead
 from app.api.schemas import prediction_schema, predictions_schema
-from app.serving.card import MAX_LISTED_CATEGORIES
 from app.serving.served import ServedModel
 from models.core.contract import Json
 from models.core.labels import Label
@@ -69,7 +68,8 @@ def _row_schema(served: ServedModel) -> Json:
     cells = {name: by_type.get(kind) for name, kind in encoding.features}
     for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
         # Not an enum: a client must be able to send a category that training did not see.
-        known = {"examples": list(levels)} if 0 < len(levels) <= MAX_LISTED_CATEGORIES else {}
+        is_listed = served.saved.about["example"].get(feature.name) is not None
+        known = {"examples": list(levels)} if is_listed else {}
         description = f"One of {len(levels):,} categories; another counts as missing."
         types = [*_types_of(levels or [""]), "null"]
         cells[feature.name] = {"type": types, "description": description, **known}

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from app.children import ChildDied, Children
@@ -23,12 +25,13 @@ _LANE_WIDTH = 2
 
 
 class Offload:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, scratch: Path) -> None:
         self._settings = settings
         self._admitted = 0
         self._lanes = {lane: ThreadPoolExecutor(_LANE_WIDTH, lane) for lane in _LANES}
         self._threads = ThreadPoolExecutor(settings.max_heavy_requests, "answer")
-        self.children = Children(len(_LANES) * _LANE_WIDTH, settings.log_level, load_readers)
+        prepare = partial(load_readers, scratch)
+        self.children = Children(len(_LANES) * _LANE_WIDTH, settings.log_level, prepare)
 
     @contextmanager
     def admission(self) -> Iterator[None]:

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import orjson
 from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter
 from starlette.responses import RedirectResponse
+from starlette.routing import Route
 from starlette.types import Lifespan
 
 from app import VERSION
 from app.api.access import DOCS_FILES
 from app.api.problems import MEDIA_TYPE, ProblemRead
+from app.api.replies import Ready
 from app.api.schemas import PredictRequest
 from app.serving.tensors import InferenceRequest
 from models.core.contract import Json
@@ -62,7 +65,11 @@ def documented_app(routers: Sequence[APIRouter], lifespan: Lifespan[FastAPI]) ->
     app.add_route("/", RedirectResponse("docs"), include_in_schema=False)  # type: ignore[arg-type]
     for router in routers:
         app.include_router(router)
-    app.openapi = cache(lambda: _spec(app, routers))  # type: ignore[method-assign]
+    spec = cache(lambda: orjson.dumps(_spec(app, routers)))
+    # Ahead of FastAPI's own route, which would build the spec on the event loop.
+    app.router.routes.insert(
+        0, Route("/openapi.json", lambda _: Ready(spec()), include_in_schema=False)
+    )
     return app
 
 

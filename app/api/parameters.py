@@ -25,7 +25,7 @@ def ref_part(example: str) -> Any:
 Ref = Annotated[str, ref_part(MODEL)]
 Name = Annotated[str, path_part("The model's name.", MODEL, pattern=f"^{NAME_PATTERN}$")]
 Alias = Annotated[str, path_part("Such as `live`.", "live", pattern=f"^{NAME_PATTERN}$")]
-Id = Annotated[str, path_part("An id, or `latest`.", "latest", pattern="^[\\w-]{1,64}$")]
+Id = Annotated[str, path_part("An id, or `latest`.", "latest")]
 Offset = Annotated[int, Query(ge=0, le=MAX_INTEGER)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 

@@ -9,7 +9,7 @@ import orjson
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from app.api.bodies import is_json, limit_body, not_json, read_body, uploaded_file
+from app.api.bodies import is_json, limit_body, limit_silence, not_json, read_body, uploaded_file
 from app.api.call import Call
 from app.api.problems import invalid_request
 from app.api.replies import Ready
@@ -52,7 +52,7 @@ async def predict(call: Call, ref: str, algorithm: str | None = None) -> Respons
             explain |= _options(call.request).explain
     if explain and len(table) > (limit := call.service.settings.max_explained_rows):
         raise too_many_rows(limit)
-    reply = _csv_reply if b"text/csv" in call.headers.get(b"accept", b"") else _json_reply
+    reply = _csv_reply if call.headers.get(b"accept", b"").startswith(b"text/csv") else _json_reply
     if is_quick(served, table, explain):
         return reply(call, served, table, explain, warnings)
     return await in_thread(call, partial(reply, call, served, table, explain, warnings))
@@ -66,6 +66,7 @@ async def parsed_body(
     if size is not None and size <= inline_bytes:
         return parse(await read_body(call))
     with call.service.offload.admission():
+        limit_silence(call)
         body = await read_body(call)
         if len(body) <= inline_bytes:
             return parse(body)

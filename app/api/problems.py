@@ -1,6 +1,7 @@
 """Turns every exception into one JSON shape: an RFC 9457 problem document."""
 
 import errno
+import re
 from http import HTTPStatus
 from typing import Any
 
@@ -18,6 +19,7 @@ from models.core.problems import Location, Problem, TooLarge
 MEDIA_TYPE = "application/problem+json"
 
 _MAX_ERRORS = 20
+_UNION_MEMBER = re.compile(r"bool|int|float|str|constrained-\w+|[a-z-]+\[.*\]")
 _STATUSES: dict[type[Problem], int] = {
     errors.Malformed: 400,
     errors.Unauthorized: 401,
@@ -96,6 +98,8 @@ def invalid_request(details: list[Any], skip: int = 0) -> Problem:
     reasons: dict[tuple[Any, ...], list[str]] = {}
     for detail in details[: _MAX_ERRORS * 5]:
         place = tuple(detail["loc"][skip:] if detail["loc"][:1] == ("body",) else detail["loc"])
+        if detail["type"] != "extra_forbidden":
+            place = tuple(part for part in place if not _UNION_MEMBER.fullmatch(str(part)))
         reasons.setdefault(place, []).append(detail["msg"].removeprefix("Value error, "))
     problems = [
         Problem("invalid_request", f"{_dotted(place)}: {', or '.join(messages)}.", list(place))

@@ -14,14 +14,14 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.api.call import CurrentService, Service
+from app.api.call import CurrentService, call_of
 from app.api.schemas import JobRead
 from app.datasets.tasks import store_rows
 from app.registry.datasets import add_dataset
 from app.registry.jobs import UNFINISHED
 from app.registry.lookup import by_id
-from app.registry.records import DatasetRecord, JobKind, JobRecord
-from app.training.planning import model_job, training_job
+from app.registry.records import JobKind, JobRecord
+from app.training.planning import model_job, named_dataset, training_job
 from app.training.queue import Retry
 from app.training.requests import DatasetJobCreate, TrainingCreate
 from models.evaluation.spec import Candidate
@@ -47,15 +47,17 @@ def job_read(job: JobRecord) -> JobRead:
     return JobRead.model_validate(fields | (job.result or {}))
 
 
-async def awaited(service: Service, job_id: str, seconds: float) -> JobRead:
+async def awaited(request: Request, job_id: str, seconds: float) -> JobRead:
     def read(job_id: str) -> JobRecord:
-        with service.database.transaction() as session:
+        with call_of(request).service.database.transaction() as session:
             return by_id(session, JobRecord, job_id)
 
     started = time.monotonic()
     job = await run_in_threadpool(read, job_id)
     while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds:
         await asyncio.sleep(min(0.01 + waited / 50, 0.25, seconds - waited))
+        if await request.is_disconnected():
+            break
         job = await run_in_threadpool(read, job.id)
     return job_read(job)
 
@@ -72,9 +74,13 @@ class Submission:
 
     async def train(self, body: TrainingCreate, candidates: list[Candidate]) -> JobRead:
         if body.dataset is not None:
-            dataset = partial(by_id, table=DatasetRecord, record_id=body.dataset)
+            dataset = partial(named_dataset, dataset_id=body.dataset, loc=["dataset"])
             return await self._submit(body, lambda s: training_job(s, body, candidates, dataset(s)))
-        store = partial(store_rows, body.rows, self.service.settings.limits)
+        limits = self.service.settings.limits
+        try:
+            store = partial(store_rows, orjson.dumps(body.rows), limits)
+        except orjson.JSONEncodeError:
+            raise limits.exceeded("max_json_depth", "The nesting of a row") from None
         async with self.service.storing() as blob:
             description = await self.service.offload.in_child("store", partial(store, blob))
 
@@ -101,7 +107,7 @@ class Submission:
             return (queue.earlier(session, retry) or queue.add(session, plan(session), retry)).id
 
     async def _reply(self, job_id: str) -> JobRead:
-        job = await awaited(self.service, job_id, self.wait or 0)
+        job = await awaited(self.request, job_id, self.wait or 0)
         self.response.status_code = 202 if job.status in UNFINISHED else 200
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         return job

@@ -54,6 +54,7 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List the newest jobs, or show or cancel one."""
+    from app.cli.client import REFUSED
     from app.cli.display import note, show_warnings
 
     client = _client(url)
@@ -71,6 +72,7 @@ def jobs(
     show_warnings(job)
     if job["error"]:
         note(f"It failed: {job['error']['message']}")
+        raise typer.Exit(REFUSED)
 
 
 def promote(
@@ -95,15 +97,9 @@ def rollback(
     _show(move, as_json, "name", "alias", "version", "previous")
 
 
-keys = typer.Typer(help="List, create and revoke API keys.", rich_markup_mode=None)
-
-
-@keys.callback(invoke_without_command=True)
-def _list_by_default(
-    context: typer.Context, url: Url = DEFAULT_URL, as_json: AsJson = False
-) -> None:
-    if context.invoked_subcommand is None:
-        list_keys(url, as_json)
+keys = typer.Typer(
+    help="List, create and revoke API keys.", no_args_is_help=True, rich_markup_mode=None
+)
 
 
 @keys.command("list")

@@ -30,6 +30,6 @@ def pairs(assignments: list[str] | None) -> list[tuple[str, str]]:
 
 def json_or_text(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_constant=str)
     except ValueError:
         return text

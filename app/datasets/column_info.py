@@ -10,11 +10,11 @@ from app.datasets.cells import json_number, literals, read_numbers
 from app.datasets.column_survey import ColumnSurvey
 from app.datasets.dates import iso_date
 from app.datasets.description import ColumnInfo, ColumnType, Profile, TopValue
-from app.datasets.intake import shown
 from app.datasets.options import DateOrder
 from app.datasets.spellings import merged_spellings
 from app.datasets.tallies import FigureTally
 from models.core.table import FeatureType
+from models.core.wording import shown
 
 _MIN_ID_ROWS = 10
 _TOP_VALUES = 10

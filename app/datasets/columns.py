@@ -8,11 +8,11 @@ import polars as pl
 from app.datasets.cells import Figures, exact_number, literals, read_numbers, tolerated, trimmed
 from app.datasets.dates import iso_date, read_dates
 from app.datasets.description import CellRules, ColumnInfo
-from app.datasets.intake import shown
 from models.core.arrays import Codes, Floats
 from models.core.labels import MISSING, Label, label_text
 from models.core.problems import Notice, Problem
 from models.core.table import Coded, Feature
+from models.core.wording import shown
 
 
 class FigureColumn:

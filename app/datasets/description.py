@@ -1,6 +1,5 @@
 """What is known about a dataset without reading its rows."""
 
-from difflib import get_close_matches
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -9,6 +8,7 @@ from app.datasets.options import DateOrder, DecimalMark, Format
 from models.core.labels import Label
 from models.core.problems import Notice, Problem
 from models.core.table import Feature, FeatureType
+from models.core.wording import hint
 
 ColumnType = Literal["number", "category", "text", "date", "id"]
 
@@ -94,10 +94,5 @@ class Description(BaseModel):
 
 
 def missing_column(name: str, present: list[str]) -> Problem:
-    folded = {other.casefold(): other for other in present}
-    if near := get_close_matches(name.casefold(), folded, n=1):
-        hint = f"The nearest is {folded[near[0]]!r}."
-    else:
-        more = ", …" if len(present) > 20 else ""
-        hint = f"It has: {', '.join(map(repr, present[:20])) or 'no other'}{more}."
-    return Problem("missing_column", f"The data has no column {name!r}. {hint}", ["columns", name])
+    message = f"The data has no column {name!r}. {hint(name, present)}"
+    return Problem("missing_column", message, ["columns", name])

@@ -101,7 +101,3 @@ def unreadable(kind: str, reason: object) -> Problem:
     return Problem(
         "unreadable_file", f"This cannot be read as {kind}: {cause}. Save or export it again."
     )
-
-
-def shown(cell: str) -> str:
-    return repr(cell if len(cell) <= 40 else cell[:40] + "…")

@@ -1,7 +1,8 @@
 """Work on datasets as it runs in a child process. The API process itself never loads Polars."""
 
+import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from app.datasets.stored import StoredTable
 
 
-def load_readers() -> None:
+def load_readers(scratch: Path) -> None:
+    # So that a killed reader's files go when the service's do.
+    tempfile.tempdir = str(scratch)
     from app.datasets import ingest  # noqa: F401
 
 
@@ -29,10 +32,10 @@ def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> 
     return ingest(path, options, limits, blob.put).model_dump(mode="json")
 
 
-def store_rows(rows: Any, limits: Limits, blob: Blob) -> Json:
+def store_rows(rows_json: bytes, limits: Limits, blob: Blob) -> Json:
     from app.datasets.ingest import ingest_rows
 
-    return ingest_rows(rows, limits, blob.put).model_dump(mode="json")
+    return ingest_rows(orjson.loads(rows_json), limits, blob.put).model_dump(mode="json")
 
 
 def open_table(database: Database, dataset_id: str) -> "StoredTable":

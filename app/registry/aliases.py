@@ -99,6 +99,8 @@ def _breaking_change(old: Json, new: Json) -> str | None:
         return "its features are in another order"
     if _label_types(old) != _label_types(new):
         return f"its labels are {_label_types(new)}, not {_label_types(old)}"
+    if old["classes"] and not {*old["classes"]} & {*new["classes"]}:
+        return "it has none of the same classes"
     return None
 
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFound
 from app.registry.records import DatasetRecord, JobRecord, KeyRecord
+from models.core.wording import shown
 
 Identified = TypeVar("Identified", DatasetRecord, JobRecord, KeyRecord)
 
@@ -19,11 +20,12 @@ def by_id(session: Session, table: type[Identified], record_id: str) -> Identifi
     if record_id == "latest":
         record = session.scalar(newest_first(table).limit(1))
     else:
-        record = session.get(table, record_id)
+        # Postgres refuses even to compare with some characters.
+        record = session.get(table, record_id) if record_id.isalnum() else None
     if not record:
         plural = table.__tablename__
         raise NotFound(
             f"{plural[:-1]}_not_found",
-            f"There is no {plural[:-1]} {record_id!r}. GET /v1/{plural} lists them.",
+            f"There is no {plural[:-1]} {shown(record_id)}. GET /v1/{plural} lists them.",
         )
     return record

@@ -20,9 +20,8 @@ from models.evaluation.result import (
     LeaderboardEntry,
 )
 
-MAX_LISTED_CATEGORIES = 100
-"""Longer lists stay out of a model's spec: they are more likely to name single rows."""
-
+_MAX_LISTED_CATEGORIES = 100
+_MIN_VALUES_IN_A_MEAN = 3
 _EXAMPLE_ROWS = 10_000
 
 
@@ -87,21 +86,25 @@ def card_of(saved: ModelFile) -> Json:
 
 
 def example_row(training: Training) -> dict[str, Label | None]:
-    """A typical row made from averages, since a predict key may read it."""
+    """A typical row made from averages, since a predict key may read it.
+
+    A category whose values could name single rows is None, and its model's spec lists none of them.
+    """
     encoding, step = training.encoding, training.rows.size // _EXAMPLE_ROWS + 1
     example: dict[str, Label | None] = {f.name: "Your text here" for f in encoding.features}
     for column, feature in enumerate(encoding.number_features):
         values = training.rows.numbers[::step, column]
         example[feature.name] = _rough_mean(encoding, column, values[~np.isnan(values)])
     for column, feature in enumerate(encoding.category_features):
-        is_listed = 0 < encoding.level_counts[column] <= MAX_LISTED_CATEGORIES
+        most = min(_MAX_LISTED_CATEGORIES, max(4, training.rows.size // 2))
+        is_listed = 0 < encoding.level_counts[column] <= most
         counts = np.bincount(training.rows.categories[::step, column] + 1, minlength=2)[1:]
         example[feature.name] = encoding.levels[column][int(counts.argmax())] if is_listed else None
     return example
 
 
 def _rough_mean(encoding: Encoding, column: int, values: np.ndarray) -> Label | None:
-    if not len(values):
+    if len(values) < _MIN_VALUES_IN_A_MEAN:
         return None
     mean = float(np.sum(values / len(values)))
     if encoding.number_features[column].type == "date":

@@ -1,7 +1,6 @@
 """Validates JSON rows against a schema built from one model's features."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Any
 
@@ -11,18 +10,14 @@ from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
 from app.errors import InvalidFields, Malformed
+from models.core.dates import seconds_from_iso
 from models.core.labels import label_text
 from models.core.problems import Location, Problem, TooLarge
 from models.core.table import Coded, Feature, Table
 from models.core.wording import hint, listed, shown
 
-_MAX_ERRORS = 20
+_MAX_ERRORS = 6
 _WRONG_SHAPE = ("dict_type", "tuple_type")
-
-
-def _seconds(text: str) -> float:
-    moment = datetime.fromisoformat(text.strip())
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _cell(expected: str, *choices: schema.CoreSchema) -> schema.CoreSchema:
@@ -35,8 +30,9 @@ def _cell(expected: str, *choices: schema.CoreSchema) -> schema.CoreSchema:
 
 
 _STRING = schema.str_schema(strict=True)
+_BOOLEAN = schema.bool_schema(strict=True)
 _FINITE = schema.float_schema(strict=True, allow_inf_nan=False)
-_SCALARS = (_STRING, schema.bool_schema(strict=True), schema.int_schema(strict=True), _FINITE)
+_SCALARS = (_STRING, _BOOLEAN, schema.int_schema(strict=True), _FINITE)
 _CELLS = {
     "number": _cell(
         "a finite number",
@@ -45,7 +41,7 @@ _CELLS = {
     ),
     "date": _cell(
         "an ISO 8601 date such as 2024-12-31",
-        schema.no_info_after_validator_function(_seconds, _STRING),
+        schema.no_info_after_validator_function(seconds_from_iso, _STRING),
     ),
     "category": _cell("a string, a finite number or a boolean", *_SCALARS),
     "text": _cell(
@@ -82,7 +78,7 @@ class RowReader:
         rows = schema.list_schema(row, min_length=1, max_length=max_rows, fail_fast=True)
         body = {
             "rows": schema.typed_dict_field(rows),
-            "explain": schema.typed_dict_field(schema.bool_schema(strict=True), required=False),
+            "explain": schema.typed_dict_field(schema.nullable_schema(_BOOLEAN), required=False),
         }
         self.known_columns = fields.keys()
         self._validator = SchemaValidator(schema.typed_dict_schema(body, extra_behavior="forbid"))
@@ -100,7 +96,7 @@ class RowReader:
                 request = self._validator.validate_json(body)
         except ValidationError as error:
             raise self._problem(error) from None
-        return self._table(request["rows"]), request.get("explain", False)
+        return self._table(request["rows"]), request.get("explain") or False
 
     def read_rows(self, rows: Sequence[Any]) -> Table:
         try:

@@ -10,6 +10,8 @@ from models.core.wording import hint, listed
 MAX_CLASSES = 1000
 
 _FEW_VALUES = 20
+_MAX_CODES = 40
+_ROWS_PER_CODE = 8
 
 
 class Columns:
@@ -61,18 +63,20 @@ class Columns:
             self._check_asked(asked, target)
             return [*map(self.as_feature, asked)], []
         names = [name for name in self._columns if name != target and name not in splitters]
-        if not names:
+        filled = [name for name in names if self._columns[name].missing < self._row_count]
+        if not filled:
             message = "The dataset has no column to learn from; check how it was split in columns."
             raise Problem("no_features", message, ["features"])
-        left_out = [name for name in names if self.type_of(name) in ("id", "date")]
-        if not left_out:
-            return [*map(self.as_feature, names)], []
-        if len(left_out) == len(names):
-            message = f"Only ids and dates are there to learn from: {listed(names)}."
-            return [*map(self.as_feature, names)], [Notice(code="only_ids", message=message)]
-        message = f"Ids and dates are left out: {listed(left_out)}. `features` can name them."
-        kept = [self.as_feature(name) for name in names if name not in left_out]
-        return kept, [Notice(code="columns_left_out", message=message)]
+        warnings, kept = [], [name for name in filled if self.type_of(name) not in ("id", "date")]
+        if not kept:
+            message = f"Only ids and dates are there to learn from: {listed(filled)}."
+            warnings, kept = [Notice(code="only_ids", message=message)], filled
+        if left_out := sorted({*names} - {*kept}):
+            message = (
+                f"Left out as ids, dates or empty: {listed(left_out)}. `features` can name them."
+            )
+            warnings.append(Notice(code="columns_left_out", message=message))
+        return [*map(self.as_feature, kept)], warnings
 
     def _check_asked(self, asked: Sequence[str], target: str | None) -> None:
         seen = {target}
@@ -96,18 +100,21 @@ def check_class_count(target: str, count: int) -> None:
 
 
 def _not_classes(column: ColumnInfo, rows: int) -> str | None:
-    profile = column.profile
-    rarely_repeats = profile.distinct > rows / 2
-    if column.type in ("id", "date"):
+    """What the column holds, if that is not classes."""
+    profile, count = column.profile, column.profile.distinct
+    is_few, repeats = count <= _FEW_VALUES, rows >= 2 * count
+    if column.type == "id" or (column.type == "date" and not (is_few and repeats)):
         return f"{column.type}s"
-    if column.type == "text":
-        return "free text" if rarely_repeats and profile.distinct > _FEW_VALUES else None
-    if column.type != "number" or profile.distinct <= 2:
+    if column.type == "text" and not (is_few or repeats):
+        return "free text"
+    if column.type != "number" or count <= 2:
         return None
+    low, high = float(profile.min or 0), float(profile.max or 0)
+    is_numbering = low in (0, 1) and high - low + 1 == count
     if not profile.whole:
-        return "measurements" if rarely_repeats or profile.distinct > _FEW_VALUES else None
-    # Numbered classes count up from 0 or 1 without a gap, and each has several rows.
-    is_numbering = (profile.min, profile.max) in ((0, profile.distinct - 1), (1, profile.distinct))
-    if profile.distinct > _FEW_VALUES:
-        return None if is_numbering and not rarely_repeats else "measurements"
-    return "measurements" if rarely_repeats and rows >= 10 and not is_numbering else None
+        are_classes = count <= _FEW_VALUES // 2 and repeats
+    elif is_few:
+        are_classes = is_numbering or count < max(5, 0.8 * rows)
+    else:
+        are_classes = rows >= _ROWS_PER_CODE * count and (is_numbering or count <= _MAX_CODES)
+    return None if are_classes else "measurements"

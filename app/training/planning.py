@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from app.datasets.description import Description
 from app.datasets.expectation import Expectation
+from app.errors import NotFound
 from app.registry.aliases import aliased_version
 from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
@@ -11,8 +12,17 @@ from app.registry.refs import LIVE, resolve
 from app.training.columns import Columns
 from app.training.orders import Order, TrainingOrder
 from app.training.requests import ClassifierCreate, DatasetJobCreate, TrainingCreate
+from models.core.problems import Location, Problem
 from models.core.table import Feature
 from models.evaluation.spec import Candidate, Plan
+
+
+def named_dataset(session: Session, dataset_id: str, loc: Location) -> DatasetRecord:
+    """One that a body names: its absence is a fault of the request, not of the address."""
+    try:
+        return by_id(session, DatasetRecord, dataset_id)
+    except NotFound as absence:
+        raise Problem(absence.code, absence.message, loc) from None
 
 
 def training_job(
@@ -32,7 +42,7 @@ def training_job(
     live = aliased_version(session, request.model, LIVE)
     features = _in_order_of(live, features)
     if spec.dataset:
-        test = by_id(session, DatasetRecord, spec.dataset)
+        test = named_dataset(session, spec.dataset, ["evaluation", "dataset"])
         expected = Expectation(features, target, names)
         expected.match(Description.model_validate(test.description), with_target=True)
         spec = spec.model_copy(update={"dataset": test.id})
@@ -69,7 +79,7 @@ def training_job(
 def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCreate) -> JobRecord:
     """An evaluation or a scoring of a stored version."""
     version = resolve(session, ref)
-    dataset, card = by_id(session, DatasetRecord, request.dataset), version.card
+    dataset, card = named_dataset(session, request.dataset, ["dataset"]), version.card
     expected = Expectation(
         [Feature(**f) for f in card["features"]], card["target"], card["columns"]
     )

@@ -9,9 +9,7 @@ from app.registry.refs import NAME_PATTERN
 from models.core.scores import Metric
 from models.evaluation.spec import EvaluationSpec
 
-DatasetId = Annotated[
-    str, Field(pattern=r"^[a-z0-9]{1,40}$", description="A dataset's id, or `latest`.")
-]
+DatasetId = Annotated[str, Field(description="A dataset's id, or `latest`.")]
 Promote = StrictBool | Literal["if_better"]
 
 
@@ -21,6 +19,11 @@ class JobCreate(BaseModel):
     time_limit_seconds: float | None = Field(
         None, gt=0, description="A shorter limit than the service's own."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, body: Any) -> Any:
+        return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
 
 
 class DatasetJobCreate(JobCreate):

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
@@ -11,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
+from models.core.dates import iso_from_seconds
 from models.core.labels import MISSING, UNSEEN, Label, Matcher
 from models.core.sparse import Sparse, empty_sparse, keep_columns, side_by_side, take_rows
 from models.core.table import Feature, Table
 from models.core.text import Vocabulary
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Making these anew would take longer than predicting the row.
 _ONE_ROW_OF_NO_CATEGORIES = np.empty((1, 0), np.int32)
 _ONE_ROW_OF_NO_WORDS = empty_sparse(1)
@@ -90,7 +89,7 @@ class Encoding:
         if np.isnan(value):
             return None
         if self.number_features[column].type == "date":
-            return (_EPOCH + timedelta(seconds=float(value))).isoformat().replace("+00:00", "Z")
+            return iso_from_seconds(float(value))
         return float(value)
 
     def shown_category(self, column: int, code: int) -> Label | None:

@@ -9,6 +9,8 @@ _MAX_NAMES = 8
 
 
 def shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return "an array" if isinstance(value, list) else "an object"
     text = repr(value) if isinstance(value, str) else json.dumps(value, default=str)
     return text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…"
 
@@ -22,4 +24,4 @@ def hint(name: str, known: Sequence[str]) -> str:
     """The near miss, or else the choices."""
     folded = {choice.casefold(): choice for choice in known}
     near = get_close_matches(name[:_MAX_CHARACTERS].strip().casefold(), folded, 1)
-    return f"Did you mean {folded[near[0]]!r}?" if near else f"Expected one of {listed(known)}."
+    return f"Did you mean {folded[near[0]]!r}?" if near else f"The choices are {listed(known)}."

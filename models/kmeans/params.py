@@ -1,13 +1,13 @@
 """The parameters of k-means, and given centres as a table."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, FiniteFloat, TypeAdapter
 
 from models.core.contract import Params
+from models.core.dates import seconds_from_iso
 from models.core.labels import Label, label_text
 from models.core.moments import Scale
 from models.core.problems import invalid_parameter
@@ -99,8 +99,7 @@ def _number(cell: Label | None, feature: Feature) -> float:
     try:
         if feature.type == "number":
             return _NUMBER.validate_python(str(cell))
-        moment = datetime.fromisoformat(str(cell))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return seconds_from_iso(str(cell))
     except ValueError as error:
         wanted = "a number" if feature.type == "number" else "an ISO 8601 date"
         raise invalid_parameter(

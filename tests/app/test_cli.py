@@ -64,7 +64,7 @@ def test_versions_are_promoted_listed_and_rolled_back(run, table):
 
 def test_keys(run):
     made = json.loads(run("keys", "create", "--name", "shop", "--json"))
-    assert "shop" in run("keys")
+    assert "shop" in run("keys", "list")
     run("keys", "revoke", made["id"])
     assert "shop" not in run("keys", "list")
 

@@ -1,6 +1,6 @@
 """Jobs on stored versions, and following any job."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from sqlalchemy.orm import defer
 
 from app.api.bodies import JsonRoute
@@ -46,8 +46,8 @@ def list_jobs(
 
 
 @router.get("/v1/jobs/{id}")
-async def get_job(service: CurrentService, id: Id, wait: Wait = None) -> JobRead:
-    return await awaited(service, id, wait or 0)
+async def get_job(request: Request, id: Id, wait: Wait = None) -> JobRead:
+    return await awaited(request, id, wait or 0)
 
 
 @router.post("/v1/jobs/{id}/cancel")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import chardet
 
-from app.datasets.intake import Intake, shown
+from app.datasets.intake import Intake
 from models.core.problems import Problem
+from models.core.wording import shown
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))] + ["gb18030"]

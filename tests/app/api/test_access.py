@@ -87,6 +87,15 @@ def test_a_predict_key_sees_no_training_row(locked):
     assert not re.search(r"\.4321\b|secret", str(seen))
 
 
+def test_a_spec_shows_no_value_that_stands_for_one_row(locked):
+    rows = [
+        row | {"email": f"secret{i % 11}@example.com", "pay": None if i else 4170}
+        for i, row in enumerate(ROWS)
+    ]
+    model = train_fruit(locked.api, rows=rows, types={"email": "category"})["model"]
+    assert not re.search("secret|4170", locked.api.get(f"/v1/models/{model}/openapi.json").text)
+
+
 def test_a_revoked_key_stops_working_at_once(locked):
     made = locked.api.ok("POST", "/v1/keys", json={"scope": "predict"})
     assert locked.client(made["key"]).labels("fruit", QUESTION) == ["lemon"]

@@ -24,6 +24,9 @@ SLOW = {"target": "y", "grid": {"k": list(range(1, 100))}, "evaluation": {"folds
         ({"evaluation": {"time_by": "colour"}}, ["evaluation", "time_by"]),
         ({"model": "Bad Name"}, ["model"]),
         ({"dataset": "latest"}, []),
+        ({"dataset": "no\x00such", "rows": None}, ["dataset"]),
+        ({"evaluation": {"dataset": "no-such"}}, ["evaluation", "dataset"]),
+        ({"promote": "yes"}, ["promote"]),
         ({"promote": "if_better"}, []),
     ],
 )
@@ -35,6 +38,35 @@ def test_what_is_wrong_at_once_is_a_422_and_stores_nothing(sqlite_api, change, l
     body = {"model": "refused", "rows": ROWS, "target": "fruit"} | change
     assert problem(sqlite_api.post("/v1/knn/jobs", json=body), 422)["errors"][0]["loc"] == loc
     assert totals() == before
+
+
+@pytest.mark.parametrize(
+    ("values", "are_classes"),
+    [
+        ([0, 1, 2], True),
+        ([*range(101, 131)] * 10, True),
+        ([*range(200)] * 8, True),
+        ([0.5, 1.0, 1.5] * 2, True),
+        (["2024-01-01", "2024-06-01"] * 6, True),
+        ([210_000, 185_500, 340_000, 99_000, 120_250], False),
+        ([*range(1, 81)] * 5, False),
+        ([*range(17, 91)] * 20, False),
+        ([number / 7 for number in range(15)] * 2, False),
+    ],
+)
+def test_a_target_of_measurements_is_refused(sqlite_api, values, are_classes):
+    rows = [{"x": place % 7, "y": value} for place, value in enumerate(values)]
+    body = {"model": "judged", "rows": rows, "target": "y", "params": None}
+    response = sqlite_api.post("/v1/naive-bayes/jobs?wait=60", json=body).json()
+    assert response.get("code", response["status"]) == (
+        "succeeded" if are_classes else "target_not_classes"
+    )
+
+
+def test_deeply_nested_rows_are_refused(sqlite_api):
+    body = f'{{"model": "deep", "rows": [{"[" * 900}{"]" * 900}]}}'
+    headers = {"Content-Type": "application/json"}
+    problem(sqlite_api.post("/v1/kmeans/jobs", content=body, headers=headers), 413)
 
 
 def test_json_with_curls_default_content_type_names_the_header(sqlite_api):
@@ -134,6 +166,9 @@ def test_dates_are_points_in_time(sqlite_api):
     model = sqlite_api.train("decision-tree", rows=rows, target="half")["model"]
     assert sqlite_api.labels(model, ["2024-02-01"], ["2024-11-01T09:00:00+02:00"]) == [1, 2]
     problem(sqlite_api.post(f"/v1/models/{model}/predict", json={"rows": [["1/2/24"]]}), 422)
+    model = sqlite_api.train("naive-bayes", rows=rows, target="half")["model"]
+    for day in ("9999-12-31T23:59:59.999999Z", "0001-01-01T00:00:00+02:00"):
+        assert day[:10] in str(sqlite_api.predict(model, [day], explain=True))
 
 
 def test_a_full_queue_refuses_and_jobs_wait_for_a_worker(database_url):

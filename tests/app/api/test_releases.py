@@ -70,6 +70,7 @@ def test_rollback_undoes_one_move_after_another(api):
         {"features": ["grams", "colour"]},
         {"types": {"grams": "category"}},
         {"rows": [row | {"fruit": len(row["fruit"])} for row in ROWS]},
+        {"rows": [row | {"fruit": row["fruit"][0]} for row in ROWS]},
         {"algorithm": "kmeans"},
     ],
 )

@@ -63,7 +63,7 @@ def test_the_models_categories_decide_what_a_cell_is(cell, known, expected):
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
-        ("agee,zip\n30,10115\n", "missing_column", "nearest is 'agee'"),
+        ("agee,zip\n30,10115\n", "missing_column", "Did you mean 'agee'"),
         ("1,2,3,4,5,6\n", "wrong_width", "6 columns"),
         ("age,zip\n30,1\nseven,2\n", "invalid_cell", "row 2 of 'age'"),
         ("age,zip\n", "no_rows", "no rows"),

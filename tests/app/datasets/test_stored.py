@@ -48,7 +48,7 @@ def test_a_cell_that_does_not_fit():
 
 
 def test_an_unknown_column_suggests_the_near_miss():
-    with pytest.raises(Problem, match="nearest is 'half'"):
+    with pytest.raises(Problem, match="Did you mean 'half'"):
         read(LONG).labels("halve")
 
 
