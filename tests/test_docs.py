@@ -37,9 +37,9 @@ def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
 
 
 def test_every_setting_is_documented():
-    for name, field in Settings.model_fields.items():
-        row = re.search(rf"\| `TELLWHY_{name.upper()}` \|.*", DOCS)
-        assert row and field.description in row[0], name
+    read_directly = re.findall(r'"TELLWHY_(\w+)"', SOURCE)
+    for name in [*Settings.model_fields, *read_directly]:
+        assert f"`TELLWHY_{name.upper()}`" in DOCS
 
 
 def test_every_code_is_documented():

@@ -15,11 +15,11 @@ _BYTES_PER_KNOWN_VALUE = 250
 
 
 def _memory_bytes(served: ServedModel) -> int:
-    """An estimate: the file, and the Python objects that are built from its header."""
+    """An estimate: the arrays, and the Python objects that are built from the header."""
     encoding = served.model.encoding
     known_values = int(encoding.level_counts.sum()) + encoding.word_starts[-1]
     return (
-        served.stored.size_bytes
+        served.model.memory_bytes
         + _BYTES_PER_MODEL
         + _BYTES_PER_FEATURE * len(encoding.features)
         + _BYTES_PER_KNOWN_VALUE * known_values

@@ -104,6 +104,11 @@ class Model(ABC):
     def microseconds_per_row(self) -> float:
         """A rough upper estimate for `predict`; the service keeps slow work off its event loop."""
 
+    @property
+    def memory_bytes(self) -> int:
+        """Roughly what its arrays, and all that it derives from them, come to in use."""
+        return 2 * sum(array.nbytes for array in self.learnt.arrays.values())
+
     @abstractmethod
     def predict(self, rows: Rows) -> Predictions: ...
 

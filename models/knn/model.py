@@ -46,6 +46,12 @@ class KnnModel(Model):
         cells = self._rows.size * (len(self.encoding.features) + 8) + len(self._rows.words.values)
         return 15 + cells / 1000 + self._k**2 / 500
 
+    @property
+    def memory_bytes(self) -> int:
+        # The rows unpacked, a scaled copy of them at most, and an index of half their size.
+        unpacked = sum(a.nbytes for a in (*self._rows[:2], *self._rows.words, self._voters.labels))
+        return super().memory_bytes // 2 + unpacked * 5 // 2
+
     @cached_property
     def _points(self) -> Rows:
         return self._space.points(self._rows)
