@@ -3,6 +3,7 @@
 from typing import Any
 
 MODEL = "fruit"
+CLUSTER_MODEL = "fruit-groups"
 
 _KINDS = [
     ("apple", 170, 7.5, ("red", "green", "red", "yellow")),

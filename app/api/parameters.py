@@ -22,8 +22,12 @@ def ref_part(example: str) -> Any:
     return path_part(description, example, pattern=f"^{REF_PATTERN}$")
 
 
+def name_part(example: str) -> Any:
+    return path_part("The model's name.", example, pattern=f"^{NAME_PATTERN}$")
+
+
 Ref = Annotated[str, ref_part(MODEL)]
-Name = Annotated[str, path_part("The model's name.", MODEL, pattern=f"^{NAME_PATTERN}$")]
+Name = Annotated[str, name_part(MODEL)]
 Alias = Annotated[str, path_part("Such as `live`.", "live", pattern=f"^{NAME_PATTERN}$")]
 Id = Annotated[str, path_part("An id, or `latest`.", "latest")]
 Offset = Annotated[int, Query(ge=0, le=MAX_INTEGER)]

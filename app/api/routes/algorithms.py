@@ -19,7 +19,7 @@ from models.evaluation.spec import candidates
 
 _CLASSIFIER_EXAMPLE = {"model": examples.MODEL, "target": "fruit", "rows": examples.ROWS}
 _CLUSTERING_EXAMPLE = {
-    "model": f"{examples.MODEL}-groups",
+    "model": examples.CLUSTER_MODEL,
     "features": list(examples.QUESTION),
     "rows": examples.ROWS,
 }

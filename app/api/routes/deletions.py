@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter
 
 from app.api.call import CurrentService, needs
-from app.api.parameters import MAX_INTEGER, Alias, Id, Name, path_part
+from app.api.examples import CLUSTER_MODEL
+from app.api.parameters import MAX_INTEGER, Alias, Id, Name, name_part, path_part
 from app.registry import aliases, datasets, jobs, versions
 
 router = APIRouter(tags=["Clean up"], dependencies=needs("train"))
@@ -41,7 +42,7 @@ def delete_alias(service: CurrentService, name: Name, alias: Alias) -> None:
 
 
 @router.delete("/v1/models/{ref}", status_code=204, dependencies=needs("admin"))
-def delete_model(service: CurrentService, ref: Name) -> None:
+def delete_model(service: CurrentService, ref: Annotated[str, name_part(CLUSTER_MODEL)]) -> None:
     """Deletes every version and alias. The version numbers are not given again."""
     with service.database.announced() as session:
         versions.delete_model(session, ref)
