@@ -29,8 +29,12 @@ class Settings(BaseSettings, Limits):
     max_predict_bytes: PositiveInt = Field(
         128 * MEBIBYTE, description="The body of one prediction request."
     )
-    max_predict_rows: PositiveInt = Field(100_000, description="Rows in one prediction request.")
-    max_explained_rows: PositiveInt = Field(10_000, description="The same, with `explain`.")
+    max_predict_rows: PositiveInt = Field(
+        100_000, description="Rows in one prediction; fewer in proportion past 100 classes."
+    )
+    max_explained_rows: PositiveInt = Field(
+        10_000, description="The same with `explain`; fewer in proportion past 30 features."
+    )
     max_model_bytes: PositiveInt = Field(2048 * MEBIBYTE, description="An imported model file.")
     max_heavy_requests: PositiveInt = Field(
         64, description="Uploads, pictures and large predictions in progress in one API process."

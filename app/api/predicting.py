@@ -50,8 +50,8 @@ async def predict(call: Call, ref: str, algorithm: str | None = None) -> Respons
         table, explain = await parsed_body(call, size, served.reader.read_json)
         if call.scope["query_string"]:
             explain |= _options(call.request).explain
-    if explain and len(table) > (limit := call.service.settings.max_explained_rows):
-        raise too_many_rows(limit)
+    if explain and len(table) > served.max_explained_rows:
+        raise too_many_rows(served.max_explained_rows)
     reply = _csv_reply if call.headers.get(b"accept", b"").startswith(b"text/csv") else _json_reply
     if is_quick(served, table, explain):
         return reply(call, served, table, explain, warnings)

@@ -58,7 +58,7 @@ class ModelCache:
     async def _load(self, stored: Stored) -> ServedModel:
         def read() -> ServedModel:
             saved = load_stored(self._database, stored)
-            served = ServedModel(stored, saved, self._settings.max_predict_rows)
+            served = ServedModel(stored, saved, self._settings)
             # Indexes are built on first use, which must not fall to the event loop.
             served.answer(served.reader.read_rows([saved.about["example"]]))
             return served

@@ -109,4 +109,5 @@ def _rough_mean(encoding: Encoding, column: int, values: np.ndarray) -> Label | 
     mean = float(np.sum(values / len(values)))
     if encoding.number_features[column].type == "date":
         return encoding.shown_number(column, mean // 86_400 * 86_400)
-    return float(f"{np.clip(mean, -1e308, 1e308):.3g}")
+    rough = float(f"{np.clip(mean, -1e308, 1e308):.3g}")
+    return round(rough) if abs(rough) < 2**53 and np.all(values % 1 == 0) else rough

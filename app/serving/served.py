@@ -11,6 +11,7 @@ from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.refs import Stored
 from app.serving.rows import RowReader
+from app.settings import Settings
 from models.core.contract import Json, Model, Predictions
 from models.core.encoding import Encoding, Unseen
 from models.core.labels import Label, label_text
@@ -52,14 +53,22 @@ def expected_by(
     return Expectation(encoding.features, target, columns, categories, classes)
 
 
+def _fewer_past(usual_width: int, width: int, rows: int) -> int:
+    return max(1, rows * usual_width // max(width, usual_width))
+
+
 class ServedModel:
-    def __init__(self, stored: Stored, saved: ModelFile, max_rows: int) -> None:
+    def __init__(self, stored: Stored, saved: ModelFile, settings: Settings) -> None:
         self.stored = stored
         self.saved = saved
         self.labels = stored.name, str(stored.version)
         self.model = saved.model
         self.is_classifier = saved.algorithm.task == "classification"
-        self.reader = RowReader(self.model.encoding.features, saved.about["ignored"], max_rows)
+        features = self.model.encoding.features
+        # A reply grows with the classes, and an explanation with the features.
+        max_rows = _fewer_past(100, len(self.model.classes), settings.max_predict_rows)
+        self.max_explained_rows = _fewer_past(30, len(features), settings.max_explained_rows)
+        self.reader = RowReader(features, saved.about["ignored"], max_rows)
         self.class_keys = [label_text(label) for label in self.model.classes]
         self._microseconds_per_row = (
             self.model.microseconds_per_row

@@ -15,15 +15,6 @@ from app.api.parameters import Ref
 from app.api.schemas import prediction_schema, predictions_schema
 from models import ALGORITHMS
 
-_FILE_OPTIONS = {
-    "name": "options",
-    "in": "query",
-    "description": "For a file: `explain`, and the reading options of `POST /v1/datasets`.",
-    "schema": {"type": "object", "additionalProperties": {"type": "string"}},
-    "explode": True,
-    "example": {},
-}
-
 
 def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, reply: Any) -> None:
     json_body = {
@@ -36,13 +27,13 @@ def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, re
         methods=["POST"],
         name=name,
         summary="Predict",
-        description="Takes JSON rows or a file. With `Accept: text/csv` the reply is CSV.",
+        description="Takes JSON rows, or a file with `explain` and the reading options of an upload "
+        "in the query. With `Accept: text/csv` the reply is CSV.",
         dependencies=needs("predict"),
         response_model=reply,
         responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
         route_class_override=DirectRoute,
         openapi_extra={
-            "parameters": [_FILE_OPTIONS],
             "requestBody": {
                 "required": True,
                 "content": {"application/json": json_body, **FILE_CONTENT},

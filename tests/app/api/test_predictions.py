@@ -66,6 +66,13 @@ def test_a_large_batch_answers_as_small_ones_do(sqlite_api):
     assert refusal["errors"][0]["loc"] == ["rows", 8000, "x2"]
 
 
+def test_a_wide_model_explains_fewer_rows_at_once(sqlite_api):
+    job = sqlite_api.train("knn", dataset=sqlite_api.upload(noise_csv(20, 600))["id"], target="y")
+    body = {"rows": [[0] * 600] * 501, "explain": True}
+    response = sqlite_api.post(f"/v1/models/{job['model']}/predict", json=body)
+    assert "at most 500 rows" in problem(response, 413, "too_many_rows")["detail"]
+
+
 def test_unseen_warnings_are_bounded(sqlite_api, model):
     warnings = sqlite_api.predict(model, *[[1, 2, "blue"]] * 500)["warnings"]
     assert (len(warnings), warnings[-1]["message"][:3]) == (101, "400")
