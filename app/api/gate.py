@@ -58,7 +58,7 @@ class Gate:
             return await self.app(scope, receive, send)
         started = perf_counter()
         path, method, headers = scope["path"], scope["method"], dict(scope["headers"])
-        call = scope[SCOPE_KEY] = Call(self._service, scope, headers, receive)
+        call = Call(self._service, scope, headers, receive)
         request_id = headers.get(b"x-request-id")
         if not request_id or not _GIVEN_ID.fullmatch(request_id):
             request_id = self._id_form % next(self._ids)
@@ -79,7 +79,7 @@ class Gate:
                 call.route, endpoint = direct
                 await (await endpoint(call))(scope, receive, send_with_id)
             else:
-                await self.app(scope, receive, send_with_id)
+                await self._dispatch(call, send_with_id)
         except Exception as error:
             if status:
                 raise  # The server then cuts the connection, so half a download is never whole.
@@ -87,9 +87,16 @@ class Gate:
             response = error_response(error, path, request_id.decode(), for_browser=for_browser)
             await response(scope, receive, send_with_id)
         finally:
-            route = scope["route"].path if "route" in scope else call.route
-            kind = method, route, status, call.served
+            kind = method, call.route, status, call.served
             self._ledger.add(kind, perf_counter() - started, call.predicted_rows, request_id)
+
+    async def _dispatch(self, call: Call, send: Send) -> None:
+        # A copy, since a scope and a call that held each other would wait for the collector.
+        scope = {**call.scope, SCOPE_KEY: call}
+        try:
+            await self.app(scope, call.receive, send)
+        finally:
+            call.route = scope["route"].path if "route" in scope else call.route
 
     def _match_direct(self, path: str) -> _Direct | None:
         for route in self._routes:

@@ -27,7 +27,7 @@ def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, re
         methods=["POST"],
         name=name,
         summary="Predict",
-        description="Takes JSON rows, or a file with `explain` and the reading options of an upload "
+        description="Takes JSON rows, or a file with `explain` and an upload's reading options "
         "in the query. With `Accept: text/csv` the reply is CSV.",
         dependencies=needs("predict"),
         response_model=reply,
