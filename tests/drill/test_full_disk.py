@@ -83,8 +83,11 @@ def test_the_disk_fills(disk, database_url):
             job = cluster.job(job, wait=PATIENCE_SECONDS)
             assert job["status"] == "succeeded" or job["error"]["code"] == "storage_full"
 
+            (spare := disk / "spare").write_bytes(bytes(8 << 20))
             datasets = upload_until_refused(api)
             assert len(datasets) >= 3
+            if not cluster.database.is_sqlite:
+                spare.unlink()  # Only Postgres's operator can keep a reserve on its disk.
             while_full = shutil.disk_usage(disk).free
             for dataset in datasets:
                 api.ok("DELETE", f"/v1/datasets/{dataset}")
