@@ -23,7 +23,7 @@ from models.core.problems import Problem
 
 Result = TypeVar("Result")
 
-_WATCH_SECONDS = 0.2
+_WATCH_SECONDS = 0.3
 _IDLE_MEMORY_BYTES = 600 << 20
 _NICENESS = 10
 

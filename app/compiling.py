@@ -21,7 +21,7 @@ def compile_kernels() -> None:
     done = CACHE_ROOT / f"compiled-{_installation()}"
     try:
         CACHE_ROOT.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(CACHE_ROOT / "lock").acquire()
+        lock = FileLock(done.with_suffix(".lock")).acquire()
     except OSError as error:
         message = f"{CACHE_ROOT} cannot be written. Set TELLWHY_CACHE_DIR to a folder that can."
         raise Problem("cache_not_writable", message) from error

@@ -35,7 +35,7 @@ def copy_registry(source: Database, target: Database) -> dict[str, int]:
         queue = JobQueue(target, max_queued=0)
         for job_id in jobs.queue_again(writing):
             queue.enqueue(writing, job_id)
-    # The last connection to close folds SQLite's log into the one file.
+    # The last connection to close folds SQLite's log into the one file, and removes it.
     target.engine.dispose()
     return counts
 

@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +29,7 @@ _RESTART_PAUSE_SECONDS = 1
 
 def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: int) -> None:
     _exit_on_signals()
-    with _listen(host, port) as listener, scratch_folder() as scratch:
+    with _listen(host, port) as listener, scratch_folder() as scratch, ExitStack() as stack:
         if workers > 1:
             # prometheus_client reads this when it is first imported.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
@@ -39,6 +39,7 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
         database = _prepare(settings)
         _make_first_key(settings, database, is_exposed=is_exposed)
         database.engine.dispose()
+        stack.callback(database.fold_log)
         address = f"[{host}]" if ":" in host else host
         print(f"Tellwhy's docs are at http://{address}:{port}/docs", file=sys.stderr, flush=True)
         with _embedded_trainer(settings, trainers):

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -162,7 +162,14 @@ class Database:
             free_pages = session.scalars(sa.text("PRAGMA freelist_count")).one()
         for _ in range(0, free_pages, _VACUUM_PAGES):
             with self.bulk_turn():
-                self._script(f"PRAGMA incremental_vacuum({_VACUUM_PAGES}); PRAGMA wal_checkpoint;")
+                self._script(f"PRAGMA incremental_vacuum({_VACUUM_PAGES});")
+                self.fold_log()
+
+    def fold_log(self) -> None:
+        """Bring SQLite's one file up to date with the log beside it."""
+        if self.is_sqlite:
+            with suppress(sqlite3.Error):  # On a full disk the log still holds it all.
+                self._script("PRAGMA wal_checkpoint;")
 
     def _script(self, statements: str) -> None:
         with self.transaction() as session:

@@ -9,7 +9,7 @@ from app.registry.records import JobKind, JobRecord
 if TYPE_CHECKING:
     from app.training.work import Work
 
-_SHARES_PER_TRAINER = 8
+_SHARES_PER_TRAINER = 4
 
 
 def prepare() -> None:
@@ -32,7 +32,9 @@ def begin(database: Database, job_id: str, trainers: int) -> int:
 
 def do_share(database: Database, job_id: str, share: int, shares: int) -> None:
     work = _work(database, job_id)
-    work.do_pieces(range(share, work.piece_count, shares))
+    # Neighbouring pieces are one fold's candidates, so runs of them cost much the same.
+    start, end = (work.piece_count * place // shares for place in (share, share + 1))
+    work.do_pieces(range(start, end))
 
 
 def conclude(database: Database, job_id: str) -> None:

@@ -17,7 +17,10 @@ from app.training.recovery import MAX_RECOVERIES, Recovery
 from app.training.runner import Runner
 
 _SHARES_QUEUE = "shares"
-_POLL_SECONDS = 0.05
+# Each poll takes some milliseconds of the processor from the jobs.
+_POLL_SECONDS = {JOBS_QUEUE: 0.1, _SHARES_QUEUE: 0.4}
+_RESULT_POLL_SECONDS = 0.25
+_SECONDS_TO_FREE_A_SLOT = 0.03
 
 
 def run_trainer(settings: Settings, slots: int) -> None:
@@ -49,11 +52,11 @@ def run_trainer(settings: Settings, slots: int) -> None:
     DBOS.launch()
     housekeeper.add_chore(recovery.take_over)
     housekeeper.add_chore(recovery.clear_ended)
-    for queue in (JOBS_QUEUE, _SHARES_QUEUE):
+    for queue, poll_seconds in _POLL_SECONDS.items():
         DBOS.register_queue(
             queue,
             worker_concurrency=slots,
-            polling_interval_sec=_POLL_SECONDS,
+            polling_interval_sec=poll_seconds,
             on_conflict="always_update",
         )
     fields = {"trainer": housekeeper.process_id, "pid": os.getpid(), "slots": slots}
@@ -71,6 +74,7 @@ def _register_workflows(runner: Runner, recovery: Recovery) -> None:
     @recovery.in_hand()
     def run_share(job_id: str, share: int, shares: int) -> None:
         DBOS.run_step({"name": "do_share"}, runner.do_share, job_id, share, shares)
+        _poll_soon(_SHARES_QUEUE)
 
     @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
     @recovery.in_hand()
@@ -80,6 +84,12 @@ def _register_workflows(runner: Runner, recovery: Recovery) -> None:
                 DBOS.enqueue_workflow(_SHARES_QUEUE, run_share, job_id, share, shares)
                 for share in range(shares)
             ]
+            _poll_soon(_SHARES_QUEUE)
             for handle in handles:
-                handle.get_result(polling_interval_sec=_POLL_SECONDS)
+                handle.get_result(polling_interval_sec=_RESULT_POLL_SECONDS)
             DBOS.run_step({"name": "conclude"}, runner.conclude, job_id)
+        _poll_soon(JOBS_QUEUE)
+
+
+def _poll_soon(queue: str) -> None:
+    threading.Timer(_SECONDS_TO_FREE_A_SLOT, DBOS.wake_queue, [queue]).start()

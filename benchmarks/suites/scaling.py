@@ -1,6 +1,7 @@
 """On Postgres: what a second worker gains, and what memory scoring a larger file takes."""
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -14,34 +15,35 @@ from tests.harness.service import TELLWHY, Api, Program, Server
 
 _COLUMNS = 20
 _SEARCH_ROWS = 20_000
-_GRID = {"max_depth": [6, 8, 12, 16], "min_rows_leaf": [1, 5, 20], "criterion": ["gini"]}
+_GRID = {"max_depth": [6, 8, 10, 12, 16], "min_rows_leaf": [1, 2, 5, 10, 20], "criterion": ["gini"]}
 _FOLDS = 5
 _TARGET = 1.7
 _BLOCK_ROWS = 250_000
 _BLOCK_COUNTS = (1, 4, 8)
 
 
-def _search(server: Server, database_url: str) -> None:
-    api, laps = server.api, []
-    dataset = api.upload(blobs_csv(_SEARCH_ROWS, _COLUMNS))["id"]
-    train = partial(api.train, "decision-tree", dataset=dataset, target="y")
+def _timed_search(server: Server, database_url: str, worker_count: int) -> tuple[float, Any]:
+    dataset = server.api.upload(blobs_csv(_SEARCH_ROWS, _COLUMNS))["id"]
+    train = partial(server.api.train, "decision-tree", dataset=dataset, target="y")
     with ExitStack() as workers:
-        for core in sorted(os.sched_getaffinity(0))[:2]:
+        for core in sorted(os.sched_getaffinity(0))[:worker_count]:
             pinned = ("taskset", "--cpu-list", core, *TELLWHY)
             worker = Program("worker", "--trainers", 1, command=pinned, database_url=database_url)
             workers.enter_context(worker)
-            # Spread over every worker, so that each has loaded its kernels when the timing starts.
-            train(grid={"max_depth": [1, 2]}, evaluation={"folds": 3})
-            search = partial(train, grid=_GRID, evaluation={"folds": _FOLDS})
-            laps.append(watched(server.process, search))
-    one, two = laps
-    is_same = all(one.answer[field] == two.answer[field] for field in ("leaderboard", "evaluation"))
+        # Spread over the workers, so that each has loaded its kernels when the timing starts.
+        train(grid={"max_depth": [1, 2]}, evaluation={"folds": 4})
+        started = time.perf_counter()
+        job = train(grid=_GRID, evaluation={"folds": _FOLDS})
+        return time.perf_counter() - started, (job["leaderboard"], job["evaluation"])
+
+
+def _search(server: Server, database_url: str) -> None:
+    (one, answer), (two, spread) = (_timed_search(server, database_url, n) for n in (1, 2))
     print("| Search | One one-core worker | Two | Ratio | Target | Answers |\n" + "|---" * 6 + "|")
     print(
-        f"| {len(one.answer['leaderboard'])} trees × {_FOLDS} folds, {_SEARCH_ROWS:,} rows "
-        f"| {one.seconds:.1f} s | {two.seconds:.1f} s "
-        f"| {ratio_cell(one.seconds / two.seconds, _TARGET)} | {_TARGET}× "
-        f"| {'equal' if is_same else 'differ'} |\n",
+        f"| {len(answer[0])} trees × {_FOLDS} folds, {_SEARCH_ROWS:,} rows | {one:.1f} s "
+        f"| {two:.1f} s | {ratio_cell(one / two, _TARGET)} | {_TARGET}× "
+        f"| {'equal' if answer == spread else 'differ'} |\n",
         flush=True,
     )
 

@@ -70,6 +70,14 @@ def test_moving_to_postgres_and_backing_that_up_both_ways(original, postgres, sq
         check_serves_the_same(url, original)
 
 
+def test_the_file_of_a_stopped_service_is_whole_without_its_log(tmp_path):
+    with Server(database_url=f"sqlite:///{tmp_path}/tellwhy.db") as server:
+        dataset = server.api.upload("a,b\n1,2\n")["id"]
+    alone = (tmp_path / "tellwhy.db").rename(tmp_path / "alone.db")
+    with Database(f"sqlite:///{alone}").transaction() as session:
+        assert session.get(DatasetRecord, dataset)
+
+
 def test_what_cannot_be_copied_is_refused_clearly(original, sqlite_url):
     url = original[0]
     for source, target, reason in (
