@@ -8,7 +8,7 @@ from app.datasets.expectation import Expectation
 from app.datasets.stored import StoredTable
 from models.core.arrays import Indices
 from models.core.problems import Notice
-from models.core.table import Coded, Table
+from models.core.table import Coded, Feature, Table
 
 
 class Examples(NamedTuple):
@@ -23,9 +23,20 @@ def read_examples(dataset: StoredTable, expected: Expectation) -> Examples:
     """Rows with no target are left out."""
     target = expected.target
     dataset = dataset.matched(expected.match(dataset.description, with_target=True))
-    table, warnings = dataset.table(expected.features, categories=expected.categories)
-    labels = None if target is None else dataset.labels(target, classes=expected.classes)
-    if labels is None or labels.codes.min() >= 0:
+    if target is None:
+        table, warnings = dataset.table(expected.features, categories=expected.categories)
+        return Examples(table, None, slice(None), warnings)
+    # The target is read as one more category, so that the parts are parsed once.
+    known = {
+        **(expected.categories or {}),
+        **({target: expected.classes} if expected.classes else {}),
+    }
+    both, warnings = dataset.table(
+        [*expected.features, Feature(target, "category")], categories=known
+    )
+    *categories, labels = both.categories
+    table = Table(expected.features, both.numbers, categories, both.texts)
+    if labels.codes.min() >= 0:
         return Examples(table, labels, slice(None), warnings)
     kept = np.flatnonzero(labels.codes >= 0)
     message = f"{len(table) - len(kept):,} rows have no {target!r}, and are left out."
