@@ -105,7 +105,7 @@ class _Describer:
         """Marks of a gap that are values here: declared ones, and NA among codes like DE and FR."""
         words = self._survey.words
         seen = words.gaps.keys() - {"", *(self._intake.options.missing or ())}
-        if self._declared is not None:
+        if self._declared is not None or self._intake.keeps_marks:
             return sorted(seen)
         codes = words.counts.keys()
         among_codes = codes and all(re.fullmatch("[A-Z]{2}", code) for code in codes)
@@ -114,10 +114,11 @@ class _Describer:
     def _is_text(self, distinct: int, filled: int) -> bool:
         if self._declared is not None:
             return self._declared == "text"
-        words = self._survey.words.mean_words()
-        if distinct * 2 > filled:
-            return words >= (1.8 if distinct > 2 else 3)
-        return words >= 4 and distinct > 5
+        words, mostly_distinct = self._survey.words.mean_words(), distinct * 2 > filled
+        if words >= 3:
+            return mostly_distinct or distinct > 3
+        are_names = distinct <= _TOP_VALUES and all(map(str.istitle, self._survey.words.counts))
+        return words >= 1.8 and mostly_distinct and distinct > 2 and not are_names
 
     def _merge_spellings(self, counts: Counter[str]) -> None:
         merged = self._rules.spellings = merged_spellings(counts)
@@ -152,8 +153,8 @@ class _Describer:
         self._intake.warn(code, f"In {self._name!r}, {finding}", self._name)
 
     def _examples(self, tally: FigureTally) -> str:
-        listed = [f"{shown(cell)} in {self._intake.places([n])}" for n, cell in tally.examples]
-        return f" ({', '.join(listed)})" if listed else ""
+        found = [f"{shown(cell)} in {self._intake.places([n])}" for n, cell in tally.examples]
+        return f" ({', '.join(found)})" if found else ""
 
     def _info(
         self, used_as: FeatureType, is_id: bool, missing: int, profile: Profile

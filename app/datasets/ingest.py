@@ -35,10 +35,12 @@ def ingest(
 
 
 def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:
-    """Read parsed JSON rows: all objects, or all arrays."""
-    options = ReadOptions.model_validate({})
+    """Read parsed JSON rows, all objects or all arrays. Every row and word is taken as it is."""
+    options = ReadOptions.model_validate({"header": False, "merge_spellings": False})
     return _ingest(
-        lambda intake: read_rows(iter(rows), intake), lambda: Intake(options, limits), put_part
+        lambda intake: read_rows(iter(rows), intake),
+        lambda: Intake(options, limits, keeps_marks=True),
+        put_part,
     )
 
 

@@ -41,13 +41,15 @@ class Heading:
 
 @dataclass
 class Intake:
-    """One pass over one file. The reader fills in the fields after `max_rows` as it goes."""
+    """One pass over one file. The reader fills in the fields after `keeps_marks` as it goes."""
 
     options: ReadOptions
     limits: Limits
     expected: Expectation | None = None
     """Set when the file is read for a trained model."""
     max_rows: int | None = None
+    keeps_marks: bool = False
+    """Whether NA, ? and the like are values in a column of words."""
     headings: list[Heading] = field(default_factory=list)
     reading: Reading = field(default_factory=lambda: Reading(format="json"))
     warnings: list[Notice] = field(default_factory=list)

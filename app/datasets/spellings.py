@@ -17,7 +17,7 @@ def merged_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     merged: dict[str, str] = {}
     for group in groups.values():
         if len(group) > 1:
-            commonest, *others = sorted(group, key=lambda value: (-counts[value], value))
+            commonest, *others = sorted(group, key=lambda v: (-counts[v], v.isupper(), v))
             merged |= dict.fromkeys(others, commonest)
     return dict(sorted(merged.items()))
 

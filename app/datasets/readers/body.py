@@ -4,9 +4,13 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+import polars as pl
+
+from app.datasets.cells import NUMBER_PATTERNS, read_numbers
 from app.datasets.intake import Intake, Line, Row, is_blank
-from app.datasets.readers.header import is_figure
-from app.datasets.readers.layout import Layout, filled
+from app.datasets.readers.header import filled, is_figure, is_word
+from app.datasets.readers.layout import Layout
 from models.core.problems import Problem
 
 _FOOTER_ROWS = 100
@@ -50,7 +54,7 @@ class Body:
 
     def may_be_footer(self, cells: Row) -> bool:
         given = self._intake.options.skip_footer
-        return bool(given) or self._is_note(cells) or self._is_total(cells)
+        return bool(given) or self._is_note(cells) or self._is_named_total(cells)
 
     def report(self) -> None:
         intake = self._intake
@@ -95,26 +99,44 @@ class Body:
         return [cell.strip() for cell in cells[1 : len(header)]] == header[1:]
 
     def _is_note(self, cells: Row) -> bool:
-        """One cell of words, which is not among its column's values."""
-        texts = [(place, cell.strip()) for place, cell in enumerate(cells) if cell.strip()]
-        if self._keeps_notes or len(texts) != 1:
+        """Words that are not among their column's values, alone or in a row that stops short."""
+        texts = _texts(cells)
+        if self._keeps_notes or not texts or (len(texts) > 1 and len(cells) >= self._layout.width):
             return False
         (place, text), columns = texts[0], self._layout.columns
-        if is_figure(text) or columns.count(place, text) > 1:
+        others = columns.cells(place)
+        if not is_word(text) or others.count(text) > 1:
             return False
-        if len(cells) == 1 or any(columns.figures[place : place + 1]):
+        over_figures = any(columns.figures[place : place + 1])
+        if len(texts) == 1 and (len(cells) == 1 or over_figures) and not self._intake.expected:
             return True
-        # Padded to the table's width, it could be a row with gaps: ask for a sentence.
-        is_prose = ":" in text or " " in text
-        return is_prose and columns.mean_filled > 2 and not self._intake.expected
+        # It could be a row with gaps, so ask for a sentence where the column has none.
+        is_odd = over_figures or not any(map(_is_prose, others[: len(others) // 2 + 1]))
+        return is_odd and _is_prose(text)
 
-    def _is_total(self, cells: Row) -> bool:
-        texts = [(place, cell.strip()) for place, cell in enumerate(cells) if cell.strip()]
+    def _is_named_total(self, cells: Row) -> bool:
+        texts = _texts(cells)
         if self._keeps_notes or len(texts) < 2:
             return False
         (place, label), *others = texts
-        is_named = _TOTAL.fullmatch(label) and self._layout.columns.count(place, label) < 2
+        is_named = _TOTAL.fullmatch(label) and self._layout.columns.cells(place).count(label) < 2
         return bool(is_named) and all(is_figure(text) for _, text in others)
+
+    def _is_total(self, cells: Row, above: list[Line]) -> bool:
+        """A row that is as complete as any other must also add up, since Total may be a name."""
+        if not self._is_named_total(cells):
+            return False
+        width = self._layout.width
+        if len(_texts(cells)) < width or self._layout.columns.figures[:1] == [True]:
+            return True
+        rows = [*(line.cells for line in above if len(line.cells) >= width), cells]
+        texts = pl.Series([cell for row in rows for cell in row[:width]])
+        for mark in NUMBER_PATTERNS:
+            *numbers, total = read_numbers(texts, mark, ()).values.reshape(-1, width)
+            sums = abs(np.nansum(numbers, axis=0))
+            if ((abs(total) >= 0.99 * sums) & (sums > 0)).any():
+                return True
+        return False
 
     def _count_footer(self, lines: list[Line]) -> int:
         if (given := self._intake.options.skip_footer) is not None:
@@ -122,9 +144,17 @@ class Body:
         count = 0
         for back, (number, cells) in enumerate(reversed(lines[1:]), 1):
             is_narrow = len(cells) * 2 <= self._layout.width
-            after_gap = number > lines[-back - 1].number + 1 and not is_figure(cells[0])
-            if self._is_note(cells) or self._is_total(cells) or (is_narrow and after_gap):
+            is_apart = is_narrow and number > lines[-back - 1].number + 1 and is_word(cells[0])
+            if is_apart or self._is_note(cells) or self._is_total(cells, lines[:-back]):
                 count = back
             elif not is_narrow:
                 break
         return count
+
+
+def _texts(cells: Row) -> list[tuple[int, str]]:
+    return [(place, text) for place, text in enumerate(map(str.strip, cells)) if text]
+
+
+def _is_prose(text: str) -> bool:
+    return bool(re.search(r":( |$)|：| .* ", text))

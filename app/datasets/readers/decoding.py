@@ -12,6 +12,8 @@ from models.core.wording import shown
 
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))] + ["gb18030"]
+# A few names fit several code pages about equally, and Windows-1252 is by far the commonest.
+_HEAD_START = 0.025
 _PIECE_BYTES = 1 << 18
 _SAMPLE_BYTES = 1 << 15
 
@@ -20,10 +22,15 @@ def encoding_of(pieces: Iterable[bytes], intake: Intake) -> str | None:
     """None if the bytes are not text."""
     if given := intake.options.encoding:
         return given
-    sample = _telling_bytes(pieces)
-    found = chardet.detect(sample, include_encodings=_UNICODE + _WINDOWS, compat_names=False)
-    encoding = "utf-8" if found["encoding"] == "ascii" else found["encoding"]
-    is_doubtful = encoding in _WINDOWS and encoding != "cp1252" and len(sample) < 100
+    if not (sample := _telling_bytes(pieces)):
+        return "utf-8"
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_UNICODE + _WINDOWS, compat_names=False
+    )
+    best = max(found, key=lambda f: f["confidence"] + _HEAD_START * (f["encoding"] == "cp1252"))
+    encoding = "utf-8" if best["encoding"] == "ascii" else best["encoding"]
+    is_slight = len(sample) < 100 or best is not found[0]
+    is_doubtful = encoding in _WINDOWS and found[0]["encoding"] != "cp1252" and is_slight
     if is_doubtful and not any(notice["code"] == "encoding_guessed" for notice in intake.warnings):
         text = shown(sample.decode(str(encoding), "replace"))
         message = f"Read as {encoding}, which gives {text}. If that is garbled, set encoding."

@@ -8,13 +8,15 @@ from contextlib import suppress
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
-from app.datasets.cells import NUMBER_LIKE
+from app.datasets.cells import NUMBER_LIKE, NUMBER_PATTERNS
+from app.datasets.dates import DATE_LIKE
 from app.datasets.intake import HEAD_ROWS, Line, Row, is_blank
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
 
 _HEAD_CELLS = 20_000
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?"
 _SPACED_NUMBERS = re.compile(rf"\s*{_NUMBER}(?: +{_NUMBER})+\s*")
+_ONE_FIGURE = re.compile(rf"{_NUMBER}$|(?!.* ){NUMBER_PATTERNS['.']}|{DATE_LIKE}")
 
 
 class BrokenQuote(NamedTuple):
@@ -96,8 +98,11 @@ def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
     """The delimiter that gives the most lines the same number of cells."""
     lines = list(dropwhile(lambda line: line.startswith("# "), lines)) or lines
     text = "".join(lines[:HEAD_ROWS])
-    if re.fullmatch(r"[^,;\t| \r\n]+[\r\n]+(?:-?[0-9]+(?:,[0-9]+)?[\r\n]++)+", text + "\n"):
-        return NO_DELIMITER  # One named column with decimal commas.
+    name, *cells = [line.strip() for line in lines[:HEAD_ROWS] if line.strip()] or [""]
+    if cells and not re.search("[,;\t|]|  ", name) and all(map(_ONE_FIGURE.match, cells)):
+        return NO_DELIMITER  # The commas and spaces are within numbers or dates.
+    # Under a single name, commas that all have a space after them may well be those of sentences.
+    is_named_prose = name.isidentifier() and not re.search(r",\S", text)
     best, best_score = NO_DELIMITER, (0.0, False)
     for delimiter in ("\t", ";", ",", "|", SPACES, WIDE_SPACES):
         is_spaces = delimiter in (SPACES, WIDE_SPACES)
@@ -107,7 +112,8 @@ def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
                 rows = [row.cells for row in Dialect(delimiter, quote).head(lines)]
                 if not rows:
                     return delimiter
-                score = _agreement(rows, is_spaces)
+                is_loose = is_spaces or (is_named_prose and delimiter == ",")
+                score = _agreement(rows, delimiter, may_be_prose=is_loose)
                 last = next((row for row in reversed(rows) if len(row) > 1), [])
                 is_clean = not any(map(_SPACED_NUMBERS.fullmatch, last))
                 if score and (score, is_clean) > best_score:
@@ -115,7 +121,7 @@ def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
     return best
 
 
-def _agreement(rows: list[Row], is_spaces: bool) -> float:
+def _agreement(rows: list[Row], delimiter: str, may_be_prose: bool) -> float:
     """The share of rows that have the usual width; 0 if they do not look like a table."""
     split = [place for place, row in enumerate(rows) if len(row) > 1]
     if not split:
@@ -127,16 +133,26 @@ def _agreement(rows: list[Row], is_spaces: bool) -> float:
     ragged = sum(n for width, n in widths.items() if width != usual and width <= len(table[0]))
     if len(table) * 3 < len(rows) or (len(table) == 1 and split[0] > 0):
         return 0
-    if is_spaces:
+    if may_be_prose:
         # Sentences have spaces too: ask for numbers, or for several rows without an exception.
         agreeing: float = widths[usual] + (len(table[0]) == usual - 1)
         last = next(row for row in reversed(table) if len(row) == usual)
-        has_numbers = any(re.match(NUMBER_LIKE, cell) for cell in last)
-        is_table = agreeing == len(rows) > 3 or (has_numbers and agreeing > 0.8 * len(table))
+        if split[0] == 1 and rows[0][0].isidentifier() and _count_numbers(table[0]) == 1:
+            return 0  # A name above cells such as "room 12".
+        numbers = _count_numbers(last)
+        is_table = (
+            agreeing == len(rows) > 3
+            or (delimiter == WIDE_SPACES and agreeing > 0.7 * len(rows))
+            or (numbers > 0 and agreeing > (0.6 if numbers == usual else 0.8) * len(table))
+        )
     else:
         agreeing = widths[usual] + 0.7 * ragged
         is_table = agreeing >= 0.6 * len(table) or len(split) == len(rows)
     return agreeing / len(rows) if is_table else 0
+
+
+def _count_numbers(row: Row) -> int:
+    return sum(bool(re.match(NUMBER_LIKE, cell)) for cell in row)
 
 
 def quotes_are_text(lines: Sequence[str], delimiter: str) -> bool:

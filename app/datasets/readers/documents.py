@@ -11,7 +11,7 @@ from models.core.problems import Problem
 
 
 def bitmap_lines(text: str) -> list[str] | None:
-    lines = text.split()
+    lines = [line for line in map(str.strip, text.splitlines()) if line]
     is_even = len(lines) > 1 and len(lines[0]) > 1 and len(set(map(len, lines))) == 1
     return lines if is_even and not "".join(lines).strip("01") else None
 

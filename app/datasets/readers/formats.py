@@ -42,8 +42,8 @@ _JSON = r'\s*(?:\{\s*["}]|\[\s*[\[{\]]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|\Z))'
 def read_file(path: Path, intake: Intake) -> Iterator[Block]:
     with TemporaryDirectory(prefix="tellwhy-") as folder:
         try:
-            path = _unpacked(path, intake, Path(folder))
-            kind = intake.options.format or _binary_format(path, intake)
+            path, found = _unpacked(path, intake, Path(folder))
+            kind = intake.options.format or found
             if kind not in _BINARY_READERS:
                 path = as_utf8(path, intake, Path(folder))
             intake.reading.format = kind = kind or _text_format(path, intake)
@@ -59,19 +59,26 @@ def _start(path: Path, size: int) -> bytes:
         return file.read(size)
 
 
-def _unpacked(path: Path, intake: Intake, scratch: Path) -> Path:
-    """The content of a gzip file, or of a zip that holds one table."""
-    if _start(path, 2) == b"\x1f\x8b":
+def _unpacked(path: Path, intake: Intake, scratch: Path) -> tuple[Path, Format | None]:
+    """The file within any gzip or zip of one table, and its format unless that is text."""
+    magic, is_outermost = _start(path, 5), intake.reading.compression is None
+    if magic.startswith(b"\x1f\x8b") and is_outermost:
         intake.reading.compression = "gzip"
         with gzip.open(path) as packed:
-            return _copy(packed, scratch / "unpacked", intake)
-    if _binary_format(path, intake) == "zip" and intake.options.format != "zip":
+            return _unpacked(_copy(packed, scratch / "unpacked", intake), intake, scratch)
+    if magic.startswith((b"PK\3\4", b"PK\5\6")):
         with open_archive(path, intake) as archive:
-            if member := only_table(archive, intake):
-                intake.reading.compression, intake.reading.folder = "zip", member.filename
-                with archive.open(member) as stream:
-                    return _copy(stream, scratch / "unpacked", intake)
-    return path
+            if is_workbook(archive):
+                return path, "excel"
+            may_be_table = is_outermost and intake.options.format != "zip"
+            if not (may_be_table and (member := only_table(archive, intake))):
+                return path, "zip"
+            intake.reading.compression, intake.reading.folder = "zip", member.filename
+            with archive.open(member) as stream:
+                return _unpacked(_copy(stream, scratch / "unpacked", intake), intake, scratch)
+    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+        return path, "excel"
+    return path, "parquet" if magic == b"PAR1\x15" else None
 
 
 def _copy(source: IO[bytes] | gzip.GzipFile, target: Path, intake: Intake) -> Path:
@@ -80,16 +87,6 @@ def _copy(source: IO[bytes] | gzip.GzipFile, target: Path, intake: Intake) -> Pa
             intake.check_unpacked(file.tell() + len(piece))
             file.write(piece)
     return target
-
-
-def _binary_format(path: Path, intake: Intake) -> Format | None:
-    magic = _start(path, 5)
-    if magic.startswith((b"PK\3\4", b"PK\5\6")):
-        with open_archive(path, intake) as archive:
-            return "excel" if is_workbook(archive) else "zip"
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
-        return "excel"
-    return "parquet" if magic == b"PAR1\x15" else None
 
 
 def _text_format(path: Path, intake: Intake) -> Format:

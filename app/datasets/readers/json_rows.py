@@ -69,14 +69,18 @@ def _unwrapped(value: Any) -> list[Any]:
     if not isinstance(value, dict):
         return [value]
     members = list(value.values())
-    tables = [m for m in members if isinstance(m, list) and m and isinstance(m[0], dict | list)]
-    if len(tables) > 1 and "rows" not in value:
+    tables = {
+        key: member
+        for key, member in value.items()
+        if isinstance(member, list) and member and isinstance(member[0], dict | list)
+    }
+    if len(tables) > 1 and "rows" not in tables:
         raise Problem("invalid_rows", 'The JSON holds several arrays. Send one, as {"rows": […]}.')
     if tables:
-        rows, names = value.get("rows", tables[0]), value.get("columns")
+        rows, names = tables.get("rows") or tables.popitem()[1], value.get("columns")
         if isinstance(names, list) and all(isinstance(row, list) for row in rows):
             return [dict(zip(map(str, names), row, strict=True)) for row in rows]
-        return list(rows)
+        return rows
     if members and all(isinstance(member, list) for member in members):
         return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
     if members and all(isinstance(m, dict) and m.keys() == members[0].keys() for m in members):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from app.datasets.intake import Heading, Intake, Line, Row, is_blank
 from app.datasets.matching import name_key
-from app.datasets.readers.header import Columns
+from app.datasets.options import SPACES
+from app.datasets.readers.header import Columns, filled, has_repeats
 from models.core.problems import Problem
 
 _MAX_TITLES = 100
@@ -20,10 +21,6 @@ class Layout(NamedTuple):
     width: int
     header: Row | None
     columns: Columns
-
-
-def filled(cells: Row) -> int:
-    return len(cells) - cells.count("")
 
 
 def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
@@ -48,22 +45,24 @@ def find_layout(head: Sequence[Line], intake: Intake) -> Layout:
         width = max(width, *(len(line.cells) for line in lines[titles:][:3]))
         intake.headings = [Heading() for _ in range(width)]
         return Layout(first.number, width, None, columns)
-    if options.header_rows is None:
+    if options.header_rows is None and not intake.expected:
         _refuse_taller_header(lines[max(titles - 1, 0) : titles], first, rest, intake)
     more = (options.header_rows or 1) - 1
     names = _joined([first.cells, *(line.cells for line in rest[:more])])
-    if len(names) == width - 1 and _has_row_names(rest[more:], width):
-        names.insert(0, "")
+    if any(any(line.cells[len(names) : width]) for line in rest[more:]):
+        is_first = len(names) == width - 1 and _has_row_names(rest[more:], width)
+        intake.warn(
+            "short_header",
+            f"The header has {len(names)} names for {width} columns, and was read as leaving out "
+            f"the {'first' if is_first else 'last'}. If that is wrong, name every column.",
+        )
+        names = ["", *names] if is_first else names
     width = max(width, len(names))
     intake.headings = [Heading(name) for name in names + [""] * (width - len(names))]
     last = lines[titles:][: more + 1][-1]
     breaks = sum(len(re.findall("\r\n|\r|\n", cell)) for cell in dict(head)[last.number])
     start = last.number + 1 + (breaks if intake.unit == "line" else 0)
     return Layout(start, width, first.cells, columns)
-
-
-def _has_repeats(cells: Row) -> bool:
-    return len(set(cells) - {""}) < filled(cells)
 
 
 def _usual(counts: list[int]) -> int:
@@ -84,17 +83,31 @@ def _count_titles(lines: list[Line], intake: Intake) -> int:
         if width == 1 or _names_expected(row, intake):
             return count
         votes = columns.votes(row)
-        is_comment = row[0].startswith(("#", "```")) and (len(row) != width or filled(row) == 1)
         is_data = len(row) == width and (votes.figures or votes.familiar or intake.expected)
-        is_data = is_data and not votes.words_over_figures and not columns.is_header(below)
+        is_data = is_data and not votes.words_over_figures and columns.judge(below) != (True, True)
         # A table's index column has no name, so ",value" is a header.
         is_sparse = filled(row) * 2 <= usual and (bool(row[0]) or usual > 2 or not below[0])
         is_above_header = (
             count < full and not top.figures and top.words_over_figures > (len(row) == width)
         )
-        if not (is_comment or ((is_sparse or is_above_header) and not is_data)):
+        if not (
+            _is_remark(lines[count:], width, columns, intake)
+            or ((is_sparse or is_above_header) and not is_data)
+        ):
             return count
     return len(rows) - 1 if len(rows) <= _MAX_TITLES else 0
+
+
+def _is_remark(lines: list[Line], width: int, columns: Columns, intake: Intake) -> bool:
+    """A comment, a phrase that spaces cut into too many cells, or a line apart from the header."""
+    (number, row), (next_number, below) = lines[:2]
+    if row[0].startswith(("#", "```")) and (len(row) != width or filled(row) == 1):
+        return True
+    if intake.reading.delimiter == SPACES and all(len(row) > len(cells) for _, cells in lines[1:]):
+        return True
+    votes = columns.votes(below)
+    is_header = votes.words_over_figures > 0 and not (votes.figures or votes.familiar)
+    return is_header and filled(below) == width and next_number > number + 1 and below != row
 
 
 def _names_expected(row: Row, intake: Intake) -> bool:
@@ -113,12 +126,11 @@ def _has_header(first: Line, columns: Columns, intake: Intake) -> bool:
     if intake.expected:
         votes = columns.votes(first.cells)
         return votes.words_over_figures > votes.figures + votes.familiar
-    verdict = columns.is_header(first.cells)
-    if verdict is None:
-        verdict = not (_has_repeats(first.cells) or columns.votes(first.cells).familiar)
+    verdict, is_sure = columns.judge(first.cells)
+    if not is_sure:
         intake.warn(
             "header_guessed",
-            f"Nothing shows whether {intake.places([first.number])} names the columns. It was "
+            f"Little shows whether {intake.places([first.number])} names the columns. It was "
             f"read as {'names' if verdict else 'data'}; if that is wrong, set "
             f"header={'false' if verdict else 'true'}.",
         )
@@ -138,7 +150,7 @@ def _refuse_taller_header(above: list[Line], first: Line, rest: list[Line], inta
         if line.cells == first.cells or not (is_wordy or is_echo):
             break
         extra += 1
-    groups = [line for line in above if _has_repeats(first.cells) and filled(line.cells) > 1]
+    groups = [line for line in above if has_repeats(first.cells) and filled(line.cells) > 1]
     if tall := [*groups, first, *rest[:extra]][1:]:
         top = (groups or [first])[0].number
         raise Problem(
@@ -163,4 +175,4 @@ def _joined(rows: list[Row]) -> Row:
 def _has_row_names(lines: list[Line], width: int) -> bool:
     """R writes no header cell over its column of row names."""
     rows = [line.cells for line in lines if len(line.cells) == width]
-    return len({row[0] for row in rows}) == len(rows) and any(row[-1] for row in rows)
+    return len({row[0] for row in rows}) == len(rows)

@@ -14,6 +14,7 @@ from app.datasets.readers.body import Body
 from app.datasets.readers.layout import find_layout
 from models.core.labels import label_text
 from models.core.problems import Problem
+from models.core.wording import hint, listed, shown
 
 
 def is_workbook(archive: ZipFile) -> bool:
@@ -71,12 +72,13 @@ def _column_number(letters: bytes) -> int:
 def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
     names, wanted = workbook.sheet_names, intake.options.sheet
     load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
-    listed = ", ".join(map(repr, names))
     if wanted is not None:
         choices = {str(number): name for number, name in enumerate(names, 1)}
         choices |= {name.strip().casefold(): name for name in names}
         if (name := choices.get(wanted.strip().casefold())) is None:
-            raise Problem("unknown_sheet", f"There is no sheet {wanted!r}. There are: {listed}.")
+            raise Problem(
+                "unknown_sheet", f"There is no sheet {shown(wanted)}. {hint(wanted, names)}"
+            )
         return load(name)
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     fullest = None
@@ -89,7 +91,7 @@ def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
     if fullest is None:
         raise Problem("no_rows", "The workbook has no sheets.")
     if len(visible) > 1:
-        message = f"Read the sheet {fullest.name!r} of {listed}. Set sheet to read another."
+        message = f"Read the sheet {fullest.name!r} of {listed(names)}. Set sheet to read another."
         intake.warn("several_sheets", message)
     return fullest
 

@@ -38,6 +38,12 @@ def test_one_word_far_down_shows_the_encoding(word, encoding):
     assert read(text.encode(encoding)).rows(50_000, 1) == [{"n": 2, "city": word}]
 
 
+@pytest.mark.parametrize("words", [["Café", "naïve"], ["€5", "£6"]])
+def test_a_few_western_words_are_windows_1252(words):
+    text = f"n,x\n1,{words[0]}\n2,{words[1]}\n"
+    assert read(text.encode("cp1252")).cells() == read(text).cells()
+
+
 def test_the_encoding_can_be_given():
     data = "n,city\n1,Αθήνα\n".encode("iso-8859-7")
     assert read(data, encoding="iso-8859-7").cells() == [[1, "Αθήνα"]]
@@ -57,6 +63,7 @@ def test_bad_options(option):
         {"rows": [{"b": "x", "a": 1}, {"a": 2, "b": "y"}], "total": 2},
         {"columns": ["a", "b"], "index": [0, 1], "data": [[1, "x"], [2, "y"]]},
         {"rows": [[1, "x"], [2, "y"]], "columns": ["a", "b"]},
+        {"rows": 2, "data": [{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]},
         {"a": [1, 2], "b": ["x", "y"]},
         {"a": {"0": 1, "1": 2}, "b": {"0": "x", "1": "y"}},
         {"0": {"a": 1, "b": "x"}, "1": {"a": 2, "b": "y"}},
@@ -126,6 +133,8 @@ def test_arff():
         (["mail/ham/1.txt", "mail/spam/1.txt"], {}, ["ham", "spam"]),
         (["pos/1_9.txt", "neg/2_1.txt"], {}, ["pos", "neg"]),
         (["pos/1_9.txt", "neg/2_1.txt"], {"label_from": "name"}, [1, 2]),
+        (["ham/1.txt", "spam/1.txt", "index.csv"], {}, ["ham", "spam"]),
+        (["mail/ham/1.txt", "mail/LICENSE", "mail/spam/1.txt"], {}, ["ham", "spam"]),
         (["all/cat_1.txt", "all/dog_1.txt"], {}, ["cat", "dog"]),
         (["train/好/1", "train/坏/1", "test/好/1"], {"folder": "train"}, ["好", "坏"]),
         (["a/1.txt", "b/1.txt", "README.md", "__MACOSX/a/._1", "a/.DS_Store"], {}, ["a", "b"]),
@@ -142,9 +151,21 @@ def test_bitmaps_become_pixels():
     assert "2_1.txt" in refusal(zipped(files | {"2_1.txt": "110\n001"})).message
 
 
+def test_a_text_of_ones_and_zeros_is_not_a_bitmap():
+    assert read(zipped({"a/1": "10 11", "b/1": "hi"})).values("text") == ["10 11", "hi"]
+
+
+def test_too_many_files_are_refused_before_they_are_listed(monkeypatch):
+    monkeypatch.setattr("zipfile.ZIP_FILECOUNT_LIMIT", 1)
+    data = zipped({"a/1": "x", "b/1": "y"})
+    assert read(data).description.row_count == 2
+    monkeypatch.delattr("app.datasets.readers.archive.ZipFile")
+    assert isinstance(refusal(data, {"max_archive_members": 1}), TooLarge)
+
+
 def test_a_zip_of_tables_needs_a_choice():
     data = zipped({"train.csv": "a,b\n1,2\n", "test.csv": "a,b\n3,4\n"})
-    assert "train.csv, test.csv" in refusal(data).message
+    assert "'train.csv', 'test.csv'" in refusal(data).message
     assert read(data, folder="test.csv").cells() == [[3, 4]]
     assert refusal(data, folder="other").code == "unknown_folder"
 

@@ -25,6 +25,11 @@ ROWS = [["Ann", 1, 2.5], ["Bob", 3, 4.5], ["Cy", 5, 6.5]]
         ("text,label\nwin a big prize now,spam\nsee you at the lunch,ham\n", True),
         ("I like it a lot,good\nwin a big prize now,spam\nsee you at the lunch,ham\n", False),
         (",,,7\n1,2,3,4\n5,6,7,8\n", False),
+        ("1,2,3\n1.5,2.5,3.5\n4.5,1.5,2.5\n", False),
+        (",0,1\n0,7,2\n1,5,3\n", True),
+        ("A,B,class\nA,B,y\nB,A,n\nA,A,y\n", True),
+        ("x,y,label\nx,o,win\no,x,lose\nx,x,win\no,o,lose\n", True),
+        ("spam,text\nspam,win money now\nham,see you at lunch\n", True),
         ("1,,\n1,2,3\n5,6,7\n", False),
     ],
 )
@@ -32,6 +37,11 @@ def test_a_first_row_that_looks_like_the_rest_is_data(text, header):
     dataset = read(text)
     assert dataset.reading.header == header
     assert dataset.description.row_count == text.count("\n") - header
+
+
+@pytest.mark.parametrize("text", ["0,1,2\n10,200,300\n", "oops,a\n1,a\n2,b\n"])
+def test_a_header_that_could_be_data_is_reported(text):
+    assert "header=false" in read(text).warnings["header_guessed"]
 
 
 def test_a_header_that_nothing_shows_is_reported():
@@ -46,6 +56,8 @@ def test_a_header_that_nothing_shows_is_reported():
         "Report\n\n" + TABLE,
         "Report,,\n,,\n" + TABLE,
         "Report, first quarter\n" + TABLE,
+        "Report, 2024, first quarter\n\n" + TABLE,
+        TABLE + "Rows in all:,3\n",
         "Exported:,2024-01-31\nBy:,Ann\n\n" + TABLE,
         "# made by a tool, version 2\n" + TABLE,
         TABLE + "\nSource: the office\nAll rights reserved\n",
@@ -65,8 +77,21 @@ def test_skipping_can_be_overridden():
     assert read("x,y,z\n" + TABLE, skip_rows=1, skip_footer=1).cells() == ROWS[:2]
 
 
-def test_a_last_row_with_gaps_is_kept():
-    assert read(TABLE + "Dee,,\n").cells()[-1] == ["Dee", None, None]
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE + "Dee,,\n",
+        TABLE + "Mary Ann,,\n",
+        TABLE + "Total,4,3.5\n",
+        "x,y\n1,a\n2,b\n3,c\nNA,\n",
+    ],
+)
+def test_a_last_row_that_only_resembles_a_footer_is_kept(text):
+    dataset = read(text)
+    assert (dataset.description.row_count, dataset.warnings) == (4, {})
+
+
+def test_rows_of_nothing_but_a_text_are_kept():
     assert read("text,label,note\n" + "".join(f"a b {n},,\n" for n in range(9))).rows(8, 1)
 
 
@@ -90,7 +115,14 @@ def test_names_are_trimmed_filled_in_and_made_unique():
 
 
 def test_row_names_with_no_header_cell():
-    assert read('"x" "y"\n"r1" 1 2\n"r2" 3 4\n').rows(0, 1) == [{"column_1": "r1", "x": 1, "y": 2}]
+    dataset = read('"x" "y"\n"r1" 1 2\n"r2" 3 4\n')
+    assert dataset.rows(0, 1) == [{"column_1": "r1", "x": 1, "y": 2}]
+    assert "2 names for 3 columns" in dataset.warnings["short_header"]
+
+
+def test_names_that_spaces_cut_apart_are_not_used():
+    dataset = read("sepal length petal length\n5.1 1.4\n4.9 1.3\n")
+    assert (dataset.names, list(dataset.warnings)) == (["column_1", "column_2"], ["skipped_title"])
 
 
 @pytest.mark.parametrize(
@@ -101,6 +133,12 @@ def test_row_names_with_no_header_cell():
         ("# x y\n1 2\n3 4\n", [[1, 2], [3, 4]]),
         ("| a | b |\n|---|---|\n| 1 | x |\n", [[1, "x"]]),
         ("x\n1,5\n2,25\n", [[1.5], [2.25]]),
+        ("x\n1,234.5\n2,345.5\n", [[1234.5], [2345.5]]),
+        ("due date\n1 Jan 2024\n2 Jan 2024\n", [["2024-01-01"], ["2024-01-02"]]),
+        ("x\nroom 1\nroom 2\n", [["room 1"], ["room 2"]]),
+        ("x\nhi, Ann\nbye, Bob\nno\n", [["hi, Ann"], ["bye, Bob"], ["no"]]),
+        ("size   colour\nbig    red\nsmall  blue\n", [["big", "red"], ["small", "blue"]]),
+        ("Report\n5.1 3.5 a\n4.9 3.1 b\n", [[5.1, 3.5, "a"], [4.9, 3.1, "b"]]),
         ("tags,n\na;b,1\nc;d,2\n", [["a;b", 1], ["c;d", 2]]),
         ('1.0   8\t"a b"\n2.0   4\t"c"\n', [[1, 8, "a b"], [2, 4, "c"]]),
         ("city\nNew York\nLos Angeles\nRome\n", [["New York"], ["Los Angeles"], ["Rome"]]),

@@ -66,6 +66,8 @@ def test_the_models_categories_decide_what_a_cell_is(cell, known, expected):
         ("agee,zip\n30,10115\n", "missing_column", "Did you mean 'agee'"),
         ("1,2,3,4,5,6\n", "wrong_width", "6 columns"),
         ("age,zip\n30,1\nseven,2\n", "invalid_cell", "row 2 of 'age'"),
+        ("age,zip\nseven,\n1,2\n3,4\n5,6\n", "invalid_cell", "row 1 of 'age'"),
+        ("age,zip\n1,2\n3,4\n5,6\nseven\n", "invalid_cell", "row 4 of 'age'"),
         ("age,zip\n", "no_rows", "no rows"),
     ],
 )

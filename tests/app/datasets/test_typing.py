@@ -143,6 +143,8 @@ def test_spellings_merge_into_the_commonest():
         ([f"{n:03}" for n in range(10)], "id", "category"),
         ([f"名{n}" for n in range(10)], "category", "category"),
         (["win money now", "see you at lunch"], "text", "text"),
+        (["win money now", "claim your prize", "see you later", "how are you"] * 9, "text", "text"),
+        (["New York", "Los Angeles", "San Jose"], "category", "category"),
         (["very high", "very low"], "category", "category"),
         (["送餐很快味道很好", "等了两个小时才送到", "非常难吃再也不点了"], "text", "text"),
     ],
@@ -184,6 +186,12 @@ def test_a_type_does_not_depend_on_where_the_parts_end(late, count, request):
 def test_json_labels_keep_their_types(labels):
     found = decoded(read_rows([{"y": label} for label in labels]).labels("y"))
     assert [(label, type(label)) for label in found] == [(label, type(label)) for label in labels]
+
+
+def test_inline_rows_are_taken_as_they_are():
+    rows = [["NA", "?"], ["Asia", 1], ["ASIA", 2], [None, 3]]
+    assert read_rows(rows).cells() == [["NA", None], *rows[1:]]
+    assert read_rows([["a", "b"], ["c", 1]]).description.row_count == 2
 
 
 def test_json_numbers_may_be_strings():
