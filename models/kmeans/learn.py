@@ -1,5 +1,7 @@
 """From training rows to fitted state."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from models.core.arrays import Floats
@@ -29,16 +31,17 @@ def learn(training: Training, params: KMeansParams, run: Run) -> Learnt:
         _check_k(points, len(params.init))
         start, warnings = _given_centres(space, params.init)
     else:
-        search = Search(points, params.init, params.max_iterations, random)
-        if params.k == "auto":
-            start, curve = choose_k(
-                search, _most_centres(points), lambda share: run.progress(share * _SEARCH_SHARE)
+        search, k = Search(points, params.init, params.max_iterations, random), params.k
+        if k == "auto":
+            # With a generator of its own, so that the chosen k, if given, makes the same model.
+            curve = choose_k(
+                replace(search, random=np.random.default_rng(run.seed)),
+                _most_centres(points),
+                lambda share: run.progress(share * _SEARCH_SHARE),
             )
-            curves, warnings = [curve], _doubts(curve)
-        else:
-            _check_k(points, params.k)
-            start = search.seeds(params.k)
-        start = search.improve(start)
+            k, curves, warnings = int(curve["chosen"]), [curve], _doubts(curve)
+        _check_k(points, k)
+        start = search.improve(search.seeds(k))
     clustering = lloyd(
         points,
         start,

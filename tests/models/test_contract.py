@@ -100,9 +100,11 @@ def test_scores_are_probabilities_or_distances(algorithm, training, model):
         assert np.mean(labels == training.labels) > 0.6
 
 
-def test_every_auto_is_resolved(algorithm, model):
+def test_every_auto_is_resolved(algorithm, training, model):
     assert model.learnt.params.keys() == algorithm.params.model_fields.keys()
     assert "auto" not in model.learnt.params.values()
+    repeated = algorithm.fit(training, algorithm.params(**model.learnt.params))
+    assert_same(repeated.predict(training.rows), model.predict(training.rows))
 
 
 @pytest.mark.parametrize("show_training_rows", [True, False])

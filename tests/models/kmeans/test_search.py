@@ -84,6 +84,18 @@ def test_auto_finds_separate_groups(row_count, width, k):
     assert not model.learnt.warnings
 
 
+def test_auto_parts_close_neighbours_that_the_silhouette_would_merge():
+    truth = np.arange(300) % 3
+    points = np.array([[0, 0], [6, 6], [60, 60]])[truth] + blobs(300, 2, 1)[0]
+    model, rows = fit(points)
+    assert same_partition(model.predict(rows).labels, truth)
+
+
+def test_auto_does_not_give_each_repeated_row_a_cluster():
+    model, _ = fit(np.random.default_rng(0).integers(0, 6, (1000, 2)))
+    assert model.learnt.params["k"] <= 10
+
+
 def test_auto_finds_the_topics_of_texts():
     texts, truth = topics(400, 4)
     model, rows = fit({"text": texts}, {"text": "text"})
