@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from models.core.contract import ClassifierParams
 from models.core.problems import invalid_parameter
@@ -11,6 +11,12 @@ from models.core.table import Feature
 
 Auto = Literal["auto"]
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
+Limit = Annotated[
+    Count | None,
+    BeforeValidator(
+        lambda limit: None if limit == "unlimited" else limit, Count | Literal["unlimited"] | None
+    ),
+]
 
 
 class TreeParams(ClassifierParams):
@@ -36,8 +42,8 @@ class TreeParams(ClassifierParams):
         description="For `pessimistic`: the chance that a leaf errs more often than estimated. "
         "Smaller prunes more.",
     )
-    max_depth: Count | None = Field(
-        None, description="The most questions on any path; null is unlimited."
+    max_depth: Limit = Field(
+        None, description="The most questions on any path; `unlimited` or null for no limit."
     )
     min_rows_leaf: Auto | Count = Field("auto", description="The fewest training rows in a leaf.")
     safeguards: Auto | bool = Field(

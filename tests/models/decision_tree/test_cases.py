@@ -14,6 +14,11 @@ def columns_of(path, separator, names=None):
     return dict(zip(names or rows.pop(0), map(list, zip(*rows, strict=True)), strict=True))
 
 
+def test_the_depth_may_be_given_as_unlimited():
+    columns, labels = {"x": list(range(8))}, list("abababab")
+    assert labels_for(fit(columns, labels, max_depth="unlimited"), columns) == labels
+
+
 def test_id3_on_the_textbook_example():
     model = fit({"A": list("11100"), "B": list("11011")}, list("yynnn"), **ID3)
     root, zero, one, *_ = nodes_of(model)
