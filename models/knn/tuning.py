@@ -9,8 +9,10 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from models.core.arrays import Codes, Indices
+from models.core.content_order import content_order, evenly_spaced
 from models.core.contract import Json, Predictions, Run, Training
 from models.core.encoding import Rows
+from models.core.moments import moments
 from models.core.scores import merit, resolve_metric
 from models.core.views import Curve
 from models.knn.decorrelation import Decorrelation
@@ -33,8 +35,6 @@ _BRIER_WEIGHT = 2
 
 _NOTICEABLE_SHARE = 0.01
 _NOTICEABLE_ROWS = 4
-_LEAST_ATTENTION = 0.1
-"""A class of noticeable size must be predicted at least this often for each time it occurs."""
 
 
 class Score(NamedTuple):
@@ -75,13 +75,14 @@ class _Trial:
     def __init__(
         self, training: Training, params: KnnParams, metric: Distance, rules: list[Rule], run: Run
     ) -> None:
-        shuffled = np.random.default_rng(run.seed).permutation(training.rows.size)
-        if len(shuffled) > _MAX_TRIAL_ROWS:
-            training = training.fold(np.sort(shuffled[:_MAX_TRIAL_ROWS]), shuffled[:0])[0]
-            shuffled = shuffled[shuffled < _MAX_TRIAL_ROWS]
+        whole = moments(training.rows.numbers)
+        order = content_order(training, whole.mean[0], whole.deviation[0], run.seed)
+        if len(order) > _MAX_TRIAL_ROWS:
+            training = training.fold(evenly_spaced(order, _MAX_TRIAL_ROWS), order[:0])[0]
+            order = np.arange(_MAX_TRIAL_ROWS)
         self.training, self.spaces = training, _Spaces(training, metric)
         self._rules, self._most_k = rule_table(rules), rules[-1].k
-        self._shuffled = shuffled
+        self._order = order
         self._probes: Indices | None = None
         self._voters = voters_of(training.labels, training.class_weights(params), metric)
         balanced = params.class_weights == "balanced"
@@ -104,27 +105,31 @@ class _Trial:
 
     def _pick(self, search: Search, points: Rows) -> Indices:
         """Fewer probes where each is dear: with many classes, or masses of tied rows."""
-        pilot = points.take(self._shuffled[:_PILOT_PROBES])
+        pilot = points.take(evenly_spaced(self._order, _PILOT_PROBES))
         [neighbours] = search.answers(pilot, lambda lists, positions: [lists.counts])
         affordable = min(
             _MAX_PROBABILITIES / len(self.training.classes), _MAX_NEIGHBOURS / neighbours.mean()
         )
-        return np.sort(self._shuffled[: int(np.clip(affordable, _MIN_PROBES, _MAX_PROBES))])
+        return evenly_spaced(self._order, int(np.clip(affordable, _MIN_PROBES, _MAX_PROBES)))
 
     def _score(self, truth: Codes, found: Predictions) -> Score:
         value = merit(self.metric, truth, *found)
         if not self._by_default:
             return Score(0, value, value)
-        class_count = found.scores.shape[1]
-        sizes, predicted = (np.bincount(c, minlength=class_count) for c in (truth, found.labels))
-        noticeable = sizes >= max(_NOTICEABLE_SHARE * len(truth), _NOTICEABLE_ROWS)
-        heeded = int(np.count_nonzero(noticeable & (predicted >= _LEAST_ATTENTION * sizes)))
+        heeded = _heeded_classes(truth, found)
         if self.metric != "accuracy":
             return Score(heeded, value, value)
         right = found.scores[np.arange(len(truth)), truth].sum()
         brier = 1 + (np.vdot(found.scores, found.scores) - 2 * right) / len(truth)
         # Rounded, so that candidates which differ only by rounding stay equal in any unit.
         return Score(heeded, round(value - _BRIER_WEIGHT * float(brier), 9), value)
+
+
+def _heeded_classes(truth: Codes, found: Predictions) -> int:
+    """How many classes of noticeable size are predicted too often for that to be a fluke."""
+    sizes, given = (np.bincount(c, minlength=found.scores.shape[1]) for c in (truth, found.labels))
+    noticeable = sizes >= max(_NOTICEABLE_SHARE * len(truth), _NOTICEABLE_ROWS)
+    return int(np.count_nonzero(noticeable & (given > 1 + sizes / 6)))
 
 
 def _metric(training: Training, params: KnnParams) -> Distance:

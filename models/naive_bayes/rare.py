@@ -10,6 +10,8 @@ _RARE_RATIO = 8
 _LEAST_ROWS = 5
 _RECALL = 0.15
 _LEAST_GAIN = 1.0
+_LEAST_GAIN_IF_ALONE = -2.0
+"""Lifting costs accuracy for each class, so only a lone one gets the benefit of the doubt."""
 _EDGE = 1e-6
 
 
@@ -25,9 +27,10 @@ def rare_class_lifts(scores: Floats, labels: Codes) -> Floats:
     if not len(rare):
         return lifts
     probabilities, best = np.exp(log_probabilities(scores)), scores.max(0)
+    least_gain = _LEAST_GAIN if len(rare) > 1 else _LEAST_GAIN_IF_ALONE
     for label in rare:
         members, behind = labels == label, best - scores[label]
-        if _gain_over_guessing(probabilities[label], members) > _LEAST_GAIN:
+        if _gain_over_guessing(probabilities[label], members) > least_gain:
             own, others = np.sort(behind[members]), np.sort(behind[~members])
             wanted = min(own[int(_RECALL * len(own))], others[len(own)])
             lifts[label] = max(wanted, own[0]) * (1 + _EDGE)

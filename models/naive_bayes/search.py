@@ -67,11 +67,10 @@ def choose(tallies: Tallies, params: BayesParams, run: Run) -> Choice:
             metric = resolve_metric(run.metric, training.labels, balanced=balanced)
             held_out = HeldOut(tallies, rows)
             run.progress(0.3)
-            search = _Search(held_out, log_priors, class_weights if weighted else None, metric)
             # Lifting a class would work against these metrics, if the user asks for one of them.
-            return search.best(
-                options, lifting=run.metric not in ("accuracy", "log_loss", "roc_auc")
-            )
+            lifting = weighted and run.metric not in ("accuracy", "log_loss", "roc_auc")
+            weighting = class_weights if weighted else None
+            return _Search(held_out, log_priors, weighting, metric, lifting).best(options)
     alpha = _LAPLACE if params.alpha == "auto" else params.alpha
     return Choice(Settings(alpha, options.numerics[0], options.texts[0]), log_priors)
 
@@ -87,7 +86,7 @@ class _Trial(NamedTuple):
     log_loss: float
     settings: Settings
     weights: Floats
-    scores: Floats
+    lifts: Floats
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,9 @@ class _Search:
     class_weights: Floats | None
     """None if features are not to be weighted."""
     metric: Metric
+    lifting: bool
 
-    def best(self, options: _Options, *, lifting: bool) -> Choice:
+    def best(self, options: _Options) -> Choice:
         """Settles the text model, the numeric one and alpha in turn."""
         start = Settings(options.alphas[0], options.numerics[0], options.texts[0])
         best = self._best([self._fitted(start._replace(text=text)) for text in options.texts])
@@ -112,8 +112,7 @@ class _Search:
             return choice
         if best is not trials[0]:
             best = self._fitted(best.settings)
-        lifts = rare_class_lifts(best.scores, self.held_out.labels) if lifting else None
-        return choice._replace(weights=best.weights, lifts=lifts)
+        return choice._replace(weights=best.weights, lifts=best.lifts)
 
     def _fitted(self, settings: Settings) -> _Trial:
         evidence, labels = self.held_out.evidence(settings), self.held_out.labels
@@ -127,9 +126,12 @@ class _Search:
         scores = np.tensordot(weights, self.held_out.evidence(settings), 1)
         scores += self.log_priors[:, None]
         labels, logs = self.held_out.labels, log_probabilities(scores)
-        found = merit(self.metric, labels, scores.argmax(0).astype(np.int32), np.exp(logs).T)
+        # Judged as it would answer: where few bins tie many rows, a lift takes them all at once.
+        lifts = rare_class_lifts(scores, labels) if self.lifting else np.zeros(len(scores))
+        predicted = (scores + lifts[:, None]).argmax(0).astype(np.int32)
+        found = merit(self.metric, labels, predicted, np.exp(logs).T)
         log_loss = round(-float(logs[labels, np.arange(len(labels))].mean()), 9)
-        return _Trial(found, log_loss, settings, weights, scores)
+        return _Trial(found, log_loss, settings, weights, lifts)
 
     def _curves(self, trials: list[_Trial], best: _Trial) -> list[Curve]:
         if len(trials) == 1:

@@ -43,6 +43,16 @@ def test_the_chosen_parameters_give_the_same_model(monkeypatch):
     np.testing.assert_equal(chosen.predict(training.rows), repeated.predict(training.rows))
 
 
+@pytest.mark.parametrize("params", [{}, {"k": 3}])
+def test_row_order_changes_no_choice_made_on_a_sample(monkeypatch, params):
+    monkeypatch.setattr(tuning, "_MAX_TRIAL_ROWS", 400)
+    monkeypatch.setattr(tuning, "_MAX_PROBES", 200)
+    training, order = sample_training(500, numbers=1), np.random.default_rng(0).permutation(500)
+    first, second = (fit(rows, **params) for rows in (training, training.fold(order, order)[0]))
+    assert first.learnt.curves == second.learnt.curves
+    np.testing.assert_equal(first.predict(training.rows), second.predict(training.rows))
+
+
 def test_text_alone_is_measured_by_cosine():
     assert fit(sample_training(numbers=0, categories=0)).learnt.params["metric"] == "cosine"
     assert fit(sample_training()).learnt.params["metric"] == "euclidean"

@@ -108,6 +108,13 @@ def test_a_rare_class_is_predicted(shares, gap):
     assert 0.05 < recalls[0] < recalls[1]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_ten_rare_rows_with_a_weak_signal_are_neither_ignored_nor_seen_everywhere(seed):
+    labels = np.arange(2500) % 50 == 0
+    numbers = np.random.default_rng(seed).normal(np.outer(labels, [0.8, 0.8, 0]))
+    assert 0 < np.mean(labels_for(fit(numbers[:500], labels[:500]), numbers[500:])) < 0.2
+
+
 def test_a_lift_is_reported_and_can_be_turned_off():
     labels = np.arange(3000) % 50 == 0
     columns = {"x": np.random.default_rng(0).normal(labels * 1.0)}
