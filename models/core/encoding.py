@@ -67,6 +67,16 @@ class Encoding:
         return [feature for feature in self.features if feature.type == "text"]
 
     @cached_property
+    def stacked_features(self) -> list[Feature]:
+        """In the order of `Rows`: the numbers, then the categories, then the texts."""
+        return [*self.number_features, *self.category_features, *self.text_features]
+
+    def in_feature_order(self, *stacked: Floats) -> Floats:
+        """From one value for each of `stacked_features`, in any number of blocks."""
+        place = {feature: position for position, feature in enumerate(self.stacked_features)}
+        return np.concatenate(stacked)[[place[feature] for feature in self.features]]
+
+    @cached_property
     def level_counts(self) -> Indices:
         return np.array([len(levels) for levels in self.levels], np.int64)
 

@@ -128,6 +128,5 @@ def _inertia_saved(space: Space, clustering: Clustering) -> Floats:
         (apart / sizes).sum(1) - together / sizes.sum(),
         2 * (np.sqrt(apart).sum(1) - np.sqrt(together)),
     )
-    saved = np.concatenate((sizes @ means**2, np.where(blocks > 1e-9 * sizes.sum(), blocks, 0)))
-    place = {feature: position for position, feature in enumerate(space.features)}
-    return saved[[place[feature] for feature in space.encoding.features]]
+    blocks = np.where(blocks > 1e-9 * sizes.sum(), blocks, 0)
+    return space.encoding.in_feature_order(sizes @ means**2, blocks)

@@ -6,7 +6,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from models.core.arrays import Floats
-from models.core.encoding import Encoding, Rows
+from models.core.encoding import Rows
 from models.core.moments import moments
 from models.knn.space import Space
 
@@ -27,20 +27,13 @@ class KnnStructure(TypedDict):
     features: list[KnnFeature]
 
 
-def _in_feature_order(encoding: Encoding, *blocks: Floats) -> Floats:
-    """From values for the numbers, the categories and the texts."""
-    features = [*encoding.number_features, *encoding.category_features, *encoding.text_features]
-    values = dict(zip(features, np.concatenate(blocks), strict=True))
-    return np.array([values[feature] for feature in encoding.features])
-
-
 def structure(space: Space, row_count: int) -> KnnStructure:
     encoding, scales, weights = space.encoding, space.scales, space.weights
     blocks = weights.number_weights, weights.category_weights, weights.text_weights
     features = {
         feature: KnnFeature(name=feature.name, weight=float(weight))
         for feature, weight in zip(
-            encoding.features, _in_feature_order(encoding, *blocks), strict=True
+            encoding.features, encoding.in_feature_order(*blocks), strict=True
         )
     }
     fills = scales.fills_in_own_units()
@@ -56,8 +49,7 @@ def importance(space: Space, points: Rows) -> Floats:
     ruler, encoding = space.ruler, space.encoding
     gaps = np.minimum(moments(points.numbers).deviation[0] * ruler.factors, 1e100) * 2**0.5
     alike = [np.square(np.bincount(codes + 1) / points.size).sum() for codes in points.categories.T]
-    terms = _in_feature_order(
-        encoding,
+    terms = encoding.in_feature_order(
         gaps if space.metric == "manhattan" else gaps**2,
         ruler.mismatches * (1 - np.array(alike)),
         space.weights.text_weights * (np.diff(encoding.word_starts) > 0),

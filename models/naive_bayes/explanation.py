@@ -10,7 +10,6 @@ from models.core.arrays import Codes, Floats
 from models.core.encoding import Encoding, Rows
 from models.core.labels import Label
 from models.naive_bayes.scoring import Tables
-from models.naive_bayes.state import scored_features
 
 
 class BayesWordEvidence(TypedDict):
@@ -54,7 +53,7 @@ def explain_rows(
     rivals = scores.argmax(1)
     priors = (tables.log_priors[labels] - tables.log_priors[rivals]).tolist()
     amounts = (by_feature[each_row, :, labels] - by_feature[each_row, :, rivals]).tolist()
-    names = [feature.name for feature in scored_features(encoding)]
+    names = [feature.name for feature in encoding.stacked_features]
     reasons = []
     for row, (prior, evidence) in enumerate(zip(priors, amounts, strict=True)):
         features = [

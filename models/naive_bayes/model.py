@@ -14,7 +14,7 @@ from models.core.threads import over_chunks
 from models.naive_bayes.explanation import explain_rows
 from models.naive_bayes.importance import information
 from models.naive_bayes.scoring import Tables, score_rows
-from models.naive_bayes.state import State, scored_features
+from models.naive_bayes.state import State
 from models.naive_bayes.structure import describe
 
 _CHUNK_ROWS = 4096
@@ -50,10 +50,7 @@ class BayesModel(Model):
 
     def importance(self) -> Floats:
         amounts = self._state.weights * information(self._state)
-        place = {feature: at for at, feature in enumerate(scored_features(self.encoding))}
-        return amounts[[place[feature] for feature in self.encoding.features]] / (
-            amounts.sum() or 1
-        )
+        return self.encoding.in_feature_order(amounts) / float(amounts.sum() or 1)
 
     def _score(self, rows: Rows, by_feature: Floats) -> Predictions:
         numbers, categories, (starts, columns, counts) = rows

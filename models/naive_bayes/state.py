@@ -9,7 +9,6 @@ from models.core.arrays import Floats, Indices
 from models.core.encoding import Encoding
 from models.core.learnt import Learnt
 from models.core.problems import damaged_model
-from models.core.table import Feature
 from models.naive_bayes.bins import Bins
 from models.naive_bayes.gaussian import Bells
 from models.naive_bayes.levels import Levels, starts_of
@@ -18,11 +17,6 @@ from models.naive_bayes.words import Words
 
 _MOST = 1e12
 """No count, weight or log prior is larger, so no sum of them overflows."""
-
-
-def scored_features(encoding: Encoding) -> list[Feature]:
-    """The order in which weights and evidence are kept."""
-    return [*encoding.number_features, *encoding.category_features, *encoding.text_features]
 
 
 class State(NamedTuple):

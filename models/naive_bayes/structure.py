@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from models.core.arrays import Floats, Indices
 from models.core.encoding import Encoding
 from models.core.labels import Label, label_text
-from models.naive_bayes.state import State, scored_features
+from models.naive_bayes.state import State
 
 _MOST_CATEGORIES = 100
 _WORDS_PER_CLASS = 20
@@ -72,7 +72,7 @@ def describe(encoding: Encoding, classes: Sequence[Label], state: State) -> Baye
     keys = [label_text(label) for label in classes]
     features = [
         BayesFeature(feature=feature.name, weight=weight)
-        for feature, weight in zip(scored_features(encoding), state.weights.tolist(), strict=True)
+        for feature, weight in zip(encoding.stacked_features, state.weights.tolist(), strict=True)
     ]
     waiting = iter(features)
     for bells in _bells(encoding, keys, state):
