@@ -12,7 +12,7 @@ import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
@@ -142,7 +142,7 @@ async def uploaded_file(call: Call) -> AsyncIterator[Upload]:
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             try:
                 form = await request.form(max_files=1, max_fields=20)
-            except (HTTPException, ValueError):
+            except (MultiPartException, ValueError):
                 raise Malformed("invalid_form", "Send a multipart form with one `file`.") from None
             try:
                 part = form.get("file")
