@@ -115,7 +115,7 @@ def test_a_job_races_with_the_deletion_of_its_dataset(cluster, api, workload):
         if reply.status_code == 200:
             assert reply.json()["status"] == "succeeded"
         else:
-            problem(reply, 404, "dataset_not_found")
+            problem(reply, 422, "dataset_not_found")
             assert deletion.result().status_code == 204
 
 
