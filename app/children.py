@@ -26,6 +26,8 @@ Result = TypeVar("Result")
 _WATCH_SECONDS = 0.3
 _IDLE_MEMORY_BYTES = 600 << 20
 _NICENESS = 10
+# Otherwise glibc hands each part's buffers back to the system, and faults them in again.
+_ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "67108864"}
 
 
 class ChildDied(Exception):
@@ -114,6 +116,7 @@ class Children:
     """Runs functions in up to `count` processes, each of which first calls `prepare`."""
 
     def __init__(self, count: int, log_level: str, prepare: Callable[[], None]) -> None:
+        os.environ.update(_ALLOCATOR_SETTINGS | os.environ)
         self._spawn = partial(_Child, log_level, prepare)
         self._turns = threading.Semaphore(count)
         self._lock = threading.Lock()

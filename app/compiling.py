@@ -17,10 +17,15 @@ from models.core.threads import thread_count
 from models.warm_up import warm_up
 
 
+def samples_folder() -> Path:
+    return CACHE_ROOT / f"samples-{_installation()}"
+
+
 def compile_kernels() -> None:
-    done = CACHE_ROOT / f"compiled-{_installation()}"
+    samples = samples_folder()
+    done = samples / "compiled"
     try:
-        CACHE_ROOT.mkdir(parents=True, exist_ok=True)
+        samples.mkdir(parents=True, exist_ok=True)
         lock = FileLock(done.with_suffix(".lock")).acquire()
     except OSError as error:
         message = f"{CACHE_ROOT} cannot be written. Set TELLWHY_CACHE_DIR to a folder that can."
@@ -31,15 +36,16 @@ def compile_kernels() -> None:
         print(
             "Compiling the kernels. This takes up to a minute, once.", file=sys.stderr, flush=True
         )
-        _warm_up_on_all_cores()
+        _warm_up_on_all_cores(samples)
         done.touch()
 
 
-def _warm_up_on_all_cores() -> None:
+def _warm_up_on_all_cores(samples: Path) -> None:
     names = list(models.ALGORITHMS)
     count = min(thread_count(), len(names))
     compilers = [
-        start_process(partial(warm_up, names[first::count]), daemon=True) for first in range(count)
+        start_process(partial(warm_up, names[first::count], samples), daemon=True)
+        for first in range(count)
     ]
     for compiler in compilers:
         compiler.join()

@@ -1,5 +1,6 @@
 """Starts the service's processes."""
 
+import gc
 import multiprocessing.connection
 import os
 import signal
@@ -24,11 +25,13 @@ from app.settings import Settings
 from models.core.problems import Problem
 
 _DRAIN_SECONDS = 30
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _RESTART_PAUSE_SECONDS = 1
 
 
 def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: int) -> None:
     _exit_on_signals()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with _listen(host, port) as listener, scratch_folder() as scratch, ExitStack() as stack:
         if workers > 1:
             # prometheus_client reads this when it is first imported.
@@ -116,6 +119,7 @@ def _api_process(settings: Settings, scratch: Path, is_exposed: bool) -> ASGIApp
 
     # Numba would load SciPy's BLAS wherever it is installed: 35 MB that no kernel uses.
     sys.modules["scipy.linalg.cython_blas"] = sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     follow_parent()
     configure_logs(settings.log_level)
     return create_app(settings, scratch, is_exposed=is_exposed)

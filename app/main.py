@@ -15,13 +15,14 @@ from app.api.gate import Gate
 from app.api.offload import Offload
 from app.api.openapi import documented_app
 from app.api.routes import ROUTERS
+from app.compiling import samples_folder
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
 from app.serving.cache import ModelCache
 from app.serving.directory import Directory
 from app.settings import Settings
 from app.training.queue import JobQueue
-from models.warm_up import warm_up
+from models.warm_up import warm_up_predicting
 
 
 def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Gate:
@@ -38,10 +39,9 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Gate:
     )
 
     async def get_ready() -> None:
-        await asyncio.to_thread(warm_up)
+        await asyncio.to_thread(warm_up_predicting, samples_folder())
         # What is loaded by now stays; collections that walked it would stall requests.
         gc.freeze()
-        gc.set_threshold(20_000)
         service.is_warm = True
         service.offload.children.keep_one_ready()
 

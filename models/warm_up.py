@@ -1,16 +1,41 @@
-"""Compiles every kernel, or loads it from the cache, before a user has to wait for it."""
+"""Compiles kernels, or loads them from the cache, before a user has to wait for them."""
 
 from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
 
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import Clusterer
+from models.core.model_file import ModelFile, load_model, save_model
+
+_BLANK_ROWS = 64
 
 
-def warm_up(names: Iterable[str] = ALGORITHMS) -> None:
+def warm_up(names: Iterable[str] = ALGORITHMS, samples: Path | None = None) -> None:
+    """Every kernel. The small models that this fits are saved in `samples`."""
     for algorithm in map(algorithm_named, names):
-        for training, params in algorithm.examples():
+        for number, (training, params) in enumerate(algorithm.examples()):
             model = algorithm.fit(training, params)
             model.predict(training.rows)
             model.explain(training.rows, show_training_rows=True)
             if isinstance(model, Clusterer):
                 model.assess(training.rows, 0)
+            if samples:
+                with (samples / f"{algorithm.name}-{number}.npz").open("wb") as file:
+                    save_model(ModelFile(algorithm, model, {}), file)
+
+
+def warm_up_predicting(samples: Path) -> None:
+    """Only the kernels that serving needs, which spares an API process the memory of the rest."""
+    for path in samples.glob("*.npz"):
+        with path.open("rb") as file:
+            model = load_model(file).model
+        encoding = model.encoding
+        rows = encoding.rows(
+            np.zeros((_BLANK_ROWS, len(encoding.number_features))),
+            np.full((_BLANK_ROWS, len(encoding.category_features)), -1, np.int32),
+            [["text"] * _BLANK_ROWS for _ in encoding.text_features],
+        )
+        model.predict(rows)
+        model.explain(rows.take(np.arange(1)), show_training_rows=True)
