@@ -16,6 +16,7 @@ from tests.harness.service import Api, Server
 _COLUMNS = 20
 _ROWS = 1_000_000
 _SETTLE_SECONDS = 4
+_UPLOAD_TRIES = 3
 _FIRST_ROWS = blobs(_ROWS, _COLUMNS)[0][:5].tolist()
 _SCRIPTS_PARAMS = {
     "knn": {"k": 5, "scale": "none", "weights": "uniform", "feature_weights": "none"},
@@ -76,10 +77,10 @@ def main(only: str) -> None:
         for rows in (_ROWS // 10, _ROWS):
             megabytes = path.write_bytes(blobs_csv(rows, _COLUMNS)) / 1e6
             if only in (name := f"Upload {megabytes:.0f} MB"):
-                lap = ours(lambda: _upload(api, path)["row_count"])
-                _row(
-                    f"{name}, beside `read_csv` and `to_parquet`", lap, _script("convert", path), 1
-                )
+                upload = partial(ours, lambda: _upload(api, path)["row_count"])
+                laps = [(upload(), _script("convert", path)) for _ in range(_UPLOAD_TRIES)]
+                lap, theirs = map(min, zip(*laps, strict=True))
+                _row(f"{name}, beside `read_csv` and `to_parquet`", lap, theirs, 1)
         pairs = []
         for algorithm in _SCRIPTS_PARAMS:
             if only in (name := f"File to first prediction, {algorithm}"):

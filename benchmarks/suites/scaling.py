@@ -14,7 +14,7 @@ from tests.harness.postgres import Postgres
 from tests.harness.service import TELLWHY, Api, Program, Server
 
 _COLUMNS = 20
-_SEARCH_ROWS = 40_000
+_SEARCH_ROWS = 100_000
 _GRID = {"max_depth": [6, 8, 10, 12, 16], "min_rows_leaf": [1, 2, 5, 10, 20], "criterion": ["gini"]}
 _FOLDS = 5
 _TARGET = 1.7
