@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_FIRST, _LAST = -62_135_596_800, 253_402_300_799  # The years 1 to 9999.
+FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # The years 1 to 9999.
 
 
 def seconds_from_iso(text: str) -> float:
@@ -12,5 +12,5 @@ def seconds_from_iso(text: str) -> float:
 
 
 def iso_from_seconds(seconds: float) -> str:
-    moment = _EPOCH + timedelta(seconds=min(max(seconds, _FIRST), _LAST))
+    moment = _EPOCH + timedelta(seconds=min(max(seconds, FIRST_SECOND), LAST_SECOND))
     return moment.isoformat().replace("+00:00", "Z")

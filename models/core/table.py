@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.labels import MISSING, UNSEEN, Label, Matcher, label_text, sort_labels
+from models.core.labels import MISSING, UNSEEN, Label, label_text, sort_labels
 
 FeatureType = Literal["number", "category", "text", "date"]
 
@@ -41,10 +41,6 @@ class Coded(NamedTuple):
 
     def take(self, rows: Indices) -> "Coded":
         return Coded(self.codes[rows], self.values)
-
-    def matched(self, known: Matcher) -> Codes:
-        """Each row's position among known values, `MISSING` or `UNSEEN`."""
-        return np.array([*map(known.code, self.values), MISSING], np.int32)[self.codes]
 
     def in_order(self) -> "Coded":
         """The same column over the values that occur, sorted, so that row order leaves no trace."""

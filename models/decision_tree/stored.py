@@ -1,9 +1,8 @@
 """Reads a tree back from a model's arrays, which may have come from anyone."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 
+from models.core.dates import FIRST_SECOND, LAST_SECOND
 from models.core.encoding import Encoding
 from models.core.learnt import Learnt
 from models.core.problems import damaged_model
@@ -12,8 +11,6 @@ from models.decision_tree.partition import ANY_NUMBER
 from models.decision_tree.tree import Tree
 
 _MAX_ROWS = 2.0**40
-_FIRST_SECOND = datetime.min.replace(tzinfo=UTC).timestamp()
-_LAST_SECOND = datetime.max.replace(microsecond=0, tzinfo=UTC).timestamp()
 
 
 def checked_tree(learnt: Learnt, encoding: Encoding, class_count: int) -> Tree:
@@ -55,7 +52,7 @@ def checked_tree(learnt: Learnt, encoding: Encoding, class_count: int) -> Tree:
         raise damaged_model("its branches name categories that it does not have")
     dates = [place for place, f in enumerate(encoding.number_features) if f.type == "date"]
     moments = tree.thresholds[np.isin(columns, dates) & (tree.thresholds != ANY_NUMBER)]
-    if np.any((moments < _FIRST_SECOND) | (moments > _LAST_SECOND)):
+    if np.any((moments < FIRST_SECOND) | (moments > LAST_SECOND)):
         raise damaged_model("it splits on a date outside the calendar")
     counts = tree.counts.values
     if not (
