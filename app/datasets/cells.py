@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from app.datasets.options import DecimalMark
-from models.core.arrays import Floats, Indices
+from models.core.arrays import Flags, Floats, Indices
 from models.core.labels import Label
 
 DEFAULT_MISSING = ["?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
@@ -42,13 +42,40 @@ class Figures(NamedTuple):
     misfits: Indices
 
 
+class Words(NamedTuple):
+    """A column as text. The rules for a cell need only be applied to `values`."""
+
+    values: pl.Series
+    """Not all distinct; null for an empty cell."""
+    places: Indices
+    """Each row's place in `values`."""
+
+    def cells(self) -> pl.Series:
+        return self.values.gather(self.places)
+
+    def cell(self, row: int) -> str:
+        return str(self.values[int(self.places[row])])
+
+    def figures(self, read: Callable[[pl.Series], Figures]) -> Figures:
+        values, misfits = read(self.values)
+        rows = np.flatnonzero(np.isin(self.places, misfits)) if len(misfits) else _NO_ROWS
+        return Figures(values[self.places], rows)
+
+
+Cells = Floats | Words
+"""A column is floats where all its cells are gaps or plainly written numbers."""
+
+
 def trimmed(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars(_PADDING)
 
 
-def starts_like(cells: pl.Series, pattern: str) -> bool:
+def starts_like(cells: Words, pattern: str) -> bool:
     """Whether most of the first filled cells match, which is a hint at the rest."""
-    first = cells.drop_nulls().head(9).to_list()
+    values, places = cells
+    if values.has_nulls():
+        places = places[values.is_not_null().to_numpy()[places]]
+    first = [values[place] for place in places[:9].tolist()]
     return sum(bool(re.match(pattern, cell)) for cell in first) * 3 > len(first)
 
 
@@ -57,26 +84,42 @@ def tolerated(misfits: int, fits: int, rows: int) -> bool:
     return misfits * 49 <= fits or (misfits == 1 and fits > 1 and rows >= 10)
 
 
+def numbers_in(cells: Cells, decimal: DecimalMark, missing: Sequence[str]) -> Figures:
+    if isinstance(cells, Words):
+        values, misfits = cells.figures(lambda words: read_numbers(words, decimal, missing))
+    else:
+        values, misfits = cells, _NO_ROWS
+    if marks := _numeric_marks(tuple(missing)):
+        values = np.where(np.isin(values, marks), np.nan, values)
+    return Figures(values, misfits)
+
+
 def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]) -> Figures:
     """Most cells are cast at once; only those that fail are cleaned."""
-    has_commas = decimal == "," and cells.dtype == pl.String
-    plain = cells.str.replace(",", ".", literal=True) if has_commas else cells
-    values = plain.cast(pl.Float64, strict=False).to_numpy()
-    if has_commas:
-        has_thousands = cells.str.contains(".", literal=True).fill_null(False).to_numpy()
-        values = np.where(has_thousands, np.nan, values)
-    found = read_rest(cells, values, missing, lambda rest: _spelt_numbers(rest, decimal))
-    if marks := _numeric_marks(tuple(missing)):
-        return found._replace(values=np.where(np.isin(found.values, marks), np.nan, found.values))
-    return found
+    values = _cast(cells, decimal)
+    return read_rest(cells, values, missing, lambda rest: _spelt_numbers(rest, decimal))
+
+
+def plain_figures(
+    cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]
+) -> tuple[Floats, Flags]:
+    """Their values, and which are gaps, or numbers that could not be codes such as 007 or +44."""
+    values = _cast(cells, decimal)
+    is_number = np.isfinite(values) & cells.str.contains("[.,eE]").to_numpy()
+    is_gap = cells.str.strip_chars(" ").is_in(missing).to_numpy()
+    return np.where(is_number & ~is_gap, values, np.nan), is_number | is_gap
+
+
+def _cast(cells: pl.Series, decimal: DecimalMark) -> Floats:
+    if decimal == ",":  # A point then marks thousands, which the cast must not take.
+        cells = cells.str.replace_many([",", "."], [".", ","])
+    return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
 def read_rest(
     cells: pl.Series, values: Floats, missing: Sequence[str], parse: Callable[[pl.Series], Floats]
 ) -> Figures:
     """Fill in `values` with what `parse` makes of the cells that have none yet."""
-    if cells.dtype != pl.String:
-        return Figures(values, _NO_ROWS)
     unread = ~np.isfinite(values)
     if np.count_nonzero(unread) == cells.null_count():
         return Figures(values, _NO_ROWS)

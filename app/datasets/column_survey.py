@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import Any
 
-import polars as pl
-
-from app.datasets.cells import NUMBER_LIKE, read_numbers, starts_like, tolerated
-from app.datasets.dates import DATE_LIKE, EITHER_ORDER, read_dates
+from app.datasets.cells import NUMBER_LIKE, Cells, Words, numbers_in, starts_like, tolerated
+from app.datasets.dates import DATE_LIKE, EITHER_ORDER, dates_in
 from app.datasets.decimals import Choice
 from app.datasets.description import CellRules
 from app.datasets.intake import Block, Heading, Intake
@@ -18,7 +17,7 @@ _FIGURE_LIKE = f"{NUMBER_LIKE}|{DATE_LIKE}"
 _CODE = r"^\s*(?:0[0-9]+|\+[0-9]{8,})\s*$"
 _QUOTED_CODE = r"^\s*[0+][0-9]+\s*$"
 
-_Add = Callable[[pl.Series, Sequence[int]], int]
+_Add = Callable[[Any, Sequence[int]], int]
 
 
 class ColumnSurvey:
@@ -43,10 +42,12 @@ class ColumnSurvey:
         self.words = WordTally(self._missing)
 
     def add(self, block: Block) -> None:
-        position, lines = self.rules.position, block.lines
-        cells = block.part.columns[position]
-        if self._count_words or not block.part.floats_follow(self.rules.decimal, self._missing):
-            cells = cells if cells.dtype == pl.String else block.part.texts[position]
+        position, (part, lines) = self.rules.position, block
+        cells = part.columns[position]
+        if not isinstance(cells, Words) and (
+            self._count_words or not part.floats_follow(position, self.rules.decimal, self._missing)
+        ):
+            cells = part.words([position])[position]
         untried: dict[_Add, list[FigureTally]] = {
             self._add_numbers: [self.numbers],
             self._add_dates: list(self.dates.values()),
@@ -59,9 +60,10 @@ class ColumnSurvey:
                 for tally in chain(*untried.values()):
                     tally.misfits += filled
                 return
+        assert isinstance(cells, Words)
         values, counts = self.words.add(cells)
         filled = int(counts.sum())
-        figures = int(counts.to_numpy()[values.str.contains(_FIGURE_LIKE).to_numpy()].sum())
+        figures = int(counts[values.str.contains(_FIGURE_LIKE).to_numpy()].sum())
         for add, tallies in untried.items():
             if figures * 10 > filled or any(tally.count for tally in tallies):
                 add(cells, lines)
@@ -77,36 +79,36 @@ class ColumnSurvey:
         words = self.words
         return not (self._skipped_words or words.count or words.gaps.keys() - {""})
 
-    def _likely(self, cells: pl.Series) -> _Add | None:
-        if cells.dtype != pl.String:
+    def _likely(self, cells: Cells) -> _Add | None:
+        if not isinstance(cells, Words):
             return self._add_numbers
         if starts_like(cells, DATE_LIKE):
             return self._add_dates
         return self._add_numbers if starts_like(cells, NUMBER_LIKE) else None
 
-    def _add_numbers(self, cells: pl.Series, lines: Sequence[int]) -> int:
+    def _add_numbers(self, cells: Cells, lines: Sequence[int]) -> int:
         """Returns the number of filled cells if they are clearly numbers, else 0."""
-        figures = read_numbers(cells, self.rules.decimal, self._missing)
+        figures = numbers_in(cells, self.rules.decimal, self._missing)
         fits, misfits = self.numbers.add(figures, cells, lines), len(figures.misfits)
-        if cells.dtype != pl.String:
+        if not isinstance(cells, Words):
             return max(fits, 1)
         if fits and self.numbers.whole and not self.has_codes:
             is_quoted = self.heading.origin == "strings"
-            self.has_codes = cells.str.contains(_QUOTED_CODE if is_quoted else _CODE).any()
-        is_clear = fits and tolerated(misfits, fits, len(cells)) and not self._is_codes()
+            self.has_codes = cells.values.str.contains(_QUOTED_CODE if is_quoted else _CODE).any()
+        is_clear = fits and tolerated(misfits, fits, len(lines)) and not self._is_codes()
         return fits + misfits if is_clear else 0
 
-    def _add_dates(self, cells: pl.Series, lines: Sequence[int]) -> int:
+    def _add_dates(self, cells: Words, lines: Sequence[int]) -> int:
         """Returns the number of filled cells if they are clearly dates, else 0."""
-        either_order = cells.filter(cells.str.contains(EITHER_ORDER))
+        either_order = cells.values.filter(cells.values.str.contains(EITHER_ORDER))
         if len(either_order) and not self.either_order:
             self.either_order = either_order[0].strip()
         figures, filled = None, 0
         for order, tally in self.dates.items():
             if figures is None or len(either_order):
-                figures = read_dates(cells, order, self._missing)
+                figures = dates_in(cells, order, self._missing)
             fits, misfits = tally.add(figures, cells, lines), len(figures.misfits)
-            if fits and tolerated(misfits, fits, len(cells)):
+            if fits and tolerated(misfits, fits, len(lines)):
                 filled = fits + misfits
         return filled
 

@@ -5,8 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from app.datasets.cells import Figures, exact_number, literals, read_numbers, tolerated, trimmed
-from app.datasets.dates import iso_date, read_dates
+from app.datasets.cells import (
+    Cells,
+    Figures,
+    Words,
+    exact_number,
+    literals,
+    numbers_in,
+    tolerated,
+    trimmed,
+)
+from app.datasets.dates import dates_in, iso_date
 from app.datasets.description import CellRules, ColumnInfo
 from models.core.arrays import Codes, Floats
 from models.core.labels import MISSING, Label, label_text
@@ -26,11 +35,11 @@ class FigureColumn:
         self._misfits = 0
         self._first_misfit = (0, "")
 
-    def add(self, cells: pl.Series, start: int) -> None:
+    def add(self, cells: Cells, start: int) -> None:
         values, misfits = _figures(cells, self._feature.type, self._rules, self._missing)
         self._values[start : start + len(values)] = values
-        if len(misfits) and not self._misfits:
-            self._first_misfit = start + int(misfits[0]), cells[int(misfits[0])]
+        if isinstance(cells, Words) and len(misfits) and not self._misfits:
+            self._first_misfit = start + int(misfits[0]), cells.cell(misfits[0])
         self._misfits += len(misfits)
 
     def notices(self, first_row: int, strict: bool) -> list[Notice]:
@@ -68,16 +77,20 @@ class CategoryColumn:
         self._codes: Codes = np.empty(rows, np.int32)
         self._positions: dict[str, int] = {}
 
-    def add(self, cells: pl.Series, start: int) -> None:
-        distinct = cells.drop_nulls().unique(maintain_order=True)
+    def add(self, cells: Cells, start: int) -> None:
+        assert isinstance(cells, Words)
+        values, rows = cells
+        first_rows = np.full(len(values), len(rows))
+        np.minimum.at(first_rows, rows, np.arange(len(rows)))
+        distinct = values.gather(first_rows.argsort()).drop_nulls().unique(maintain_order=True)
         codes = [
             MISSING
             if text in self._gaps
             else self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
             for text in trimmed(distinct).to_list()
         ]
-        places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(codes))
-        self._codes[start : start + len(cells)] = np.array([*codes, MISSING])[places.to_numpy()]
+        places = values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(codes))
+        self._codes[start : start + len(rows)] = np.array([*codes, MISSING])[places][rows]
 
     def coded(self) -> Coded:
         texts = list(self._positions)
@@ -94,19 +107,20 @@ class TextColumn:
         self.texts: list[str | None] = []
         self._gaps = list({"", *missing}.difference(rules.kept))
 
-    def add(self, cells: pl.Series, start: int) -> None:
-        texts = trimmed(cells)
+    def add(self, cells: Cells, start: int) -> None:
+        assert isinstance(cells, Words)
+        texts = trimmed(cells.cells())
         self.texts[start:] = texts.set(texts.is_in(self._gaps), None).to_list()
 
 
-def json_values(cells: pl.Series, column: ColumnInfo, missing: Sequence[str]) -> list[Label | None]:
+def json_values(cells: Words, column: ColumnInfo, missing: Sequence[str]) -> list[Label | None]:
     """Cells as the values of their column's own type."""
     if column.used_as == "text":
         texts = TextColumn(column.rules, missing)
         texts.add(cells, 0)
         return list(texts.texts)
     if column.used_as == "category":
-        categories = CategoryColumn(column.rules, missing, len(cells), None)
+        categories = CategoryColumn(column.rules, missing, len(cells.places), None)
         categories.add(cells, 0)
         codes, values = categories.coded()
         return [None if code == MISSING else values[code] for code in codes.tolist()]
@@ -115,11 +129,11 @@ def json_values(cells: pl.Series, column: ColumnInfo, missing: Sequence[str]) ->
         return [None if np.isnan(value) else iso_date(value) for value in figures]
     return [
         None if value != value else exact_number(text.strip(), value)
-        for text, value in zip(cells.to_list(), figures, strict=True)
+        for text, value in zip(cells.cells().to_list(), figures, strict=True)
     ]
 
 
-def _figures(cells: pl.Series, kind: str, rules: CellRules, missing: Sequence[str]) -> Figures:
-    if kind == "date":
-        return read_dates(cells, rules.date_order, missing)
-    return read_numbers(cells, rules.decimal, missing)
+def _figures(cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]) -> Figures:
+    if kind == "date" and isinstance(cells, Words):
+        return dates_in(cells, rules.date_order, missing)
+    return numbers_in(cells, rules.decimal, missing)

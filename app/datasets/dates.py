@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from app.datasets.cells import Figures, read_rest
+from app.datasets.cells import Figures, Words, read_rest
 from app.datasets.options import DateOrder
 from models.core.arrays import Floats
 
@@ -34,9 +35,9 @@ _LATEST = (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
 _FORMAT_SAMPLE = 20
 
 
-def read_dates(cells: pl.Series, order: DateOrder, missing: Sequence[str]) -> Figures:
-    unread = np.full(len(cells), np.nan)
-    return read_rest(cells, unread, missing, lambda rest: _seconds(rest, order))
+def dates_in(cells: Words, order: DateOrder, missing: Sequence[str]) -> Figures:
+    unread, parse = np.full(len(cells.values), np.nan), partial(_seconds, order=order)
+    return cells.figures(lambda words: read_rest(words, unread, missing, parse))
 
 
 def iso_date(seconds: float) -> str:

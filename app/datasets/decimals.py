@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
-import polars as pl
-
-from app.datasets.cells import NUMBER_LIKE, NUMBER_PATTERNS, bare_numbers, starts_like, trimmed
+from app.datasets.cells import (
+    NUMBER_LIKE,
+    NUMBER_PATTERNS,
+    Words,
+    bare_numbers,
+    starts_like,
+    trimmed,
+)
 from app.datasets.intake import Intake
 from app.datasets.options import DecimalMark
 from app.datasets.parts import Part
@@ -33,16 +38,12 @@ def choose_decimals(part: Part, intake: Intake) -> list[Choice]:
     found = {
         place: _evidence(cells)
         for place, cells in enumerate(part.columns)
-        if cells.dtype == pl.String
+        if isinstance(cells, Words)
     }
     semicolons = reading.delimiter == ";"
     if semicolons or "," in {part.decimal, *_marks(found)}:
-        for place in set(range(part.width)) - found.keys():
-            evidence = _evidence(part.head[place])
-            # Fractions may start further down.
-            if evidence == _Evidence() and (part.columns[place] % 1 > 0).any():
-                evidence = _evidence(part.texts[place])
-            found[place] = evidence
+        plain = part.words(set(range(part.width)) - found.keys())
+        found |= {place: _evidence(cells) for place, cells in plain.items()}
     marks = _marks(found)
     # In other formats, numbers that are stored as such do not follow the text around them.
     is_uniform = len(marks) == 1 and reading.format == "delimited"
@@ -67,9 +68,10 @@ def _marks(found: dict[int, _Evidence]) -> set[DecimalMark]:
     return {evidence.mark for evidence in found.values() if evidence.mark}
 
 
-def _evidence(cells: pl.Series) -> _Evidence:
-    if not starts_like(cells, NUMBER_LIKE):
+def _evidence(words: Words) -> _Evidence:
+    if not starts_like(words, NUMBER_LIKE):
         return _Evidence()
+    cells = words.cells()
     sample = cells.drop_nulls()
     sample = sample.gather_every(len(sample) // _SAMPLE_CELLS + 1)
     if not sample.str.contains("[.,]").any():

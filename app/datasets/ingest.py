@@ -1,7 +1,6 @@
 """A file or JSON rows in; stored parts and their description out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from app.datasets.description import Description
 from app.datasets.expectation import Expectation
 from app.datasets.intake import Block, Intake
 from app.datasets.options import Limits, ReadOptions
+from app.datasets.pipeline import ahead
 from app.datasets.readers.formats import read_file
 from app.datasets.readers.json_rows import read_rows
 from app.datasets.survey import Survey
@@ -48,16 +48,13 @@ def _ingest(
     read: Callable[[Intake], Iterator[Block]], new_intake: Callable[[], Intake], put_part: PutPart
 ) -> Description:
     survey = Survey(new_intake())
-    blocks = read(survey.intake)
-    # While one part is stored, it is also surveyed, and the next is parsed.
-    with ThreadPoolExecutor(2) as pool:
-        block, index = next(blocks, None), 0
-        while block is not None:
-            surveying = pool.submit(survey.add, block)
-            coming = pool.submit(next, blocks, None)
-            put_part(index, block.part.data)
-            surveying.result()
-            block, index = coming.result(), index + 1
+
+    def surveyed(block: Block) -> Block:
+        survey.add(block)
+        return block
+
+    for index, block in enumerate(ahead(surveyed, read(survey.intake), in_turn=True)):
+        put_part(index, block.part.data)
     if unsettled := survey.unsettled():
         survey = Survey(new_intake(), unsettled)
         for block in read(survey.intake):

@@ -1,153 +1,179 @@
-"""The stored form of a run of rows: one line of JSON, then the cells as delimited text.
+"""The stored form of a run of rows. It keeps each cell's text, so a column can be typed again.
 
-Text loses nothing, so a column can be given another type later. A regular stretch of a CSV file is
-stored as it came, and parsing it again costs little more than decoding a binary format would.
+One line of JSON; the words, a quoted line each; each word's column; then each column's cell codes.
+Every array is little-endian, in the narrowest unsigned type that holds it.
 """
 
 import csv
 import io
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
 import orjson
 import polars as pl
 
-from app.datasets.cells import DEFAULT_MISSING
+from app.datasets import cell_codes
+from app.datasets.cell_codes import EMPTY, FORM_BITS, FORM_MASK, WORD, CellCodes
+from app.datasets.cells import DEFAULT_MISSING, Cells, Words, plain_figures
 from app.datasets.options import DecimalMark
+from app.datasets.packing import Packed, pack
+from models.core.arrays import Floats, Indices
 
 PART_BYTES = 8 << 20
-_HEAD_ROWS = 100
-_SCAN_BYTES = 1 << 18
+"""Of text, before it is packed."""
+
+_NO_CELL = pl.Series([None], dtype=pl.String)
 
 
 class Part:
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.form: dict[str, Any] = orjson.loads(data[: data.index(b"\n")])
-        self.width: int = self.form["width"]
+        form_end = data.index(b"\n")
+        self.form: dict[str, Any] = orjson.loads(data[:form_end])
+        self.row_count: int = self.form["rows"]
+        self.text_bytes: int = self.form["text_bytes"]
+        self.decimal: DecimalMark = self.form["decimal"]
+        self._word_counts: list[int] = self.form["word_counts"]
+        self.width = len(self._word_counts)
+        self._word_starts = list(accumulate(self._word_counts, initial=0))
+        self._words_end = form_end + 1 + self.form["word_bytes"]
+        lengths = [self._word_starts[-1], *[self.row_count] * self.width]
+        self._arrays, start = [], self._words_end
+        for length, size in zip(lengths, self.form["item_bytes"], strict=True):
+            self._arrays.append(np.frombuffer(data, f"<u{size}", length, start))
+            start += length * size
 
     @classmethod
-    def of_text(
-        cls, text: bytes, width: int, delimiter: str = ",", quote: str | None = '"', **notes: object
-    ) -> Self:
-        form = {"width": width, "delimiter": delimiter, "quote": quote, **notes}
-        line_end = b"" if text.endswith(b"\n") else b"\n"
-        return cls(b"".join((orjson.dumps(form), b"\n", text, line_end)))
+    def of(cls, packed: Packed, text_bytes: int, **notes: object) -> Self:
+        largest = [len(packed.codes), *packed.codes.max(axis=1).tolist()]
+        arrays = [
+            array.astype(np.min_scalar_type(most).newbyteorder("<"))
+            for array, most in zip([packed.owners, *packed.codes], largest, strict=True)
+        ]
+        form = {
+            "rows": packed.codes.shape[1],
+            "text_bytes": text_bytes,
+            "decimal": packed.decimal,
+            "word_bytes": len(packed.words),
+            "word_counts": np.bincount(packed.owners, minlength=len(packed.codes)).tolist(),
+            "item_bytes": [array.itemsize for array in arrays],
+            **notes,
+        }
+        return cls(b"".join([orjson.dumps(form), b"\n", packed.words.data, *arrays]))
 
     @classmethod
     def of_rows(cls, rows: Iterable[Iterable[object]], width: int) -> Self:
         output = io.StringIO()
         csv.writer(output).writerows(rows)
-        return cls.of_text(output.getvalue().encode(), width)
+        return cls._of_csv(output.getvalue().encode(), width)
 
     @classmethod
-    def of_frame(cls, frame: pl.DataFrame, **notes: Any) -> Self:
+    def of_frame(cls, frame: pl.DataFrame, **notes: object) -> Self:
         output = io.BytesIO()
         frame.write_csv(output, include_header=False)
-        return cls.of_text(output.getvalue(), frame.width, **notes)
+        return cls._of_csv(output.getvalue(), frame.width, **notes)
+
+    @classmethod
+    def _of_csv(cls, text: bytes, width: int, **notes: object) -> Self:
+        return cls.of(pack(text, width, ",", '"'), len(text), **notes)
 
     @cached_property
-    def decimal(self) -> DecimalMark:
-        """The mark with which floats are parsed."""
-        start = self.data.index(b"\n")
-        has_comma = self.form["delimiter"] != "," and self.data.find(b",", start) > 0
-        return "," if has_comma and self.data.find(b".", start) < 0 else "."
-
-    @cached_property
-    def texts(self) -> list[pl.Series]:
-        """Every column as text."""
-        return self._parse(range(self.width))
-
-    @cached_property
-    def head(self) -> list[pl.Series]:
-        """The first rows of every column as text."""
-        return self._parse(range(self.width), rows=_HEAD_ROWS)
-
-    @cached_property
-    def columns(self) -> list[pl.Series]:
+    def columns(self) -> list[Cells]:
         """Every column: as floats where that hides nothing about its type, else as text."""
-        plain = self._plain(range(self.width))
-        whole = [place for place, values in plain.items() if not (values > np.floor(values)).any()]
-        if whole and self._may_hold_codes():
-            for place in whole:
-                del plain[place]
-        return self._parse_numbers(range(self.width), plain)
-
-    def floats_follow(self, decimal: DecimalMark, missing: Sequence[str]) -> bool:
-        """Whether the floats that this part gives are right for a column with these rules."""
-        return decimal == self.decimal and self._gap in missing
-
-    def read(self, positions: Iterable[int], numbers: Collection[int] = ()) -> dict[int, pl.Series]:
-        """Some columns as text, or as floats where they are among `numbers` and plainly written."""
-        wanted = set(positions)
-        # JSON rows may bring new keys after this part was written.
-        stored = sorted(place for place in wanted if place < self.width) or [0]
-        plain = self._plain(place for place in stored if place in numbers)
-        found = dict(zip(stored, self._parse_numbers(stored, plain), strict=True))
-        empty = pl.Series(dtype=pl.String).clear(len(found[stored[0]]))
-        return {place: found.get(place, empty) for place in wanted}
+        everything = range(self.width)
+        return list(self.read(everything, everything, DEFAULT_MISSING).values())
 
     @cached_property
-    def _gap(self) -> str:
-        """The one mark of a gap that the parser is told to expect among numbers."""
-        cells = pl.concat(self.head, rechunk=True)
-        seen = Counter(cells.filter(cells.is_in(DEFAULT_MISSING)))
-        return max(seen, key=seen.__getitem__, default="NA")
+    def texts(self) -> list[Words]:
+        """Every column as text."""
+        return list(self.words(range(self.width)).values())
 
-    def _plain(self, positions: Iterable[int]) -> dict[int, Any]:
-        """The first values of those columns that start with nothing but numbers and gaps."""
-        if not (positions := list(positions)):
-            return {}
-        cells = pl.concat([self.head[place] for place in positions], rechunk=True)
-        cells = cells.str.strip_chars_start(" ").str.replace(self.decimal, ".", literal=True)
-        values = cells.cast(pl.Float64, strict=False).to_numpy().reshape(len(positions), -1)
-        gaps = cells.is_in(["", self._gap]).fill_null(True).to_numpy().reshape(values.shape)
-        finite = np.isfinite(values)
-        plain = (finite | gaps).all(axis=1) & finite.any(axis=1)
-        return {positions[row]: values[row] for row in np.flatnonzero(plain).tolist()}
+    def floats_follow(self, place: int, decimal: DecimalMark, missing: Sequence[str]) -> bool:
+        """Whether a column's floats in `columns` are right under these rules."""
+        has_no_marks = not self._word_counts[place]
+        return decimal == self.decimal and (has_no_marks or set(DEFAULT_MISSING) <= set(missing))
 
-    def _may_hold_codes(self) -> bool:
-        """Whether a cell could be an integer with a plus sign or a leading zero."""
-        if b"+" in self.data:
-            return True
-        data = np.frombuffer(self.data, np.uint8)
-        for start in range(0, len(data), _SCAN_BYTES):
-            piece = data[start : start + _SCAN_BYTES + 3]
-            # Line ends, spaces and quotes all sort before the minus sign.
-            opens = (piece[:-3] < ord("-")) | (piece[:-3] == ord(self.form["delimiter"]))
-            padded = opens & (piece[1:-2] == ord("0")) & (piece[2:-1] - ord("0") < 10)
-            # Dates and times have leading zeros too.
-            if padded.any() and piece[3:][padded].tobytes().strip(b"-./:"):
-                return True
-        return False
+    def read(
+        self, positions: Collection[int], numbers: Collection[int], missing: Sequence[str]
+    ) -> dict[int, Cells]:
+        """Some columns: as floats where they are among `numbers` and plainly written."""
+        floats = self._floats([p for p in positions if p in numbers and p < self.width], missing)
+        found = floats | self.words([place for place in positions if place not in floats])
+        return {place: found[place] for place in positions}
 
-    def _parse_numbers(self, positions: Sequence[int], plain: Collection[int]) -> list[pl.Series]:
-        if plain:
-            try:
-                columns = self._parse(positions, plain)
-            except pl.exceptions.ComputeError:
-                pass  # Some later cell is not a plain number.
-            else:
-                floats = [column for column in columns if column.dtype == pl.Float64]
-                if pl.concat(floats).is_finite().all():
-                    return columns
-        return self.texts if len(positions) == self.width else self._parse(positions)
+    def words(self, positions: Collection[int], rows: slice = slice(None)) -> dict[int, Words]:
+        """Some columns as text."""
+        columns = {place: self._codes(place)[rows] for place in positions}
+        decimals = {place: codes & FORM_MASK < EMPTY for place, codes in columns.items()}
+        written = self._written([columns[place][chosen] for place, chosen in decimals.items()])
+        found = {}
+        for (place, codes), texts in zip(columns.items(), written, strict=True):
+            values = self._words_of(place)
+            places = codes >> FORM_BITS
+            if len(texts):
+                places[decimals[place]] = np.arange(len(values), len(values) + len(texts))
+                values = values.append(texts)
+            if (is_empty := codes == EMPTY).any():
+                places[is_empty] = len(values)
+                values = values.append(_NO_CELL)
+            found[place] = Words(values, places)
+        return found
 
-    def _parse(
-        self, positions: Sequence[int], floats: Collection[int] = (), rows: int | None = None
-    ) -> list[pl.Series]:
-        return pl.read_csv(
-            self.data,
-            skip_lines=1,
-            has_header=False,
-            separator=self.form["delimiter"],
-            quote_char=self.form["quote"],
-            schema={str(n): pl.Float64 if n in floats else pl.String for n in range(self.width)},
-            columns=None if len(positions) == self.width else positions,
-            null_values={str(n): self._gap for n in floats} or None,
-            decimal_comma=self.decimal == ",",
-            n_rows=rows,
-        ).get_columns()
+    def _codes(self, place: int) -> CellCodes:
+        # JSON rows may bring new keys after this part was written.
+        if place >= self.width:
+            return np.full(self.row_count, EMPTY)
+        return self._arrays[place + 1].astype(np.int64)
+
+    @cached_property
+    def all_words(self) -> pl.Series:
+        """Those of the first column, then those of the next."""
+        if not self._word_starts[-1]:
+            return _NO_CELL.clear()
+        return _lines(self.data[: self._words_end]).gather(self._arrays[0].argsort(kind="stable"))
+
+    def _words_of(self, place: int) -> pl.Series:
+        count = self._word_counts[place] if place < self.width else 0
+        return self.all_words.slice(self._word_starts[place], count) if count else _NO_CELL.clear()
+
+    def _written(self, columns: list[CellCodes]) -> list[pl.Series]:
+        starts = list(accumulate(map(len, columns), initial=0))
+        lines, size = np.empty(1 + starts[-1] * cell_codes.MAX_LINE_BYTES, np.uint8), 1
+        lines[0] = ord("\n")
+        for codes in columns:
+            size = cell_codes.write_decimals(codes, ord(self.decimal), lines, size)
+        texts = _lines(lines[:size].tobytes()) if starts[-1] else _NO_CELL
+        return [texts.slice(start, end - start) for start, end in pairwise(starts)]
+
+    def _floats(self, positions: Sequence[int], missing: Sequence[str]) -> dict[int, Floats]:
+        """Leaves out the columns with a word that is neither a gap nor plainly a number."""
+        found: dict[int, Floats] = {}
+        mixed: dict[int, tuple[Indices, Indices]] = {}
+        for place in positions:
+            codes = self._codes(place)
+            if self._word_counts[place]:
+                forms = codes & FORM_MASK
+                if forms.min() >= EMPTY:
+                    continue
+                rows = np.flatnonzero(forms == WORD)
+                mixed[place] = rows, codes[rows] >> FORM_BITS
+            cell_codes.decode(codes, found.setdefault(place, np.empty(len(codes))))
+        if mixed:
+            # All at once, since each call to Polars costs as much as thousands of cells.
+            words = pl.concat([self._words_of(place) for place in mixed], rechunk=True)
+            values, is_plain = plain_figures(words, self.decimal, missing)
+            spans = pairwise(accumulate((self._word_counts[p] for p in mixed), initial=0))
+            for (place, (rows, places)), (start, end) in zip(mixed.items(), spans, strict=True):
+                found[place][rows] = values[start + places]
+                if not is_plain[start:end].all():
+                    del found[place]
+        return found
+
+
+def _lines(text: bytes) -> pl.Series:
+    """All but the first, which keeps Polars from taking a cell for the mark of a file format."""
+    schema = {"": pl.String}
+    return pl.read_csv(text, skip_lines=1, has_header=False, separator=";", schema=schema)[""]

@@ -1,17 +1,18 @@
 """A stored dataset as JSON rows, as a table for a model, or as CSV."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
+from app.datasets.cells import Cells, Words
 from app.datasets.columns import CategoryColumn, FigureColumn, TextColumn, json_values
 from app.datasets.csv_output import FORMULA, SIGNED_NUMBER, csv_bytes
 from app.datasets.description import CellRules, Description
 from app.datasets.options import DecimalMark
 from app.datasets.parts import Part
+from app.datasets.pipeline import ahead
 from models.core.labels import Label
 from models.core.problems import Notice
 from models.core.table import Coded, Feature, Table
@@ -38,11 +39,10 @@ class StoredTable:
         for index, (start, end) in enumerate(pairwise(self._starts)):
             first, last = max(start, offset), min(end, offset + limit)
             if first < last:
+                texts = self._texts(index, slice(first - start, last - start))
                 values = [
-                    json_values(cells.slice(first - start, last - first), column, self._missing)
-                    for cells, column in zip(
-                        self._texts(index), self._columns.values(), strict=True
-                    )
+                    json_values(Words(cells, np.arange(len(cells))), column, self._missing)
+                    for cells, column in zip(texts, self._columns.values(), strict=True)
                 ]
                 rows += [
                     dict(zip(self._columns, row, strict=True)) for row in zip(*values, strict=True)
@@ -117,28 +117,19 @@ class StoredTable:
             parts = range(len(self.description.part_rows))
         return parts, sum(self.description.part_rows[index] for index in parts)
 
-    def _texts(self, index: int) -> list[pl.Series]:
+    def _texts(self, index: int, rows: slice = slice(None)) -> list[pl.Series]:
         positions = [column.rules.position for column in self._columns.values()]
-        found = Part(self._get_part(index)).read(positions)
-        return [found[position] for position in positions]
+        found = Part(self._get_part(index)).words(positions, rows)
+        return [found[position].cells() for position in positions]
 
     def _fill(
         self, columns: list[tuple[int, _Column]], marks: dict[int, DecimalMark], parts: range
     ) -> None:
-        def add(found: dict[int, pl.Series], start: int) -> None:
-            for position, column in columns:
-                column.add(found[position], start)
+        def read(data: bytes) -> dict[int, Cells]:
+            part = Part(data)
+            plain = {place for place, mark in marks.items() if mark == part.decimal}
+            return part.read({place for place, _ in columns}, plain, self._missing)
 
-        # One part is copied into place while the next is fetched and parsed.
-        with ThreadPoolExecutor(1) as pool:
-            adding, start = None, 0
-            for index in parts:
-                part = Part(self._get_part(index))
-                plain = {n for n, mark in marks.items() if part.floats_follow(mark, self._missing)}
-                found = part.read((place for place, _ in columns), plain)
-                if adding:
-                    adding.result()
-                adding = pool.submit(add, found, start)
-                start += self.description.part_rows[index]
-            if adding:
-                adding.result()
+        for index, found in zip(parts, ahead(read, map(self._get_part, parts)), strict=True):
+            for position, column in columns:
+                column.add(found[position], self._starts[index] - self._starts[parts.start])

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterable
 
-import polars as pl
-
 from app.datasets.cells import DEFAULT_MISSING
 from app.datasets.column_info import describe_column
 from app.datasets.column_survey import ColumnSurvey
@@ -19,7 +17,7 @@ class Survey:
         self.part_rows: list[int] = []
         self._count_words = count_words
         self._columns: list[ColumnSurvey] = []
-        self._stored_bytes = 0
+        self._text_bytes = 0
         options = intake.options
         defaults = [] if options.default_missing is False else DEFAULT_MISSING
         intake.reading.missing = [*defaults, *(mark.strip() for mark in options.missing or ())]
@@ -27,8 +25,8 @@ class Survey:
     def add(self, block: Block) -> None:
         intake, part = self.intake, block.part
         intake.check_width(part.width)
-        self._stored_bytes += len(part.data)
-        intake.check_unpacked(self._stored_bytes)
+        self._text_bytes += part.text_bytes
+        intake.check_unpacked(self._text_bytes)
         self.part_rows.append(len(block.lines))
         if intake.max_rows is not None and sum(self.part_rows) > intake.max_rows:
             raise TooLarge(
@@ -90,12 +88,12 @@ class Survey:
 
 
 def _check_cell_lengths(block: Block, intake: Intake) -> None:
-    limit = intake.limits.max_cell_characters
-    texts = [cells for cells in block.part.columns if cells.dtype == pl.String]
-    if texts and len(block.part.data) > limit and (pl.concat(texts).str.len_bytes() > limit).any():
-        for row in (pl.concat(texts).str.len_chars() > limit).arg_true():
-            place = intake.places([block.lines[row % len(block.lines)]])
-            raise intake.limits.exceeded("max_cell_characters", f"The length of a cell in {place}")
+    limit, part = intake.limits.max_cell_characters, block.part
+    if part.text_bytes > limit and (part.all_words.str.len_bytes().to_numpy() > limit).any():
+        for cells in part.texts:
+            for row in (cells.cells().str.len_chars() > limit).arg_true():
+                subject = f"The length of a cell in {intake.places([block.lines[row]])}"
+                raise intake.limits.exceeded("max_cell_characters", subject)
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

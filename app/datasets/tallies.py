@@ -8,12 +8,13 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from app.datasets.cells import Figures, tolerated, trimmed
+from app.datasets.cells import Cells, Figures, Words, tolerated, trimmed
 from app.datasets.description import Profile
 from models.core.arrays import Floats, Indices
 
 _SAMPLE_VALUES = 10_000
 _COUNTED_VALUES = 20_000
+_FEW_VALUES = 1_000
 _WORD_SAMPLE = 200
 _EXAMPLES = 5
 _PERCENTAGES = np.array([5, 25, 50, 75, 95])
@@ -34,11 +35,12 @@ class FigureTally:
         self._sample: Floats = np.empty(0)
         self._stride = 1
 
-    def add(self, figures: Figures, cells: pl.Series, lines: Sequence[int]) -> int:
+    def add(self, figures: Figures, cells: Cells, lines: Sequence[int]) -> int:
         """Returns how many of the cells hold a value."""
         self.misfits += len(figures.misfits)
-        for row in figures.misfits[: _EXAMPLES - len(self.examples)].tolist():
-            self.examples.append((lines[row], cells[row].strip()))
+        if isinstance(cells, Words):
+            for row in figures.misfits[: _EXAMPLES - len(self.examples)].tolist():
+                self.examples.append((lines[row], cells.cell(row).strip()))
         values = figures.values
         if np.isnan(low := values.min()):
             values = values[~np.isnan(values)]
@@ -102,14 +104,13 @@ class WordTally:
         self._is_complete = True
         self._hashes: list[pl.Series] = []
 
-    def add(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-        """Count the cells. Returns their distinct values without the gaps, and the counts."""
-        values, counts = cells.drop_nulls().value_counts().get_columns()
-        values = trimmed(values)
-        is_gap = values.is_in(self._missing)
+    def add(self, cells: Words) -> tuple[pl.Series, Indices]:
+        """Count the cells. Returns their values without the gaps, and the counts."""
+        values, counts = _counted(cells)
+        is_gap = values.is_in(self._missing).to_numpy()
         if is_gap.any():
-            _count(self.gaps, values.filter(is_gap), counts.filter(is_gap))
-            values, counts = values.filter(~is_gap), counts.filter(~is_gap)
+            _count(self.gaps, values.filter(is_gap), counts[is_gap])
+            values, counts = values.filter(~is_gap), counts[~is_gap]
         self.count += int(counts.sum())
         if self._is_complete and len(self.counts) + len(values) <= _COUNTED_VALUES:
             _count(self.counts, values, counts)
@@ -118,13 +119,14 @@ class WordTally:
         self.all_codes = self.all_codes and values.str.contains("^[!-~]+$").all()
         return values, counts
 
-    def _add_many(self, values: pl.Series, counts: pl.Series) -> None:
+    def _add_many(self, values: pl.Series, counts: Indices) -> None:
         if self._is_complete:
             self._hashes.append(pl.Series(list(self.counts), dtype=pl.String).hash())
             self._is_complete = False
         self._hashes.append(values.hash())
-        commonest = pl.DataFrame([values, counts]).top_k(_WORD_SAMPLE, by=["count", values.name])
-        _count(self.counts, *commonest.get_columns())
+        frame = pl.DataFrame({"count": counts, "value": values})
+        commonest = frame.top_k(_WORD_SAMPLE, by=frame.columns)
+        _count(self.counts, commonest["value"], commonest["count"].to_numpy())
 
     def distinct(self) -> int:
         return len(self.counts) if self._is_complete else pl.concat(self._hashes).n_unique()
@@ -137,6 +139,15 @@ class WordTally:
         return words / sum(self.counts[value] for value in values)
 
 
-def _count(counter: Counter[str], values: pl.Series, counts: pl.Series) -> None:
-    for value, count in zip(values.to_list(), counts.to_list(), strict=True):
+def _counted(cells: Words) -> tuple[pl.Series, Indices]:
+    """The trimmed values, which are distinct unless they are few, and their counts."""
+    values, counts = trimmed(cells.values).fill_null(""), np.bincount(cells.places)
+    if len(values) <= _FEW_VALUES:
+        return values, counts
+    merged = pl.DataFrame({"value": values, "count": counts}).group_by("value").sum()
+    return merged["value"], merged["count"].to_numpy()
+
+
+def _count(counter: Counter[str], values: pl.Series, counts: Indices) -> None:
+    for value, count in zip(values.to_list(), counts.tolist(), strict=True):
         counter[value] = counter.get(value, 0) + count

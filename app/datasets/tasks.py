@@ -23,7 +23,16 @@ if TYPE_CHECKING:
 def load_readers(scratch: Path) -> None:
     # So that a killed reader's files go when the service's do.
     tempfile.tempdir = str(scratch)
-    from app.datasets import ingest  # noqa: F401
+    warm_up_reading()
+
+
+def warm_up_reading() -> None:
+    from app.datasets.ingest import ingest_rows
+    from app.datasets.stored import StoredTable
+
+    parts: dict[int, bytes] = {}
+    description = ingest_rows([[1.5, "a"]], Limits(), parts.__setitem__)
+    StoredTable(description, parts.__getitem__).rows(0, 1)
 
 
 def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from app.datasets.tasks import warm_up_reading
 from app.registry.database import Database
 from app.registry.lookup import by_id
 from app.registry.records import JobKind, JobRecord
@@ -17,6 +18,7 @@ def prepare() -> None:
     from models.warm_up import warm_up
 
     warm_up()
+    warm_up_reading()
 
 
 def begin(database: Database, job_id: str, trainers: int) -> int:

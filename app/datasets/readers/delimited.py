@@ -1,4 +1,4 @@
-"""Delimited text. Regular stretches pass through untouched; the rest is read row by row."""
+"""Delimited text. Regular stretches are packed whole; the rest is read row by row."""
 
 import codecs
 import csv
@@ -6,21 +6,24 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from app.datasets import parts
-from app.datasets.cells import trimmed
+from app.datasets.cells import Cells, Words, trimmed
 from app.datasets.intake import Block, Intake, Line, Row, in_blocks
 from app.datasets.matching import name_key
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
+from app.datasets.packing import Irregular, pack
 from app.datasets.parts import Part
+from app.datasets.pipeline import ahead
 from app.datasets.readers.body import Body
 from app.datasets.readers.dialect import BrokenQuote, Dialect, guess_delimiter, quotes_are_text
 from app.datasets.readers.header import is_figure
 from app.datasets.readers.layout import Layout, find_layout
+from models.core.arrays import Indices
 from models.core.problems import Problem, TooLarge
 
 _HEAD_BYTES = 1 << 20
@@ -96,6 +99,13 @@ def _read_lines(file: BinaryIO, size: int) -> bytes:
     )
 
 
+class _Stretch(NamedTuple):
+    text: bytes
+    is_last: bool
+    part: Part | None = None
+    lines: Indices = np.empty(0, np.int64)
+
+
 class _Reader:
     def __init__(self, file: BinaryIO, dialect: Dialect, layout: Layout, intake: Intake) -> None:
         self._file, self._dialect, self._layout, self._intake = file, dialect, layout, intake
@@ -105,12 +115,13 @@ class _Reader:
         self._broken: list[int] = []
 
     def blocks(self) -> Iterator[Block]:
-        while text := self._next_text():
-            is_last = not self._file.read(1)
-            self._file.seek(0 if is_last else -1, io.SEEK_CUR)
-            if block := self._regular(text, is_last):
-                yield block
+        for stretch in ahead(self._examined, self._stretches()):
+            text, is_last, part, lines = stretch
+            if part and not self._unclosed:
+                yield Block(part, (self._line + lines[:-1]).data)
+                self._line += int(lines[-1])
             else:
+                text, self._unclosed = self._unclosed + text, b""
                 yield from in_blocks(self._body.rows(self._split(text, is_last), is_last))
         self._body.report()
         if self._broken:
@@ -120,11 +131,21 @@ class _Reader:
                 "as text. Set quote=none if no cell is quoted.",
             )
 
+    def _stretches(self) -> Iterator[_Stretch]:
+        while text := self._next_text():
+            is_last = not self._file.read(1)
+            self._file.seek(0 if is_last else -1, io.SEEK_CUR)
+            yield _Stretch(text, is_last)
+
     def _next_text(self) -> bytes:
-        text, self._unclosed = self._unclosed + _read_lines(self._file, parts.PART_BYTES), b""
+        text = _read_lines(self._file, parts.PART_BYTES)
         quote = (self._dialect.quote or "").encode()
         # An odd number of quotes most likely means that the last cell goes on.
-        if quote and quote in text and text.count(quote) % 2:
+        if (
+            quote
+            and quote in text
+            and np.count_nonzero(np.frombuffer(text, np.uint8) == quote[0]) % 2
+        ):
             more = []
             for line in iter(lambda: self._file.readline(_TAIL_BYTES), b""):
                 more.append(line)
@@ -155,41 +176,26 @@ class _Reader:
                     "the quotes inside a quoted cell, or set quote=none.",
                 )
 
-    def _regular(self, text: bytes, is_last: bool) -> Block | None:
-        """The text as a block, if every line is a whole row of data that needs no mending."""
-        if is_last:
-            text = text.rstrip(b"\r\n")
-        if not self._may_be_regular(text, is_last):
-            return None
-        delimiter, quote = self._dialect
-        part = Part.of_text(text, self._layout.width, delimiter, quote)
+    def _examined(self, stretch: _Stretch) -> _Stretch:
+        """With its part, if every line is a whole row of data that needs no mending."""
+        text = stretch.text.rstrip(b"\r\n") if stretch.is_last else stretch.text
+        if not self._may_be_regular(text, stretch.is_last):
+            return stretch
+        width = self._layout.width
         try:
+            packed = pack(text if text.endswith(b"\n") else text + b"\n", width, *self._dialect)
+            part = Part.of(packed, len(text))
             columns = part.columns
-        except pl.exceptions.PolarsError:
-            return None
-        rows = len(columns[0])
-        has_quotes = bool(quote) and str(quote).encode() in text
-        texts = [cells for cells in columns if has_quotes and cells.dtype == pl.String]
-        if columns[-1].has_nulls():  # Polars pads short rows without a word.
-            quoted = sum(cells.str.count_matches(delimiter, literal=True).sum() for cells in texts)
-            if text.count(delimiter.encode()) - quoted != rows * (part.width - 1):
-                return None
-        if _has_row(columns, [""] * part.width) or _has_row(columns, self._layout.header):
-            return None
-        # Polars takes a quote that follows a space for text.
-        if any(cells.str.contains(f"^ +{quote}").any() for cells in texts):
-            return None
-        heights = np.ones(rows, np.int64)
-        if has_quotes and text.count(b"\n", 0, -1) >= rows:
-            for cells in texts:
-                heights += cells.str.count_matches("\n", literal=True).fill_null(0).to_numpy()
-        ends = self._line + np.cumsum(heights)
-        self._line = int(ends[-1])
-        return Block(part, (ends - heights).data)
+        except (Irregular, pl.exceptions.PolarsError):  # The latter if it is not UTF-8.
+            return stretch
+        if _has_row(columns, [""] * width) or _has_row(columns, self._layout.header):
+            return stretch
+        return stretch._replace(part=part, lines=packed.lines)
 
     def _may_be_regular(self, text: bytes, is_last: bool) -> bool:
         delimiter = self._dialect.delimiter
-        if len(text) < _TAIL_BYTES or self._layout.width == 1 or delimiter == WIDE_SPACES:
+        is_plain_mark = delimiter != WIDE_SPACES and delimiter not in "-.0123456789"
+        if len(text) < _TAIL_BYTES or self._layout.width == 1 or not is_plain_mark:
             return False
         paddings = (b"  ", b"\t", b"\n ", b" \n", b" \r")
         if delimiter == SPACES and (text.startswith(b" ") or any(pad in text for pad in paddings)):
@@ -200,19 +206,19 @@ class _Reader:
         )
 
 
-def _has_row(columns: list[pl.Series], wanted: Row | None) -> bool:
+def _has_row(columns: list[Cells], wanted: Row | None) -> bool:
     """Whether some row may hold just these cells."""
     if wanted is None:
         return False
     matches = None
     pairs = zip(columns, wanted, strict=False)
-    for cells, cell in sorted(pairs, key=lambda pair: pair[0].dtype == pl.String):
-        if cells.dtype == pl.String:
-            same = trimmed(cells).fill_null("") == cell
+    for cells, cell in sorted(pairs, key=lambda pair: isinstance(pair[0], Words)):
+        if isinstance(cells, Words):
+            same = (trimmed(cells.values).fill_null("") == cell).to_numpy()[cells.places]
         elif is_figure(cell):
             continue
         else:
-            same = cells.is_null()
+            same = np.isnan(cells)
         matches = same if matches is None else matches & same
         if not matches.any():
             return False

@@ -105,7 +105,7 @@ def read_rows(rows: Iterator[Any], intake: Intake) -> Iterator[Block]:
             count = _rows_per_part(len(json.dumps(batch, default=str)), batch)
             batch += islice(rows, max(count - len(batch), 0))
         block = table.block(batch)
-        count = _rows_per_part(len(block.part.data), batch, block.part.width)
+        count = _rows_per_part(block.part.text_bytes, batch, block.part.width)
         yield block
     table.report()
 

@@ -8,5 +8,4 @@ from app.datasets.readers import delimited
 def small_parts(monkeypatch):
     """Makes a file of a few kB take the paths that a large one takes."""
     monkeypatch.setattr(parts, "PART_BYTES", 1500)
-    monkeypatch.setattr(parts, "_HEAD_ROWS", 5)
     monkeypatch.setattr(delimited, "_TAIL_BYTES", 300)

@@ -1,0 +1,105 @@
+"""A cell as one integer, which gives back its exact text and, for a plain decimal, its value.
+
+The lowest six bits are the form. For a decimal that is twice its places, plus one for a minus
+sign, and the other bits are its digits. For a word they are its place among its column's words.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import float64
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from models.core.arrays import Floats
+from models.core.kernel import borrowing_kernel, inlined_kernel
+
+Bytes = NDArray[np.uint8]
+CellCodes = NDArray[np.int64]
+
+FORM_BITS = 6
+FORM_MASK = 63
+EMPTY, WORD = 62, 63
+MAX_LINE_BYTES = 24
+
+_DIGITS_LIMIT = 1 << 57
+# With more places, `decode` could round the wrong way.
+_MAX_PLACES = 20
+_DIVISORS = np.full(FORM_MASK + 1, np.nan)
+_DIVISORS[: 2 * _MAX_PLACES + 2] = [s * 10**n for n in range(_MAX_PLACES + 1) for s in (1, -1)]
+_NEWLINE, _MINUS, _ZERO = b"\n-0"
+
+
+@inlined_kernel
+def byte_at(text: Bytes, place: int) -> Any:
+    """An unsigned index spares the test for a negative one."""
+    return np.int64(text[np.uint64(place)])
+
+
+@inlined_kernel
+def _read_digits(text: Bytes, start: int, digits: int) -> tuple[int, int]:
+    while True:
+        digit = byte_at(text, start) - _ZERO
+        if digit < 0 or digit > 9:
+            return digits, start
+        digits = min(digits * 10 + digit, _DIGITS_LIMIT)
+        start += 1
+
+
+@inlined_kernel
+def read_decimal(text: Bytes, start: int, mark: int) -> tuple[int, int]:
+    """The code and the end of the plain decimal that starts here, or else of nothing."""
+    negative = int(byte_at(text, start) == _MINUS)
+    first = start + negative
+    digits, end = _read_digits(text, first, 0)
+    if end == first:
+        return EMPTY, start
+    is_plain = (end == first + 1) | (byte_at(text, first) != _ZERO)
+    places = 0
+    if byte_at(text, end) == mark:
+        digits, last = _read_digits(text, end + 1, digits)
+        places, end = last - end - 1, last
+        is_plain &= 0 < places <= _MAX_PLACES
+    if is_plain and digits < _DIGITS_LIMIT:
+        return digits << FORM_BITS | places << 1 | negative, end
+    return EMPTY, start
+
+
+@borrowing_kernel
+def write_decimals(codes: CellCodes, mark: int, lines: Bytes, size: int) -> int:
+    """Append a line for each decimal. Returns the new size."""
+    for code in codes:
+        digits, places = np.uint64(code >> FORM_BITS), (code & FORM_MASK) >> 1
+        count = places + 1
+        while count < 18 and digits >= np.uint64(_DIVISORS[2 * count]):
+            count += 1
+        lines[size] = _MINUS
+        size = at = size + (code & 1) + count + (places > 0)
+        for place in range(count):
+            if place == places > 0:
+                at -= 1
+                lines[np.uint64(at)] = mark
+            at -= 1
+            lines[np.uint64(at)] = np.uint64(_ZERO) + digits % np.uint64(10)
+            digits //= np.uint64(10)
+        lines[size] = _NEWLINE
+        size += 1
+    return size
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding."""
+    return float64(a, b, c), lambda context, builder, signature, values: builder.fma(*values)
+
+
+@borrowing_kernel
+def decode(codes: CellCodes, values: Floats) -> None:
+    """The float that is nearest to each decimal; NaN for any other cell."""
+    for row in range(len(codes)):
+        digits = codes[row] >> FORM_BITS
+        rounded, divisor = float(digits), _DIVISORS[codes[row] & FORM_MASK]
+        quotient = rounded / divisor
+        # Over 15 digits need not fit a float, so the quotient is corrected by the exact remainder.
+        remainder = _multiply_add(-quotient, divisor, rounded) + (digits - int(rounded))
+        values[row] = quotient + remainder / divisor
