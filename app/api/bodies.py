@@ -1,35 +1,21 @@
-"""Request bodies: their size limits, JSON, and files on their way to disk."""
+"""Request bodies: their size limits, and JSON."""
 
 import asyncio
-import shutil
-import tempfile
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from app.api.call import Call, call_of
 from app.errors import Malformed, WrongMediaType
-from models.core.problems import Problem, TooLarge
+from models.core.problems import TooLarge
 
 _SILENCE_SECONDS = 60
 _JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
-
-FILE_SCHEMA = {"type": "string", "format": "binary"}
-FILE_CONTENT = {
-    "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
-    },
-    "application/octet-stream": {"schema": FILE_SCHEMA},
-}
 
 
 def _too_large(call: Call, setting: str) -> TooLarge:
@@ -126,35 +112,3 @@ class JsonRoute(APIRoute):
             return await handle(_JsonRequest(request.scope, call.receive))
 
         return handle_json if self.body_field else handle
-
-
-class Upload(NamedTuple):
-    path: Path
-    name: str | None
-
-
-@asynccontextmanager
-async def uploaded_file(call: Call) -> AsyncIterator[Upload]:
-    """The multipart `file`, or else the body, in a temporary file."""
-    limit_silence(call)
-    request, name = call.request, None
-    with tempfile.NamedTemporaryFile(dir=call.service.scratch) as file:
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            try:
-                form = await request.form(max_files=1, max_fields=20)
-            except (MultiPartException, ValueError):
-                raise Malformed("invalid_form", "Send a multipart form with one `file`.") from None
-            try:
-                part = form.get("file")
-                if not isinstance(part, UploadFile) or len(form) > 1:
-                    message = "The form takes one file, named `file`; options go in the query."
-                    raise Problem("invalid_request", message, ["file"])
-                name = "".join(filter(str.isprintable, part.filename or ""))[:200] or None
-                await asyncio.to_thread(shutil.copyfileobj, part.file, file, 1 << 20)
-            finally:
-                await form.close()
-        else:
-            async for chunk in request.stream():
-                file.write(chunk)
-        file.flush()
-        yield Upload(Path(file.name), name)

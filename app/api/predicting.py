@@ -9,10 +9,11 @@ import orjson
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from app.api.bodies import is_json, limit_body, limit_silence, not_json, read_body, uploaded_file
+from app.api.bodies import is_json, limit_body, limit_silence, not_json, read_body
 from app.api.call import Call
 from app.api.problems import invalid_request
 from app.api.replies import Ready
+from app.api.uploads import uploaded_file
 from app.datasets.csv_output import csv_bytes
 from app.datasets.options import ReadOptions
 from app.datasets.tasks import read_file_for_model

@@ -1,5 +1,6 @@
 """Regular lines of delimited text as cell codes, and the words that the codes refer to."""
 
+import mmap
 import re
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Packed(NamedTuple):
     """(columns, rows)"""
     words: Bytes
     """A quoted line for each. A word that recurs in its column is seldom listed again."""
-    owners: Codes
+    owners: Indices
     """Each word's column."""
     decimal: DecimalMark
     lines: Indices
@@ -42,7 +43,7 @@ class _Marks(NamedTuple):
 
 class _Dictionary(NamedTuple):
     text: Bytes
-    entries: Codes
+    entries: Indices
     """(words + 1, 3): where each starts in `text`, its column, and its place in that column."""
     latest: Codes
     """By a word's hash, the last entry that had it."""
@@ -59,8 +60,8 @@ def pack(lines: bytes, width: int, delimiter: str, quote: str | None) -> Packed:
     most_rows = min(int(np.count_nonzero(text == _NEWLINE)), len(text) // width + 1)
     codes, starts = np.empty((width, most_rows), np.int64), np.empty(most_rows + 1, np.int64)
     words = _Dictionary(
-        np.empty(3 * len(text), np.uint8),
-        np.empty((min(codes.size, len(text) // 2) + 1, 3), np.int32),
+        _room(3 * len(text)),
+        _room(24 * (codes.size + 1)).view(np.int64).reshape(-1, 3),
         np.full(1 << _SLOT_BITS, -1, np.int32),
         np.zeros(width + 1, np.int64),
     )
@@ -71,6 +72,11 @@ def pack(lines: bytes, width: int, delimiter: str, quote: str | None) -> Packed:
     entries = words.entries[: words.sizes[-1] + 1]
     used = words.text[: entries[-1, _START]]
     return Packed(codes[:, :rows], used, entries[:-1, _COLUMN], decimal, starts[: rows + 1])
+
+
+def _room(size: int) -> Bytes:
+    """For the worst case. Unlike the heap, this takes memory only where it is written."""
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
 
 
 @borrowing_kernel

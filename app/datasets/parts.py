@@ -62,7 +62,8 @@ class Part:
             "item_bytes": [array.itemsize for array in arrays],
             **notes,
         }
-        return cls(b"".join([orjson.dumps(form), b"\n", packed.words.data, *arrays]))
+        pieces = (array.data for array in (packed.words, *arrays))
+        return cls(b"".join([orjson.dumps(form), b"\n", *pieces]))
 
     @classmethod
     def of_rows(cls, rows: Iterable[Iterable[object]], width: int) -> Self:

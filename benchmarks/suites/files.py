@@ -16,6 +16,7 @@ from tests.harness.service import Api, Server
 _COLUMNS = 20
 _ROWS = 1_000_000
 _SETTLE_SECONDS = 4
+"""Before either side's turn, since memory that was freed a moment ago is quicker to get."""
 _UPLOAD_TRIES = 3
 _FIRST_ROWS = blobs(_ROWS, _COLUMNS)[0][:5].tolist()
 _SCRIPTS_PARAMS = {
@@ -27,6 +28,7 @@ _SCRIPTS_PARAMS = {
 
 
 def _script(task: str, path: Path) -> Lap:
+    time.sleep(_SETTLE_SECONDS)
     command = [PEER_PYTHON, "-m", "benchmarks.scripts", task, str(path)]
     return Lap(*json.loads(subprocess.check_output(command, cwd=ROOT)))
 
@@ -71,7 +73,7 @@ def main(only: str) -> None:
         api, path = server.api, Path(folder, "table.csv")
 
         def ours(work: Any) -> Lap:
-            time.sleep(_SETTLE_SECONDS)  # A warm service: its child processes have started.
+            time.sleep(_SETTLE_SECONDS)
             return watched(server.process, work)
 
         for rows in (_ROWS // 10, _ROWS):

@@ -10,11 +10,12 @@ from sqlalchemy.orm import defer
 from starlette.concurrency import run_in_threadpool
 
 from app.api import examples
-from app.api.bodies import FILE_CONTENT, limit_body, uploaded_file
+from app.api.bodies import limit_body
 from app.api.call import CurrentCall, CurrentService, Service, needs
 from app.api.parameters import Id, Limit, Offset, Page
 from app.api.replies import PICTURE_RESPONSES, Ready, attachment, picture_response
 from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
+from app.api.uploads import FILE_CONTENT, uploaded_file
 from app.datasets import tasks
 from app.datasets.options import ReadOptions
 from app.registry.database import page

@@ -7,12 +7,12 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from app.api import examples, predicting
-from app.api.bodies import FILE_CONTENT
 from app.api.call import CurrentCall, needs
 from app.api.gate import DirectRoute
 from app.api.openapi import schema_reference
 from app.api.parameters import Ref
 from app.api.schemas import prediction_schema, predictions_schema
+from app.api.uploads import FILE_CONTENT
 from models import ALGORITHMS
 
 

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import FILE_CONTENT, FILE_SCHEMA, JsonRoute, limit_body, uploaded_file
+from app.api.bodies import JsonRoute, limit_body
 from app.api.call import CurrentCall, CurrentService, needs
 from app.api.parameters import Alias, Limit, Name, Offset, Page, Ref
 from app.api.replies import attachment
 from app.api.routes.models import model_read
 from app.api.schemas import AliasUpdate, ModelRead, MoveRead
+from app.api.uploads import FILE_CONTENT, FILE_SCHEMA, uploaded_file
 from app.registry import aliases
 from app.registry.blobs import Blob
 from app.registry.database import page

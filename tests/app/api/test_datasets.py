@@ -104,3 +104,17 @@ def test_limits_refuse_quickly(sqlite_url):
             head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999999"
             connection.sendall(f"{head}\r\n\r\n".encode())
             assert b" 413 " in connection.recv(100)
+
+
+def test_a_form_holds_one_whole_file(sqlite_api):
+    file = ("a.csv", "x,y\n1,a\n2,b\n")
+    for form in {"other": file}, [("file", file), ("file", file)], {"file": (None, file[1])}:
+        problem(sqlite_api.post("/v1/datasets", files=form), 422, "invalid_request")
+    request = sqlite_api.build_request("POST", "/v1/datasets", files={"file": file})
+    headers = {"Content-Type": request.headers["content-type"]}
+    whole = request.read()
+    for body in whole[: whole.index(b"2,b")], b"x,y\n1,a\n", b"":
+        problem(sqlite_api.post("/v1/datasets", content=body, headers=headers), 400, "invalid_form")
+    bytewise = (bytes([byte]) for byte in whole)
+    dataset = sqlite_api.ok("POST", "/v1/datasets", content=bytewise, headers=headers)
+    assert (dataset["name"], dataset["row_count"]) == ("a.csv", 2)

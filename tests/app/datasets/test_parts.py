@@ -1,0 +1,76 @@
+import csv
+import io
+import random
+
+import numpy as np
+import pytest
+
+from app.datasets.packing import Irregular, pack
+from app.datasets.parts import Part
+
+ODD_CELLS = [
+    *["0", "-0", "-0.0", "0.000", "1.50", "1.5", "007", "+7", ".5", "5.", "-", "-.5", "1e5", "1,5"],
+    *["144115188075855871", "144115188075855872", "9" * 40, "0." + "0" * 20, "0." + "0" * 21],
+    *["", "NA", "a b", " a ", '"', '""', 'say "hi"', "a\nb", "a\r\nb", "\r", ";", "\0", "好"],
+    *["\ufeffmark", "x^", "#1", "1 ", "1.2.3"],
+]
+
+
+def cells_of(part):
+    columns = [words.cells().fill_null("").to_list() for words in Part(part.data).texts]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+@pytest.mark.parametrize("width", [1, 2, 7])
+def test_every_cell_comes_back_as_it_was_written(width):
+    chooser = random.Random(width)
+    rows = [chooser.choices(ODD_CELLS, k=width) for _ in range(500)]
+    assert cells_of(Part.of_rows(rows, width)) == rows
+    for cell in ODD_CELLS:
+        assert cells_of(Part.of_rows([[cell] * width], width)) == [[cell] * width]
+
+
+def test_more_words_than_are_remembered_stay_apart():
+    rows = [[f"w{n}", f"w{n % 70_000}"] for n in range(200_000)]
+    assert cells_of(Part.of_rows(rows, 2)) == rows
+
+
+def test_a_decimal_becomes_the_nearest_float():
+    chooser = random.Random(0)
+    digits = [chooser.randrange(10 ** chooser.choice([3, 15, 16, 17, 17])) for _ in range(60_000)]
+    padded = [(f"{n:021}", chooser.randrange(1, 21)) for n in digits]
+    cells = [f"{int(text[:-places])}.{text[-places:]}" for text, places in padded]
+    halfway = [f"{2**52 + n}.5" for n in range(9)] + [f"{2**53 + n}" for n in range(-4, 9)]
+    cells += [*halfway, *(f"-{chooser.random()!r}" for _ in range(20_000)), "-0.0", "1e-7"]
+    part = Part.of_rows([[cell] for cell in cells], 1)
+    assert part.columns[0].tobytes() == np.array([float(cell) for cell in cells]).tobytes()
+    assert cells_of(part) == [[cell] for cell in cells]
+
+
+@pytest.mark.parametrize(("delimiter", "quote"), [(",", '"'), (";", "'"), ("\t", None)])
+def test_what_is_packed_is_what_the_csv_module_reads(delimiter, quote):
+    chooser, packed_count = random.Random(1), 0
+    pieces = [delimiter, delimiter, "\n", "\r\n", "\r", '"', "'", " ", "1", "0", "-", ".", ",", "a"]
+    for _ in range(6000):
+        text = "".join(chooser.choices(pieces, k=chooser.randrange(1, 9))) + "\n"
+        try:
+            packed = pack(text.encode(), 2, delimiter, quote)
+        except Irregular:
+            continue
+        rows = csv.reader(
+            io.StringIO(text, newline=""),
+            delimiter=delimiter,
+            quotechar=quote,
+            quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        found = cells_of(Part.of(packed, len(text)))
+        assert unpadded(found) == unpadded(rows), repr(text)
+        assert packed.lines[-1] == text.count("\n")
+        packed_count += 1
+    assert packed_count > 500
+
+
+def unpadded(rows):
+    return [[cell.lstrip(" ") for cell in row] for row in rows]
