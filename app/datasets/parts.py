@@ -1,7 +1,7 @@
 """The stored form of a run of rows. It keeps each cell's text, so a column can be typed again.
 
-One line of JSON; the words, a quoted line each; each word's column; then each column's cell codes.
-Every array is little-endian, in the narrowest unsigned type that holds it.
+One line of JSON; the words, a line each; then each column's cell codes, little-endian and in the
+narrowest unsigned type that holds them.
 """
 
 import csv
@@ -16,7 +16,7 @@ import orjson
 import polars as pl
 
 from app.datasets import cell_codes
-from app.datasets.cell_codes import EMPTY, FORM_BITS, FORM_MASK, WORD, CellCodes
+from app.datasets.cell_codes import EMPTY, FORM_BITS, FORM_MASK, WORD, Bytes, CellCodes
 from app.datasets.cells import DEFAULT_MISSING, Cells, Words, plain_figures
 from app.datasets.options import DecimalMark
 from app.datasets.packing import Packed, pack
@@ -39,58 +39,49 @@ class Part:
         self._word_counts: list[int] = self.form["word_counts"]
         self.width = len(self._word_counts)
         self._word_starts = list(accumulate(self._word_counts, initial=0))
-        self._words_end = form_end + 1 + self.form["word_bytes"]
-        lengths = [self._word_starts[-1], *[self.row_count] * self.width]
-        self._arrays, start = [], self._words_end
-        for length, size in zip(lengths, self.form["item_bytes"], strict=True):
-            self._arrays.append(np.frombuffer(data, f"<u{size}", length, start))
-            start += length * size
+        self._words = np.frombuffer(data, np.uint8, self.form["word_bytes"], form_end + 1)
+        self._columns, start = [], form_end + 1 + len(self._words)
+        for size in self.form["code_bytes"]:
+            self._columns.append(np.frombuffer(data, f"<u{size}", self.row_count, start))
+            start += self.row_count * size
 
     @classmethod
-    def of(cls, packed: Packed, text_bytes: int, **notes: object) -> Self:
-        largest = [len(packed.codes), *packed.codes.max(axis=1).tolist()]
-        arrays = [
-            array.astype(np.min_scalar_type(most).newbyteorder("<"))
-            for array, most in zip([packed.owners, *packed.codes], largest, strict=True)
+    def of(cls, packed: Packed, **notes: object) -> Self:
+        columns = [
+            codes.astype(np.min_scalar_type(largest).newbyteorder("<"))
+            for codes, largest in zip(packed.codes, packed.codes.max(axis=1).tolist(), strict=True)
         ]
         form = {
             "rows": packed.codes.shape[1],
-            "text_bytes": text_bytes,
+            "text_bytes": packed.text_bytes,
+            "delimiter": packed.delimiter,
+            "quote": packed.quote,
             "decimal": packed.decimal,
             "word_bytes": len(packed.words),
-            "word_counts": np.bincount(packed.owners, minlength=len(packed.codes)).tolist(),
-            "item_bytes": [array.itemsize for array in arrays],
+            "word_counts": packed.word_counts.tolist(),
+            "code_bytes": [codes.itemsize for codes in columns],
             **notes,
         }
-        pieces = (array.data for array in (packed.words, *arrays))
+        pieces = (array.data for array in (packed.words, *columns))
         return cls(b"".join([orjson.dumps(form), b"\n", *pieces]))
 
     @classmethod
     def of_rows(cls, rows: Iterable[Iterable[object]], width: int) -> Self:
         output = io.StringIO()
         csv.writer(output).writerows(rows)
-        return cls._of_csv(output.getvalue().encode(), width)
+        return cls.of(pack(output.getvalue().encode(), width))
 
     @classmethod
     def of_frame(cls, frame: pl.DataFrame, **notes: object) -> Self:
         output = io.BytesIO()
         frame.write_csv(output, include_header=False)
-        return cls._of_csv(output.getvalue(), frame.width, **notes)
-
-    @classmethod
-    def _of_csv(cls, text: bytes, width: int, **notes: object) -> Self:
-        return cls.of(pack(text, width, ",", '"'), len(text), **notes)
+        return cls.of(pack(output.getvalue(), frame.width), **notes)
 
     @cached_property
     def columns(self) -> list[Cells]:
         """Every column: as floats where that hides nothing about its type, else as text."""
         everything = range(self.width)
         return list(self.read(everything, everything, DEFAULT_MISSING).values())
-
-    @cached_property
-    def texts(self) -> list[Words]:
-        """Every column as text."""
-        return list(self.words(range(self.width)).values())
 
     def floats_follow(self, place: int, decimal: DecimalMark, missing: Sequence[str]) -> bool:
         """Whether a column's floats in `columns` are right under these rules."""
@@ -105,9 +96,22 @@ class Part:
         found = floats | self.words([place for place in positions if place not in floats])
         return {place: found[place] for place in positions}
 
-    def words(self, positions: Collection[int], rows: slice = slice(None)) -> dict[int, Words]:
-        """Some columns as text."""
-        columns = {place: self._codes(place)[rows] for place in positions}
+    def words(self, positions: Collection[int]) -> dict[int, Words]:
+        """Some columns as text, with each decimal listed once."""
+        distinct, rows = {}, {}
+        for place in positions:
+            codes = self._codes(place)
+            if (codes & FORM_MASK).min() < EMPTY:
+                codes, rows[place] = np.unique(codes, return_inverse=True)
+            distinct[place] = codes
+        found = self._spelt(distinct)
+        return found | {p: Words(found[p].values, found[p].places[rows[p]]) for p in rows}
+
+    def texts(self, positions: Sequence[int], rows: slice = slice(None)) -> list[pl.Series]:
+        found = self._spelt({place: self._codes(place)[rows] for place in positions})
+        return [found[place].cells() for place in positions]
+
+    def _spelt(self, columns: dict[int, CellCodes]) -> dict[int, Words]:
         decimals = {place: codes & FORM_MASK < EMPTY for place, codes in columns.items()}
         written = self._written([columns[place][chosen] for place, chosen in decimals.items()])
         found = {}
@@ -127,14 +131,12 @@ class Part:
         # JSON rows may bring new keys after this part was written.
         if place >= self.width:
             return np.full(self.row_count, EMPTY)
-        return self._arrays[place + 1].astype(np.int64)
+        return self._columns[place].astype(np.int64)
 
     @cached_property
     def all_words(self) -> pl.Series:
         """Those of the first column, then those of the next."""
-        if not self._word_starts[-1]:
-            return _NO_CELL.clear()
-        return _lines(self.data[: self._words_end]).gather(self._arrays[0].argsort(kind="stable"))
+        return _lines(self._words, self.form["delimiter"], self.form["quote"])
 
     def _words_of(self, place: int) -> pl.Series:
         count = self._word_counts[place] if place < self.width else 0
@@ -142,11 +144,10 @@ class Part:
 
     def _written(self, columns: list[CellCodes]) -> list[pl.Series]:
         starts = list(accumulate(map(len, columns), initial=0))
-        lines, size = np.empty(1 + starts[-1] * cell_codes.MAX_LINE_BYTES, np.uint8), 1
-        lines[0] = ord("\n")
+        lines, size = np.empty(starts[-1] * cell_codes.MAX_LINE_BYTES, np.uint8), 0
         for codes in columns:
             size = cell_codes.write_decimals(codes, ord(self.decimal), lines, size)
-        texts = _lines(lines[:size].tobytes()) if starts[-1] else _NO_CELL
+        texts = _lines(lines[:size])
         return [texts.slice(start, end - start) for start, end in pairwise(starts)]
 
     def _floats(self, positions: Sequence[int], missing: Sequence[str]) -> dict[int, Floats]:
@@ -174,7 +175,9 @@ class Part:
         return found
 
 
-def _lines(text: bytes) -> pl.Series:
-    """All but the first, which keeps Polars from taking a cell for the mark of a file format."""
-    schema = {"": pl.String}
-    return pl.read_csv(text, skip_lines=1, has_header=False, separator=";", schema=schema)[""]
+def _lines(text: Bytes, delimiter: str = ";", quote: str | None = None) -> pl.Series:
+    if not len(text):
+        return _NO_CELL.clear()
+    # The header keeps Polars from taking a cell for a byte-order mark or a file's magic.
+    lines, schema = b"".join([b"0\n", text.data]), {"0": pl.String}
+    return pl.read_csv(lines, separator=delimiter, quote_char=quote, schema=schema).to_series()

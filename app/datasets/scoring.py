@@ -15,9 +15,10 @@ from models.core.labels import MISSING, label_text
 from models.core.table import Coded
 
 
-def with_columns(part: bytes, new: Mapping[str, NDArray[Any] | Coded]) -> bytes:
+def with_columns(data: bytes, new: Mapping[str, NDArray[Any] | Coded]) -> bytes:
     """A stored part with more columns: arrays of numbers, or labels."""
-    columns, added = [words.cells() for words in Part(part).texts], []
+    part = Part(data)
+    columns, added = part.texts(range(part.width)), []
     for name, values in new.items():
         if isinstance(values, Coded):
             texts = pl.Series([*map(label_text, values.values), None], dtype=pl.String)
@@ -41,8 +42,8 @@ def describe_scored(source: Description, parts: Iterable[bytes]) -> Description:
     for data, rows in zip(parts, source.part_rows, strict=True):
         part = Part(data)
         intake.headings = intake.headings or [Heading(*added) for added in part.form["added"]]
-        found = part.words(range(len(intake.headings)))
-        frame = pl.DataFrame({str(place): words.cells() for place, words in found.items()})
+        found = part.texts(range(len(intake.headings)))
+        frame = pl.DataFrame({str(place): cells for place, cells in enumerate(found)})
         survey.add(Block(Part.of_frame(frame), range(rows)))
     added = survey.describe().columns
     scored = source.model_copy(deep=True, update={"warnings": []})

@@ -119,8 +119,7 @@ class StoredTable:
 
     def _texts(self, index: int, rows: slice = slice(None)) -> list[pl.Series]:
         positions = [column.rules.position for column in self._columns.values()]
-        found = Part(self._get_part(index)).words(positions, rows)
-        return [found[position].cells() for position in positions]
+        return Part(self._get_part(index)).texts(positions, rows)
 
     def _fill(
         self, columns: list[tuple[int, _Column]], marks: dict[int, DecimalMark], parts: range

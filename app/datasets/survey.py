@@ -90,8 +90,8 @@ class Survey:
 def _check_cell_lengths(block: Block, intake: Intake) -> None:
     limit, part = intake.limits.max_cell_characters, block.part
     if part.text_bytes > limit and (part.all_words.str.len_bytes().to_numpy() > limit).any():
-        for cells in part.texts:
-            for row in (cells.cells().str.len_chars() > limit).arg_true():
+        for cells in part.texts(range(part.width)):
+            for row in (cells.str.len_chars() > limit).arg_true():
                 subject = f"The length of a cell in {intake.places([block.lines[row]])}"
                 raise intake.limits.exceeded("max_cell_characters", subject)
 

@@ -14,7 +14,6 @@ from models.core.arrays import Floats, Indices
 
 _SAMPLE_VALUES = 10_000
 _COUNTED_VALUES = 20_000
-_FEW_VALUES = 1_000
 _WORD_SAMPLE = 200
 _EXAMPLES = 5
 _PERCENTAGES = np.array([5, 25, 50, 75, 95])
@@ -106,7 +105,7 @@ class WordTally:
 
     def add(self, cells: Words) -> tuple[pl.Series, Indices]:
         """Count the cells. Returns their values without the gaps, and the counts."""
-        values, counts = _counted(cells)
+        values, counts = trimmed(cells.values).fill_null(""), np.bincount(cells.places)
         is_gap = values.is_in(self._missing).to_numpy()
         if is_gap.any():
             _count(self.gaps, values.filter(is_gap), counts[is_gap])
@@ -124,9 +123,8 @@ class WordTally:
             self._hashes.append(pl.Series(list(self.counts), dtype=pl.String).hash())
             self._is_complete = False
         self._hashes.append(values.hash())
-        frame = pl.DataFrame({"count": counts, "value": values})
-        commonest = frame.top_k(_WORD_SAMPLE, by=frame.columns)
-        _count(self.counts, commonest["value"], commonest["count"].to_numpy())
+        commonest = np.argsort(-counts, kind="stable")[:_WORD_SAMPLE]
+        _count(self.counts, values.gather(commonest), counts[commonest])
 
     def distinct(self) -> int:
         return len(self.counts) if self._is_complete else pl.concat(self._hashes).n_unique()
@@ -137,15 +135,6 @@ class WordTally:
         values = sorted(self.counts)[:: len(self.counts) // _WORD_SAMPLE + 1]
         words = sum(len(_WORD.findall(value[:500])) * self.counts[value] for value in values)
         return words / sum(self.counts[value] for value in values)
-
-
-def _counted(cells: Words) -> tuple[pl.Series, Indices]:
-    """The trimmed values, which are distinct unless they are few, and their counts."""
-    values, counts = trimmed(cells.values).fill_null(""), np.bincount(cells.places)
-    if len(values) <= _FEW_VALUES:
-        return values, counts
-    merged = pl.DataFrame({"value": values, "count": counts}).group_by("value").sum()
-    return merged["value"], merged["count"].to_numpy()
 
 
 def _count(counter: Counter[str], values: pl.Series, counts: Indices) -> None:

@@ -184,7 +184,7 @@ class _Reader:
         width = self._layout.width
         try:
             packed = pack(text if text.endswith(b"\n") else text + b"\n", width, *self._dialect)
-            part = Part.of(packed, len(text))
+            part = Part.of(packed)
             columns = part.columns
         except (Irregular, pl.exceptions.PolarsError):  # The latter if it is not UTF-8.
             return stretch
@@ -206,13 +206,17 @@ class _Reader:
         )
 
 
+def _word_count(cells: Cells) -> int:
+    return len(cells.values) if isinstance(cells, Words) else 0
+
+
 def _has_row(columns: list[Cells], wanted: Row | None) -> bool:
     """Whether some row may hold just these cells."""
     if wanted is None:
         return False
     matches = None
     pairs = zip(columns, wanted, strict=False)
-    for cells, cell in sorted(pairs, key=lambda pair: isinstance(pair[0], Words)):
+    for cells, cell in sorted(pairs, key=lambda pair: _word_count(pair[0])):
         if isinstance(cells, Words):
             same = (trimmed(cells.values).fill_null("") == cell).to_numpy()[cells.places]
         elif is_figure(cell):

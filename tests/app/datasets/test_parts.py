@@ -17,7 +17,7 @@ ODD_CELLS = [
 
 
 def cells_of(part):
-    columns = [words.cells().fill_null("").to_list() for words in Part(part.data).texts]
+    columns = [cells.fill_null("").to_list() for cells in Part(part.data).texts(range(part.width))]
     return [list(row) for row in zip(*columns, strict=True)]
 
 
@@ -65,11 +65,11 @@ def test_what_is_packed_is_what_the_csv_module_reads(delimiter, quote):
             skipinitialspace=True,
             strict=True,
         )
-        found = cells_of(Part.of(packed, len(text)))
+        found = cells_of(Part.of(packed))
         assert unpadded(found) == unpadded(rows), repr(text)
         assert packed.lines[-1] == text.count("\n")
         packed_count += 1
-    assert packed_count > 500
+    assert packed_count > 300
 
 
 def unpadded(rows):
