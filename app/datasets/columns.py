@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from app.datasets.cells import (
     Cells,
@@ -82,15 +81,14 @@ class CategoryColumn:
         values, rows = cells
         first_rows = np.full(len(values), len(rows))
         np.minimum.at(first_rows, rows, np.arange(len(rows)))
-        distinct = values.gather(first_rows.argsort()).drop_nulls().unique(maintain_order=True)
-        codes = [
-            MISSING
-            if text in self._gaps
-            else self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
-            for text in trimmed(distinct).to_list()
-        ]
-        places = values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(codes))
-        self._codes[start : start + len(rows)] = np.array([*codes, MISSING])[places][rows]
+        order, codes = first_rows.argsort(), np.empty(len(values), np.int32)
+        codes[order] = [self._code(text or "") for text in trimmed(values.gather(order)).to_list()]
+        self._codes[start : start + len(rows)] = codes[rows]
+
+    def _code(self, text: str) -> int:
+        if text in self._gaps:
+            return MISSING
+        return self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
 
     def coded(self) -> Coded:
         texts = list(self._positions)

@@ -4,11 +4,8 @@ A blob belongs to its writer until `keep` hands it to a dataset or version, in t
 that adds that record. So nothing partial is ever visible, and `sweep` frees what dead writers left.
 """
 
-import io
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -19,7 +16,6 @@ from app.registry.jobs import UNFINISHED
 from app.registry.processes import living
 from app.registry.records import BlobRecord, ChunkRecord, JobRecord, new_id
 
-_CHUNK_BYTES = 4 << 20
 _DISCARDED = ""
 
 
@@ -37,7 +33,7 @@ class Blob:
                 session.add(BlobRecord(id=blob.id, writer=writer))
         return blob
 
-    def put(self, position: int, data: bytes) -> None:
+    def put(self, position: int, data: bytes | bytearray) -> None:
         key, crc32 = {"blob_id": self.id, "position": position}, zlib.crc32(data)
         with self.database.bulk_turn(), self.database.transaction() as session:
             self.database.check_room(len(data))
@@ -66,24 +62,6 @@ class Blob:
         with self.database.transaction() as session:
             count = sa.select(sa.func.count()).where(ChunkRecord.blob_id == self.id)
             return session.scalars(count).one()
-
-    def write_file(self, file: IO[bytes]) -> int:
-        file.seek(0)
-        for position, data in enumerate(iter(lambda: file.read(_CHUNK_BYTES), b"")):
-            self.put(position, data)
-        return file.tell()
-
-    def file_chunks(self, size_bytes: int) -> Iterator[bytes]:
-        position = 0
-        while size_bytes > 0:
-            data = self.get(position)
-            yield data
-            position, size_bytes = position + 1, size_bytes - len(data)
-
-    def read_file(self, size_bytes: int) -> IO[bytes]:
-        file = io.BytesIO()
-        file.writelines(self.file_chunks(size_bytes))
-        return file
 
     def abandon(self) -> None:
         """Discard it, unless it was kept."""

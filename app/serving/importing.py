@@ -1,11 +1,14 @@
 """Checks a model file from elsewhere, in a child process, before it is stored."""
 
+import shutil
 from collections.abc import Iterator, Sized
+from functools import partial
 from pathlib import Path
 
 import orjson
 from pydantic import ValidationError
 
+from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
 from app.serving.card import About, card_of
 from app.serving.rows import RowReader
@@ -28,7 +31,8 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
         if any(not one or len(one) != len(other) for one, other in _paired_lists(saved, about)):
             raise damaged_model("its scores do not fit together")
         model.predict(model.encoding.encode(table)[0])
-        return card, blob.write_file(file)
+        file.seek(0)
+        return card, write_file(blob, partial(shutil.copyfileobj, file))
 
 
 def _paired_lists(saved: ModelFile, about: About) -> Iterator[tuple[Sized, Sized]]:

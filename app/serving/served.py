@@ -7,6 +7,7 @@ import numpy as np
 
 from app import metrics
 from app.datasets.expectation import Expectation
+from app.registry.blob_files import open_file
 from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.refs import Stored
@@ -36,7 +37,7 @@ class Answers(NamedTuple):
 
 
 def load_stored(database: Database, stored: Stored) -> ModelFile:
-    return load_model(Blob(database, stored.blob_id).read_file(stored.size_bytes))
+    return load_model(open_file(Blob(database, stored.blob_id), stored.size_bytes))
 
 
 def expectation_of(saved: ModelFile) -> Expectation:

@@ -3,7 +3,7 @@
 import io
 import time
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -12,6 +12,7 @@ from app.datasets.expectation import Expectation
 from app.datasets.tasks import open_table
 from app.errors import Conflict, NotFound
 from app.registry import aliases
+from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
 from app.registry.database import LEASE_SECONDS, Database
 from app.registry.records import JobRecord, Json
@@ -110,10 +111,8 @@ class Fitting(Work):
             example=example_row(self._training),
         )
         saved = ModelFile(outcome.algorithm, outcome.model, about.model_dump(mode="json"))
-        file, card = io.BytesIO(), card_of(saved)
-        save_model(saved, file)
-        blob = Blob.begin(self.database, writer=self.job.id)
-        size_bytes = blob.write_file(file)
+        card, blob = card_of(saved), Blob.begin(self.database, writer=self.job.id)
+        size_bytes = write_file(blob, partial(save_model, saved))
         beaten = (
             self._live_version_beaten_by(outcome) if self._order.promote == "if_better" else None
         )

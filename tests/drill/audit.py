@@ -4,6 +4,7 @@ from collections import Counter
 
 import sqlalchemy as sa
 
+from app.registry.blob_files import open_file
 from app.registry.blobs import Blob
 from app.registry.jobs import UNFINISHED
 from app.registry.records import ChunkRecord, DatasetRecord, JobRecord, VersionRecord
@@ -50,7 +51,7 @@ def _check_versions(cluster):
         (version.job_id, version.name, version.version) for version in versions
     )
     for version in versions:
-        load_model(Blob(cluster.database, version.blob_id).read_file(version.size_bytes))
+        load_model(open_file(Blob(cluster.database, version.blob_id), version.size_bytes))
 
 
 def _check_datasets(cluster, workload, load):

@@ -15,6 +15,7 @@ from app.api.routes.models import model_read
 from app.api.schemas import AliasUpdate, ModelRead, MoveRead
 from app.api.uploads import FILE_CONTENT, FILE_SCHEMA, uploaded_file
 from app.registry import aliases
+from app.registry.blob_files import file_chunks
 from app.registry.blobs import Blob
 from app.registry.database import page
 from app.registry.refs import resolve
@@ -60,7 +61,7 @@ def list_alias_moves(
 def download_model(service: CurrentService, ref: Ref) -> Response:
     with service.database.transaction() as session:
         record = resolve(session, ref)
-    chunks = Blob(service.database, record.blob_id).file_chunks(record.size_bytes)
+    chunks = file_chunks(Blob(service.database, record.blob_id), record.size_bytes)
     headers = attachment(f"{record.name}-{record.version}.npz")
     headers["Content-Length"] = str(record.size_bytes)
     # The first is read now, while damage can still be told with a status.
