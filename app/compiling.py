@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from filelock import FileLock
 from llvmlite import binding
 
 import models
+from app import datasets
 from app.children import start_process
+from app.datasets.tasks import warm_up_reading
 from models.core.kernel import CACHE_ROOT
 from models.core.problems import Problem
 from models.core.threads import thread_count
@@ -41,11 +44,11 @@ def compile_kernels() -> None:
 
 
 def _warm_up_on_all_cores(samples: Path) -> None:
-    names = list(models.ALGORITHMS)
-    count = min(thread_count(), len(names))
+    steps: list[Callable[[], None]] = [partial(warm_up, [n], samples) for n in models.ALGORITHMS]
+    steps.append(warm_up_reading)
+    count = min(thread_count(), len(steps))
     compilers = [
-        start_process(partial(warm_up, names[first::count], samples), daemon=True)
-        for first in range(count)
+        start_process(partial(_in_turn, steps[first::count]), daemon=True) for first in range(count)
     ]
     for compiler in compilers:
         compiler.join()
@@ -54,9 +57,15 @@ def _warm_up_on_all_cores(samples: Path) -> None:
             raise Problem("compiling_failed", message)
 
 
+def _in_turn(steps: list[Callable[[], None]]) -> None:
+    for step in steps:
+        step()
+
+
 def _installation() -> str:
     """All that Numba's own cache depends on."""
-    sources = sorted(Path(models.__file__).parent.rglob("*.py"))
+    packages = (Path(package.__path__[0]) for package in (models, datasets))
+    sources = sorted(path for package in packages for path in package.rglob("*.py"))
     texts = [(path, path.read_bytes()) for path in sources]
     machine = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     parts = sys.version, numba.__version__, machine, texts

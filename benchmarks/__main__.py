@@ -4,6 +4,7 @@ import argparse
 import pkgutil
 from importlib import import_module
 
+from app.compiling import compile_kernels
 from benchmarks import suites
 from benchmarks.race import HEADER, run_race
 
@@ -15,6 +16,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the races whose name holds this text")
     parser.add_argument("--cores", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()
+    compile_kernels()
     for name in arguments.suites or known:
         suite = import_module(f"{suites.__name__}.{name}")
         print(f"\n## {name}\n", flush=True)
@@ -28,4 +30,5 @@ def main() -> None:
             suite.main(arguments.only)
 
 
-main()
+if __name__ == "__main__":
+    main()

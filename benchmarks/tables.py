@@ -101,21 +101,20 @@ TEXTS: dict[str, Callable[[], Split]] = {
 
 
 def our_table(cells: Any, *, text: bool = False) -> "Table":
-    """From a frame or a matrix. Columns of strings are categories, or texts with `text`."""
+    """From a frame or a matrix. Columns of strings are categories; with `text`, all are texts."""
     from models.core.table import Coded, Feature, Table
 
     if isinstance(cells, np.ndarray):
         features = [Feature(f"x{column}", "number") for column in range(cells.shape[1])]
         return Table(features, np.ascontiguousarray(cells, np.float64))
+    if text:
+        texts = [cells[name].fillna("").tolist() for name in cells]
+        features = [Feature(name, "text") for name in cells]
+        return Table(features, np.empty((len(cells), 0)), texts=texts)
     numeric = cells.select_dtypes("number")
     others = [cells[name] for name in cells if name not in numeric]
-    features = [
-        Feature(name, "number" if name in numeric else "text" if text else "category")
-        for name in cells
-    ]
+    features = [Feature(name, "number" if name in numeric else "category") for name in cells]
     numbers = np.array(numeric, np.float64, order="C")
-    if text:
-        return Table(features, numbers, texts=[column.fillna("").tolist() for column in others])
     coded = [Coded(c.astype(np.int32), values.tolist()) for c, values in map(pd.factorize, others)]
     return Table(features, numbers, coded)
 

@@ -31,7 +31,8 @@ def _shifted_mnist() -> Split:
 
 def _noise(row_count: int, width: int, query_count: int) -> Split:
     numbers = np.random.default_rng(0).normal(size=(row_count + query_count, width))
-    labels = (numbers[:, 0] > 0).astype(int) + (numbers[:, 1] > 0)
+    # Two classes cannot tie in a vote of five, so the answers show whether the neighbours agree.
+    labels = (numbers[:, 0] + numbers[:, 1] > 0).astype(int)
     return Split(numbers[:row_count], labels[:row_count], numbers[row_count:], labels[row_count:])
 
 
@@ -151,9 +152,7 @@ def _one_at_a_time(prepare: Fit) -> Contender:
 
 _FAISS = {OURS: _ours, "faiss": _peer(_faiss)}
 _FLAT = _FAISS | {"scikit-learn": _peer(_scikit_learn), "intelex": _peer(_intelex)}
-# A flat search of 500,000 rows takes a hundred times as long as these, so faiss sits them out.
-_TREES = {
-    OURS: _ours,
+_TREES = _FAISS | {
     "scikit-learn": _peer(_scikit_learn, np.float64),
     "intelex": _peer(_intelex),
     "SciPy": _peer(_scipy, np.float64),

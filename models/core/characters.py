@@ -104,4 +104,4 @@ def code_points(texts: Sequence[str]) -> tuple[CodePoints, Indices]:
 def words_in(listing: CodePoints) -> list[str]:
     """Words that each end in a space, in the composed form that people type."""
     words = str(listing.data, "utf-32").split(" ")[:-1]
-    return [unicodedata.normalize("NFC", word) for word in words]
+    return [word if word.isascii() else unicodedata.normalize("NFC", word) for word in words]

@@ -38,6 +38,13 @@ class Rows(NamedTuple):
     def take(self, rows: Indices) -> "Rows":
         return Rows(self.numbers[rows], self.categories[rows], take_rows(self.words, rows))
 
+    def between(self, start: int, end: int) -> "Rows":
+        """These rows, with their cells shared and not copied."""
+        starts, columns, values = self.words
+        held = slice(starts[start], starts[end])
+        words = Sparse(starts[start : end + 1] - starts[start], columns[held], values[held])
+        return Rows(self.numbers[start:end], self.categories[start:end], words)
+
 
 class Unseen(NamedTuple):
     """The rows in which a feature holds a category that the model does not know."""

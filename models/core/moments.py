@@ -10,7 +10,8 @@ from models.core.threads import over_chunks
 
 Scale = Literal["minmax", "standard", "none"]
 
-_CHUNK_ROWS = 65_536
+_LEAST_CHUNK_CELLS = 1 << 16
+_MOST_CHUNKS = 16
 
 
 class Moments(NamedTuple):
@@ -68,15 +69,20 @@ def _exact_sums(
 
 
 def moments(numbers: Floats, groups: Codes | None = None, group_count: int = 1) -> Moments:
-    members = np.zeros(len(numbers), np.int32) if groups is None else groups
     shape = (group_count, numbers.shape[1])
+    if not numbers.size:
+        return Moments(*np.zeros((5, *shape)))
+    members = np.zeros(len(numbers), np.int32) if groups is None else groups
+    # A chunk's own sums must cost little beside its rows.
+    parts = min(numbers.size // max(_LEAST_CHUNK_CELLS, 32 * shape[0] * shape[1]), _MOST_CHUNKS)
+    chunk_size = len(numbers) // (1 << (parts // 2).bit_length()) + 1
 
     def extremes(start: int, end: int) -> tuple[Floats, Floats, Floats]:
         found = np.zeros(shape), np.full(shape, np.inf), np.full(shape, -np.inf)
         _extremes(numbers[start:end], members[start:end], *found)
         return found
 
-    counts, lows, highs = zip(*over_chunks(extremes, len(numbers), _CHUNK_ROWS), strict=True)
+    counts, lows, highs = zip(*over_chunks(extremes, len(numbers), chunk_size), strict=True)
     count = np.sum(counts, axis=0)
     low = np.where(count > 0, np.min(lows, axis=0), 0.0)
     high = np.where(count > 0, np.max(highs, axis=0), 0.0)
@@ -86,12 +92,12 @@ def moments(numbers: Floats, groups: Codes | None = None, group_count: int = 1) 
 
     def average(centre: Floats, squared: bool) -> Floats:
         def sums(start: int, end: int) -> Floats:
-            parts = np.zeros((2, *shape))
+            found = np.zeros((2, *shape))
             chunk = numbers[start:end], members[start:end]
-            _exact_sums(*chunk, centre, factor, grid, squared, parts[0], parts[1])
-            return parts
+            _exact_sums(*chunk, centre, factor, grid, squared, found[0], found[1])
+            return found
 
-        coarse, fine = np.sum(over_chunks(sums, len(numbers), _CHUNK_ROWS), axis=0)
+        coarse, fine = np.sum(over_chunks(sums, len(numbers), chunk_size), axis=0)
         return np.asarray((coarse + fine) / np.maximum(count, 1))
 
     half_mean = low / 2 + average(low / 2, False) / factor

@@ -47,7 +47,10 @@ class Vocabulary:
     @staticmethod
     def learn(texts: Sequence[str | None]) -> tuple["Vocabulary", Sparse]:
         listings, places, starts, sizes = zip(*_over_texts(_read, texts), strict=True)
-        tokens, merged = TokenIndex(Tokens.of_listing(np.concatenate(listings))).distinct()
+        tokens = Tokens.of_listing(np.concatenate(listings))
+        merged = np.arange(len(tokens.spans), dtype=np.int32)
+        if len(listings) > 1:
+            tokens, merged = TokenIndex(tokens).distinct()
         words, order = tokens.in_order()
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(order))

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -25,15 +26,36 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "kernel", lambda: setattr(_worker, "busy", True))
+def _helpers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, "kernel")
 
 
 def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` on each item, with results in order. A call from inside `work` stays on its thread."""
     if len(items) < 2 or getattr(_worker, "busy", False) or (threads := thread_count()) < 2:
         return [work(item) for item in items]
-    return list(_pool(threads).map(work, items))
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def take_turns() -> None:
+        _worker.busy = True
+        try:
+            for place in waiting:
+                results[place] = work(items[place])
+        finally:
+            deque(waiting, 0)  # After an error, nothing more is begun.
+            _worker.busy = False
+
+    # The caller works too, so that a short task does not wait for two threads to wake.
+    pool = _helpers(threads - 1)
+    helping = [pool.submit(take_turns) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        take_turns()
+    finally:
+        for helper in helping:
+            if not helper.cancel():
+                helper.result()
+    return [results[place] for place in range(len(items))]
 
 
 def over_chunks(work: Callable[[int, int], Result], count: int, chunk_size: int) -> list[Result]:

@@ -32,6 +32,8 @@ class Ground(NamedTuple):
     spare_rows: Codes
     entries: Indices
     spare: Indices
+    spare_shift: int
+    """1 if `spare` is half as long as `entries`, else 0."""
     limits: Indices
     entry_counts: Codes
     numbers: Floats
@@ -44,6 +46,11 @@ class Ground(NamedTuple):
     safeguards: bool
     min_rows: int
     max_depth: int
+
+
+@inlined_kernel
+def spare_range(ground: Ground, span: tuple[int, int]) -> slice:
+    return slice(span[0] >> ground.spare_shift, span[1] >> ground.spare_shift)
 
 
 @inlined_kernel

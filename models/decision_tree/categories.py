@@ -67,7 +67,13 @@ def split_multiway(
 
 @inner_kernel
 def split_in_two(
-    ground: Ground, scoring: Scoring, tally: Tally, node: Totals, levels: Records, candidate: Record
+    ground: Ground,
+    scoring: Scoring,
+    tally: Tally,
+    node: Totals,
+    levels: Records,
+    spare: Indices,
+    candidate: Record,
 ) -> None:
     """Try each category against the rest, then the subsets that a few orderings offer."""
     first, level_count = candidate["first"], len(levels)
@@ -79,16 +85,14 @@ def split_in_two(
         rate_cut(scoring, node, cut, _CAUTION * np.log2(level_count - 1), candidate)
     if scoring.criterion == ENTROPY_SUM or level_count <= 3:
         return
-    span = first, first + node.rows
+    span = 0, node.rows
     for rank in range(1 if node.class_count == 2 else min(node.class_count, _LEADING_CLASSES + 1)):
         label = (
             _nth_commonest(scoring, tally, node, rank) if rank < _LEADING_CLASSES else _ALL_CLASSES
         )
-        arrange(tally, ground.entries, levels, label, ground.spare)
-        cut, _, _ = sweep(
-            scoring, tally, node, ground.spare, no_gaps, span, _NO_LIMIT, no_cut(node)
-        )
-        bits = _bits_of_subset(ground.spare[cut.start : cut.end], level_count)
+        arrange(tally, ground.entries, levels, label, spare)
+        cut, _, _ = sweep(scoring, tally, node, spare, no_gaps, span, _NO_LIMIT, no_cut(node))
+        bits = _bits_of_subset(spare[cut.start : cut.end], level_count)
         # Pruning cannot tell that a lucky subset was lucky, so one must pay its way here.
         score = node.mass - cut.cost - bits * node.mass_per_bit
         if score > max(candidate["score"] + node.tolerance, -node.tolerance):
@@ -132,7 +136,7 @@ def arrange(tally: Tally, entries: Indices, levels: Records, label: int, arrange
             total += own if label == _ALL_CLASSES else own == label
         level["key"] = total / (level["end"] - level["start"])
     _order_by_key(levels)
-    target = levels[0]["start"]
+    target = 0
     for place in range(len(levels)):
         level = levels[levels[place]["order"]]
         copy_entries(entries[level["start"] : level["end"]], arranged[target:])

@@ -9,7 +9,7 @@ from models.core.arrays import Codes, Flags
 from models.core.contract import Training
 from models.core.kernel import borrowing_kernel
 from models.core.threads import spread, thread_count
-from models.decision_tree.candidates import CANDIDATE, Ground, choose
+from models.decision_tree.candidates import CANDIDATE, Ground, choose, spare_range
 from models.decision_tree.categories import LEVEL
 from models.decision_tree.columns import Columns, feature_of_each_column
 from models.decision_tree.criteria import CRITERIA, Scoring, scoring_for
@@ -70,10 +70,13 @@ def grow(
         progress(1 - waiting["row_count"].sum() / row_count)
         finished, waiting = _round(ground, scoring, benches, waiting, budget)
         grown += finished
+    rows = ground.rows
+    del ground, scoring, benches  # Their memory is better spent on the nodes.
     nodes = _joined(grown)
+    del grown
     # Sorting by place leaves no trace of which thread grew what.
     order = np.argsort(nodes["depth"] * np.int64(row_count) + nodes["first_row"])
-    return Growth(nodes.take(order), ground.rows, candidates)
+    return Growth(nodes.take(order), rows, candidates)
 
 
 def _round(
@@ -101,11 +104,16 @@ def _joined(parts: list[Records]) -> Records:
 def _new_ground(training: Training, columns: Columns, kept: Flags, params: TreeParams) -> Ground:
     encoding, rows = training.encoding, np.flatnonzero(kept).astype(np.int32)
     features = feature_of_each_column(encoding)
+    # A binary split sets aside half of a node's entries at most; a category takes one a row.
+    is_halved = params.splits == "binary" and (
+        not encoding.levels or columns.entry_counts.min() > 1
+    )
     return Ground(
         rows=rows,
         spare_rows=np.empty_like(rows),
         entries=columns.entries,
-        spare=np.empty_like(columns.entries),
+        spare=np.empty(len(columns.entries) >> is_halved, np.int64),
+        spare_shift=int(is_halved),
         limits=columns.limits,
         entry_counts=columns.entry_counts,
         numbers=training.rows.numbers,
@@ -162,7 +170,8 @@ def _grow(
         count = survey(ground, scoring, tally, totals, span, bench.levels, candidates)
         if count:
             best = candidates[choose(ground, scoring.criterion, totals, candidates[:count])]
-            assign_branches(ground, tally, rows, best, bench.levels, bench.branches, node)
+            spare = ground.spare[spare_range(ground, span)]
+            assign_branches(ground, tally, rows, best, bench.levels, spare, bench.branches, node)
             children = bench.stack[height : height + node["branch_count"]]
             partition(ground, node, span, bench.branches, children)
             height += len(children)

@@ -33,6 +33,7 @@ def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
     del columns
     tree = tree_of_growth(growth, training, params)
     root_gains, plain_weights = _root_gains(growth, params, tree.weights[0]), tree.class_weights
+    del growth
     if params.safeguards:
         tree = favour_rare_class(tree)
     if strength:

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.kernel import inlined_kernel, inner_kernel
-from models.decision_tree.candidates import Ground, is_category
+from models.decision_tree.candidates import Ground, is_category, spare_range
 from models.decision_tree.categories import arrange, find_levels
 from models.decision_tree.columns import LOWER, ROW_MASK, UPPER, copy_entries
 from models.decision_tree.sweep import Record, Records, Tally
@@ -37,6 +37,7 @@ def assign_branches(
     rows: Codes,
     candidate: Record,
     levels: Records,
+    spare: Indices,
     branches: Codes,
     node: Record,
 ) -> None:
@@ -55,10 +56,10 @@ def assign_branches(
                 _assign(entries, levels[place]["start"], levels[place]["end"], branch, branches)
         else:
             if ordered_by >= 0:
-                arrange(tally, entries, levels, ordered_by, ground.spare)
+                arrange(tally, entries, levels, ordered_by, spare)
             # The first branch lists its categories: a single one, or those with fewer rows.
             branch = int(ordered_by >= 0 and 2 * (end - start) > len(rows))
-            source = ground.spare if ordered_by >= 0 else entries
+            source = spare if ordered_by >= 0 else entries
             _assign_cut(source, rows, start, end, branch, branches)
     else:
         # The first branch takes the lower values; gaps that stand alone take the second.
@@ -105,7 +106,12 @@ def partition(
     ground: Ground, parent: Record, span: tuple[int, int], branches: Codes, children: Records
 ) -> None:
     """Fill in the children, keeping the order of rows and entries within each."""
-    rows, spare_rows, entries, spare = ground.rows, ground.spare_rows, ground.entries, ground.spare
+    rows, spare_rows, entries, spare = (
+        ground.rows,
+        ground.spare_rows,
+        ground.entries,
+        ground.spare[spare_range(ground, span)],
+    )
     first_row, (start, end) = parent["first_row"], span
     for branch in range(len(children)):
         child = children[branch]
@@ -119,7 +125,8 @@ def partition(
     for branch in range(len(children)):
         longest = branch if children[branch]["end"] > children[longest]["end"] else longest
     # The child with the most entries comes first, so that the fewest have to be set aside.
-    next_entry = start + children[longest]["end"]
+    kept = children[longest]["end"]
+    next_entry, aside = start + kept, spare[: end - start - kept]
     for branch in range(len(children)):
         child = children[branch]
         child["start"] = start if branch == longest else next_entry
@@ -132,24 +139,28 @@ def partition(
         child["first_row"] -= 1
         rows[child["first_row"]] = spare_rows[place]
 
-    kept = _set_aside(entries[start:end], spare[start:end], branches, longest)
+    _set_aside(entries[start:end], aside, branches, longest)
     children[longest]["end"] += kept
     if len(children) == 2:
-        copy_entries(spare[start : end - kept], entries[start + kept : end])
+        copy_entries(aside, entries[start + kept : end])
         children[1 - longest]["end"] = end
         return
-    for entry in spare[start : end - kept]:
+    for entry in aside:
         child = children[branches[entry & ROW_MASK]]
         entries[child["end"]] = entry
         child["end"] += 1
 
 
 @inlined_kernel
-def _set_aside(entries: Indices, spare: Indices, branches: Codes, staying: int) -> int:
-    """Close up one branch's entries and move the others to `spare`, with no jump to mispredict."""
+def _set_aside(entries: Indices, aside: Indices, branches: Codes, staying: int) -> None:
+    """Close up one branch's entries and move the others to `aside`, with no jump to mispredict."""
+    last = len(entries)
+    while last and branches[entries[last - 1] & ROW_MASK] == staying:
+        last -= 1
+    # Past the last entry that leaves, a write to `aside` would reach another thread's.
     kept = np.uint64(0)
-    for position in range(len(entries)):
+    for position in range(last):
         entry = entries[position]
-        entries[kept] = spare[np.uint64(position) - kept] = entry
+        entries[kept] = aside[np.uint64(position) - kept] = entry
         kept += np.uint64(branches[entry & ROW_MASK] == staying)
-    return int(np.int64(kept))
+    copy_entries(entries[last:], entries[last - len(aside) :])

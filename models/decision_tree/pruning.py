@@ -8,11 +8,16 @@ from models.core.arrays import Flags, Floats, Indices
 from models.core.kernel import kernel
 from models.decision_tree.tree import Tree
 
+_CHUNK_NODES = 8192
+
 
 def leaves_at(tree: Tree, pruning: str, strength: float) -> Flags:
     """The nodes that become leaves, and all those below them."""
     if pruning == "pessimistic":
-        costs = tree.weights * _worst_error_rates(tree.errors / tree.weights, tree.rows, strength)
+        costs, rows = tree.errors / tree.weights, tree.rows
+        for start in range(0, len(tree), _CHUNK_NODES):
+            part = slice(start, start + _CHUNK_NODES)
+            costs[part] = tree.weights[part] * _worst_error_rates(costs[part], rows[part], strength)
     else:
         costs = tree.errors + strength
     leaves = np.empty(len(tree), np.bool_)

@@ -29,7 +29,7 @@ def fingerprints(rows: Rows) -> Hashes:
     factors = np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64) | np.uint64(1)
 
     def chunk(start: int, end: int) -> Hashes:
-        return np.asarray(_mixed(_cells(rows.take(np.arange(start, end)))) @ factors)
+        return np.asarray(_mixed(_cells(rows.between(start, end))) @ factors)
 
     return np.concatenate(over_chunks(chunk, rows.size, _CHUNK_CELLS // width + 1))
 

@@ -15,6 +15,7 @@ from models.core.labels import Label
 from models.core.learnt import Learnt
 from models.core.problems import damaged_model
 from models.core.sparse import Sparse
+from models.core.threads import over_chunks
 from models.core.views import ClusterMap
 from models.kmeans.bounds import nearest_centres
 from models.kmeans.explanation import Explainer
@@ -25,6 +26,7 @@ from models.kmeans.silhouette import SILHOUETTE_ROWS, Silhouette
 from models.kmeans.space import FARTHEST, Space, scale_numbers, sparse_blocks
 
 _FEW_ROWS = 64
+_CHUNK_CELLS = 1 << 17
 
 
 class KMeansStructure(TypedDict):
@@ -99,9 +101,7 @@ class KMeansModel(Clusterer):
     def predict(self, rows: Rows) -> Predictions:
         count, space, centres = rows.size, self._space, self._centres
         if count > _FEW_ROWS:
-            points = space.points(rows)
-            labels = nearest_centres(points, centres)[0]
-            return Predictions(labels, np.sqrt(own_squares(points, centres, labels))[:, None])
+            return self._predict_many(rows)
         found = Predictions(np.empty(count, np.int32), np.empty((count, 1)))
         words = space.weighted_words(rows)
         _predict_few(
@@ -113,6 +113,18 @@ class KMeansModel(Clusterer):
             *centres,
             *found,
         )
+        return found
+
+    def _predict_many(self, rows: Rows) -> Predictions:
+        found = Predictions(np.empty(rows.size, np.int32), np.empty((rows.size, 1)))
+
+        def place(start: int, end: int) -> None:
+            points = self._space.points(rows.between(start, end))
+            labels = found.labels[start:end] = nearest_centres(points, self._centres)[0]
+            found.scores[start:end, 0] = np.sqrt(own_squares(points, self._centres, labels))
+
+        # A chunk's scaled copy stays in the cache.
+        over_chunks(place, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
         return found
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Indices
 from models.core.encoding import Rows
-from models.core.sparse import Sparse
 from models.core.threads import over_chunks
 from models.knn.bits import Bits
 from models.knn.copies import find_copies, no_copies
@@ -63,10 +62,7 @@ class Search:
             return self._at_once(queries, positions, read, capacity)
 
         def chunk(start: int, end: int) -> Answers:
-            starts, columns, values = queries.words
-            words = Sparse(starts[start : end + 1], columns, values)
-            part = Rows(queries.numbers[start:end], queries.categories[start:end], words)
-            return self._at_once(part, positions[start:end], read, capacity)
+            return self._at_once(queries.between(start, end), positions[start:end], read, capacity)
 
         # Enough chunks for every core, and none whose lists take much memory.
         size = min(max(-(-count // 8), 128), 1024, 1 + _CHUNK_ENTRIES // capacity)
