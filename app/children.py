@@ -4,6 +4,7 @@ Each has a plain pipe of its own. The standard pools share locks and both ends o
 their processes, so they hang when one is killed halfway through a reply.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 _WATCH_SECONDS = 0.3
 _IDLE_MEMORY_BYTES = 600 << 20
 _NICENESS = 10
+_OBJECTS_PER_COLLECTION = 50_000
 # Otherwise glibc hands each part's buffers back to the system, and faults them in again.
 _ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "67108864"}
 
@@ -71,6 +73,9 @@ def _answer_calls(pipe: Connection, log_level: str, prepare: Callable[[], None])
     os.nice(_NICENESS)
     configure_logs(log_level)
     _outcome(prepare)
+    # Readers make millions of small objects, and each collection would walk the libraries too.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with suppress(EOFError, OSError):
         while True:
             pipe.send(_outcome(pipe.recv()))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import typer
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def _plain(value: object) -> str:
     """Users' text must not steer the terminal."""
     text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-    return _CONTROL.sub(" ", text)
+    return text if text.isprintable() else _CONTROL.sub(" ", text)
 
 
 def say(text: str = "") -> None:
@@ -37,8 +37,14 @@ def show_warnings(reply: dict[str, Any]) -> None:
 def show_table(titles: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     lines = [[title.replace("_", " ").upper() for title in titles]]
     lines += [[*map(_plain, row)] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    typer.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
+    columns = map(_padded, zip(*lines, strict=True))
+    typer.echo("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+
+
+def _padded(column: Sequence[str]) -> list[str]:
+    widths = [*map(len if "".join(column).isascii() else cell_len, column)]
+    widest = max(widths)
+    return [cell + " " * (widest - width) for cell, width in zip(column, widths, strict=True)]
 
 
 def show_items(items: Iterable[dict[str, Any]], *fields: str) -> None:

@@ -172,13 +172,15 @@ def exact_number(text: str, value: float) -> int | float:
 
 def literals(texts: Sequence[str], decimal: DecimalMark) -> list[Label]:
     """Numbers and booleans as such, wherever that keeps apart what the text keeps apart."""
-    values = read_numbers(pl.Series(texts, dtype=pl.String), decimal, ()).values.tolist()
+    values = read_numbers(pl.Series(texts, dtype=pl.String), decimal, ()).values
+    # Python and Polars spell the smallest floats differently, and parts are written by both.
+    spellings = pl.Series(values).cast(pl.String)
     labels: list[Label] = []
-    for text, value in zip(texts, values, strict=True):
+    for text, value, spelling in zip(texts, values.tolist(), spellings, strict=True):
         number = exact_number(text, value)
         if isinstance(number, int) and not re.match(r"0[0-9]", text):
             labels.append(number)
-        elif np.isfinite(value) and repr(value) == text.replace(decimal, "."):
+        elif np.isfinite(value) and text.replace(decimal, ".") in (repr(value), spelling):
             labels.append(value)
         else:
             labels.append({"true": True, "false": False}.get(text, text))

@@ -1,12 +1,13 @@
 """The stored form of a run of rows. It keeps each cell's text, so a column can be typed again.
 
-One line of JSON; the words, a line each; then each column's cell codes, little-endian and in the
-narrowest unsigned type that holds them.
+One line of JSON; the words, a line each; then each column, little-endian: cell codes in the
+narrowest unsigned type that holds them, or floats that never were text. Another part with more
+columns of the same rows may follow.
 """
 
 import csv
 import io
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -14,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 import orjson
 import polars as pl
+from numpy.typing import NDArray
 
 from app.datasets import cell_codes
 from app.datasets.cell_codes import EMPTY, FORM_BITS, FORM_MASK, WORD, Bytes, CellCodes
@@ -29,10 +31,10 @@ _NO_CELL = pl.Series([None], dtype=pl.String)
 
 
 class Part:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, start: int = 0) -> None:
         self.data = data
-        form_end = data.index(b"\n")
-        self.form: dict[str, Any] = orjson.loads(data[:form_end])
+        form_end = data.index(b"\n", start)
+        self.form: dict[str, Any] = orjson.loads(data[start:form_end])
         self.row_count: int = self.form["rows"]
         self.text_bytes: int = self.form["text_bytes"]
         self.decimal: DecimalMark = self.form["decimal"]
@@ -40,17 +42,19 @@ class Part:
         self.width = len(self._word_counts)
         self._word_starts = list(accumulate(self._word_counts, initial=0))
         self._words = np.frombuffer(data, np.uint8, self.form["word_bytes"], form_end + 1)
-        self._columns, start = [], form_end + 1 + len(self._words)
-        for size in self.form["code_bytes"]:
-            self._columns.append(np.frombuffer(data, f"<u{size}", self.row_count, start))
-            start += self.row_count * size
+        self._columns: list[NDArray[Any]] = []
+        self.end = form_end + 1 + len(self._words)
+        for kind in self.form["types"]:
+            self._columns.append(np.frombuffer(data, kind, self.row_count, self.end))
+            self.end += self._columns[-1].nbytes
 
     @classmethod
-    def of(cls, packed: Packed, **notes: object) -> Self:
+    def of(cls, packed: Packed, floats: Sequence[Floats] = (), **notes: object) -> Self:
         columns = [
             codes.astype(np.min_scalar_type(largest).newbyteorder("<"))
             for codes, largest in zip(packed.codes, packed.codes.max(axis=1).tolist(), strict=True)
         ]
+        columns += [values.astype("<f8") for values in floats]
         form = {
             "rows": packed.codes.shape[1],
             "text_bytes": packed.text_bytes,
@@ -58,8 +62,8 @@ class Part:
             "quote": packed.quote,
             "decimal": packed.decimal,
             "word_bytes": len(packed.words),
-            "word_counts": packed.word_counts.tolist(),
-            "code_bytes": [codes.itemsize for codes in columns],
+            "word_counts": packed.word_counts.tolist() + [0] * len(floats),
+            "types": [column.dtype.str for column in columns],
             **notes,
         }
         pieces = (array.data for array in (packed.words, *columns))
@@ -72,16 +76,21 @@ class Part:
         return cls.of(pack(output.getvalue().encode(), width))
 
     @classmethod
-    def of_frame(cls, frame: pl.DataFrame, **notes: object) -> Self:
+    def of_frame(cls, frame: pl.DataFrame, floats: Sequence[Floats] = (), **notes: object) -> Self:
         output = io.BytesIO()
         frame.write_csv(output, include_header=False)
-        return cls.of(pack(output.getvalue(), frame.width), **notes)
+        return cls.of(pack(output.getvalue(), frame.width), floats, **notes)
 
     @cached_property
     def columns(self) -> list[Cells]:
         """Every column: as floats where that hides nothing about its type, else as text."""
         everything = range(self.width)
         return list(self.read(everything, everything, DEFAULT_MISSING).values())
+
+    @cached_property
+    def all_words(self) -> pl.Series:
+        """Those of the first column, then those of the next."""
+        return _lines(self._words, self.form["delimiter"], self.form["quote"])
 
     def floats_follow(self, place: int, decimal: DecimalMark, missing: Sequence[str]) -> bool:
         """Whether a column's floats in `columns` are right under these rules."""
@@ -100,43 +109,45 @@ class Part:
         """Some columns as text, with each decimal listed once."""
         distinct, rows = {}, {}
         for place in positions:
-            codes = self._codes(place)
-            if (codes & FORM_MASK).min() < EMPTY:
-                codes, rows[place] = np.unique(codes, return_inverse=True)
-            distinct[place] = codes
+            column = self._column(place)
+            if column.dtype == float or (column & FORM_MASK).min() < EMPTY:
+                column, rows[place] = np.unique(column, return_inverse=True)
+            distinct[place] = column
         found = self._spelt(distinct)
         return found | {p: Words(found[p].values, found[p].places[rows[p]]) for p in rows}
 
     def texts(self, positions: Sequence[int], rows: slice = slice(None)) -> list[pl.Series]:
-        found = self._spelt({place: self._codes(place)[rows] for place in positions})
+        found = self._spelt({place: self._column(place)[rows] for place in positions})
         return [found[place].cells() for place in positions]
 
-    def _spelt(self, columns: dict[int, CellCodes]) -> dict[int, Words]:
-        decimals = {place: codes & FORM_MASK < EMPTY for place, codes in columns.items()}
+    def _column(self, place: int) -> NDArray[Any]:
+        # JSON rows may bring new keys after this part was written.
+        if place >= self.width:
+            return np.full(self.row_count, EMPTY)
+        column = self._columns[place]
+        return column.astype(np.int64 if column.dtype.kind == "u" else np.float64)
+
+    def _spelt(self, columns: dict[int, NDArray[Any]]) -> dict[int, Words]:
+        found = {
+            place: Words(
+                pl.Series(values, nan_to_null=True).cast(pl.String), np.arange(len(values))
+            )
+            for place, values in columns.items()
+            if values.dtype == float
+        }
+        decimals = {p: codes & FORM_MASK < EMPTY for p, codes in columns.items() if p not in found}
         written = self._written([columns[place][chosen] for place, chosen in decimals.items()])
-        found = {}
-        for (place, codes), texts in zip(columns.items(), written, strict=True):
-            values = self._words_of(place)
+        for (place, chosen), texts in zip(decimals.items(), written, strict=True):
+            codes, values = columns[place], self._words_of(place)
             places = codes >> FORM_BITS
             if len(texts):
-                places[decimals[place]] = np.arange(len(values), len(values) + len(texts))
+                places[chosen] = np.arange(len(values), len(values) + len(texts))
                 values = values.append(texts)
             if (is_empty := codes == EMPTY).any():
                 places[is_empty] = len(values)
                 values = values.append(_NO_CELL)
             found[place] = Words(values, places)
         return found
-
-    def _codes(self, place: int) -> CellCodes:
-        # JSON rows may bring new keys after this part was written.
-        if place >= self.width:
-            return np.full(self.row_count, EMPTY)
-        return self._columns[place].astype(np.int64)
-
-    @cached_property
-    def all_words(self) -> pl.Series:
-        """Those of the first column, then those of the next."""
-        return _lines(self._words, self.form["delimiter"], self.form["quote"])
 
     def _words_of(self, place: int) -> pl.Series:
         count = self._word_counts[place] if place < self.width else 0
@@ -155,14 +166,17 @@ class Part:
         found: dict[int, Floats] = {}
         mixed: dict[int, tuple[Indices, Indices]] = {}
         for place in positions:
-            codes = self._codes(place)
+            column = self._column(place)
+            if column.dtype == float:
+                found[place] = column
+                continue
             if self._word_counts[place]:
-                forms = codes & FORM_MASK
+                forms = column & FORM_MASK
                 if forms.min() >= EMPTY:
                     continue
                 rows = np.flatnonzero(forms == WORD)
-                mixed[place] = rows, codes[rows] >> FORM_BITS
-            cell_codes.decode(codes, found.setdefault(place, np.empty(len(codes))))
+                mixed[place] = rows, column[rows] >> FORM_BITS
+            cell_codes.decode(column, found.setdefault(place, np.empty(len(column))))
         if mixed:
             # All at once, since each call to Polars costs as much as thousands of cells.
             words = pl.concat([self._words_of(place) for place in mixed], rechunk=True)
@@ -173,6 +187,16 @@ class Part:
                 if not is_plain[start:end].all():
                     del found[place]
         return found
+
+
+def side_by_side(data: bytes, positions: Iterable[int]) -> Iterator[tuple[Part, dict[int, int]]]:
+    """Each part in the data, with the place in it of each of these columns that it holds."""
+    part, left = Part(data), {position: position for position in positions}
+    while part.end < len(data):
+        yield part, {position: place for position, place in left.items() if place < part.width}
+        left = {p: place - part.width for p, place in left.items() if place >= part.width}
+        part = Part(data, part.end)
+    yield part, left
 
 
 def _lines(text: Bytes, delimiter: str = ";", quote: str | None = None) -> pl.Series:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -11,27 +12,24 @@ from app.datasets.intake import Block, Heading, Intake
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.parts import Part
 from app.datasets.survey import Survey, unique_names
-from models.core.labels import MISSING, label_text
+from models.core.labels import label_text
 from models.core.table import Coded
 
 
 def with_columns(data: bytes, new: Mapping[str, NDArray[Any] | Coded]) -> bytes:
-    """A stored part with more columns: arrays of numbers, or labels."""
-    part = Part(data)
-    columns, added = part.texts(range(part.width)), []
-    for name, values in new.items():
-        if isinstance(values, Coded):
-            texts = pl.Series([*map(label_text, values.values), None], dtype=pl.String)
-            columns.append(texts.gather(values.codes).set(pl.Series(values.codes == MISSING), None))
-            all_strings = all(isinstance(value, str) for value in values.values)
-            added.append([name, "category", "strings" if all_strings else "typed"])
-        else:
-            columns.append(pl.Series(values, nan_to_null=True))
-            added.append([name, "number", "typed"])
+    """A stored part with more columns: one of labels or whole numbers, then some of floats."""
+    (name, first), *others = new.items()
+    heading = [name, "number", "typed"]
+    if isinstance(first, Coded):
+        all_strings = all(isinstance(value, str) for value in first.values)
+        heading = [name, "category", "strings" if all_strings else "typed"]
+        cells = pl.Series([*map(label_text, first.values)], dtype=pl.String).gather(first.codes)
+    else:
+        cells = pl.Series(first)
+    added = [heading, *([name, "number", "typed"] for name, _ in others)]
+    floats = [np.asarray(values) for _, values in others]
     # The new columns go first, where their position is the same in parts of any width.
-    ordered = columns[len(columns) - len(new) :] + columns[: len(columns) - len(new)]
-    frame = pl.DataFrame({str(place): cells for place, cells in enumerate(ordered)})
-    return Part.of_frame(frame, added=added).data
+    return Part.of_frame(cells.to_frame(), floats, added=added).data + data
 
 
 def describe_scored(source: Description, parts: Iterable[bytes]) -> Description:
@@ -42,9 +40,7 @@ def describe_scored(source: Description, parts: Iterable[bytes]) -> Description:
     for data, rows in zip(parts, source.part_rows, strict=True):
         part = Part(data)
         intake.headings = intake.headings or [Heading(*added) for added in part.form["added"]]
-        found = part.texts(range(len(intake.headings)))
-        frame = pl.DataFrame({str(place): cells for place, cells in enumerate(found)})
-        survey.add(Block(Part.of_frame(frame), range(rows)))
+        survey.add(Block(part, range(rows)))
     added = survey.describe().columns
     scored = source.model_copy(deep=True, update={"warnings": []})
     for column in scored.columns:

@@ -1,5 +1,6 @@
 """A stored dataset as JSON rows, as a table for a model, or as CSV."""
 
+import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
@@ -11,7 +12,7 @@ from app.datasets.columns import CategoryColumn, FigureColumn, TextColumn, json_
 from app.datasets.csv_output import FORMULA, SIGNED_NUMBER, csv_bytes
 from app.datasets.description import CellRules, Description
 from app.datasets.options import DecimalMark
-from app.datasets.parts import Part
+from app.datasets.parts import side_by_side
 from app.datasets.pipeline import ahead
 from models.core.labels import Label
 from models.core.problems import Notice
@@ -101,13 +102,11 @@ class StoredTable:
         parts, _ = self._span(parts)
         if parts.start == 0:
             yield csv_bytes(list(self._columns))
-        cell = pl.all()
-        is_formula = cell.str.contains(FORMULA) & ~cell.str.contains(SIGNED_NUMBER)
-        as_text = pl.when(is_formula).then(cell.str.replace("^", "'")).otherwise(cell)
         for index in parts:
-            frame = pl.DataFrame({str(n): cells for n, cells in enumerate(self._texts(index))})
-            text = frame.select(as_text).write_csv(include_header=False, line_terminator="\r\n")
-            yield text.encode()
+            texts, file = self._texts(index, for_spreadsheet=True), io.BytesIO()
+            frame = pl.DataFrame({str(n): cells for n, cells in enumerate(texts)})
+            frame.write_csv(file, include_header=False, line_terminator="\r\n")
+            yield file.getvalue()
 
     def _rules(self, name: str) -> CellRules:
         return (self._columns.get(name) or self.description.column(name)).rules
@@ -117,18 +116,33 @@ class StoredTable:
             parts = range(len(self.description.part_rows))
         return parts, sum(self.description.part_rows[index] for index in parts)
 
-    def _texts(self, index: int, rows: slice = slice(None)) -> list[pl.Series]:
+    def _texts(
+        self, index: int, rows: slice = slice(None), *, for_spreadsheet: bool = False
+    ) -> list[pl.Series]:
         positions = [column.rules.position for column in self._columns.values()]
-        return Part(self._get_part(index)).texts(positions, rows)
+        found: dict[int, pl.Series] = {}
+        for part, places in side_by_side(self._get_part(index), positions):
+            if for_spreadsheet:
+                part.all_words = _without_formulas(part.all_words)
+            found.update(zip(places, part.texts([*places.values()], rows), strict=True))
+        return [found[position] for position in positions]
 
     def _fill(
         self, columns: list[tuple[int, _Column]], marks: dict[int, DecimalMark], parts: range
     ) -> None:
         def read(data: bytes) -> dict[int, Cells]:
-            part = Part(data)
-            plain = {place for place, mark in marks.items() if mark == part.decimal}
-            return part.read({place for place, _ in columns}, plain, self._missing)
+            found: dict[int, Cells] = {}
+            for part, places in side_by_side(data, (position for position, _ in columns)):
+                plain = {place for p, place in places.items() if marks.get(p) == part.decimal}
+                cells = part.read(places.values(), plain, self._missing)
+                found.update(zip(places, cells.values(), strict=True))
+            return found
 
         for index, found in zip(parts, ahead(read, map(self._get_part, parts)), strict=True):
             for position, column in columns:
                 column.add(found[position], self._starts[index] - self._starts[parts.start])
+
+
+def _without_formulas(words: pl.Series) -> pl.Series:
+    is_formula = words.str.contains(FORMULA) & ~words.str.contains(SIGNED_NUMBER)
+    return words.str.replace("^", "'").zip_with(is_formula, words) if is_formula.any() else words

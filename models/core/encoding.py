@@ -103,7 +103,7 @@ class Encoding:
 
     def shown_number(self, column: int, value: float) -> float | str | None:
         """A value of `Rows.numbers` as the user would send it."""
-        if np.isnan(value):
+        if value != value:
             return None
         if self.number_features[column].type == "date":
             return iso_from_seconds(float(value))

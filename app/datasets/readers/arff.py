@@ -68,7 +68,7 @@ def _row(number: int, line: str, zeros: Row) -> Row:
     values = _VALUE.findall(line)[:-1] if has_quotes else line.removesuffix(",").split(",")
     if len(values) != len(zeros):
         raise _invalid(number, f"has {len(values)} values for {len(zeros)} attributes")
-    return list(map(_value, values))
+    return list(map(_value, values)) if has_quotes or "?" in line else values
 
 
 def _value(text: str) -> str:

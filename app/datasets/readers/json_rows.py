@@ -4,9 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+from types import NoneType
 from typing import Any
+
+import polars as pl
 
 from app.datasets import parts
 from app.datasets.intake import Block, Heading, Intake
@@ -20,6 +23,7 @@ _SPACE = re.compile(r"\s*")
 _ARRAY_OF_ROWS = re.compile(r'\s*(\{\s*"rows"\s*:\s*)?\[\s*(?=[\[{\]])')
 _AFTER_ROW = re.compile(r"\s*(?:,\s*)?")
 _CELL_BYTES = 16
+_SPELT_AS_JSON = (bool, list, dict)
 
 
 def read_json(path: Path, intake: Intake) -> Iterator[Block]:
@@ -123,6 +127,12 @@ def _is_header(head: list[Any], intake: Intake) -> bool:
     return all_words and any(isinstance(cell, int | float) for cell in head[1])
 
 
+def _text(value: Any) -> str | None:
+    if isinstance(value, _SPELT_AS_JSON):
+        return json.dumps(value, ensure_ascii=False)
+    return None if value is None else str(value)
+
+
 class _Table:
     def __init__(self, intake: Intake, first: Any) -> None:
         self.row_count = 0
@@ -143,9 +153,9 @@ class _Table:
         columns = self._keyed(rows) if self._kind is dict else list(zip(*rows, strict=True))
         if not columns:
             raise Problem("invalid_rows", "The rows hold no values.", ["rows", self.row_count])
-        texts = map(self._cells, columns, self._intake.headings)
         try:  # JSON can spell half a character, in a value or in a key.
-            part = Part.of_rows(zip(*texts, strict=True), len(columns))
+            cells = map(self._cells, columns, self._intake.headings)
+            part = Part.of_frame(pl.DataFrame({str(n): series for n, series in enumerate(cells)}))
             "".join(heading.name for heading in self._intake.headings).encode()
         except UnicodeError as error:
             raise undecodable(error, None) from None
@@ -171,7 +181,7 @@ class _Table:
                 )
 
     def _keyed(self, rows: list[dict[str, Any]]) -> list[Any]:
-        if dict in set(map(type, chain.from_iterable(map(dict.values, rows)))):
+        if dict in map(type, chain.from_iterable(map(dict.values, rows))):
             rows = [dict(self._flattened(row, "", 1)) for row in rows]
         for key, count in Counter(chain.from_iterable(rows)).items():
             if key not in self._key_counts:
@@ -179,7 +189,7 @@ class _Table:
             self._key_counts[key] = self._key_counts.get(key, 0) + count
         self._intake.check_width(len(self._key_counts))
         self._intake.check_unpacked(len(self._key_counts) * len(rows) * _CELL_BYTES)
-        return [[row.get(key) for row in rows] for key in self._key_counts]
+        return [[*map(dict.get, rows, repeat(key))] for key in self._key_counts]
 
     def _flattened(self, row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
         self._check_depth(depth)
@@ -189,22 +199,17 @@ class _Table:
             else:
                 yield prefix + key, value
 
-    def _cells(self, values: Any, heading: Heading) -> Any:
-        kinds = set(map(type, values))
+    def _cells(self, values: Any, heading: Heading) -> pl.Series:
+        kinds = set(map(type, values)) - {NoneType}
         if kinds & {bool, int, float}:
             heading.origin = "typed"
-        if not kinds & {bool, list, dict}:
-            return values
-        level, depth = values, 1
+        if kinds in ({float}, {str}):
+            return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.String)
+        level, depth = values if kinds & {list, dict} else (), 1
         while level := [value for value in level if isinstance(value, list | dict)]:
             self._check_depth(depth := depth + 1)
             level = [*chain.from_iterable(v.values() if isinstance(v, dict) else v for v in level)]
-        return [
-            json.dumps(value, ensure_ascii=False)
-            if isinstance(value, bool | list | dict)
-            else value
-            for value in values
-        ]
+        return pl.Series([*map(_text, values)], dtype=pl.String)
 
     def _check_depth(self, depth: int) -> None:
         self._intake.limits.enforce("max_json_depth", depth, "The depth of the JSON")

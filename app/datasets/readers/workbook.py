@@ -16,6 +16,8 @@ from models.core.labels import label_text
 from models.core.problems import Problem
 from models.core.wording import hint, listed, shown
 
+_NOT_TEXT = (bool, float)
+
 
 def is_workbook(archive: ZipFile) -> bool:
     names = set(archive.namelist())
@@ -97,4 +99,6 @@ def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
 
 
 def _text(cell: object, decimal: str) -> str:
-    return label_text(cell).replace(".", decimal) if isinstance(cell, bool | float) else str(cell)
+    if isinstance(cell, float) and not cell.is_integer():
+        return repr(cell).replace(".", decimal)
+    return label_text(cell) if isinstance(cell, _NOT_TEXT) else str(cell)

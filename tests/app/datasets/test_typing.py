@@ -203,3 +203,8 @@ def test_json_numbers_may_be_strings():
 def test_whole_labels_from_a_file_are_integers():
     labels = column(["1", "1.0", "2.000000e+00", ""]).labels("x")
     assert (decoded(labels), labels.values) == ([1, 1, 2, None], [1, 2])
+
+
+def test_float_labels_keep_their_type_however_small():
+    labels = [1e-5, 1.5e-7, 0.25, 1.5e22]
+    assert decoded(read_rows([{"y": label} for label in labels]).labels("y")) == labels
