@@ -1,10 +1,12 @@
 """Files on their way to disk, sent as the body or in a form."""
 
+import asyncio
 import tempfile
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from fastapi import Request
 from python_multipart import MultipartParser
@@ -13,6 +15,7 @@ from python_multipart.multipart import parse_options_header
 
 from app.api.bodies import limit_silence
 from app.api.call import Call
+from app.datasets.arrival import arriving
 from app.errors import Malformed
 from models.core.problems import Problem
 
@@ -25,32 +28,70 @@ FILE_CONTENT = {
 }
 
 
+_Write = Callable[[bytes | memoryview], None]
+
+_HEAD_BYTES = 8 << 20
+_HEAD_SECONDS = 0.2
+
+
 class Upload(NamedTuple):
     path: Path
-    name: str | None
+    name: asyncio.Task[str | None]
+    """Done once the file is whole; it raises if the request was cut short or is at fault."""
+
+
+@asynccontextmanager
+async def arriving_file(call: Call) -> AsyncIterator[Upload]:
+    """The multipart `file`, or else the body, in a temporary file that may still be growing.
+
+    A slow one is waited for, since it would keep a reader from other work.
+    """
+    limit_silence(call)
+    may_begin, deadline = asyncio.Event(), time.monotonic() + _HEAD_SECONDS
+    with tempfile.NamedTemporaryFile(dir=call.service.scratch) as file:
+
+        def write(data: bytes | memoryview) -> None:
+            file.write(data)
+            if time.monotonic() < deadline and file.tell() > _HEAD_BYTES:
+                may_begin.set()
+
+        async def receive() -> str | None:
+            with arriving(file):
+                return await _receive(call.request, write)
+
+        receiving = asyncio.create_task(receive())
+        receiving.add_done_callback(lambda _: may_begin.set())
+        try:
+            await may_begin.wait()
+            if receiving.done():
+                receiving.result()
+            yield Upload(Path(file.name), receiving)
+        finally:
+            # Its error comes first: a file that was cut short may seem to have other faults.
+            await receiving
 
 
 @asynccontextmanager
 async def uploaded_file(call: Call) -> AsyncIterator[Upload]:
-    """The multipart `file`, or else the body, in a temporary file."""
-    limit_silence(call)
-    request, name = call.request, None
+    async with arriving_file(call) as upload:
+        await upload.name
+        yield upload
+
+
+async def _receive(request: Request, write: _Write) -> str | None:
     kind, parameters = parse_options_header(request.headers.get("content-type"))
-    with tempfile.NamedTemporaryFile(dir=call.service.scratch) as file:
-        if kind.lower() == b"multipart/form-data":
-            name = await _Form(file).receive(request, parameters.get(b"boundary", b""))
-        else:
-            async for chunk in request.stream():
-                file.write(chunk)
-        file.flush()
-        yield Upload(Path(file.name), name)
+    if kind.lower() == b"multipart/form-data":
+        return await _Form(write).receive(request, parameters.get(b"boundary", b""))
+    async for chunk in request.stream():
+        write(chunk)
+    return None
 
 
 class _Form:
     """Starlette's own would write the file twice, and accept a form that was cut short."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, write: _Write) -> None:
+        self._write = write
         self._headers = [[b"", b""]]
         self._name: bytes | None = None
         self._has_ended = False
@@ -65,7 +106,7 @@ class _Form:
                     "on_header_value": lambda data, a, b: self._extend_header(1, data[a:b]),
                     "on_header_end": lambda: self._headers.append([b"", b""]),
                     "on_headers_finished": self._begin_part,
-                    "on_part_data": self._write,
+                    "on_part_data": lambda data, a, b: self._write(memoryview(data)[a:b]),
                     "on_end": self._end,
                 },
             )
@@ -88,9 +129,6 @@ class _Form:
         if self._name is not None or given.get(b"name") != b"file" or b"filename" not in given:
             raise _not_one_file()
         self._name = given[b"filename"]
-
-    def _write(self, data: bytes, start: int, end: int) -> None:
-        self._file.write(memoryview(data)[start:end])
 
     def _end(self) -> None:
         self._has_ended = True

@@ -1,17 +1,21 @@
 """A file or JSON rows in; stored parts and their description out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from app.datasets.arrival import is_whole, wait_for
 from app.datasets.description import Description
 from app.datasets.expectation import Expectation
 from app.datasets.intake import Block, Intake
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.pipeline import ahead
-from app.datasets.readers.formats import read_file
+from app.datasets.readers.formats import options_for_unfinished, read_file
 from app.datasets.readers.json_rows import read_rows
 from app.datasets.survey import Survey
+from models.core.problems import Problem
 
 PutPart = Callable[[int, bytes], None]
 
@@ -24,14 +28,26 @@ def ingest(
     expected: Expectation | None = None,
     max_rows: int | None = None,
 ) -> Description:
-    """Read a file of any format. `put_part` is called in order, on the calling thread."""
-    file = Path(path)
-    limits.enforce("max_upload_bytes", file.stat().st_size, "The file's size in bytes")
-    return _ingest(
-        lambda intake: read_file(file, intake),
-        lambda: Intake(options, limits, expected, max_rows),
-        put_part,
-    )
+    """Read a file of any format, which may still be arriving.
+
+    `put_part` is called on the calling thread, and may be given a position again.
+    """
+    path = Path(path)
+
+    def read(options: ReadOptions) -> Description:
+        new_intake = partial(Intake, options, limits, expected, max_rows)
+        return _ingest(partial(read_file, path), new_intake, put_part)
+
+    with path.open("rb") as file:
+        # What the start shows may not hold for the rest, so only the whole file is refused.
+        with suppress(Problem):
+            if not is_whole(file) and (
+                early := options_for_unfinished(path, Intake(options, limits))
+            ):
+                return read(early)
+        wait_for(file)
+    limits.enforce("max_upload_bytes", path.stat().st_size, "The file's size in bytes")
+    return read(options)
 
 
 def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:

@@ -15,7 +15,7 @@ from app.api.call import CurrentCall, CurrentService, Service, needs
 from app.api.parameters import Id, Limit, Offset, Page
 from app.api.replies import PICTURE_RESPONSES, Ready, attachment, picture_response
 from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
-from app.api.uploads import FILE_CONTENT, uploaded_file
+from app.api.uploads import FILE_CONTENT, arriving_file
 from app.datasets import tasks
 from app.datasets.options import ReadOptions
 from app.registry.database import page
@@ -51,13 +51,14 @@ async def upload_dataset(
     """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
     service = call.service
     limit_body(call, "max_upload_bytes")
-    async with service.storing() as blob, uploaded_file(call) as upload:
+    async with service.storing() as blob, arriving_file(call) as upload:
         store = partial(tasks.store_file, upload.path, options, service.settings.limits, blob)
         description = await service.offload.in_child("store", store)
+        name = await upload.name
 
         def add() -> DatasetRead:
             with service.database.exclusive() as session:
-                return _dataset_read(add_dataset(session, blob.id, upload.name, description))
+                return _dataset_read(add_dataset(session, blob.id, name, description))
 
         return await run_in_threadpool(add)
 

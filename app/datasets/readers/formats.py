@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from app.datasets.intake import Block, Intake, unreadable
-from app.datasets.options import Format
+from app.datasets.options import Format, ReadOptions
 from app.datasets.readers.archive import only_table, open_archive, read_archive
 from app.datasets.readers.arff import read_arff
-from app.datasets.readers.decoding import as_utf8, undecodable
+from app.datasets.readers.decoding import UTF8, as_utf8, encoding_of, undecodable
 from app.datasets.readers.delimited import read_delimited
 from app.datasets.readers.documents import document_format, read_bitmap, read_lines, read_text
 from app.datasets.readers.json_rows import read_json
@@ -35,6 +35,9 @@ _TEXT_READERS: dict[Format, _Reader] = {
     "lines": read_lines,
     "bitmap": read_bitmap,
 }
+_GZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_ZIP = b"PK\3\4", b"PK\5\6"
+_PACKED = _GZIP, _OLD_EXCEL, _PARQUET, *_ZIP
 _HEAD_BYTES = 1 << 18
 _JSON = r'\s*(?:\{\s*["}]|\[\s*[\[{\]]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|\Z))'
 
@@ -54,6 +57,15 @@ def read_file(path: Path, intake: Intake) -> Iterator[Block]:
             raise unreadable("a compressed file", error) from None
 
 
+def options_for_unfinished(path: Path, intake: Intake) -> ReadOptions | None:
+    """If the file starts as delimited UTF-8, which alone can be read before all of it has come."""
+    head = _start(path, _HEAD_BYTES).rpartition(b"\n")[0]
+    encoding = encoding_of([head], intake) if head and not head.startswith(_PACKED) else None
+    if encoding in UTF8 and (intake.options.format or _text_format(path, intake)) == "delimited":
+        return intake.options.model_copy(update={"encoding": encoding})
+    return None
+
+
 def _start(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
@@ -62,11 +74,11 @@ def _start(path: Path, size: int) -> bytes:
 def _unpacked(path: Path, intake: Intake, scratch: Path) -> tuple[Path, Format | None]:
     """The file within any gzip or zip of one table, and its format unless that is text."""
     magic, is_outermost = _start(path, 5), intake.reading.compression is None
-    if magic.startswith(b"\x1f\x8b") and is_outermost:
+    if magic.startswith(_GZIP) and is_outermost:
         intake.reading.compression = "gzip"
         with gzip.open(path) as packed:
             return _unpacked(_copy(packed, scratch / "unpacked", intake), intake, scratch)
-    if magic.startswith((b"PK\3\4", b"PK\5\6")):
+    if magic.startswith(_ZIP):
         with open_archive(path, intake) as archive:
             if is_workbook(archive):
                 return path, "excel"
@@ -76,9 +88,9 @@ def _unpacked(path: Path, intake: Intake, scratch: Path) -> tuple[Path, Format |
             intake.reading.compression, intake.reading.folder = "zip", member.filename
             with archive.open(member) as stream:
                 return _unpacked(_copy(stream, scratch / "unpacked", intake), intake, scratch)
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+    if magic.startswith(_OLD_EXCEL):
         return path, "excel"
-    return path, "parquet" if magic == b"PAR1\x15" else None
+    return path, "parquet" if magic == _PARQUET else None
 
 
 def _copy(source: IO[bytes] | gzip.GzipFile, target: Path, intake: Intake) -> Path:

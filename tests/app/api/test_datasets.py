@@ -118,3 +118,18 @@ def test_a_form_holds_one_whole_file(sqlite_api):
     bytewise = (bytes([byte]) for byte in whole)
     dataset = sqlite_api.ok("POST", "/v1/datasets", content=bytewise, headers=headers)
     assert (dataset["name"], dataset["row_count"]) == ("a.csv", 2)
+
+
+def test_a_large_file_counts_only_once_all_of_it_has_come(api):
+    rows = b"".join(b"%d.5,place %d\n" % (n, n % 7) for n in range(10_000)) * 150
+    content = b"size,town\n" + rows + "1.5,Zürich\n".encode("cp1252")
+    dataset = api.upload(content)
+    last = api.ok("GET", f"/v1/datasets/{dataset['id']}/rows?offset=1500000")
+    assert last == {"rows": [{"size": 1.5, "town": "Zürich"}], "total": 1_500_001}
+
+    request = api.build_request("POST", "/v1/datasets", files={"file": ("a.csv", rows)})
+    headers = {"Content-Type": request.headers["content-type"]}
+    cut_short = api.post("/v1/datasets", content=request.read()[:-100], headers=headers)
+    problem(cut_short, 400, "invalid_form")
+    assert api.ok("GET", "/v1/datasets?limit=1")["items"][0]["id"] == dataset["id"]
+    api.ok("DELETE", f"/v1/datasets/{dataset['id']}")
