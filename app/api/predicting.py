@@ -99,7 +99,7 @@ async def _read_file(call: Call, served: ServedModel) -> tuple[Table, bool, list
     with service.offload.admission():
         async with uploaded_file(call) as upload:
             with upload.path.open("rb") as file:
-                if not upload.name.result() and _PREDICT_REQUEST.match(file.read(256)):
+                if not upload.name and _PREDICT_REQUEST.match(file.read(256)):
                     raise not_json()
             read = partial(
                 read_file_for_model,

@@ -36,15 +36,14 @@ _HEAD_SECONDS = 0.2
 
 class Upload(NamedTuple):
     path: Path
-    name: asyncio.Task[str | None]
-    """Done once the file is whole; it raises if the request was cut short or is at fault."""
+    name: str | None
 
 
 @asynccontextmanager
-async def arriving_file(call: Call) -> AsyncIterator[Upload]:
+async def arriving_file(call: Call) -> AsyncIterator[tuple[Path, asyncio.Task[str | None]]]:
     """The multipart `file`, or else the body, in a temporary file that may still be growing.
 
-    A slow one is waited for, since it would keep a reader from other work.
+    The task gives its name once it is whole. A slow one is waited for from the start.
     """
     limit_silence(call)
     may_begin, deadline = asyncio.Event(), time.monotonic() + _HEAD_SECONDS
@@ -63,9 +62,7 @@ async def arriving_file(call: Call) -> AsyncIterator[Upload]:
         receiving.add_done_callback(lambda _: may_begin.set())
         try:
             await may_begin.wait()
-            if receiving.done():
-                receiving.result()
-            yield Upload(Path(file.name), receiving)
+            yield Path(file.name), receiving
         finally:
             # Its error comes first: a file that was cut short may seem to have other faults.
             await receiving
@@ -73,9 +70,8 @@ async def arriving_file(call: Call) -> AsyncIterator[Upload]:
 
 @asynccontextmanager
 async def uploaded_file(call: Call) -> AsyncIterator[Upload]:
-    async with arriving_file(call) as upload:
-        await upload.name
-        yield upload
+    async with arriving_file(call) as (path, receiving):
+        yield Upload(path, await receiving)
 
 
 async def _receive(request: Request, write: _Write) -> str | None:

@@ -1,14 +1,18 @@
 """Lets one process read a file while another still writes it. The writer holds a lock meanwhile."""
 
 import fcntl
-import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 _POLL_SECONDS = 0.003
+_PATIENCE_SECONDS = 0.3
+
+
+class Stalled(Exception):
+    """The file grows so slowly that its reader is better used for other work."""
 
 
 @contextmanager
@@ -21,15 +25,13 @@ def arriving(file: IO[bytes]) -> Iterator[None]:
         fcntl.flock(file, fcntl.LOCK_UN)
 
 
-def is_whole(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def wait_for(file: IO[bytes], size: float = math.inf) -> None:
+def wait_for(file: IO[bytes], size: int) -> None:
     """Until the file has that many bytes, or is whole."""
-    while os.fstat(file.fileno()).st_size < size and not is_whole(file):
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while os.fstat(file.fileno()).st_size < size:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return
+        if time.monotonic() > deadline:
+            raise Stalled
         time.sleep(_POLL_SECONDS)

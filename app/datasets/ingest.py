@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from app.datasets.arrival import is_whole, wait_for
+from app.datasets.arrival import Stalled
 from app.datasets.description import Description
 from app.datasets.expectation import Expectation
 from app.datasets.intake import Block, Intake
@@ -28,26 +28,22 @@ def ingest(
     expected: Expectation | None = None,
     max_rows: int | None = None,
 ) -> Description:
-    """Read a file of any format, which may still be arriving.
+    """Read a file of any format. `put_part` is called in order, on the calling thread."""
+    file = Path(path)
+    limits.enforce("max_upload_bytes", file.stat().st_size, "The file's size in bytes")
+    new_intake = partial(Intake, options, limits, expected, max_rows)
+    return _ingest(partial(read_file, file), new_intake, put_part)
 
-    `put_part` is called on the calling thread, and may be given a position again.
-    """
-    path = Path(path)
 
-    def read(options: ReadOptions) -> Description:
-        new_intake = partial(Intake, options, limits, expected, max_rows)
-        return _ingest(partial(read_file, path), new_intake, put_part)
-
-    with path.open("rb") as file:
-        # What the start shows may not hold for the rest, so only the whole file is refused.
-        with suppress(Problem):
-            if not is_whole(file) and (
-                early := options_for_unfinished(path, Intake(options, limits))
-            ):
-                return read(early)
-        wait_for(file)
-    limits.enforce("max_upload_bytes", path.stat().st_size, "The file's size in bytes")
-    return read(options)
+def ingest_arriving(
+    path: Path, options: ReadOptions, limits: Limits, put_part: PutPart
+) -> Description | None:
+    """Read a file that is still being written. None if that has to wait until it is whole."""
+    # What the start shows may not hold for the rest, so only the whole file is refused.
+    with suppress(Problem, Stalled):
+        if early := options_for_unfinished(path, Intake(options, limits)):
+            return ingest(path, early, limits, put_part)
+    return None
 
 
 def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:

@@ -20,18 +20,18 @@ _IRREGULAR = -1
 _SLOT_BITS = 17
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _SAMPLE_BYTES = 1 << 14
-_START, _LENGTH, _COLUMN, _PLACE = range(4)
+_START, _LENGTH, _ADDED, _COLUMN, _PLACE = range(5)
 
 
 class Irregular(Exception):
-    """A line is not a whole row, or has a quote that is out of place."""
+    """A line is not a whole row, or a quoted cell does not end at its quote."""
 
 
 class Packed(NamedTuple):
     codes: CellCodes
     """(columns, rows)"""
     words: Bytes
-    """A line for each, as it was written, column by column. Few are listed twice in a column."""
+    """A line for each, column by column. A word may be listed many times in a column."""
     word_counts: Indices
     lines: Indices
     """The line on which each row starts, from 0; then the number of lines."""
@@ -49,7 +49,7 @@ class _Marks(NamedTuple):
 
 class _Dictionary(NamedTuple):
     entries: Indices
-    """(words, 4): each one's start and length in the text, its column, and its place there."""
+    """(words, 5): start and length in the text, the quotes that it lacks, column, place there."""
     latest: Codes
     """By a word's hash, the last entry that had it."""
     counts: Indices
@@ -66,35 +66,44 @@ def pack(lines: bytes, width: int, delimiter: str = ",", quote: str | None = '"'
     most_rows = min(int(np.count_nonzero(text == _NEWLINE)), len(text) // width + 1)
     codes, starts = np.empty((width, most_rows), np.int64), np.empty(most_rows + 1, np.int64)
     # Unlike the heap, a mapping takes memory only where it is written.
-    room = mmap.mmap(-1, 4 * codes.nbytes, mmap.MAP_PRIVATE)
+    room = mmap.mmap(-1, 5 * codes.nbytes, mmap.MAP_PRIVATE)
     entries, _, counts = dictionary = _Dictionary(
-        np.frombuffer(room, np.int64).reshape(-1, 4),
+        np.frombuffer(room, np.int64).reshape(-1, 5),
         np.full(1 << _SLOT_BITS, -1, np.int32),
         np.zeros(width + 1, np.int64),
     )
     rows = _encode(text, len(text) - len(lines), marks, codes, starts, dictionary)
     if rows == _IRREGULAR:
         raise Irregular
-    words = _listed(text, entries[: counts[-1]], width)
+    words = _listed(text, entries[: counts[-1]], width, marks.quote)
     form = delimiter, quote, decimal, len(lines)
     return Packed(codes[:, :rows], words, counts[:-1], starts[: rows + 1], *form)
 
 
-def _listed(text: Bytes, entries: Indices, width: int) -> Bytes:
-    sizes = np.bincount(entries[:, _COLUMN], entries[:, _LENGTH] + 1, width).astype(np.int64)
+def _listed(text: Bytes, entries: Indices, width: int, quote: int) -> Bytes:
+    lengths = entries[:, _LENGTH] + entries[:, _ADDED] + 1
+    sizes = np.bincount(entries[:, _COLUMN], lengths, width).astype(np.int64)
     words = np.empty(sizes.sum(), np.uint8)
-    _copy_words(text, entries, np.cumsum(sizes) - sizes, words)
+    _copy_words(text, entries, quote, np.cumsum(sizes) - sizes, words)
     return words
 
 
 @borrowing_kernel
-def _copy_words(text: Bytes, entries: Indices, ends: Indices, words: Bytes) -> None:
+def _copy_words(text: Bytes, entries: Indices, quote: int, ends: Indices, words: Bytes) -> None:
     for entry in entries:
         start, length, end = entry[_START], entry[_LENGTH], ends[entry[_COLUMN]]
-        for offset in range(length):
-            words[np.uint64(end + offset)] = byte_at(text, start + offset)
-        words[end + length] = _NEWLINE
-        ends[entry[_COLUMN]] += length + 1
+        if entry[_ADDED]:  # A word such as 5" is quoted, with its own quotes doubled.
+            words[end] = quote
+            for byte in text[start : start + length]:
+                words[end + 1], words[end + 2] = byte, quote
+                end += 1 + (byte == quote)
+            words[end + 1] = quote
+            end += 2
+        else:
+            for offset in range(length):
+                words[np.uint64(end + offset)] = byte_at(text, start + offset)
+            end += length
+        words[end], ends[entry[_COLUMN]] = _NEWLINE, end + 1
 
 
 @borrowing_kernel
@@ -137,8 +146,11 @@ def _other_cell(
     if not is_quoted:
         if (after == marks.delimiter) | (after == _NEWLINE) | (after == _RETURN):
             return code, end, 0
-        end, digest = _scan(text, start, np.uint64(column), marks.delimiter, marks.quote, _RETURN)
-        return _word_code(text, start, end, digest, column, words), end, 0
+        end, digest, quotes = start - 1, np.uint64(column), -1
+        while quotes < 0 or byte_at(text, end) == marks.quote:
+            end, digest = _scan(text, end + 1, digest, marks.delimiter, marks.quote, _RETURN)
+            quotes += 1
+        return _word_code(text, start, end, quotes, digest, column, words), end, 0
     if after == marks.quote and byte_at(text, end + 1) != marks.quote:
         return code, end + 1, 0
     end, digest = first, np.uint64(column)
@@ -151,7 +163,7 @@ def _other_cell(
             continue
         end += 1
         if byte_at(text, end) != marks.quote:
-            return _word_code(text, first, end, digest, column, words), end, breaks
+            return _word_code(text, first, end, 0, digest, column, words), end, breaks
 
 
 @inlined_kernel
@@ -170,7 +182,13 @@ def _scan(text: Bytes, at: int, digest: np.uint64, a: int, b: int, c: int) -> tu
 
 @inlined_kernel
 def _word_code(
-    text: Bytes, start: int, end: int, digest: np.uint64, column: int, words: _Dictionary
+    text: Bytes,
+    start: int,
+    end: int,
+    quotes: int,
+    digest: np.uint64,
+    column: int,
+    words: _Dictionary,
 ) -> int:
     entries, latest, counts = words
     slot = digest * _GOLDEN_RATIO >> np.uint64(64 - _SLOT_BITS)
@@ -185,6 +203,7 @@ def _word_code(
             at, is_same = at + 8, not difference
     new = latest[slot] = counts[-1]
     entries[new, _START], entries[new, _LENGTH] = start, end - start
+    entries[new, _ADDED] = quotes + 2 if quotes else 0
     entries[new, _COLUMN], entries[new, _PLACE] = column, counts[column]
     counts[column] += 1
     counts[-1] += 1

@@ -111,6 +111,14 @@ class WordTally:
             _count(self.gaps, values.filter(is_gap), counts[is_gap])
             values, counts = values.filter(~is_gap), counts[~is_gap]
         self.count += int(counts.sum())
+        if len(self.counts) + len(values) > _COUNTED_VALUES or not self._is_complete:
+            # Only from here on does it matter that a value may be listed more than once.
+            merged = (
+                pl.DataFrame([values, pl.Series("rows", counts)])
+                .group_by(values.name, maintain_order=True)
+                .sum()
+            )
+            values, counts = merged.to_series(), merged["rows"].to_numpy()
         if self._is_complete and len(self.counts) + len(values) <= _COUNTED_VALUES:
             _count(self.counts, values, counts)
         else:

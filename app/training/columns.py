@@ -54,7 +54,9 @@ class Columns:
                 f'values into bands. If they are classes, send "types": {{"{name}": "category"}}.',
                 ["target"],
             )
-        check_class_count(name, distinct)
+        # The profile counts floats, which run long integers together; the job counts exactly.
+        if column.type != "number" or distinct > 1 or abs(float(column.profile.max or 0)) < 2**53:
+            check_class_count(name, distinct)
 
     def features(
         self, asked: Sequence[str] | None, target: str | None, splitters: set[str | None]

@@ -4,11 +4,12 @@ import json
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.generated import blobs, blobs_csv
+from benchmarks.generated import blobs, blobs_csv, messages_csv, mixed_csv, pixels_csv
 from benchmarks.race import PEER_PYTHON, ROOT, Lap, ratio_cell
 from benchmarks.watching import watched
 from tests.harness.service import Api, Server
@@ -17,7 +18,15 @@ _COLUMNS = 20
 _ROWS = 1_000_000
 _SETTLE_SECONDS = 4
 """Before either side's turn, since memory that was freed a moment ago is quicker to get."""
-_UPLOAD_TRIES = 3
+_TRIES = 3
+_SLOW_SECONDS = 20
+_UPLOADS: list[tuple[str, Callable[[], bytes]]] = [
+    ("20 numbers", partial(blobs_csv, _ROWS // 10, _COLUMNS)),
+    ("20 numbers", partial(blobs_csv, 1_060_000, _COLUMNS)),
+    ("mixed columns", partial(mixed_csv, 1_300_000)),
+    ("784 pixels", partial(pixels_csv, 110_000)),
+    ("messages", partial(messages_csv, 1_330_000)),
+]
 _FIRST_ROWS = blobs(_ROWS, _COLUMNS)[0][:5].tolist()
 _SCRIPTS_PARAMS = {
     "knn": {"k": 5, "scale": "none", "weights": "uniform", "feature_weights": "none"},
@@ -72,23 +81,26 @@ def main(only: str) -> None:
     ):
         api, path = server.api, Path(folder, "table.csv")
 
-        def ours(work: Any) -> Lap:
-            time.sleep(_SETTLE_SECONDS)
-            return watched(server.process, work)
+        def race(name: str, work: Callable[[], Any], task: str) -> tuple[Lap, Lap]:
+            """The best of each side's turns; a slow pair has only one."""
+            laps: list[tuple[Lap, Lap]] = []
+            while len(laps) < _TRIES and not any(lap.seconds > _SLOW_SECONDS for _, lap in laps):
+                time.sleep(_SETTLE_SECONDS)
+                laps.append((watched(server.process, work), _script(task, path)))
+            ours, theirs = map(min, zip(*laps, strict=True))
+            _row(name, ours, theirs, 1)
+            return ours, theirs
 
-        for rows in (_ROWS // 10, _ROWS):
-            megabytes = path.write_bytes(blobs_csv(rows, _COLUMNS)) / 1e6
-            if only in (name := f"Upload {megabytes:.0f} MB"):
-                upload = partial(ours, lambda: _upload(api, path)["row_count"])
-                laps = [(upload(), _script("convert", path)) for _ in range(_UPLOAD_TRIES)]
-                lap, theirs = map(min, zip(*laps, strict=True))
-                _row(f"{name}, beside `read_csv` and `to_parquet`", lap, theirs, 1)
-        pairs = []
-        for algorithm in _SCRIPTS_PARAMS:
-            if only in (name := f"File to first prediction, {algorithm}"):
-                lap = ours(partial(_first_prediction, api, path, algorithm))
-                pairs.append((lap, _script(algorithm, path)))
-                _row(name, *pairs[-1], 1)
+        for kind, make in _UPLOADS:
+            if only in f"Upload {kind}":
+                name = f"Upload {kind}, {path.write_bytes(make()) / 1e6:.0f} MB"
+                race(name, lambda: _upload(api, path)["row_count"], "convert")
+        path.write_bytes(blobs_csv(_ROWS, _COLUMNS))
+        pairs = [
+            race(name, partial(_first_prediction, api, path, algorithm), algorithm)
+            for algorithm in _SCRIPTS_PARAMS
+            if only in (name := f"File to first prediction, {algorithm}")
+        ]
         if len(pairs) == len(_SCRIPTS_PARAMS):
             total, their_total = (_together(laps) for laps in zip(*pairs, strict=True))
             _row("The four together", total, their_total, 2)

@@ -46,7 +46,7 @@ def _table(rows: int, numbers: int, categories: int) -> tuple[Table, Coded]:
 
 
 def _measured(algorithm: str, rows: int, shape: tuple[int, int]) -> tuple[float, float]:
-    """Seconds; and the peak, the table included, over the table's size as float64."""
+    """Seconds; and the peak, the table included, over its size as float64 with its target."""
     table, target = _table(rows, *shape)
     job = partial(_job, algorithm, table, target)
     tracemalloc.start()

@@ -49,12 +49,15 @@ async def upload_dataset(
     call: CurrentCall, options: Annotated[ReadOptions, Query()]
 ) -> DatasetRead:
     """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
-    service = call.service
+    service, in_child = call.service, call.service.offload.in_child
     limit_body(call, "max_upload_bytes")
-    async with service.storing() as blob, arriving_file(call) as upload:
-        store = partial(tasks.store_file, upload.path, options, service.settings.limits, blob)
-        description = await service.offload.in_child("store", store)
-        name = await upload.name
+    async with service.storing() as blob, arriving_file(call) as (path, receiving):
+        given = path, options, service.settings.limits, blob
+        early = None
+        if not receiving.done():
+            early = await in_child("store", partial(tasks.store_arriving, *given))
+        name = await receiving
+        description = early or await in_child("store", partial(tasks.store_file, *given))
 
         def add() -> DatasetRead:
             with service.database.exclusive() as session:

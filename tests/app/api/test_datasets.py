@@ -3,6 +3,8 @@ import gzip
 import io
 import json
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -133,3 +135,23 @@ def test_a_large_file_counts_only_once_all_of_it_has_come(api):
     problem(cut_short, 400, "invalid_form")
     assert api.ok("GET", "/v1/datasets?limit=1")["items"][0]["id"] == dataset["id"]
     api.ok("DELETE", f"/v1/datasets/{dataset['id']}")
+
+
+def test_uploads_that_pause_hold_up_no_other(sqlite_api):
+    rows, may_go_on = b"1.5,north\n2.5,south\n" * 600_000, threading.Event()
+    paused = threading.Barrier(4)
+
+    def body():
+        yield b"size,side\n" + rows
+        paused.wait()
+        may_go_on.wait()
+        yield rows
+
+    with ThreadPoolExecutor(3) as pool:
+        uploads = [pool.submit(sqlite_api.upload, body()) for _ in range(3)]
+        try:
+            paused.wait()
+            assert sqlite_api.post("/v1/datasets", content=TABLE, timeout=30).status_code == 201
+        finally:
+            may_go_on.set()
+    assert [upload.result()["row_count"] for upload in uploads] == [2_400_000] * 3

@@ -244,7 +244,9 @@ def test_a_rare_class_is_kept_and_warned_of(sqlite_api):
     assert sqlite_api.ok("GET", f"/v1/models/{job['model']}")["classes"] == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("labels", [[1, 2], ["1", "2"], [False, True], [0.5, 1.5]])
+@pytest.mark.parametrize(
+    "labels", [[1, 2], ["1", "2"], [False, True], [0.5, 1.5], [2**60, 2**60 + 1]]
+)
 def test_a_label_keeps_its_json_type(sqlite_api, labels):
     model = knn(sqlite_api, 1, rows_of("x y", *zip([0, 9], labels, strict=True)))
     (answer,) = sqlite_api.predict(model, [9])["predictions"]

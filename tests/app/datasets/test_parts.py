@@ -7,6 +7,7 @@ import pytest
 
 from app.datasets.packing import Irregular, pack
 from app.datasets.parts import Part
+from tests.app.datasets.reading import read
 
 ODD_CELLS = [
     *["0", "-0", "-0.0", "0.000", "1.50", "1.5", "007", "+7", ".5", "5.", "-", "-.5", "1e5", "1,5"],
@@ -74,3 +75,15 @@ def test_what_is_packed_is_what_the_csv_module_reads(delimiter, quote):
 
 def unpadded(rows):
     return [[cell.lstrip(" ") for cell in row] for row in rows]
+
+
+def test_counts_hold_when_words_are_listed_many_times():
+    # So many different words keep pushing each other out of the packer's memory.
+    values = np.random.default_rng(0).integers(5000, size=(60_000, 12))
+    text = "".join(",".join(f"k{value}" for value in row) + "\n" for row in values.tolist())
+    dataset = read(text, header=False)
+    assert len(Part(dataset.parts[0]).all_words) > 12 * 5000 * 3
+    for column, cells in zip(dataset.description.columns, values.T, strict=True):
+        counts = np.bincount(cells)
+        assert column.profile.distinct == np.count_nonzero(counts)
+        assert [top.count for top in column.profile.top] == sorted(counts, reverse=True)[:10]
