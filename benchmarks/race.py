@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -47,6 +46,12 @@ class Lap(NamedTuple):
     seconds: float
     peak_megabytes: float
     answer: Any
+
+
+def own_peak_megabytes() -> float:
+    """Unlike `getrusage`, this leaves out the memory of the process that started this one."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def ratio_cell(ratio: float, target: float) -> str:
@@ -104,7 +109,7 @@ def _time_here(suite: str, name: str, contender: str, answer_path: str) -> None:
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = own_peak_megabytes()
     np.save(answer_path, np.asarray(answer() if callable(answer) else answer))
     print(json.dumps([min(times), peak]))
 

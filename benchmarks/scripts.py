@@ -4,7 +4,6 @@ Prints the seconds taken, not counting imports, the peak megabytes, and the answ
 """
 
 import json
-import resource
 import sys
 import time
 from typing import Any
@@ -14,6 +13,8 @@ from sklearn.cluster import KMeans
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.race import own_peak_megabytes
 
 
 def convert(path: str) -> Any:
@@ -40,4 +41,4 @@ if __name__ == "__main__":
     started = time.perf_counter()
     answer = convert(file) if task == "convert" else first_prediction(task, file)
     seconds = time.perf_counter() - started
-    print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, answer]))
+    print(json.dumps([seconds, own_peak_megabytes(), answer]))
