@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from benchmarks.servers.workloads import WORKLOADS, training_table
 from tests.harness.service import TELLWHY, Program, Server, eventually, free_port
 
 MLSERVER_PYTHON = os.environ.get("MLSERVER_PYTHON", ROOT / ".venv-mlserver/bin/python")
+_SETTLE_SECONDS = 4
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 
 _SECONDS = 2
@@ -184,6 +186,7 @@ def main(only: str) -> None:
         print("|---" * 8 + "|")
         pinned = ["taskset", "-c", SERVER_CORE, *TELLWHY]
         with Server("--trainers", 0, command=pinned, **settings) as server:
+            time.sleep(_SETTLE_SECONDS)  # Its reader process starts up on the same core.
             for duel in DUELS:
                 if only in f"{duel.name} {duel.peer}":
                     print(_fight(server, duel), flush=True)
