@@ -8,6 +8,7 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.assessment import Centre
+from models.core.dates import FIRST_SECOND, LAST_SECOND
 from models.core.encoding import Encoding, Rows
 from models.core.kernel import kernel
 from models.core.labels import Label
@@ -23,7 +24,6 @@ FARTHEST = 1e140
 
 _CHUNK_CELLS = 500_000
 _CENTRE_WORDS = 8
-_FIRST_AND_LAST_DATE = (-62_135_596_800, 253_402_300_799)
 
 
 @kernel
@@ -155,7 +155,7 @@ class Space:
     def _shown_number(self, column: int, value: float) -> Label | None:
         """Without the noise of the way there and back, which would show 0 as 1e-17."""
         if self.encoding.number_features[column].type == "date":
-            value = float(np.clip(round(value, 3), *_FIRST_AND_LAST_DATE))
+            value = float(np.clip(round(value, 3), FIRST_SECOND, LAST_SECOND))
         elif unit := min(abs(self.offsets[column]), self.spreads[column]):
             value = round(value, max(12 - math.ceil(math.log10(unit)), 0)) + 0.0
         return self.encoding.shown_number(column, value)

@@ -71,9 +71,8 @@ class BayesModel(Model):
             return Predictions(labels, scores)
 
         def score(start: int, end: int) -> None:
-            part = slice(start, end)
-            words = starts[start : end + 1], columns, counts
-            arguments = (numbers[part], categories[part], *words, *self._tables)
+            part, chunk = slice(start, end), rows.between(start, end)
+            arguments = (chunk.numbers, chunk.categories, *chunk.words, *self._tables)
             score_rows(*arguments, labels[part], scores[part], by_feature[part])
 
         over_chunks(score, size, _CHUNK_ROWS)
