@@ -1,17 +1,20 @@
 """Column statistics that come out the same, bit for bit, in any row order and at any magnitude."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.kernel import kernel
+from models.core.kernel import borrowing_kernel
 from models.core.threads import over_chunks
 
 Scale = Literal["minmax", "standard", "none"]
 
 _LEAST_CHUNK_CELLS = 1 << 16
 _MOST_CHUNKS = 16
+_LEAST_CELLS_ABREAST = 256
+_UNGROUPED = np.empty(0, np.int32)
 
 
 class Moments(NamedTuple):
@@ -33,71 +36,77 @@ class Moments(NamedTuple):
         return np.where(width >= np.finfo(float).tiny, np.minimum(width, np.finfo(float).max), 1.0)
 
 
-@kernel
-def _extremes(numbers: Floats, groups: Codes, count: Floats, low: Floats, high: Floats) -> None:
-    for row in range(len(numbers)):
-        group = groups[row]
-        for column in range(numbers.shape[1]):
-            value = numbers[row, column]
-            count[group, column] += value == value
-            low[group, column] = value if value < low[group, column] else low[group, column]
-            high[group, column] = value if value > high[group, column] else high[group, column]
+@borrowing_kernel
+def _extremes(cells: Floats, groups: Codes, found: Floats) -> None:
+    """`found` is (counts, lows and highs; groups; the cells that are taken at a time)."""
+    width = found.shape[2]
+    for step in range(-(-len(cells) // width)):
+        group = groups[step] if len(groups) else 0
+        count, low, high = found[0, group], found[1, group], found[2, group]
+        values = cells[step * width : (step + 1) * width]
+        for column in range(len(values)):
+            value = values[column]
+            count[column] += value == value
+            low[column] = value if value < low[column] else low[column]
+            high[column] = value if value > high[column] else high[column]
 
 
-@kernel
+@borrowing_kernel
 def _exact_sums(
-    numbers: Floats,
+    cells: Floats,
     groups: Codes,
     centre: Floats,
     factor: Floats,
     grid: float,
     squared: bool,
-    coarse: Floats,
-    fine: Floats,
+    found: Floats,
 ) -> None:
     """Terms lie in -1..1. Each is rounded onto two grids on which no sum has to round."""
-    fine_grid = grid * grid * 2.0**-53
-    for row in range(len(numbers)):
-        group = groups[row]
-        for column in range(numbers.shape[1]):
-            term = (numbers[row, column] / 2 - centre[group, column]) * factor[group, column]
+    width, fine_grid = found.shape[2], grid * grid * 2.0**-53
+    for step in range(-(-len(cells) // width)):
+        group = groups[step] if len(groups) else 0
+        coarse, fine = found[0, group], found[1, group]
+        values = cells[step * width : (step + 1) * width]
+        for column in range(len(values)):
+            term = (values[column] / 2 - centre[group, column]) * factor[group, column]
             term = term * term if squared else term
             term = term if term == term else 0.0
             head = (term + grid) - grid
-            coarse[group, column] += head
-            fine[group, column] += ((term - head) + fine_grid) - fine_grid
+            coarse[column] += head
+            fine[column] += ((term - head) + fine_grid) - fine_grid
 
 
-def moments(numbers: Floats, groups: Codes | None = None, group_count: int = 1) -> Moments:
+def moments(numbers: Floats, groups: Codes = _UNGROUPED, group_count: int = 1) -> Moments:
     shape = (group_count, numbers.shape[1])
     if not numbers.size:
         return Moments(*np.zeros((5, *shape)))
-    members = np.zeros(len(numbers), np.int32) if groups is None else groups
+    # Narrow rows are taken several abreast, so that they fill the vector registers.
+    abreast = 1 if len(groups) else -(-_LEAST_CELLS_ABREAST // shape[1])
     # A chunk's own sums must cost little beside its rows.
     parts = min(numbers.size // max(_LEAST_CHUNK_CELLS, 32 * shape[0] * shape[1]), _MOST_CHUNKS)
     chunk_size = len(numbers) // (1 << (parts // 2).bit_length()) + 1
 
-    def extremes(start: int, end: int) -> tuple[Floats, Floats, Floats]:
-        found = np.zeros(shape), np.full(shape, np.inf), np.full(shape, -np.inf)
-        _extremes(numbers[start:end], members[start:end], *found)
-        return found
+    def gathered(add: Callable[..., None], initial: list[float], *given: object) -> Floats:
+        """What `add` makes of each initial value: (those values, partial results, *shape)."""
 
-    counts, lows, highs = zip(*over_chunks(extremes, len(numbers), chunk_size), strict=True)
-    count = np.sum(counts, axis=0)
-    low = np.where(count > 0, np.min(lows, axis=0), 0.0)
-    high = np.where(count > 0, np.max(highs, axis=0), 0.0)
+        def chunk(start: int, end: int) -> Floats:
+            found = np.repeat(initial, abreast * shape[0] * shape[1])
+            found = found.reshape(len(initial), group_count, -1)
+            add(numbers[start:end].ravel(), groups[start:end], *given, found)
+            return found.reshape(len(initial), abreast, *shape)
+
+        return np.concatenate(over_chunks(chunk, len(numbers), chunk_size), axis=1)
+
+    counts, lows, highs = gathered(_extremes, [0.0, np.inf, -np.inf])
+    count = counts.sum(0)
+    low, high = np.where(count > 0, (lows.min(0), highs.max(0)), 0.0)
     # Halves cannot overflow when subtracted, and a power of two scales without rounding.
     factor = np.ldexp(1.0, -np.clip(np.frexp(high / 2 - low / 2)[1], -1022, 1023))
     grid = 3 * 2.0 ** (len(numbers).bit_length() + 1)
 
     def average(centre: Floats, squared: bool) -> Floats:
-        def sums(start: int, end: int) -> Floats:
-            found = np.zeros((2, *shape))
-            chunk = numbers[start:end], members[start:end]
-            _exact_sums(*chunk, centre, factor, grid, squared, found[0], found[1])
-            return found
-
-        coarse, fine = np.sum(over_chunks(sums, len(numbers), chunk_size), axis=0)
+        terms = np.tile((centre, factor), abreast)
+        coarse, fine = gathered(_exact_sums, [0.0, 0.0], *terms, grid, squared).sum(1)
         return np.asarray((coarse + fine) / np.maximum(count, 1))
 
     half_mean = low / 2 + average(low / 2, False) / factor
