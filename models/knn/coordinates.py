@@ -15,7 +15,7 @@ from models.core.threads import over_chunks
 from models.knn.distance import COSINE, MANHATTAN, NO_LENGTH, Ruler, offset
 from models.knn.shortlists import Precision
 
-_CHUNK_CELLS = 1 << 20
+_CHUNK_CELLS = 1 << 17
 _ORIGIN_SAMPLE = 64
 
 # Between these two, float32 squares neither vanish nor overflow.

@@ -1,20 +1,26 @@
 """Identical rows of one class, which are searched as one row."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes
+from models.core.arrays import Codes, Indices
 from models.core.encoding import Rows
 from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.core.threads import over_chunks, spread
 from models.knn.distance import Ruler
 
 Bits = NDArray[np.uint64]
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+_HASH_BITS = 31
+_CHUNK_CELLS = 1 << 18
+_ROWS_PER_SHARE = 1 << 16
+_MOST_SHARE_BITS = 4
 
 
 class Copies(NamedTuple):
@@ -44,22 +50,33 @@ def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
     salts = np.random.default_rng(0).integers(2**63, size=len(weights), dtype=np.uint64) * 2 + 1
     salts[weights == 0] = 0
     copies = no_copies(points.size)
-    slots = np.full(2 << points.size.bit_length(), -1, np.int32)
-    hashes = np.empty(points.size, np.uint64)
-    _link(points, points.numbers.view(np.uint64), labels, salts, hashes, slots, copies)
+    cells, hashes = (points, points.numbers.view(np.uint64), labels, salts), np.empty_like(labels)
+    over_chunks(partial(_hash, *cells, hashes), points.size, 1 + _CHUNK_CELLS // (len(salts) + 1))
+    # Copies share a hash, so each range of hashes is linked apart, in a table that fits the cache.
+    share_bits = min((points.size // _ROWS_PER_SHARE).bit_length(), _MOST_SHARE_BITS)
+    shares = (hashes >> (_HASH_BITS - share_bits)).astype(np.uint8)
+
+    def link(share: int) -> None:
+        rows = np.flatnonzero(shares == share)
+        _link(*cells, hashes, rows, np.full(4 << len(rows).bit_length(), -1, np.int32), copies)
+
+    spread(link, range(1 << share_bits))
     return copies
 
 
-@inlined_kernel
-def _hash(points: Rows, bits: Bits, salts: Bits, row: int, label: int) -> np.uint64:
-    total = np.uint64(label)
-    for column in range(bits.shape[1]):
-        total += (bits[row, column] ^ (bits[row, column] >> _HALF)) * salts[column]
-    for column in range(points.categories.shape[1]):
-        total += np.uint64(points.categories[row, column] + 1) * salts[bits.shape[1] + column]
-    for word in range(points.words.starts[row], points.words.starts[row + 1]):
-        total = (total + np.uint64(points.words.columns[word])) * _MIX
-    return (total ^ (total >> _HALF)) * _MIX >> _HALF
+@borrowing_kernel
+def _hash(
+    points: Rows, bits: Bits, labels: Codes, salts: Bits, hashes: Codes, start: int, end: int
+) -> None:
+    for row in range(start, end):
+        total = np.uint64(labels[row])
+        for column in range(bits.shape[1]):
+            total += (bits[row, column] ^ (bits[row, column] >> _HALF)) * salts[column]
+        for column in range(points.categories.shape[1]):
+            total += np.uint64(points.categories[row, column] + 1) * salts[bits.shape[1] + column]
+        for word in range(points.words.starts[row], points.words.starts[row + 1]):
+            total = (total + np.uint64(points.words.columns[word])) * _MIX
+        hashes[row] = (total ^ (total >> _HALF)) * _MIX >> np.uint64(64 - _HASH_BITS)
 
 
 @inlined_kernel
@@ -80,13 +97,18 @@ def _same(points: Rows, bits: Bits, salts: Bits, row: int, other: int) -> bool:
 
 @borrowing_kernel
 def _link(
-    points: Rows, bits: Bits, labels: Codes, salts: Bits, hashes: Bits, slots: Codes, copies: Copies
+    points: Rows,
+    bits: Bits,
+    labels: Codes,
+    salts: Bits,
+    hashes: Codes,
+    rows: Indices,
+    slots: Codes,
+    copies: Copies,
 ) -> None:
     """`slots` is an open-addressed table that holds the latest copy of each distinct row."""
-    for row in range(len(labels)):
-        hashes[row] = _hash(points, bits, salts, row, labels[row])
-    for row in range(len(labels)):
-        slot = np.int64(hashes[row]) & (len(slots) - 1)
+    for row in rows:
+        slot = hashes[row] & (len(slots) - 1)
         while slots[slot] >= 0:
             other = slots[slot]
             alike = hashes[other] == hashes[row] and labels[other] == labels[row]

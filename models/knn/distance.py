@@ -16,6 +16,7 @@ from models.knn.shortlists import (
     EXACT,
     LIMIT,
     OVERFLOWED,
+    SLACK,
     Shortlists,
     begin,
     fetch_ahead,
@@ -114,8 +115,9 @@ def rank(ruler: Ruler, queries: Rows, points: Rows, lists: Shortlists) -> int:
     overflowed = 0
     for query in range(len(lists.counts)):
         count = lists.counts[query]
-        if count == OVERFLOWED:
-            overflowed += 1
+        overflowed += count == OVERFLOWED
+        # Without slack, the distances that were offered are the exact ones already.
+        if count == OVERFLOWED or lists.bounds[query, SLACK] == 0:
             continue
         fetch_ahead(lists, query, points.numbers)
         begin(lists, query, 0.0)

@@ -32,6 +32,7 @@ def index_for(space: Space, points: Rows, rows: Codes, k: int) -> Tree | Product
     places, slacks = places_of(ruler, axes, points, rows)
     if np.isinf(slacks).any():
         return None
+    del slacks
     only_tree = ruler.metric == MANHATTAN or ruler.text_weight or len(axes.numbers) <= FEW_NUMBERS
     if only_tree or len(axes.numbers) < _MANY_NUMBERS:
         tree = Tree(ruler, axes, places, rows, points.words, space.encoding.word_starts[-1])

@@ -36,7 +36,7 @@ def kd_order(places: Singles, caps: Singles, leaf_size: int) -> Codes:
         smallest_run = run // 2 if run > _ROWS_PER_THREAD else leaf_size
         over_chunks(partial(split, run=run, smallest_run=smallest_run), len(keys), run)
         run = smallest_run
-    return (keys & _ROW).astype(np.int32)
+    return keys.astype(np.int32)  # The low half of each.
 
 
 @inlined_kernel

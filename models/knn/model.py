@@ -14,11 +14,11 @@ from models.core.learnt import Learnt
 from models.core.problems import damaged_model
 from models.knn.explanation import Explainer
 from models.knn.params import KnnParams
-from models.knn.search import Answers, Search
+from models.knn.search import Search
 from models.knn.shortlists import Shortlists
 from models.knn.space import Space
 from models.knn.storage import training_rows
-from models.knn.voting import Rule, rule_table, vote, voters_of
+from models.knn.voting import Rule, blank_predictions, rule_table, vote, voters_of
 from models.knn.workings import importance, structure
 
 _QUERIES_WORTH_AN_INDEX = 16
@@ -67,30 +67,30 @@ class KnnModel(Model):
             return self._built
 
     def predict(self, rows: Rows) -> Predictions:
-        search = self._search(rows.size)
+        search, found = self._search(rows.size), blank_predictions(self._voters, rows.size)
 
-        def read(lists: Shortlists, positions: Indices) -> Answers:
-            return vote(self._voters, search.copies.counts, lists, self._rule)
+        def read(lists: Shortlists, positions: Indices) -> None:
+            vote(self._voters, search.copies.counts, lists, self._rule, positions, found)
 
-        return Predictions(*search.answers(self._space.points(rows), read))
+        search.find(self._space.points(rows), read)
+        return found
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
         search, voters = self._search(rows.size), self._voters
         explainer = Explainer(
             self.encoding, self.classes, self._rows, voters, search.copies, show_training_rows
         )
+        found, reasons = blank_predictions(voters, rows.size), np.empty(rows.size, object)
 
-        def read(lists: Shortlists, positions: Indices) -> Answers:
+        def read(lists: Shortlists, positions: Indices) -> None:
             shares = np.full_like(lists.distances, np.nan)
-            labels, votes = vote(voters, search.copies.counts, lists, self._rule, shares=shares)
-            reasons = [
-                explainer.explain(lists, query, shares[query], labels[query], votes[query])
-                for query in range(len(positions))
-            ]
-            return labels, votes, np.array(reasons, object)
+            vote(voters, search.copies.counts, lists, self._rule, positions, found, shares=shares)
+            for query, position in enumerate(positions):
+                outcome = found.labels[position], found.scores[position]
+                reasons[position] = explainer.explain(lists, query, shares[query], *outcome)
 
-        labels, votes, reasons = search.answers(self._space.points(rows), read)
-        return Predictions(labels, votes), reasons.tolist()
+        search.find(self._space.points(rows), read)
+        return found, reasons.tolist()
 
     def structure(self) -> Json:
         return dict(structure(self._space, self._rows.size))

@@ -1,10 +1,8 @@
 """Finds each query's neighbours, by whichever way of proposing candidates suits the rows."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Indices
 from models.core.encoding import Rows
@@ -18,15 +16,13 @@ from models.knn.shortlists import OVERFLOWED, Proposer, Shortlists, empty_shortl
 from models.knn.space import Space
 from models.knn.tree import Tree
 
-Answers = Sequence[NDArray[Any]]
-"""Arrays with an entry for each query."""
-
-Reader = Callable[[Shortlists, Indices], Answers]
-"""Takes ranked lists and their queries' positions. Its answers to overflowed lists are replaced."""
+Reader = Callable[[Shortlists, Indices], None]
+"""Takes ranked lists and their queries' positions, on any thread. An overflowed list comes again."""
 
 _MORE_ROOM = 16
 _QUERIES_WORTH_ORDERING = 2000
 _CHUNK_ENTRIES = 1 << 20
+_FIRST = np.zeros(1, np.int64)
 
 
 class Search:
@@ -45,40 +41,32 @@ class Search:
         wide = indexed and points.numbers.shape[1] > FEW_NUMBERS
         self._proposer = (Bits.of(ruler, points, rows, general) if wide else None) or general()
 
-    def answers(self, queries: Rows, read: Reader) -> Answers:
-        """What `read` makes of each query's k nearest rows and their ties."""
-        capacity = usual_capacity(self._k)
-        if queries.size < _QUERIES_WORTH_ORDERING or not isinstance(self._proposer, Tree):
-            return self._in_chunks(queries, np.arange(queries.size), read, capacity)
-        order = self._proposer.cache_friendly_order(queries)
-        back = np.empty_like(order)
-        back[order] = np.arange(len(order))
-        answers = self._in_chunks(queries.take(order), order, read, capacity)
-        return [answer.take(back, axis=0) for answer in answers]
+    def find(self, queries: Rows, read: Reader) -> None:
+        """Hand `read` each query's k nearest rows and their ties."""
+        if queries.size == 1:
+            return self._at_once(queries, _FIRST, read, usual_capacity(self._k))
+        if queries.size >= _QUERIES_WORTH_ORDERING and isinstance(self._proposer, Tree):
+            positions = self._proposer.cache_friendly_order(queries)
+        else:
+            positions = np.arange(queries.size)
+        return self._in_chunks(queries, positions, positions, read, usual_capacity(self._k))
 
-    def _in_chunks(self, queries: Rows, positions: Indices, read: Reader, capacity: int) -> Answers:
-        count = len(positions)
-        if count == 1:
-            return self._at_once(queries, positions, read, capacity)
-
-        def chunk(start: int, end: int) -> Answers:
-            return self._at_once(queries.between(start, end), positions[start:end], read, capacity)
+    def _in_chunks(
+        self, queries: Rows, chosen: Indices, positions: Indices, read: Reader, capacity: int
+    ) -> None:
+        def chunk(start: int, end: int) -> None:
+            self._at_once(queries.take(chosen[start:end]), positions[start:end], read, capacity)
 
         # Enough chunks for every core, and none whose lists take much memory.
-        size = min(max(-(-count // 8), 128), 1024, 1 + _CHUNK_ENTRIES // capacity)
-        return [
-            np.concatenate(parts) for parts in zip(*over_chunks(chunk, count, size), strict=True)
-        ]
+        size = min(max(-(-len(chosen) // 8), 128), 1024, 1 + _CHUNK_ENTRIES // capacity)
+        over_chunks(chunk, len(chosen), size)
 
-    def _at_once(self, queries: Rows, positions: Indices, read: Reader, capacity: int) -> Answers:
+    def _at_once(self, queries: Rows, positions: Indices, read: Reader, capacity: int) -> None:
         lists = empty_shortlists(len(positions), self._k, capacity)
         self._proposer.propose(queries, lists)
         overflowed = rank(self._ruler, queries, self._points, lists)
-        answers = read(lists, positions)
+        read(lists, positions)
         if overflowed:
             again = np.flatnonzero(lists.counts == OVERFLOWED)
             roomier = min(capacity * _MORE_ROOM, len(self._rows))
-            repeated = self._in_chunks(queries.take(again), positions[again], read, roomier)
-            for answer, correction in zip(answers, repeated, strict=True):
-                answer[again] = correction
-        return answers
+            self._in_chunks(queries, again, positions[again], read, roomier)

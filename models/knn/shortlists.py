@@ -10,6 +10,7 @@ from models.core.kernel import inlined_kernel
 from models.knn.lanes import prefetch
 
 OVERFLOWED = -1
+QUERIES_AHEAD = 4
 
 _JUST_UNDER = 1 - 1e-6
 
@@ -64,10 +65,11 @@ def empty_shortlists(query_count: int, k: int, capacity: int) -> Shortlists:
 
 @inlined_kernel
 def fetch_ahead(lists: Shortlists, query: int, by_row: Codes | Floats) -> None:
-    """The next query's rows lie far apart in memory, so ask for them while this one is handled."""
-    if query + 1 < len(lists.counts):
-        for entry in range(lists.counts[query + 1]):
-            prefetch(by_row[lists.rows[query + 1, entry] :])
+    """A later query's rows lie far apart in memory, so ask for them while this one is handled."""
+    later = query + QUERIES_AHEAD
+    if later < len(lists.counts):
+        for entry in range(lists.counts[later]):
+            prefetch(by_row[lists.rows[later, entry] :])
 
 
 @inlined_kernel

@@ -23,6 +23,7 @@ from models.knn.shortlists import LIMIT, Shortlists, begin, finish, offer
 
 _LOWS, _HIGHS, _CHILDREN = range(3)
 _CHUNK_NODES = 2048
+_QUERIES_TOGETHER = 256
 
 
 class Nodes(NamedTuple):
@@ -45,7 +46,7 @@ class Tree:
         for level, children in enumerate(levels[:, _CHILDREN].tolist()):
             fill = partial(_fill_nodes, places, order, corners, levels, level)
             over_chunks(fill, -(-children // LANES), _CHUNK_NODES)
-        rows = rows[order]
+        rows = rows.take(order)
         self._ruler, self._axes = ruler, axes
         self._nodes = Nodes(corners, levels, rows, postings_of(words, rows, word_count))
         self._text_rows = len(rows) + LANES if ruler.text_weight else 0
@@ -54,7 +55,7 @@ class Tree:
         """Queries that lie close together visit the same nodes."""
         everyone = np.arange(queries.size, dtype=np.int32)
         places = places_of(self._ruler, self._axes, queries, everyone)[0]
-        return kd_order(places, self._axes.caps, LANES).astype(np.int64)
+        return kd_order(places, self._axes.caps, _QUERIES_TOGETHER).astype(np.int64)
 
     def propose(self, queries: Rows, lists: Shortlists) -> int:
         """Returns how many rows and boxes were measured."""

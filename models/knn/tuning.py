@@ -18,10 +18,10 @@ from models.core.views import Curve
 from models.knn.decorrelation import Decorrelation
 from models.knn.params import Distance, KnnParams, Scaling, Voting, Weighting
 from models.knn.relevance import equal_weights, relevance_weights
-from models.knn.search import Answers, Search
+from models.knn.search import Search
 from models.knn.shortlists import Shortlists
 from models.knn.space import Scales, Space
-from models.knn.voting import Rule, rule_table, vote, voters_of
+from models.knn.voting import Rule, blank_predictions, rule_table, vote, voters_of
 
 _KS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 38, 50)
 _MAX_TRIAL_ROWS = 100_000
@@ -94,19 +94,23 @@ class _Trial:
         points = space.points(self.training.rows)
         search = Search(space, points, labels, self._most_k + 1, indexed=True)
         probes = self._probes = self._pick(search, points) if self._probes is None else self._probes
+        rule_count, own = len(self._rules), search.copies.firsts[probes]
+        found = blank_predictions(self._voters, len(probes) * rule_count)
 
-        def read(lists: Shortlists, positions: Indices) -> Answers:
-            own = search.copies.firsts[probes[positions]]
-            voted = vote(self._voters, search.copies.counts, lists, self._rules, own)
-            return [part.reshape(len(own), -1, *part.shape[1:]) for part in voted]
+        def read(lists: Shortlists, positions: Indices) -> None:
+            vote(self._voters, search.copies.counts, lists, self._rules, positions, found, own)
 
-        by_rule = (part.swapaxes(0, 1) for part in search.answers(points.take(probes), read))
-        return [self._score(labels[probes], found) for found in map(Predictions, *by_rule)]
+        search.find(points.take(probes), read)
+        return [
+            self._score(labels[probes], Predictions(*(part[rule::rule_count] for part in found)))
+            for rule in range(rule_count)
+        ]
 
     def _pick(self, search: Search, points: Rows) -> Indices:
         """Fewer probes where each is dear: with many classes, or masses of tied rows."""
         pilot = points.take(evenly_spaced(self._order, _PILOT_PROBES))
-        [neighbours] = search.answers(pilot, lambda lists, positions: [lists.counts])
+        neighbours = np.empty(pilot.size, np.int32)
+        search.find(pilot, lambda lists, positions: neighbours.put(positions, lists.counts))
         affordable = min(
             _MAX_PROBABILITIES / len(self.training.classes), _MAX_NEIGHBOURS / neighbours.mean()
         )

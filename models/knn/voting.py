@@ -8,8 +8,9 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Predictions
 from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.knn.lanes import prefetch
 from models.knn.params import Distance, Voting
-from models.knn.shortlists import Shortlists, fetch_ahead
+from models.knn.shortlists import QUERIES_AHEAD, Shortlists, fetch_ahead
 
 _POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
 _NOBODY = np.empty(0, np.int32)
@@ -42,24 +43,28 @@ def rule_table(rules: Sequence[Rule]) -> Indices:
     return np.array([(rule.k, _POWERS[rule.voting]) for rule in rules])
 
 
+def blank_predictions(voters: Voters, count: int) -> Predictions:
+    return Predictions(np.empty(count, np.int32), np.empty((count, len(voters.class_sizes))))
+
+
 def vote(
     voters: Voters,
     copies: Codes,
     lists: Shortlists,
     rules: Indices,
+    positions: Indices,
+    found: Predictions,
     left_out: Codes = _NOBODY,
     shares: Floats = _UNRECORDED,
-) -> Predictions:
-    """A prediction by each rule for the first query, then for the second, and so on.
+) -> None:
+    """`found` holds a prediction by each rule for position 0, then for position 1, and so on.
 
-    `left_out` names, for each query, a row of which one copy does not vote. `shares`, shaped like
-    the lists, receives what one copy of each entry adds to its class's probability by the first
-    rule. Entries that find all k seats taken by copies are left as they were.
+    `left_out` names, for each position, a row of which one copy does not vote. `shares`, shaped
+    like the lists, receives what one copy of each entry adds to its class's probability by the
+    first rule. Entries that find all k seats taken by copies are left as they were.
     """
-    count, class_count = len(lists.counts) * len(rules), len(voters.class_sizes)
-    labels, votes = np.empty(count, np.int32), np.zeros((count, class_count))
-    _vote(voters, copies, lists, rules, left_out, shares, np.zeros((2, class_count)), labels, votes)
-    return Predictions(labels, votes)
+    scratch = np.zeros((2, len(voters.class_sizes)))
+    _vote(voters, copies, lists, rules, positions, left_out, shares, scratch, *found)
 
 
 @inlined_kernel
@@ -101,6 +106,7 @@ def _vote(
     copies: Codes,
     lists: Shortlists,
     rules: Indices,
+    positions: Indices,
     left_out: Codes,
     shares: Floats,
     scratch: Floats,
@@ -109,14 +115,19 @@ def _vote(
 ) -> None:
     """Rows at one distance are counted by class before they vote, so their order cannot matter."""
     tied, nearest = scratch[0], scratch[1]
-    for query in range(len(lists.counts)):
+    for query, position in enumerate(positions):
         fetch_ahead(lists, query, copies)
         fetch_ahead(lists, query, voters.labels)
+        later = positions[min(query + QUERIES_AHEAD, len(positions) - 1)] * len(rules)
+        prefetch(all_votes[later])
+        prefetch(labels[later:])
         rows, distances = lists.rows[query], lists.distances[query]
-        votes = all_votes[query * len(rules) :]
-        absent = left_out[query] if len(left_out) else -1
+        votes = all_votes[position * len(rules) :]
+        absent = left_out[position] if len(left_out) else -1
         for label in range(len(nearest)):
             nearest[label] = np.inf
+            for rule in range(len(rules)):
+                votes[rule, label] = 0
         start, seated, closest = 0, 0, 0.0
         while start < lists.counts[query] and seated < rules[-1, 0]:
             end, size, reach = start, 0, distances[start]
@@ -147,4 +158,5 @@ def _vote(
             for entry in range(start):
                 shares[query, entry] /= total
         for rule in range(len(rules)):
-            labels[query * len(rules) + rule] = _settle(votes[rule], nearest, voters.class_sizes)
+            winner = _settle(votes[rule], nearest, voters.class_sizes)
+            labels[position * len(rules) + rule] = winner
