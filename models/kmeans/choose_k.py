@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from models.core.views import Curve
 from models.kmeans.sampling import Sample, distinct_rows, sample_rows
 from models.kmeans.search import Search
-from models.kmeans.silhouette import SILHOUETTE_ROWS, Silhouette
+from models.kmeans.silhouette import SILHOUETTE_ROWS, distance_strips, silhouette
 
 CLEAR_SILHOUETTE = 0.25
 """Below this, Kaufman and Rousseeuw read a clustering as having no substantial structure."""
@@ -28,13 +30,13 @@ def choose_k(search: Search, limit: int, progress: Callable[[float], None]) -> C
     limit = min(limit, max(min(_FEW, points.size - 1), points.size // _ROWS_PER_CLUSTER, 2))
     limit = len(distinct_rows(points, min(limit, _LADDER[-1])))
     scored = sample_rows(points.size, SILHOUETTE_ROWS, search.random)
-    silhouette = Silhouette(points.take(scored))
+    strips = [strip.astype(np.float32) for strip in distance_strips(points.take(scored))]
     scores: dict[int, float] = {}
     inertias: dict[int, float] = {}
 
     def attempt(k: int) -> None:
         clustering = search.breathe(search.seeds(k), depth=1)
-        scores[k] = silhouette.score(clustering.labels[scored]) or 0.0
+        scores[k] = silhouette(strips, clustering.labels[scored]) or 0.0
         inertias[k] = clustering.inertia
         progress(min(len(scores) / (_FEW + len(_LADDER)), 1))
 

@@ -22,7 +22,7 @@ from models.kmeans.explanation import Explainer
 from models.kmeans.points import Centres, nearest_two, own_squares, row_squares
 from models.kmeans.profile import distinctions
 from models.kmeans.sampling import sample_rows
-from models.kmeans.silhouette import SILHOUETTE_ROWS, Silhouette
+from models.kmeans.silhouette import SILHOUETTE_ROWS, distance_strips, silhouette
 from models.kmeans.space import FARTHEST, Space, scale_numbers, sparse_blocks
 
 _FEW_ROWS = 64
@@ -152,7 +152,7 @@ class KMeansModel(Clusterer):
         labels, distances = self.predict(rows)
         sizes = np.bincount(labels, minlength=self._centres.size)
         sampled = sample_rows(rows.size, SILHOUETTE_ROWS, np.random.default_rng(seed))
-        silhouette = Silhouette(self._space.points(rows.take(sampled)))
+        strips = distance_strips(self._space.points(rows.take(sampled)))
         profiles = [
             ClusterProfile(
                 cluster=cluster,
@@ -166,7 +166,7 @@ class KMeansModel(Clusterer):
         return dict(
             Assessment(
                 inertia=float(np.square(distances).sum()),
-                silhouette=silhouette.score(labels[sampled]),
+                silhouette=silhouette(strips, labels[sampled]),
                 clusters=profiles,
             )
         )

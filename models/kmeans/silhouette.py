@@ -1,58 +1,68 @@
 """The silhouette: how much nearer rows are to their own cluster than to the next."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
-from models.core.arrays import Codes, Floats
-from models.core.kernel import kernel
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Indices, Singles
+from models.core.kernel import borrowing_kernel
 from models.kmeans.points import Points, all_squares
 from models.kmeans.sampling import Sample
 
 SILHOUETTE_ROWS = 2000
 """Time and memory grow with the square of the rows, so callers pass no more than this."""
 
-_CHUNK_ROWS = 64
+_STRIP_ROWS = 32
 
 
-@kernel
-def _mean_silhouette(distances: Floats, labels: Codes, cluster_count: int) -> float:
+def distance_strips(points: Points) -> Iterator[Floats]:
+    """For every few rows in turn, a column each: their distances to all rows from theirs on.
+
+    A silhouette is a ratio, so the unit is free: it is one in which float32 would hold them.
+    """
+    points = Sample.of(points, np.arange(points.size)).points
+    reach = np.abs(points.dense - points.dense[:1]).max(initial=points.block_count) or 1
+    for start in range(0, points.size, _STRIP_ROWS):
+        later = np.arange(start, points.size)
+        squares = all_squares(points.take(later), points.as_centres(later[:_STRIP_ROWS]))
+        yield np.sqrt(squares, out=squares) / reach
+
+
+def silhouette(strips: Iterable[Floats | Singles], labels: Codes) -> float | None:
+    """None if the rows are all in one cluster."""
+    _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        return None
+    sums = np.zeros((len(sizes), len(labels)))
+    for strip in strips:
+        _add_strip(strip, clusters, sums)
+    return _mean_silhouette(sums, clusters, sizes)
+
+
+@borrowing_kernel
+def _add_strip(strip: Floats | Singles, clusters: Indices, sums: Floats) -> None:
+    """`sums` is (clusters, rows): each row's distances to the cluster's rows, added up."""
+    first, width = len(clusters) - len(strip), strip.shape[1]
+    for later in range(len(strip)):
+        to_cluster = sums[clusters[first + later], first:]
+        for column in range(width):
+            to_cluster[column] += strip[later, column]
+    beyond = strip[width:]
+    for column in range(width):
+        to_cluster = sums[clusters[first + column], first + width :]
+        for later in range(len(beyond)):
+            to_cluster[later] += beyond[later, column]
+
+
+@borrowing_kernel
+def _mean_silhouette(sums: Floats, clusters: Indices, sizes: Indices) -> float:
     """A row that is alone in its cluster counts as 0."""
-    count = len(labels)
-    sums, sizes = np.zeros((cluster_count, count)), np.zeros(cluster_count)
-    for other in range(count):
-        cluster = labels[other]
-        sizes[cluster] += 1
-        for row in range(count):
-            sums[cluster, row] += distances[other, row]
     total = 0.0
-    for row in range(count):
-        own = labels[row]
+    for row, own in enumerate(clusters):
         inside, outside = sums[own, row] / (sizes[own] - 1), np.inf
-        for cluster in range(cluster_count):
-            if cluster != own and sizes[cluster]:
+        for cluster in range(len(sizes)):
+            if cluster != own:
                 outside = min(outside, sums[cluster, row] / sizes[cluster])
-        if sizes[own] > 1 and 0 < max(inside, outside) < np.inf:
+        if sizes[own] > 1 and max(inside, outside) > 0:
             total += (outside - inside) / max(inside, outside)
-    return total / count
-
-
-class Silhouette:
-    """Measures the distances between the rows once, then scores any labels for them."""
-
-    def __init__(self, points: Points) -> None:
-        points = Sample.of(points, np.arange(points.size)).points
-        self._distances = np.empty((points.size, points.size))
-
-        def measure(start: int, end: int) -> None:
-            later = points.take(np.arange(start, points.size))
-            found = np.sqrt(all_squares(later, points.as_centres(np.arange(start, end))))
-            self._distances[start:, start:end] = found
-            self._distances[start:end, start:] = found.T
-
-        over_chunks(measure, points.size, _CHUNK_ROWS)
-
-    def score(self, labels: Codes) -> float | None:
-        """None if the rows are all in one cluster."""
-        if not len(labels) or labels.min() == labels.max():
-            return None
-        return _mean_silhouette(self._distances, labels, int(labels.max()) + 1)
+    return total / len(clusters)
