@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -64,9 +65,11 @@ class Training:
         )
         if not self.classes:
             return replace(self, encoding=encoding, rows=rows), held, self.labels
-        present, labels = np.unique(self.labels[kept], return_inverse=True)
-        classes = [self.classes[code] for code in present]
-        return Training(encoding, rows, classes, labels.astype(np.int32)), held, present
+        labels = self.labels[kept]
+        occurs = np.bincount(labels) > 0
+        present = np.flatnonzero(occurs).astype(np.int32)
+        labels = (np.cumsum(occurs, dtype=np.int32) - 1)[labels]
+        return Training(encoding, rows, list(compress(self.classes, occurs)), labels), held, present
 
 
 @dataclass(frozen=True)

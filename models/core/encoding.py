@@ -36,7 +36,8 @@ class Rows(NamedTuple):
         return len(self.numbers)
 
     def take(self, rows: Indices) -> "Rows":
-        return Rows(self.numbers[rows], self.categories[rows], take_rows(self.words, rows))
+        numbers, categories = self.numbers.take(rows, 0), self.categories.take(rows, 0)
+        return Rows(numbers, categories, take_rows(self.words, rows))
 
     def between(self, start: int, end: int) -> "Rows":
         """These rows, with their cells shared and not copied."""

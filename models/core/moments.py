@@ -90,8 +90,8 @@ def moments(numbers: Floats, groups: Codes = _UNGROUPED, group_count: int = 1) -
         """What `add` makes of each initial value: (those values, partial results, *shape)."""
 
         def chunk(start: int, end: int) -> Floats:
-            found = np.repeat(initial, abreast * shape[0] * shape[1])
-            found = found.reshape(len(initial), group_count, -1)
+            found = np.empty((len(initial), group_count, abreast * shape[1]))
+            found.T[:] = initial
             add(numbers[start:end].ravel(), groups[start:end], *given, found)
             return found.reshape(len(initial), abreast, *shape)
 

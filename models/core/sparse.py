@@ -26,7 +26,12 @@ def row_of_each_value(sparse: Sparse) -> Indices:
 
 def take_rows(sparse: Sparse, rows: Indices) -> Sparse:
     if not len(sparse.values):
-        return empty_sparse(len(rows))
+        fewer = len(rows) < len(sparse.starts)
+        return (
+            Sparse(sparse.starts[: len(rows) + 1], *sparse[1:])
+            if fewer
+            else empty_sparse(len(rows))
+        )
     lengths = sparse.starts[rows + 1] - sparse.starts[rows]
     starts = np.concatenate(([0], np.cumsum(lengths)))
     taken = np.repeat(sparse.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
@@ -35,6 +40,8 @@ def take_rows(sparse: Sparse, rows: Indices) -> Sparse:
 
 def keep_columns(sparse: Sparse, kept: Flags) -> Sparse:
     """Drop the other columns, and number the kept ones from 0."""
+    if kept.all():
+        return sparse
     stays = kept[sparse.columns]
     starts = np.concatenate(([0], np.cumsum(stays)))[sparse.starts]
     renumbered = np.cumsum(kept, dtype=np.int32) - 1

@@ -25,7 +25,7 @@ _NEVER_TESTED = -1
 
 
 class Splits(NamedTuple):
-    fold_of_row: Indices
+    fold_of_row: NDArray[np.int16]
     fold_count: int
     """1 for a holdout."""
     forward: bool
@@ -67,9 +67,9 @@ def split_rows(spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: 
         message = f"This split needs {needed} {units} or more, but there are {unit_count}"
         raise cannot_evaluate(f"{message}; use fewer folds, or the method none.", field)
     if method == "cross_validation":
-        return Splits(turns % fold_count, fold_count, forward=False)
+        return Splits((turns % fold_count).astype(np.int16), fold_count, forward=False)
     test_count = min(max(round(share * unit_count), 1), unit_count - 1)
-    folds = np.full(unit_count, _NEVER_TESTED)
+    folds = np.full(unit_count, _NEVER_TESTED, np.int16)
     folds[(2 * np.arange(test_count) + 1) * unit_count // (2 * test_count)] = 0
     return Splits(folds[turns], 1, forward=False, max_tested=max_tested)
 
@@ -111,4 +111,5 @@ def _by_time(times: SplitKey, start_shares: NDArray[np.floating]) -> Splits:
     slack = np.searchsorted(distinct, known[positions]) - steps
     starts = distinct[np.maximum.accumulate(np.clip(slack, 1, len(distinct) - count)) + steps]
     folds = np.searchsorted(starts, times, side="right") - 1
-    return Splits(np.where(np.isnan(times), _NEVER_TESTED, folds), count, forward=True)
+    folds[np.isnan(times)] = _NEVER_TESTED
+    return Splits(folds.astype(np.int16), count, forward=True)

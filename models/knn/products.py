@@ -27,7 +27,7 @@ _MEASURING_COST = 12
 
 class Products:
     def __init__(self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes) -> None:
-        self._ruler, self._axes, self._places, self._rows = ruler, axes, places, rows
+        self._ruler, self._axes, self._rows = ruler, axes, rows
         self._basis = _best_basis(places[:: 1 + len(rows) // _SAMPLE_ROWS, : len(axes.numbers)])
         width = len(axes.numbers) if self._basis is None else self._basis.shape[1]
         # Sums of n float32 products are off by at most n roundings of the lengths' product. That
@@ -42,6 +42,8 @@ class Products:
 
         over_chunks(fill, len(rows), _CHUNK_ROWS)
         self._terms[:, -1] = 1
+        # Where the terms begin with every coordinate, one copy serves.
+        self._places = self._terms if width == len(axes.caps) else places
 
     def _project(self, places: Singles) -> tuple[Singles, Singles]:
         """The projections, and their squared lengths less the margin for rounding."""

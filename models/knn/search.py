@@ -17,7 +17,7 @@ from models.knn.space import Space
 from models.knn.tree import Tree
 
 Reader = Callable[[Shortlists, Indices], None]
-"""Takes ranked lists and their queries' positions, on any thread. An overflowed list comes again."""
+"""Takes ranked lists and their queries' positions, on any thread. Overflowed ones come again."""
 
 _MORE_ROOM = 16
 _QUERIES_WORTH_ORDERING = 2000

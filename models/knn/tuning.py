@@ -101,9 +101,10 @@ class _Trial:
             vote(self._voters, search.copies.counts, lists, self._rules, positions, found, own)
 
         search.find(points.take(probes), read)
+        by_rule = (slice(rule, None, rule_count) for rule in range(rule_count))
         return [
-            self._score(labels[probes], Predictions(*(part[rule::rule_count] for part in found)))
-            for rule in range(rule_count)
+            self._score(labels[probes], Predictions(found.labels[rule], found.scores[rule]))
+            for rule in by_rule
         ]
 
     def _pick(self, search: Search, points: Rows) -> Indices:
