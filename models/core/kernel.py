@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,13 +17,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CACHE_ROOT = Path(os.environ.get("TELLWHY_CACHE_DIR") or user_cache_path("tellwhy"))
 
 _CORE = Path(__file__).parent
+_COMPILED = re.compile(rb"^from (numba|models.core.kernel) import", re.MULTILINE)
 
 
 @cache
 def _cache_folder(package: Path) -> Path:
     # Numba misses edits to a callee in another file, so all kernels that may be called name it.
     sources = [path.read_bytes() for path in sorted({*package.glob("*.py"), *_CORE.glob("*.py")})]
-    digest = hashlib.sha256(b"".join(text for text in sources if b"core.kernel import" in text))
+    digest = hashlib.sha256(b"".join(filter(_COMPILED.search, sources)))
     return CACHE_ROOT / f"{package.name}-{digest.hexdigest()[:16]}"
 
 

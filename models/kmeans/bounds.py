@@ -7,10 +7,11 @@ It is looked at again only once the centres have moved far enough to use that le
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.kernel import inner_kernel, kernel, reordering_kernel
+from models.core.kernel import inlined_kernel, inner_kernel, kernel, reordering_kernel
 from models.core.sparse import Sparse
 from models.core.threads import over_chunks
 from models.kmeans.points import Centres, Points, nearest_two, row_squares
+from models.kmeans.tiles import TILE_COLUMNS, TILE_ROWS, copy_tile
 
 SINGLE_ROUNDING = 2.0**-23
 _SINGLE_UNDERFLOW = 1e-17
@@ -62,7 +63,7 @@ def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
 
 @reordering_kernel
 def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) -> None:
-    """`block` is (columns, _STRIDE), flat. `ranks` gets rows of nearest, least and second least."""
+    """`block` is (columns, _STRIDE), flat. `ranks` gets rows: nearest, its distance, the next."""
     least, second, sums, next_sums = _STRIDE, 2 * _STRIDE, 3 * _STRIDE, 4 * _STRIDE
     for lane in range(lanes):
         ranks[lane] = ranks[sums + lane] = ranks[next_sums + lane] = 0
@@ -92,6 +93,26 @@ def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) ->
             ranks[second + lane] = min(min(ranks[second + lane], high), max(best, low))
             ranks[least + lane] = min(best, low)
             ranks[sums + lane] = ranks[next_sums + lane] = 0
+    for lane in range(lanes):
+        ranks[least + lane] = np.sqrt(ranks[least + lane])
+        ranks[second + lane] = np.sqrt(ranks[second + lane])
+
+
+@inlined_kernel
+def _gather(dense: Floats, rows: Indices, origin: Floats, starts: Indices, block: Singles) -> None:
+    """Column by column, so that the rows' cache misses overlap. Spare `starts` name any row."""
+    width = dense.shape[1]
+    tiled = width - width % TILE_COLUMNS
+    for lane in range(len(rows)):
+        starts[lane] = rows[lane] * width
+    for column in range(0, tiled, TILE_COLUMNS):
+        for lane in range(0, len(rows), TILE_ROWS):
+            tile = block[column * _STRIDE + lane :]
+            copy_tile(dense[0, column:], starts[lane:], origin[column:], tile, _STRIDE)
+    for column in range(tiled, width):
+        part, offset = block[column * _STRIDE :], origin[column]
+        for lane in range(len(rows)):
+            part[lane] = dense[np.uint64(rows[lane]), column] - offset
 
 
 @inner_kernel
@@ -101,19 +122,16 @@ def _propose(
     """Nearest centres by float32. A lead allows for rounding, so a positive one is a proof."""
     singles, errors = centred_singles(centres, origin)
     block, ranks = _aligned_zeros(singles.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
+    starts = np.zeros(_LANES, np.int64)
     shrink = 1 - (dense.shape[1] + 10) * SINGLE_ROUNDING
     for start in range(0, len(rows), _LANES):
         batch = rows[start : start + _LANES]
-        # Column by column, the rows' cache misses overlap.
-        for column in range(dense.shape[1]):
-            part, offset = block[column * _STRIDE :], origin[column]
-            for lane in range(len(batch)):
-                part[lane] = dense[np.uint64(batch[lane]), column] - offset
+        _gather(dense, batch, origin, starts, block)
         _rank_lanes(block, (len(batch) + 63) // 64 * 64, singles, ranks)
         batch_nearest, batch_leads = nearest[start:], leads[start:]
         for lane in range(len(batch)):
             centre = np.uint32(ranks[lane])
-            least, second = np.sqrt(ranks[_STRIDE + lane]), np.sqrt(ranks[2 * _STRIDE + lane])
+            least, second = ranks[_STRIDE + lane], ranks[2 * _STRIDE + lane]
             batch_nearest[lane] = centre
             batch_leads[lane] = second * shrink - least - errors[centre]
 

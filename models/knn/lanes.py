@@ -1,44 +1,20 @@
-"""Instructions that Numba's loops do not give. LLVM lowers them for whichever CPU it finds.
+"""Vector instructions for the searches. LLVM lowers them for whichever CPU it finds.
 
 A vector is `LANES` consecutive values of a C-ordered float32 array. No bounds are checked.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from models.core.instructions import instruction
 
 LANES = 32
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _NO_NANS = ("nnan", "nsz", "contract")
-
-
-def _instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Makes `emit(builder, *arguments)` callable in kernels. Arrays arrive as data pointers."""
-
-    def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
-        def typed(typing_context: Any, *kinds: Any) -> Any:
-            def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-                values = [
-                    context.make_array(kind)(context, builder, value).data
-                    if isinstance(kind, types.Array)
-                    else value
-                    for kind, value in zip(
-                        kinds, cgutils.unpack_tuple(builder, packed[0]), strict=True
-                    )
-                ]
-                return emit(builder, *values)
-
-            return result(types.StarArgTuple.from_types(kinds)), generate
-
-        declared: Callable[..., Any] = intrinsic(typed)
-        return declared
-
-    return declare
 
 
 def _vector_at(builder: Any, data: Any, block: Any = None) -> Any:
@@ -65,7 +41,7 @@ def _pick(builder: Any, comparison: str, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(comparison, first, second), first, second)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def box_distances(
     builder: Any, lows: Any, highs: Any, place: Any, caps: Any, width: Any, squared: Any, out: Any
 ) -> None:
@@ -101,35 +77,35 @@ def _reduced(builder: Any, operation: str, values: Any) -> Any:
     return builder.call(reduce, [_load(builder, values)], fastmath=_NO_NANS)
 
 
-@_instruction(types.float32)
+@instruction(types.float32)
 def smallest(builder: Any, values: Any) -> Any:
     return _reduced(builder, "fmin", values)
 
 
-@_instruction(types.float32)
+@instruction(types.float32)
 def largest(builder: Any, values: Any) -> Any:
     return _reduced(builder, "fmax", values)
 
 
-@_instruction(types.int64)
+@instruction(types.int64)
 def lanes_within(builder: Any, values: Any, block: Any, limit: Any) -> Any:
     """A bit for each value of that block that is at most `limit`, a float32."""
     within = builder.fcmp_ordered("<=", _load(builder, values, block), _repeated(builder, limit))
     return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
 
 
-@_instruction(types.int64)
+@instruction(types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.false_bit)
 
 
-@_instruction(types.int32)
+@instruction(types.int32)
 def count_bits(builder: Any, bits: Any) -> Any:
     """Of a 32-bit word."""
     return builder.ctpop(bits)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def prefetch(builder: Any, array: Any) -> None:
     """Start to bring an array's first values into the cache."""
     signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])

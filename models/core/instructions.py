@@ -1,0 +1,32 @@
+"""Lets a kernel use LLVM instructions that Numba's loops do not give."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Makes `emit(builder, *arguments)` callable in kernels. Arrays arrive as data pointers."""
+
+    def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def typed(typing_context: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+                values = [
+                    context.make_array(kind)(context, builder, value).data
+                    if isinstance(kind, types.Array)
+                    else value
+                    for kind, value in zip(
+                        kinds, cgutils.unpack_tuple(builder, packed[0]), strict=True
+                    )
+                ]
+                return emit(builder, *values)
+
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        declared: Callable[..., Any] = intrinsic(typed)
+        return declared
+
+    return declare
