@@ -31,15 +31,15 @@ class FigureColumn:
     ) -> None:
         self._feature, self._rules, self._missing = feature, rules, missing
         self._values = values
-        self._misfits = 0
-        self._first_misfit = (0, "")
+        self._misfits: list[tuple[int, str, int]] = []
+        """For each part that has any: the first one's row and text, and how many there are."""
 
     def add(self, cells: Cells, start: int) -> None:
+        """Parts may come in any order, from any thread."""
         values, misfits = _figures(cells, self._feature.type, self._rules, self._missing)
         self._values[start : start + len(values)] = values
-        if isinstance(cells, Words) and len(misfits) and not self._misfits:
-            self._first_misfit = start + int(misfits[0]), cells.cell(misfits[0])
-        self._misfits += len(misfits)
+        if isinstance(cells, Words) and len(misfits):
+            self._misfits.append((start + int(misfits[0]), cells.cell(misfits[0]), len(misfits)))
 
     def notices(self, first_row: int, strict: bool) -> list[Notice]:
         """Warnings about cells that were not understood, or a `Problem` if that cannot pass."""
@@ -53,11 +53,12 @@ class FigureColumn:
             )
         if not self._misfits:
             return []
-        row, cell = first_row + self._first_misfit[0], self._first_misfit[1]
-        others = f", nor are {self._misfits - 1:,} more cells" if self._misfits > 1 else ""
+        row, cell, _ = min(self._misfits)
+        row, count = first_row + row, sum(count for *_, count in self._misfits)
+        others = f", nor are {count - 1:,} more cells" if count > 1 else ""
         message = f"In row {row + 1} of {name!r}, {shown(cell.strip())} is not a {kind}{others}."
         fits = np.count_nonzero(~np.isnan(self._values))
-        if strict or not tolerated(self._misfits, int(fits), len(self._values)):
+        if strict or not tolerated(count, int(fits), len(self._values)):
             remedy = "Correct such cells, empty them, or name them in the option missing."
             raise Problem("invalid_cell", f"{message} {remedy}", ["rows", row, name])
         message += " Such cells count as missing."

@@ -130,17 +130,25 @@ class StoredTable:
     def _fill(
         self, columns: list[tuple[int, _Column]], marks: dict[int, DecimalMark], parts: range
     ) -> None:
-        def read(data: bytes) -> dict[int, Cells]:
+        def read(work: tuple[int, bytes]) -> dict[int, Cells]:
+            start, data = work
             found: dict[int, Cells] = {}
             for part, places in side_by_side(data, (position for position, _ in columns)):
                 plain = {place for p, place in places.items() if marks.get(p) == part.decimal}
                 cells = part.read(places.values(), plain, self._missing)
                 found.update(zip(places, cells.values(), strict=True))
+            for position, column in columns:
+                if isinstance(column, FigureColumn):
+                    column.add(found[position], start)
             return found
 
-        for index, found in zip(parts, ahead(read, map(self._get_part, parts)), strict=True):
+        starts = [self._starts[index] - self._starts[parts.start] for index in parts]
+        work = zip(starts, map(self._get_part, parts), strict=True)
+        # Categories and texts are gathered in the order of their rows, so on this thread.
+        for start, found in zip(starts, ahead(read, work), strict=True):
             for position, column in columns:
-                column.add(found[position], self._starts[index] - self._starts[parts.start])
+                if not isinstance(column, FigureColumn):
+                    column.add(found[position], start)
 
 
 def _without_formulas(words: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -65,8 +66,17 @@ def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
     }
     text = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY)
     arrays: dict[str, Any] = {**learnt.arrays, _HEADER: np.frombuffer(text, np.uint8)}
-    arrays[_CHECKSUM] = np.frombuffer(_checksum(arrays), np.uint8)
-    np.savez(destination, allow_pickle=False, **arrays)
+    # The checksum is worked out while the arrays are written.
+    with zipfile.ZipFile(destination, "w") as archive, ThreadPoolExecutor(1) as pool:
+        checksum = pool.submit(_checksum, arrays)
+        for name, array in arrays.items():
+            _write_array(archive, name, array)
+        _write_array(archive, _CHECKSUM, np.frombuffer(checksum.result(), np.uint8))
+
+
+def _write_array(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def load_model(source: IO[bytes]) -> ModelFile:
