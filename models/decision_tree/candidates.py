@@ -26,14 +26,13 @@ CANDIDATE = np.dtype(
 
 
 class Ground(NamedTuple):
-    """What all threads share. A node owns a range of rows and one of entries, with their spares."""
+    """What all threads share. A node owns a range of places and one of entries."""
 
     rows: Codes
-    spare_rows: Codes
+    """The training row at each place."""
+    branches: Codes
+    """By place, the branch taken at the split in hand."""
     entries: Indices
-    spare: Indices
-    spare_shift: int
-    """1 if `spare` is half as long as `entries`, else 0."""
     limits: Indices
     entry_counts: Codes
     numbers: Floats
@@ -46,11 +45,6 @@ class Ground(NamedTuple):
     safeguards: bool
     min_rows: int
     max_depth: int
-
-
-@inlined_kernel
-def spare_range(ground: Ground, span: tuple[int, int]) -> slice:
-    return slice(span[0] >> ground.spare_shift, span[1] >> ground.spare_shift)
 
 
 @inlined_kernel

@@ -1,7 +1,8 @@
 """Every column sorted once, into one array of entries that growth only has to partition.
 
-An entry is `bin << ROW_BITS | row`. Rows with the same value share a bin, and bins ascend through
-the array. Columns are the numbers, then the categories, then the words. Each has three parts:
+An entry is `bin << ROW_BITS | place`, where `place` is its row's position in `Columns.rows`. Rows
+with the same value share a bin, and bins ascend through the array. Columns are the numbers, then
+the categories, then the words. Each has three parts:
 
 - its gaps;
 - the values below its commonest one, ascending (for a category: all of them);
@@ -30,16 +31,17 @@ _CHUNK_CELLS = 200_000
 
 
 class Columns(NamedTuple):
+    rows: Codes
     entries: Indices
     limits: Indices
     """`limits[3 * column + part]` is the least entry that the part could hold."""
     entry_counts: Codes
-    """How many entries each row has."""
+    """How many entries each training row has."""
 
     def of_rows(self, kept: Flags) -> "Columns":
-        entries = np.empty(self.entry_counts[kept].sum() + 1, np.int64)
-        _keep_rows(self.entries, kept, entries)
-        return self._replace(entries=entries[:-1])
+        entries = np.empty(self.entry_counts.sum(where=kept) + 1, np.int64)
+        _keep_rows(self.entries, kept.cumsum(dtype=np.int32) * kept, entries)
+        return self._replace(rows=self.rows[kept], entries=entries[:-1])
 
 
 def feature_of_each_column(encoding: Encoding) -> Indices:
@@ -70,7 +72,9 @@ def sort_columns(encoding: Encoding, rows: Rows) -> Columns:
         _sort_bins(rows.categories[:, column] + first_level, np.arange(rows.size), block)
     words = rows.words.columns + first_bins[-1 - len(word_parts)]
     _sort_bins(words, row_of_each_value(rows.words), entries[category_end:])
-    return Columns(entries, first_bins << ROW_BITS, entry_counts)
+    return Columns(
+        np.arange(rows.size, dtype=np.int32), entries, first_bins << ROW_BITS, entry_counts
+    )
 
 
 def _commonest(numbers: Floats) -> Floats:
@@ -92,14 +96,20 @@ def _sort_numbers(numbers: Floats, commonest: Floats, starts: Indices, entries: 
     def sort(first: int, last: int) -> None:
         offset = starts[3 * first]
         bounds = starts[3 * first : 3 * last + 1] - offset
-        keys, block = np.empty(bounds[-1]), entries[offset:]
-        _deal_out(numbers, commonest[first:last], first, bounds.copy(), keys, block)
+        block, rows = entries[offset:], np.empty(bounds[-1], np.int32)
+        keys = block.view(np.float64)
+        _deal_out(numbers, commonest[first:last], first, bounds.copy(), keys, rows)
         for start, end in pairwise(bounds.tolist()):
             if start < end:
-                order = keys[start:end].argsort()
-                _enter(keys[start:end], block[start:end], order, offset + start)
+                part = slice(start, end)
+                block[part] = _entries(keys[part], rows[part], keys[part].argsort(), offset + start)
 
     over_chunks(sort, len(commonest), max(8, _CHUNK_CELLS // len(numbers)))
+
+
+@inlined_kernel
+def moved_to(entry: int, place: int) -> int:
+    return entry & ~ROW_MASK | place
 
 
 @inlined_kernel
@@ -126,7 +136,7 @@ def _deal_out(
     first: int,
     cursors: Indices,
     keys: Floats,
-    rows: Indices,
+    rows: Codes,
 ) -> None:
     """Give each part of the columns from `first` on its rows, with keys that are to ascend."""
     for row in range(len(numbers)):
@@ -146,20 +156,22 @@ def _deal_out(
 
 
 @kernel
-def _enter(keys: Floats, rows: Indices, order: Indices, first_bin: int) -> None:
-    """Replace one part's rows by its sorted entries. Spends `order`."""
+def _entries(keys: Floats, rows: Codes, order: Indices, first_bin: int) -> Indices:
+    """One part's sorted entries, written over `order`."""
     previous, current_bin = np.nan, first_bin
     for position in range(len(order)):
         key = keys[order[position]]
         current_bin = current_bin if key == previous else first_bin + position
         order[position] = current_bin << ROW_BITS | rows[order[position]]
         previous = key
-    copy_entries(order, rows)
+    return order
 
 
 @kernel
-def _keep_rows(entries: Indices, kept: Flags, result: Indices) -> None:
+def _keep_rows(entries: Indices, ranks: Codes, result: Indices) -> None:
+    """`ranks` counts the kept rows from 1, and is 0 for the others."""
     count = 0
     for entry in entries:
-        result[count] = entry
-        count += kept[entry & ROW_MASK]
+        rank = ranks[entry & ROW_MASK]
+        result[count] = moved_to(entry, rank - 1)
+        count += rank > 0

@@ -25,6 +25,12 @@ class Scoring(NamedTuple):
     whole_terms: Floats
     """n·log2(n) by n; empty when rows are weighted."""
 
+    def up_to(self, row_count: int) -> "Scoring":
+        """Without what only larger nodes need, once that is most of it."""
+        if 2 * row_count > len(self.whole_terms):
+            return self
+        return self._replace(whole_terms=self.whole_terms[: row_count + 1].copy())
+
 
 class Sides(NamedTuple):
     """Some of a node's rows, moved apart from the rest."""
@@ -39,19 +45,21 @@ class Sides(NamedTuple):
 def class_terms(criterion: int, weights: Floats) -> Floats:
     if criterion == GINI:
         return weights * weights
-    return weights * np.log2(np.where(weights > 0, weights, 1))
+    terms = np.where(weights > 0, weights, 1)
+    return np.multiply(weights, np.log2(terms, out=terms), out=terms)
 
 
 def scoring_for(criterion: int, class_counts: Indices, class_weights: Floats) -> Scoring:
-    starts = np.cumsum(class_counts) - class_counts
-    steps = np.concatenate(
-        [
-            np.diff(class_terms(criterion, np.arange(count + 1) * weight))
-            for count, weight in zip(class_counts, class_weights, strict=True)
-        ]
-    )
-    wholes = np.arange(len(steps) + 1.0 if np.all(class_weights == 1) else 0.0)
-    return Scoring(criterion, class_weights, starts, steps, class_terms(INFORMATION_GAIN, wholes))
+    def steps(count: int, weight: float) -> Floats:
+        return np.diff(class_terms(criterion, np.arange(count + 1) * weight))
+
+    if np.any(class_weights != 1):
+        each = np.concatenate([*map(steps, class_counts, class_weights)])
+        starts = np.cumsum(class_counts) - class_counts
+        return Scoring(criterion, class_weights, starts, each, np.empty(0))
+    shared = steps(class_counts.max(), 1.0)
+    wholes = class_terms(INFORMATION_GAIN, np.arange(class_counts.sum() + 1.0))
+    return Scoring(criterion, class_weights, np.zeros_like(class_counts), shared, wholes)
 
 
 @inlined_kernel

@@ -29,7 +29,7 @@ def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
         curves = [search_strength(training, columns, params, _stage(run, 0, _SEARCH_SHARE))]
         params = params.model_copy(update={strength: curves[0]["chosen"]})
         run = _stage(run, _SEARCH_SHARE, 1)
-    growth = grow(training, columns, np.ones(training.rows.size, np.bool_), params, run.progress)
+    growth = grow(training, columns, params, run.progress)
     del columns
     tree = tree_of_growth(growth, training, params)
     root_gains, plain_weights = _root_gains(growth, params, tree.weights[0]), tree.class_weights

@@ -4,10 +4,10 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.kernel import inlined_kernel, inner_kernel
-from models.decision_tree.candidates import Ground, is_category, spare_range
+from models.decision_tree.candidates import Ground, is_category
 from models.decision_tree.categories import arrange, find_levels
-from models.decision_tree.columns import LOWER, ROW_MASK, UPPER, copy_entries
-from models.decision_tree.sweep import Record, Records, Tally
+from models.decision_tree.columns import LOWER, ROW_BITS, ROW_MASK, UPPER, copy_entries, moved_to
+from models.decision_tree.sweep import Record, Records, Tally, Unsigned
 
 GROWN = np.dtype(
     [
@@ -34,17 +34,17 @@ ANY_NUMBER = float(np.finfo(np.float64).max)
 def assign_branches(
     ground: Ground,
     tally: Tally,
-    rows: Codes,
     candidate: Record,
     levels: Records,
     spare: Indices,
-    branches: Codes,
     node: Record,
 ) -> None:
     """Give each row its branch, and describe the split in `node`."""
     entries, column, first = ground.entries, candidate["column"], candidate["first"]
     start, end, ordered_by = candidate["start"], candidate["end"], candidate["ordered_by"]
-    limits = ground.limits[3 * column :]
+    limits, branches = ground.limits[3 * column :], ground.branches
+    own = slice(node["first_row"], node["first_row"] + node["row_count"])
+    rows = ground.rows[own]
     has_gaps = entries[first] < limits[LOWER]
     node["column"], node["branch_count"] = column, 2
     if is_category(ground, column):
@@ -60,15 +60,15 @@ def assign_branches(
             # The first branch lists its categories: a single one, or those with fewer rows.
             branch = int(ordered_by >= 0 and 2 * (end - start) > len(rows))
             source = spare if ordered_by >= 0 else entries
-            _assign_cut(source, rows, start, end, branch, branches)
+            _assign_cut(source, own, start, end, branch, branches)
     else:
         # The first branch takes the lower values; gaps that stand alone take the second.
         branch = 0 if limits[LOWER] <= entries[start] < limits[UPPER] else 1
-        _assign_cut(entries, rows, start, end, branch, branches)
+        _assign_cut(entries, own, start, end, branch, branches)
         if candidate["with_gaps"]:
             _assign(entries, first, candidate["gaps_end"], branch, branches)
         if column < ground.first_word:
-            node["threshold"] = _threshold(ground.numbers[:, column], rows, branches)
+            node["threshold"] = _threshold(ground.numbers[:, column], rows, branches[own])
     node["gap_branch"] = branches[entries[first] & ROW_MASK] if has_gaps else -1
 
 
@@ -80,20 +80,25 @@ def _assign(entries: Indices, start: int, end: int, branch: int, branches: Codes
 
 @inlined_kernel
 def _assign_cut(
-    entries: Indices, rows: Codes, start: int, end: int, branch: int, branches: Codes
+    entries: Indices, own: slice, start: int, end: int, branch: int, branches: Codes
 ) -> None:
-    for row in rows:
-        branches[row] = 1 - branch
+    _fill(branches[own], 1 - branch)
     _assign(entries, start, end, branch, branches)
+
+
+@inlined_kernel
+def _fill(branches: Codes, branch: int) -> None:
+    for place in range(len(branches)):
+        branches[place] = branch
 
 
 @inlined_kernel
 def _threshold(values: Floats, rows: Codes, branches: Codes) -> float:
     below, above = -ANY_NUMBER, np.inf
-    for row in rows:
-        value = values[row]
-        below = value if (branches[row] == 0) & (value > below) else below
-        above = value if (branches[row] == 1) & (value < above) else above
+    for place in range(len(rows)):
+        value = values[rows[place]]
+        below = value if (branches[place] == 0) & (value > below) else below
+        above = value if (branches[place] == 1) & (value < above) else above
     if above == np.inf:
         return ANY_NUMBER
     middle = below / 2 + above / 2
@@ -103,48 +108,54 @@ def _threshold(values: Floats, rows: Codes, branches: Codes) -> float:
 
 @inner_kernel
 def partition(
-    ground: Ground, parent: Record, span: tuple[int, int], branches: Codes, children: Records
+    ground: Ground,
+    labels: Unsigned,
+    parent: Record,
+    span: tuple[int, int],
+    spare: Indices,
+    children: Records,
 ) -> None:
-    """Fill in the children, keeping the order of rows and entries within each."""
-    rows, spare_rows, entries, spare = (
-        ground.rows,
-        ground.spare_rows,
-        ground.entries,
-        ground.spare[spare_range(ground, span)],
-    )
+    """Fill in the children, keeping the order of rows and entries within each.
+
+    A child's rows move to adjacent places, so that what is looked up by place stays in the cache.
+    """
+    rows, branches, entries = ground.rows, ground.branches, ground.entries
     first_row, (start, end) = parent["first_row"], span
     for branch in range(len(children)):
         child = children[branch]
         child["depth"], child["row_count"], child["end"] = parent["depth"] + 1, 0, 0
     # A child's `end` first counts its entries, and then follows them as they arrive.
     for place in range(first_row, first_row + parent["row_count"]):
-        row = spare_rows[place] = rows[place]
-        children[branches[row]]["row_count"] += 1
-        children[branches[row]]["end"] += ground.entry_counts[row]
+        spare[place - first_row] = np.int64(labels[place]) << ROW_BITS | rows[place]
+        children[branches[place]]["row_count"] += 1
+        children[branches[place]]["end"] += ground.entry_counts[rows[place]]
     longest = 0
     for branch in range(len(children)):
         longest = branch if children[branch]["end"] > children[longest]["end"] else longest
     # The child with the most entries comes first, so that the fewest have to be set aside.
-    kept = children[longest]["end"]
+    next_row, kept = first_row, children[longest]["end"]
     next_entry, aside = start + kept, spare[: end - start - kept]
     for branch in range(len(children)):
         child = children[branch]
         child["start"] = start if branch == longest else next_entry
         next_entry += 0 if branch == longest else child["end"]
         child["end"] = child["start"]
-        first_row += child["row_count"]
-        child["first_row"] = first_row
-    for place in range(first_row - 1, parent["first_row"] - 1, -1):
-        child = children[branches[spare_rows[place]]]
-        child["first_row"] -= 1
-        rows[child["first_row"]] = spare_rows[place]
+        next_row += child["row_count"]
+        child["first_row"] = next_row
+    new_places = branches  # Each branch is read for the last time as it is overwritten.
+    for place in range(next_row - 1, first_row - 1, -1):
+        child, labelled = children[branches[place]], spare[place - first_row]
+        new_places[place] = child["first_row"] = new_place = child["first_row"] - 1
+        labels[new_place], rows[new_place] = labelled >> ROW_BITS, labelled & ROW_MASK
 
-    _set_aside(entries[start:end], aside, branches, longest)
+    _set_aside(entries[start:end], spare, new_places, children[longest])
     children[longest]["end"] += kept
     if len(children) == 2:
         copy_entries(aside, entries[start + kept : end])
         children[1 - longest]["end"] = end
         return
+    for branch in range(len(children)):
+        _fill(branches[children[branch]["first_row"] :][: children[branch]["row_count"]], branch)
     for entry in aside:
         child = children[branches[entry & ROW_MASK]]
         entries[child["end"]] = entry
@@ -152,15 +163,10 @@ def partition(
 
 
 @inlined_kernel
-def _set_aside(entries: Indices, aside: Indices, branches: Codes, staying: int) -> None:
-    """Close up one branch's entries and move the others to `aside`, with no jump to mispredict."""
-    last = len(entries)
-    while last and branches[entries[last - 1] & ROW_MASK] == staying:
-        last -= 1
-    # Past the last entry that leaves, a write to `aside` would reach another thread's.
-    kept = np.uint64(0)
-    for position in range(last):
-        entry = entries[position]
-        entries[kept] = aside[np.uint64(position) - kept] = entry
-        kept += np.uint64(branches[entry & ROW_MASK] == staying)
-    copy_entries(entries[last:], entries[last - len(aside) :])
+def _set_aside(entries: Indices, aside: Indices, new_places: Codes, staying: Record) -> None:
+    """Close up one child's entries and move the others to `aside`, with no jump to mispredict."""
+    first, count, kept = staying["first_row"], np.uint64(staying["row_count"]), np.uint64(0)
+    for position in range(len(entries)):
+        place = new_places[entries[position] & ROW_MASK]
+        entries[kept] = aside[np.uint64(position) - kept] = moved_to(entries[position], place)
+        kept += np.uint64(np.uint64(place - first) < count)

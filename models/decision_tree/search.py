@@ -35,7 +35,7 @@ def search_strength(training: Training, columns: Columns, params: TreeParams, ru
 
     def score(fold: int) -> list[float]:
         kept, held_out = (folds != fold) & (folds < _FOLD_COUNT), np.flatnonzero(folds == fold)
-        tree = tree_of_growth(grow(training, columns.of_rows(kept), kept, params), training, params)
+        tree = tree_of_growth(grow(training, columns.of_rows(kept), params), training, params)
         walker = Walker.of(tree)
         rows, truth = training.rows.take(held_out), training.labels[held_out]
         run.progress(next(finished) / len(tested))

@@ -4,7 +4,7 @@ import numpy as np
 
 from models.core.arrays import Indices
 from models.core.kernel import inlined_kernel, inner_kernel
-from models.decision_tree.candidates import Ground, is_category, rate_cut, spare_range
+from models.decision_tree.candidates import Ground, is_category, rate_cut
 from models.decision_tree.categories import find_levels, split_in_two, split_multiway
 from models.decision_tree.columns import GAPS, ROW_BITS
 from models.decision_tree.criteria import Scoring
@@ -22,6 +22,7 @@ def survey(
     node: Totals,
     span: tuple[int, int],
     levels: Records,
+    spare: Indices,
     candidates: Records,
 ) -> int:
     """Fill in a candidate for each column that can split the node; return how many."""
@@ -38,15 +39,7 @@ def survey(
             if len(found) > 1 and ground.multiway:
                 split_multiway(ground.entries, scoring, tally, node, found, candidate)
             elif len(found) > 1:
-                split_in_two(
-                    ground,
-                    scoring,
-                    tally,
-                    node,
-                    found,
-                    ground.spare[spare_range(ground, span)],
-                    candidate,
-                )
+                split_in_two(ground, scoring, tally, node, found, spare, candidate)
             # Peeling many levels off one by one, each for nothing, would take quadratic time.
             if ground.safeguards and len(found) > _MANY_LEVELS and candidate["score"] <= 0:
                 candidate["score"] = -np.inf

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Indices
+from models.core.arrays import Indices
 from models.core.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.columns import ROW_BITS, ROW_MASK
 from models.decision_tree.criteria import GINI, Scoring, Sides, mass, split_cost
@@ -21,7 +21,7 @@ class Tally(NamedTuple):
     """One thread's counts by class, for the node in hand."""
 
     labels: Unsigned
-    """Each row's class."""
+    """The class of the row at each place. All threads share it."""
     present: Unsigned
     """The classes that the node has come first."""
     totals: Unsigned
@@ -133,14 +133,13 @@ def sweep(
 
 @inner_kernel
 def count_classes(
-    scoring: Scoring, tally: Tally, rows: Codes, min_rows: int, safeguards: bool
+    scoring: Scoring, tally: Tally, labels: Unsigned, min_rows: int, safeguards: bool
 ) -> Totals:
-    """Make these rows the node in hand."""
+    """Make the rows with these labels the node in hand."""
     for label in range(len(scoring.class_starts)):
         tally.totals[label] = 0
     class_count, weight, terms = 0, 0.0, 0.0
-    for row in rows:
-        label = tally.labels[row]
+    for label in labels:
         if tally.totals[label] == 0:
             tally.present[class_count] = label
             class_count += 1
@@ -151,10 +150,10 @@ def count_classes(
         weight += tally.totals[label] * scoring.class_weights[label]
         tally.moved[label] = scoring.class_starts[label]
         tally.mirrors[label] = 2 * scoring.class_starts[label] + tally.totals[label] - 1
-    node_mass, per_bit = mass(scoring, weight, terms), safeguards * weight / len(rows)
+    node_mass, per_bit = mass(scoring, weight, terms), safeguards * weight / len(labels)
     if scoring.criterion == GINI:
         # Both gains are about proportional to the chi-squared statistic, which sets the rate.
         per_bit *= 2 * np.log(2) * node_mass / weight / (class_count - 1)
     return Totals(
-        len(rows), weight, terms, node_mass, per_bit, class_count, min_rows, 1e-11 * weight
+        len(labels), weight, terms, node_mass, per_bit, class_count, min_rows, 1e-11 * weight
     )

@@ -12,8 +12,10 @@ from models.core.contract import Training
 from models.core.kernel import kernel
 from models.core.learnt import sparse_arrays
 from models.core.sparse import Sparse, empty_sparse, take_rows
-from models.decision_tree.growth import Growth
+from models.decision_tree.growth import Growth, joined
 from models.decision_tree.params import TreeParams
+
+Fields = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ class Tree:
 
 
 def tree_of_growth(growth: Growth, training: Training, params: TreeParams) -> Tree:
-    fields = {name: growth.nodes[name].copy() for name in growth.nodes.dtype.names or ()}
+    """Uses up the nodes of `growth`."""
+    fields = _breadth_first(growth)
     first_rows, row_counts = fields["first_row"], fields["row_count"]
     class_count = len(training.classes)
     room = np.minimum(row_counts, class_count).sum()
@@ -119,11 +122,19 @@ def tree_of_growth(growth: Growth, training: Training, params: TreeParams) -> Tr
         fields["branch_count"],
         fields["threshold"],
         fields["gap_branch"],
-        _routes(growth, training, params.splits == "multiway"),
+        _routes(fields, growth.rows, training, params.splits == "multiway"),
         Sparse(starts, classes[: starts[-1]], counts[: starts[-1]]),
         training.class_weights(params),
         params,
     )
+
+
+def _breadth_first(growth: Growth) -> Fields:
+    """So each node's children stand together, and no trace is left of which thread grew what."""
+    nodes = joined(growth.nodes)
+    growth.nodes.clear()
+    order = np.argsort(nodes["depth"] * np.int64(len(growth.rows)) + nodes["first_row"])
+    return {name: nodes[name][order] for name in nodes.dtype.names or () if name != "depth"}
 
 
 @kernel
@@ -147,12 +158,12 @@ def _count_by_node(
         starts[node + 1] = end
 
 
-def _routes(growth: Growth, training: Training, multiway: bool) -> Sparse:
+def _routes(nodes: Fields, rows: Codes, training: Training, multiway: bool) -> Sparse:
     """Read off from the rows that went down each branch that lists its categories."""
-    nodes, categories = growth.nodes, training.rows.categories
+    size, categories = len(nodes["column"]), training.rows.categories
     if not categories.size:
-        return empty_sparse(len(nodes))
-    parents = np.arange(len(nodes)).repeat(nodes["branch_count"])
+        return empty_sparse(size)
+    parents = np.arange(size).repeat(nodes["branch_count"])
     branches = np.arange(len(parents)) - parents.searchsorted(parents)
     columns = nodes["column"][parents] - training.rows.numbers.shape[1]
     listing = np.flatnonzero(
@@ -165,9 +176,9 @@ def _routes(growth: Growth, training: Training, multiway: bool) -> Sparse:
         + np.arange(len(child))
         - (lengths.cumsum() - lengths).repeat(lengths)
     )
-    codes = categories[growth.rows[places], columns[child]]
+    codes = categories[rows[places], columns[child]]
     level_count = training.encoding.level_counts.max()
     keys = np.sort((child * level_count + codes)[codes >= 0])
     child, codes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], level_count)
-    starts = parents[child].searchsorted(np.arange(len(nodes) + 1))
+    starts = parents[child].searchsorted(np.arange(size + 1))
     return Sparse(starts, codes.astype(np.int32), branches[child].astype(float))
