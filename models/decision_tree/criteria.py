@@ -51,7 +51,7 @@ def class_terms(criterion: int, weights: Floats) -> Floats:
 
 def scoring_for(criterion: int, class_counts: Indices, class_weights: Floats) -> Scoring:
     def steps(count: int, weight: float) -> Floats:
-        return np.diff(class_terms(criterion, np.arange(count + 1) * weight))
+        return np.diff(class_terms(criterion, np.arange(count + 1, dtype=np.float64) * weight))
 
     if np.any(class_weights != 1):
         each = np.concatenate([*map(steps, class_counts, class_weights)])

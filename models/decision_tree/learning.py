@@ -1,6 +1,8 @@
 """Settles every `auto`, then grows and prunes the tree."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from models.core.contract import Run, Training
 from models.core.learnt import Learnt
 from models.core.problems import Notice
-from models.decision_tree.columns import sort_columns
+from models.decision_tree.columns import Columns, sort_columns
 from models.decision_tree.growth import Growth, grow
 from models.decision_tree.params import STRENGTHS, TreeParams
 from models.decision_tree.pruning import leaves_at
@@ -19,17 +21,21 @@ from models.decision_tree.tree import tree_of_growth
 
 _MIN_SEARCH_ROWS = 10
 _SEARCH_SHARE = 0.7
+_ROWS_SORTED_AGAIN = range(60_000, 300_000)
+"""Here the search has one fold, of much of the table: a second sort spares holding both."""
 
 
 def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
-    columns = sort_columns(training.encoding, training.rows)
+    columns: Callable[[], Columns] = partial(sort_columns, training.encoding, training.rows)
+    if training.rows.size not in _ROWS_SORTED_AGAIN:
+        columns = cache(columns)
     params, curves = _settled(params, training.rows.size), []
     strength = STRENGTHS.get(params.pruning)
     if strength and getattr(params, strength) == "auto":
         curves = [search_strength(training, columns, params, _stage(run, 0, _SEARCH_SHARE))]
         params = params.model_copy(update={strength: curves[0]["chosen"]})
         run = _stage(run, _SEARCH_SHARE, 1)
-    growth = grow(training, columns, params, run.progress)
+    growth = grow(training, columns(), params, run.progress)
     del columns
     tree = tree_of_growth(growth, training, params)
     root_gains, plain_weights = _root_gains(growth, params, tree.weights[0]), tree.class_weights

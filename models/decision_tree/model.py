@@ -11,10 +11,14 @@ from models.core.encoding import Encoding, Rows
 from models.core.labels import Label, label_text
 from models.core.learnt import Learnt
 from models.core.views import DrawnNode
+from models.decision_tree.abreast import steps_of
 from models.decision_tree.reading import Condition, Reading
 from models.decision_tree.stored import checked_tree
+from models.decision_tree.sweep import Records
 from models.decision_tree.walk import Walker
 from models.decision_tree.wording import branch_text, rule_text
+
+_BATCH_ROWS = 32
 
 
 class TreeModel(Model):
@@ -33,8 +37,12 @@ class TreeModel(Model):
         # A row with nothing but gaps visits every node.
         return 0.2 + 0.005 * (len(self.tree) + len(self.classes))
 
+    @property
+    def memory_bytes(self) -> int:
+        return super().memory_bytes + self._walker.nodes.nbytes
+
     def predict(self, rows: Rows) -> Predictions:
-        return self._walker.walk(rows)[0]
+        return self._walker.walk(rows, 0, self._steps if rows.size >= _BATCH_ROWS else None)[0]
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
         """A tree holds only counts of training rows, so it has none to hide."""
@@ -70,7 +78,7 @@ class TreeModel(Model):
         parents, below = tree.parents.tolist(), [0] * len(tree)
         for node in range(len(tree) - 1, shown - 1, -1):
             below[parents[node]] += 1 + below[node]
-        as_leaves = self._walker.stopping_at(np.ones(len(tree), np.bool_))
+        as_leaves = next(Walker.of(tree).stopping_at([np.ones(len(tree), np.bool_)]))
         return [
             DrawnNode(
                 parents[node],
@@ -92,6 +100,10 @@ class TreeModel(Model):
         starts, classes, counts = self.tree.counts
         places = range(starts[node], starts[node + 1])
         return {self._class_names[classes[place]]: int(counts[place]) for place in places}
+
+    @cached_property
+    def _steps(self) -> Records:
+        return steps_of(self.tree, self.encoding)
 
     @cached_property
     def _class_names(self) -> list[str]:

@@ -32,8 +32,9 @@ def favour_rare_class(tree: Tree) -> Tree:
         return tree
     nodes = row_of_each_value(tree.counts)
     in_leaves = (tree.counts.columns == rare[0]) & (tree.columns[nodes] < 0)
-    leading = (tree.weights - tree.errors)[nodes[in_leaves]]
-    factor = 1.01 * np.min(leading / tree.weighted_counts[in_leaves])
+    weighted = tree.weighted_counts
+    leading = np.maximum.reduceat(weighted, tree.counts.starts[:-1])[nodes[in_leaves]]
+    factor = 1.01 * np.min(leading / weighted[in_leaves])
     # A leaf that is not even twice as rich in it as the root is no evidence.
     totals = tree.class_rows * tree.class_weights
     if 2 * factor * totals[rare[0]] > totals.max():
@@ -50,7 +51,7 @@ def spare_rare_classes(tree: Tree, leaves: Flags) -> Flags:
         return leaves
     labels, counts = _labels(tree), tree.counts
     hits = tree.sum_by_node(counts.values * (counts.columns == labels[row_of_each_value(counts)]))
-    answering = leaves & np.concatenate(([True], ~leaves[tree.parents[1:]]))
+    answering = leaves & tree.reached(leaves)
     found = np.bincount(labels[answering], hits[answering], len(rare))
     lacking = rare * (_MIN_RECALL * tree.class_rows - found)
     hidden = np.flatnonzero(~answering & (tree.columns < 0) & (lacking[labels] > 0))

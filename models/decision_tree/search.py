@@ -1,10 +1,12 @@
 """Chooses the strength of pruning by cross-validation."""
 
+from collections.abc import Callable
 from itertools import count
 from math import ceil
 
 import numpy as np
 
+from models.core.arrays import Flags
 from models.core.contract import Run, Training
 from models.core.folds import stratified_folds
 from models.core.scores import merit, resolve_metric
@@ -24,26 +26,35 @@ _ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
 _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
 
 
-def search_strength(training: Training, columns: Columns, params: TreeParams, run: Run) -> Curve:
+def search_strength(
+    training: Training, columns: Callable[[], Columns], params: TreeParams, run: Run
+) -> Curve:
     """Each fold's one tree scores every strength. Large tables need fewer folds, and a sample."""
     size, strengths = training.rows.size, _strengths(params.pruning, training.rows.size)
     metric = resolve_metric(run.metric, training.labels, balanced=params.class_weights != "none")
     fold_count = max(_FOLD_COUNT, _FOLD_COUNT * size // _MAX_ROWS)
-    folds = stratified_folds(training.labels, fold_count, run.seed)
+    folds = (
+        stratified_folds(training.labels, fold_count, run.seed)
+        .clip(max=_FOLD_COUNT)
+        .astype(np.int8)
+    )
     tested = range(min(_FOLD_COUNT, ceil(_ENOUGH_HELD_OUT_ROWS * fold_count / size)))
     finished = count(1)
 
+    def prunings(fold: int) -> tuple[Walker, list[Flags]]:
+        kept = (folds != fold) & (folds < _FOLD_COUNT)
+        tree = tree_of_growth(grow(training, columns().of_rows(kept), params), training, params)
+        leaves = [leaves_at(tree, params.pruning, strength) for strength in strengths]
+        return Walker.of(tree), leaves
+
     def score(fold: int) -> list[float]:
-        kept, held_out = (folds != fold) & (folds < _FOLD_COUNT), np.flatnonzero(folds == fold)
-        tree = tree_of_growth(grow(training, columns.of_rows(kept), params), training, params)
-        walker = Walker.of(tree)
+        (walker, leaves), held_out = prunings(fold), np.flatnonzero(folds == fold)
         rows, truth = training.rows.take(held_out), training.labels[held_out]
         run.progress(next(finished) / len(tested))
-        pruned = (walker.stopping_at(leaves_at(tree, params.pruning, s)) for s in strengths)
-        return [merit(metric, truth, *each.walk(rows)[0]) for each in pruned]
+        return [merit(metric, truth, *each.walk(rows)[0]) for each in walker.stopping_at(leaves)]
 
     # A large tree uses every core by itself, and two at once would take too much memory.
-    side_by_side = len(columns.entries) in _ENTRIES_FOR_PARALLEL_FOLDS
+    side_by_side = len(tested) > 1 and len(columns().entries) in _ENTRIES_FOR_PARALLEL_FOLDS
     scores = np.mean(spread(score, tested) if side_by_side else [*map(score, tested)], axis=0)
     return Curve(
         parameter=STRENGTHS[params.pruning],

@@ -49,7 +49,7 @@ class Tree:
     def parents(self) -> Indices:
         return np.concatenate(([-1], np.arange(len(self)).repeat(self.branch_counts)))
 
-    @cached_property
+    @property
     def weighted_counts(self) -> Floats:
         return self.counts.values * self.class_weights[self.counts.columns]
 
@@ -68,20 +68,19 @@ class Tree:
         totals[self.counts.columns[at_root]] = self.counts.values[at_root]
         return totals
 
-    @cached_property
-    def errors(self) -> Floats:
-        """The weight that each node would get wrong as a leaf."""
-        return self.weights - np.maximum.reduceat(self.weighted_counts, self.counts.starts[:-1])
-
     def sum_by_node(self, by_count: Floats) -> Floats:
         return np.add.reduceat(by_count, self.counts.starts[:-1])
 
     def children(self, node: int) -> range:
         return range(self.child_starts[node], self.child_starts[node + 1])
 
+    def reached(self, leaves: Flags) -> Flags:
+        """The nodes that are not below one of these leaves."""
+        return np.concatenate(([True], ~leaves.repeat(self.branch_counts)))
+
     def cut(self, leaves: Flags) -> "Tree":
         """With these nodes as leaves. They must include every node below them."""
-        kept = np.flatnonzero(np.concatenate(([True], ~leaves[self.parents[1:]])))
+        kept = np.flatnonzero(self.reached(leaves))
         asks = ~leaves[kept]
         routes = take_rows(self.routes, kept[asks])
         return Tree(
@@ -107,23 +106,14 @@ class Tree:
 def tree_of_growth(growth: Growth, training: Training, params: TreeParams) -> Tree:
     """Uses up the nodes of `growth`."""
     fields = _breadth_first(growth)
-    first_rows, row_counts = fields["first_row"], fields["row_count"]
-    class_count = len(training.classes)
-    room = np.minimum(row_counts, class_count).sum()
-    starts, classes, counts = (
-        np.zeros(len(row_counts) + 1, np.int64),
-        np.empty(room, np.int32),
-        np.empty(room),
-    )
-    labels = training.labels[growth.rows]
-    _count_by_node(labels, first_rows, row_counts, np.zeros(class_count), starts, classes, counts)
+    counts = _counts(fields, training.labels[growth.rows], len(training.classes))
     return Tree(
         fields["column"],
         fields["branch_count"],
         fields["threshold"],
         fields["gap_branch"],
         _routes(fields, growth.rows, training, params.splits == "multiway"),
-        Sparse(starts, classes[: starts[-1]], counts[: starts[-1]]),
+        counts,
         training.class_weights(params),
         params,
     )
@@ -135,6 +125,17 @@ def _breadth_first(growth: Growth) -> Fields:
     growth.nodes.clear()
     order = np.argsort(nodes["depth"] * np.int64(len(growth.rows)) + nodes["first_row"])
     return {name: nodes[name][order] for name in nodes.dtype.names or () if name != "depth"}
+
+
+def _counts(nodes: Fields, labels: Codes, class_count: int) -> Sparse:
+    first_rows, row_counts = nodes["first_row"], nodes["row_count"]
+    room = np.minimum(row_counts, class_count).sum()
+    starts = np.zeros(len(row_counts) + 1, np.int64)
+    classes, counts = np.empty(room, np.int32), np.empty(room)
+    _count_by_node(labels, first_rows, row_counts, np.zeros(class_count), starts, classes, counts)
+    for array in (classes, counts):
+        array.resize(starts[-1], refcheck=False)  # Gives the rest back, without a copy.
+    return Sparse(starts, classes, counts)
 
 
 @kernel

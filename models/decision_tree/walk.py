@@ -4,6 +4,7 @@ Where a row lacks the value asked for, and training showed no branch for that, i
 branch in proportion to the training weight there, and the leaves' answers are blended.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from models.core.arrays import Codes, Flags, Floats, Indices
 from models.core.contract import Predictions
 from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel, kernel
+from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.threads import over_chunks
+from models.decision_tree.abreast import run_abreast
 from models.decision_tree.sweep import Records
 from models.decision_tree.tree import Tree
 
@@ -21,8 +23,8 @@ BLEND = -1
 _SMOOTHING = 0.5
 """The weight added to each leaf, shared among the classes as at the root."""
 
-_CHUNK_ROWS = 16_384
-_ROWS_ABREAST = 16
+_CHUNK_ROWS = 8192
+_FROM_STOPS = -1
 _NODE = np.dtype(
     [
         ("threshold", "f8"),
@@ -47,48 +49,58 @@ class Walker(NamedTuple):
     routes: Codes
     """(routes, 2): the category and its branch."""
     classes: Codes
-    weighted_counts: Floats
-    added_weights: Floats
-    """What smoothing adds to each class in a leaf."""
-    priors: Floats
+    counts: Floats
+    by_class: Floats
+    """(3, classes): a row's weight, the share at the root, and what smoothing adds in a leaf."""
 
     @staticmethod
     def of(tree: Tree) -> "Walker":
+        priors = tree.class_rows * tree.class_weights / tree.weights[0]
         nodes = np.zeros(len(tree) + 1, _NODE)
         nodes["first_child"] = tree.child_starts
         nodes["first_route"], nodes["first_count"] = tree.routes.starts, tree.counts.starts
         real = nodes[:-1]
         real["threshold"], real["column"] = tree.thresholds, tree.columns
-        real["gap_branch"], real["parent"] = tree.gap_branches, tree.parents
-        real["unlisted_branch"], real["weight"] = BLEND if tree.multiway else 1, tree.weights
-        priors = tree.class_rows * tree.class_weights / tree.weights[0]
-        _label_nodes(nodes, tree.counts.columns, tree.weighted_counts, priors)
+        real["gap_branch"], real["weight"] = tree.gap_branches, tree.weights
+        real["unlisted_branch"] = BLEND if tree.multiway else 1
+        added = priors * _SMOOTHING * bool(tree.params.safeguards)
         routes = np.column_stack((tree.routes.columns, tree.routes.values.astype(np.int32)))
-        return Walker(
-            nodes,
-            routes,
-            tree.counts.columns,
-            tree.weighted_counts,
-            priors * _SMOOTHING * bool(tree.params.safeguards),
-            priors,
+        walker = Walker(
+            nodes, routes, *tree.counts[1:], np.array([tree.class_weights, priors, added])
         )
+        _complete_nodes(*walker)
+        return walker
 
-    def stopping_at(self, leaves: Flags) -> "Walker":
-        nodes = self.nodes.view(np.uint8).copy().view(_NODE)
-        nodes["column"][:-1][leaves] = -1
-        return self._replace(nodes=nodes)
+    def stopping_at(self, prunings: Iterable[Flags]) -> Iterator["Walker"]:
+        """Itself, changed to end at each set of leaves in turn."""
+        columns = self.nodes["column"][:-1]
+        unpruned = columns.copy()
+        for leaves in prunings:
+            columns[:] = np.where(leaves, -1, unpruned)
+            yield self
 
-    def walk(self, rows: Rows, top: int = 0) -> tuple[Predictions, Codes]:
-        """The answers from node `top` down, and where each row's single path ends."""
+    def walk(
+        self, rows: Rows, top: int = 0, steps: Records | None = None
+    ) -> tuple[Predictions, Codes]:
+        """The answers from node `top` down, and where each row's single path ends.
+
+        The tree's `steps` make a batch quicker, from the root.
+        """
         numbers, categories, (starts, words, _) = rows
         size = len(numbers)
         labels, stops = np.empty(size, np.int32), np.empty(size, np.int32)
-        scores = np.empty((size, len(self.priors)))
-        arguments = (*self, numbers, categories, starts, words, labels, stops, scores, top)
-        if size <= _CHUNK_ROWS:
-            _walk(*arguments, 0, size)
-        else:
-            over_chunks(lambda start, end: _walk(*arguments, start, end), size, _CHUNK_ROWS)
+        scores = np.empty((size, self.by_class.shape[1]))
+        arguments = (*self, numbers, categories, starts, words, labels, stops, scores)
+        if steps is None:
+            _walk(*arguments, top, 0, size)
+            return Predictions(labels, scores), stops
+
+        def walk_chunk(start: int, end: int) -> None:
+            part = slice(start, end)
+            run_abreast(steps, numbers[part], categories[part], stops[part], labels[part])
+            _walk(*arguments, _FROM_STOPS, start, end)
+
+        over_chunks(walk_chunk, size, _CHUNK_ROWS)
         return Predictions(labels, scores), stops
 
 
@@ -98,19 +110,21 @@ def _beats(score: float, prior: float, best_score: float, best_prior: float) -> 
     return score > best_score or (score == best_score and prior > best_prior)
 
 
-@kernel
-def _label_nodes(nodes: Records, classes: Codes, weighted_counts: Floats, priors: Floats) -> None:
-    for node in range(len(nodes) - 1):
-        best = nodes[node]["first_count"]
-        for place in range(best + 1, nodes[node + 1]["first_count"]):
-            if _beats(
-                weighted_counts[place],
-                priors[classes[place]],
-                weighted_counts[best],
-                priors[classes[best]],
-            ):
-                best = place
-        nodes[node]["label"] = classes[best]
+@borrowing_kernel
+def _complete_nodes(
+    nodes: Records, routes: Codes, classes: Codes, counts: Floats, by_class: Floats
+) -> None:
+    """Fill in each node's parent and label."""
+    weights, priors = by_class[0], by_class[1]
+    for at in range(len(nodes) - 1):
+        node, following, most = nodes[at], nodes[at + 1], 0.0
+        for child in range(node["first_child"], following["first_child"]):
+            nodes[child]["parent"] = at
+        for place in range(node["first_count"], following["first_count"]):
+            label = classes[place]
+            weight = counts[place] * weights[label]
+            if _beats(weight, priors[label], most, priors[node["label"]]):
+                node["label"], most = label, weight
 
 
 @inlined_kernel
@@ -142,32 +156,13 @@ def _branch(
     return int(node["unlisted_branch"] if route < 0 else routes[route, 1])
 
 
-@inlined_kernel
-def _run_abreast(nodes: Records, numbers: Floats, top: int, stops: Codes) -> None:
-    """Take rows in step while thresholds decide, so that their waits for memory overlap."""
-    for row in range(len(stops)):
-        stops[row] = top
-    moving = numbers.shape[1] > 0
-    while moving:
-        moving = False
-        for row in range(len(stops)):
-            node = nodes[np.uint32(stops[row])]
-            asks_number = np.uint32(node["column"]) < numbers.shape[1]
-            value = numbers[row, np.uint32(node["column"] * asks_number)]
-            moves = asks_number & (value == value)
-            child = node["first_child"] + (value > node["threshold"])
-            stops[row] += moves * (child - stops[row])
-            moving |= moves
-
-
 @borrowing_kernel
 def _walk(
     nodes: Records,
     routes: Codes,
     classes: Codes,
-    weighted_counts: Floats,
-    added_weights: Floats,
-    priors: Floats,
+    counts: Floats,
+    by_class: Floats,
     numbers: Floats,
     categories: Codes,
     word_starts: Indices,
@@ -180,17 +175,15 @@ def _walk(
     end: int,
 ) -> None:
     """Blending needs no stack: it climbs back by the parents, and asks each question again."""
-    added = 0.0
+    weights, priors, added_weights, added = by_class[0], by_class[1], by_class[2], 0.0
     for weight in added_weights:
         added += weight
     for row in range(start, end):
-        if (row - start) % _ROWS_ABREAST == 0:
-            block = slice(row, min(row + _ROWS_ABREAST, end))
-            _run_abreast(nodes, numbers[block], top, stops[block])
         cells = numbers[row], categories[row], words[word_starts[row] : word_starts[row + 1]]
         for label in range(len(priors)):
             scores[row, label] = 0
-        at, first_fork, share, smoothed = int(stops[row]), -1, 1.0, 0.0
+        at = int(stops[row] if top == _FROM_STOPS else top)
+        first_fork, share, smoothed = -1, 1.0, 0.0
         while True:
             while nodes[at]["column"] >= 0:
                 branch = _branch(nodes, routes, at, *cells)
@@ -202,7 +195,8 @@ def _walk(
             whole = nodes[at]["weight"] + added
             smoothed += share / whole
             for place in range(nodes[at]["first_count"], nodes[at + 1]["first_count"]):
-                scores[row, classes[place]] += share * weighted_counts[place] / whole
+                label = classes[place]
+                scores[row, label] += share * (counts[place] * weights[label]) / whole
             while first_fork >= 0 and at != first_fork:
                 parent = nodes[at]["parent"]
                 if _branch(nodes, routes, parent, *cells) == BLEND:

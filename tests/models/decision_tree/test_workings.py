@@ -58,6 +58,24 @@ def test_paths_hold_for_their_rows_and_blends_add_up(splits):
             np.testing.assert_allclose(np.sum(parts, axis=0), scores)
 
 
+@pytest.mark.parametrize("splits", ["binary", "multiway"])
+@pytest.mark.parametrize(
+    "names", [("smooth", "steps"), ("code", "colour"), ("smooth", "code", "colour", "note")]
+)
+def test_a_batch_gets_the_answers_that_its_rows_would_alone(splits, names):
+    def table(seed, gap_share):
+        columns, labels = mixed_table(seed, 900, 3, gap_share)
+        codes = np.random.default_rng(seed).integers(0, 100, 900) + labels
+        columns["code"] = [f"k{code}" for code in codes]
+        return {name: columns[name] for name in names}, labels
+
+    model = fit(*table(0, 0.02), MIXED_TYPES, splits=splits, pruning="none")
+    rows = rows_for(model, table(1, 0.2)[0])
+    alone = [model.predict(rows.between(row, row + 1)) for row in range(rows.size)]
+    for together, apart in zip(model.predict(rows), zip(*alone, strict=True), strict=True):
+        np.testing.assert_array_equal(together, np.concatenate(apart))
+
+
 def test_words_and_dates_are_shown_as_the_user_knows_them():
     texts = fit({"note": ["win cash", "cash now", "see you", None]}, list("sshh"), {"note": "text"})
     assert explain(texts, {"note": ["Cash!"]})[0]["rule"] == 'IF note contains "cash" THEN "s"'
@@ -129,6 +147,7 @@ def test_a_changed_array_is_refused_or_still_safe_to_use():
                 continue
             predictions, _ = damaged.explain(rows, show_training_rows=True)
             np.testing.assert_allclose(predictions.scores.sum(1), 1)
+            np.testing.assert_allclose(damaged.predict(rows).scores.sum(1), 1)
             assert len(nodes_of(damaged)) == len(model.tree)
     assert refused > 200
 
