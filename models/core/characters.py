@@ -4,7 +4,7 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate, repeat
+from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from models.core.kernel import kernel
 CodePoints = NDArray[np.uint32]
 
 GAP, LETTER, UNSPACED, SYMBOL, MARK = range(5)
+SPACE = ord(" ")
 
 _KIND_OF_CATEGORY = {
     **dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nd", "Nl", "No", "Pc"], LETTER),
@@ -39,6 +40,7 @@ _INVISIBLE = [0xAD, *range(0x200C, 0x2010), 0x2060, *range(0xFE00, 0xFE10), 0xFE
 # Turkish pairs I with ı and İ with i, so the four can only match as one letter.
 _I, _DOTLESS_I, _DOT_ABOVE = map(ord, "iı\u0307")
 _DROPPED = -1
+_WORDS_COMPOSED_TOGETHER = 64
 
 
 class Characters(NamedTuple):
@@ -88,20 +90,22 @@ def _fold(points: CodePoints, bounds: Indices, folds: Codes, folded: CodePoints)
     return size
 
 
-def code_points(texts: Sequence[str]) -> tuple[CodePoints, Indices]:
+def code_points(texts: Sequence[str | None]) -> tuple[CodePoints, Indices]:
     """The texts end to end; and where each begins, then where the last one ends.
 
     They are in lower case and decomposed, a form many times quicker to reach than the composed.
     """
-    decomposed = [unicodedata.normalize("NFKD", text) for text in texts]
-    encoded = "".join(decomposed).encode("utf-32", "surrogatepass")
-    points = np.frombuffer(encoded, np.uint32)[1:]  # The first is the byte-order mark.
+    decomposed = [unicodedata.normalize("NFKD", text or "") for text in texts]
+    points = np.array(["".join(decomposed)]).view(np.uint32)
     bounds = np.fromiter(accumulate(map(len, decomposed), initial=0), np.int64, len(texts) + 1)
     folded = np.empty(2 * len(points), np.uint32)
     return folded[: _fold(points, bounds, characters().folds, folded)], bounds
 
 
-def words_in(listing: CodePoints) -> list[str]:
+def composed(listing: CodePoints) -> str:
     """Words that each end in a space, in the composed form that people type."""
-    words = str(listing.data, "utf-32").split(" ")[:-1]
-    return [word if word.isascii() else unicodedata.normalize("NFC", word) for word in words]
+    text = str(listing.data, "utf-32")
+    # A few at a time, since a piece that needs no change is ten times quicker.
+    cuts = np.flatnonzero(listing == SPACE)[::_WORDS_COMPOSED_TOGETHER].tolist()
+    pieces = (text[start:end] for start, end in pairwise([0, *cuts, len(text)]))
+    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces)

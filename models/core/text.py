@@ -11,20 +11,20 @@ from models.core.arrays import Codes, Flags, Indices
 from models.core.characters import CodePoints
 from models.core.sparse import Sparse, stacked
 from models.core.threads import over_chunks, spread
-from models.core.tokens import TokenIndex, Tokens, tally, tokenize
+from models.core.tokens import TokenIndex, Tokens, in_order, tally, tokenize
 
 Result = TypeVar("Result")
+Texts = Sequence[str | None]
 
 _CHUNK_CHARACTERS = 1 << 19
 
 
-def _over_texts(work: Callable[[list[str]], Result], cells: Sequence[str | None]) -> list[Result]:
-    texts = [cell or "" for cell in cells]
-    chunk_size = len(texts) * _CHUNK_CHARACTERS // (sum(map(len, texts)) + 1) + 1
+def _over_texts(work: Callable[[Texts], Result], texts: Texts) -> list[Result]:
+    chunk_size = len(texts) * _CHUNK_CHARACTERS // (sum(map(len, filter(None, texts))) + 1) + 1
     return over_chunks(lambda start, end: work(texts[start:end]), len(texts), chunk_size)
 
 
-def _read(texts: list[str]) -> tuple[CodePoints, Codes, Indices, int]:
+def _read(texts: Texts) -> tuple[CodePoints, Codes, Indices, int]:
     """The words that these texts use; each token's place among them; each text's first token."""
     tokens, starts = tokenize(texts)
     words, places = TokenIndex(tokens).distinct()
@@ -45,24 +45,24 @@ class Vocabulary:
         return len(self.words)
 
     @staticmethod
-    def learn(texts: Sequence[str | None]) -> tuple["Vocabulary", Sparse]:
+    def learn(texts: Texts) -> tuple["Vocabulary", Sparse]:
         listings, places, starts, sizes = zip(*_over_texts(_read, texts), strict=True)
-        tokens = Tokens.of_listing(np.concatenate(listings))
-        merged = np.arange(len(tokens.spans), dtype=np.int32)
+        listing, merged = np.concatenate(listings), np.arange(sum(sizes), dtype=np.int32)
         if len(listings) > 1:
-            tokens, merged = TokenIndex(tokens).distinct()
-        words, order = tokens.in_order()
+            tokens, merged = TokenIndex(Tokens.of_listing(listing)).distinct()
+            listing = tokens.listing()
+        words, order = in_order(listing)
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(order))
         columns = np.split(ranks[merged], list(accumulate(sizes)))
         counts = spread(lambda i: tally(columns[i].take(places[i]), starts[i]), range(len(sizes)))
         return Vocabulary(words), stacked(counts)
 
-    def count(self, texts: Sequence[str | None]) -> Sparse:
+    def count(self, texts: Texts) -> Sparse:
         """How often each known word stands in each text."""
         return stacked(_over_texts(self._count, texts))
 
-    def _count(self, texts: list[str]) -> Sparse:
+    def _count(self, texts: Texts) -> Sparse:
         tokens, starts = tokenize(texts)
         return tally(self._index.find(tokens), starts)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices
@@ -12,17 +13,17 @@ from models.core.characters import (
     GAP,
     LETTER,
     MARK,
+    SPACE,
     UNSPACED,
     CodePoints,
     characters,
     code_points,
-    words_in,
+    composed,
 )
 from models.core.kernel import kernel
 from models.core.sparse import Sparse
 
-_SPACE = ord(" ")
-_CODE_POINT_BITS = 21
+_HEAD = np.dtype(">u8")
 _ROW_SHIFT = 32
 # Unknown outside the process, so no text can be made to collide. No result depends on it.
 _MULTIPLIER = np.uint64(secrets.randbits(64) | 1)
@@ -40,7 +41,7 @@ class Tokens(NamedTuple):
 
     @staticmethod
     def of_listing(points: CodePoints) -> "Tokens":
-        ends = np.flatnonzero(points == _SPACE)
+        ends = np.flatnonzero(points == SPACE)
         return Tokens(points, np.column_stack((np.append(0, ends + 1)[:-1], ends)))
 
     def take(self, tokens: Indices) -> "Tokens":
@@ -52,21 +53,28 @@ class Tokens(NamedTuple):
         ends = np.cumsum(lengths)
         sources = np.repeat(self.spans[:, 1] + 1 - ends, lengths) + np.arange(lengths.sum())
         listed: CodePoints = self.points.take(sources, mode="clip")
-        listed[ends - 1] = _SPACE
+        listed[ends - 1] = SPACE
         return listed
 
-    def in_order(self) -> tuple[list[str], Indices]:
-        """The tokens as sorted words, and where each came from."""
-        firsts, ends = self.spans.T
-        # Sorting by the first three code points leaves Python's sort little to do.
-        heads = np.zeros(len(firsts), np.int64)
-        for offset in range(3):
-            points = self.points.take(firsts + offset, mode="clip")
-            heads = heads << _CODE_POINT_BITS | points * (firsts + offset < ends)
-        rough = np.argsort(heads)
-        words = words_in(self.take(rough).listing())
-        order = sorted(range(len(words)), key=words.__getitem__)
-        return [words[token] for token in order], rough[np.fromiter(order, np.int64, len(order))]
+
+def in_order(listing: CodePoints) -> tuple[list[str], Indices]:
+    """The listed tokens as sorted words, and where each came from."""
+    encoded = np.frombuffer(composed(listing).encode() + bytes(_HEAD.itemsize), np.uint8)
+    tokens = Tokens.of_listing(encoded.astype(np.uint32))
+
+    def words(chosen: Indices) -> list[str]:
+        listed = tokens.take(chosen).listing()[:-1].astype(np.uint8)
+        return str(listed.data, "utf-8").split(" ") if len(chosen) else []
+
+    # UTF-8 sorts as its text does, and a space before any character of a word. So the eight
+    # bytes at which each word begins leave Python's sort only the words that begin alike.
+    heads = sliding_window_view(encoded, _HEAD.itemsize).view(_HEAD)[tokens.spans[:, 0], 0]
+    order = np.argsort(heads)
+    alike = np.diff(heads[order]) == 0
+    places = np.flatnonzero(np.append(alike, False) | np.append(False, alike))
+    tied = order[places]
+    order[places] = tied[sorted(range(len(tied)), key=words(tied).__getitem__)]
+    return words(order), order
 
 
 @kernel
@@ -98,7 +106,7 @@ def _split(
     return count
 
 
-def tokenize(texts: list[str]) -> tuple[Tokens, Indices]:
+def tokenize(texts: Sequence[str | None]) -> tuple[Tokens, Indices]:
     """The tokens; and each text's first token, then the number of tokens.
 
     A token is a run of letters and digits, or one symbol. In scripts that are written without

@@ -70,6 +70,15 @@ def test_counts_match_a_regular_expression_in_any_order_and_chunking(seed, monke
     np.testing.assert_equal(vocabulary.count(cells), counts)
 
 
+def test_words_are_composed_and_sorted_however_alike_they_begin():
+    draw = random.Random(0)
+    stems = ["", "interna", "internat", "international", "привет"]
+    words = [draw.choice(stems) + "".join(draw.choices("aezéя", k=n % 4 + 1)) for n in range(900)]
+    vocabulary, counts = Vocabulary.learn(words)
+    assert vocabulary.words == sorted(set(words))
+    assert [vocabulary.words[column] for column in counts.columns] == words
+
+
 def test_a_vocabulary_rebuilt_from_its_words_counts_alike():
     assigned = [c for c in map(chr, range(sys.maxunicode)) if unicodedata.category(c)[0] != "C"]
     draw = random.Random(0)
