@@ -15,7 +15,7 @@ from models.naive_bayes.params import BayesParams, NumericModel, Settings, TextM
 from models.naive_bayes.rare import rare_class_lifts
 from models.naive_bayes.sample import sample_rows
 from models.naive_bayes.tallies import Tallies
-from models.naive_bayes.weights import fit_weights, log_probabilities
+from models.naive_bayes.weights import fit_weights, log_probabilities, log_scores
 
 _ALPHAS = (0.3, 1.0, 0.1, 0.03)
 _LAPLACE = 1.0
@@ -123,8 +123,7 @@ class _Search:
         return self._judged(settings, weights)
 
     def _judged(self, settings: Settings, weights: Floats) -> _Trial:
-        scores = np.tensordot(weights, self.held_out.evidence(settings), 1)
-        scores += self.log_priors[:, None]
+        scores = log_scores(self.held_out.evidence(settings), self.log_priors, weights)
         labels, logs = self.held_out.labels, log_probabilities(scores)
         # Judged as it would answer: where few bins tie many rows, a lift takes them all at once.
         lifts = rare_class_lifts(scores, labels) if self.lifting else np.zeros(len(scores))

@@ -1,13 +1,12 @@
 """Texts as bags of words: the multinomial, Bernoulli and complement models."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices
+from models.core.arrays import Codes, Flags, Floats, Indices
 from models.core.kernel import kernel
-from models.core.sparse import Sparse, keep_columns
+from models.core.sparse import Sparse
 from models.naive_bayes.params import TextModel
 
 
@@ -68,67 +67,78 @@ def count_words(
 
 
 @kernel
-def _held_out_sums(
-    words: Sparse,
-    labels: Codes,
-    totals: Indices,
-    counts: Indices,
-    model: tuple[bool, bool],
-    logs: Floats,
-    sums: Floats,
-    lengths: Floats,
-) -> None:
-    """Sums `logs[count]` over each row's words, with the row's own share taken off each count.
+def _keep_shared(
+    words: Sparse, rows: Indices, first: int, totals: Indices, kept: Sparse, lengths: Floats
+) -> int:
+    """Keeps the rows' words from `first` on that another row has too; returns how many.
 
-    `sums` is (classes, rows). A word that no other row has is left out; `lengths` is (2, rows):
-    each text's length without such words, and with them.
+    `lengths` is (2, rows): each text's length in those words, and in all.
     """
-    presence, complement = model
-    for row in range(len(labels)):
-        for label in range(counts.shape[1]):
-            own, total, known_length, length = (label == labels[row]) != complement, 0.0, 0, 0
+    size = 0
+    for place, row in enumerate(rows):
+        known, length = 0.0, 0.0
+        for entry in range(words.starts[row], words.starts[row + 1]):
+            word, times = words.columns[np.uint64(entry)] - first, words.values[np.uint64(entry)]
+            if 0 <= word < len(totals):
+                kept.columns[np.uint64(size)], kept.values[np.uint64(size)] = word, times
+                shared = totals[word] > times
+                size, known, length = size + shared, known + shared * times, length + times
+        kept.starts[place + 1], lengths[0, place], lengths[1, place] = size, known, length
+    return size
+
+
+@kernel
+def _sum_logs(words: Sparse, own: Flags, counts: Indices, logs: Floats, sums: Floats) -> None:
+    """Sums `logs[count]` over each row's words, less the row's share of its `own` counts."""
+    for row in range(sums.shape[1]):
+        for label in range(len(sums)):
+            total, share = 0.0, -int(own[label, row])
             for entry in range(words.starts[row], words.starts[row + 1]):
-                word = np.uint64(words.columns[np.uint64(entry)])
-                times = 1 if presence else int(words.values[np.uint64(entry)])
-                known = times * (totals[word] > times)
-                total += known * logs[np.uint64(max(counts[word, label] - own * times, 0))]
-                known_length, length = known_length + known, length + times
-            sums[label, row], lengths[0, row], lengths[1, row] = total, known_length, length
+                count = counts[np.uint32(words.columns[np.uint64(entry)]), label]
+                times = words.values[np.uint64(entry)]
+                total += times * logs[np.uint64(max(count - (int(times) & share), 0))]
+            sums[label, row] = total
 
 
-def held_out_words(
-    counted: Words, words: Sparse, labels: Codes, model: TextModel, alpha: float, evidence: Floats
-) -> None:
-    """Fills `evidence` (texts, classes, rows), each row left out of the counts."""
-    for text, (start, end) in enumerate(pairwise(counted.starts)):
-        mine = np.zeros(len(counted.counts), np.bool_)
-        mine[start:end] = True
-        bag = words if mine.all() else keep_columns(words, mine)
-        counts, texts = counted.counts[start:end], counted.texts[text]
-        evidence[text] = _held_out(counts, texts, bag, labels, model, alpha) if end > start else 0
+class HeldOutText:
+    """One text feature of some training rows, without the words that no other row has."""
 
+    def __init__(
+        self, counted: Words, text: int, words: Sparse, rows: Indices, labels: Codes
+    ) -> None:
+        """`counted` holds the occurrences of all `words`; `labels` are those of `rows`."""
+        self._text, self._lines = text, slice(*counted.starts[text : text + 2])
+        self._members = labels == np.arange(counted.counts.shape[1])[:, None]
+        self._lengths = np.empty((2, len(rows)))
+        totals = np.einsum("wc->w", counted.counts[self._lines])
+        self._counts = np.arange(max(totals.max(initial=0), counted.texts[text].max()) + 1.0)
+        most = (words.starts[rows + 1] - words.starts[rows]).sum()
+        kept = Sparse(np.zeros(len(rows) + 1, np.int64), np.empty(most, np.int32), np.empty(most))
+        size = _keep_shared(words, rows, self._lines.start, totals, kept, self._lengths)
+        self._words = Sparse(kept.starts, kept.columns[:size].copy(), kept.values[:size].copy())
 
-def _held_out(
-    counts: Indices, texts: Indices, words: Sparse, labels: Codes, model: TextModel, alpha: float
-) -> Floats:
-    totals = np.einsum("wc->w", counts)
-    presence, complement = kind = model == "bernoulli", model == "complement"
-    logs = np.log(np.arange(max(totals.max(), texts.max()) + 1) + alpha)
-    own = (labels == np.arange(len(texts))[:, None]) != complement
+    def evidence(self, counted: Words, model: TextModel, alpha: float) -> Floats:
+        """By (class, row), each row left out of the counts."""
+        counts, texts = _counted(model, counted.counts[self._lines]), counted.texts[self._text]
+        own, (known, length) = self._members != (model == "complement"), self._lengths
+        words, logs = self._words, np.log(self._counts + alpha)
+        if not len(counts):
+            return np.zeros(own.shape)
 
-    def log_sums(of: Indices) -> tuple[Floats, Floats]:
-        sums, lengths = np.empty(own.shape), np.empty((2, len(labels)))
-        _held_out_sums(words, labels, totals, of, kind, logs, sums, lengths)
-        return sums, lengths
+        def log_sums(words: Sparse, of: Indices) -> Floats:
+            sums = np.empty(own.shape)
+            _sum_logs(words, own, of, logs, sums)
+            return sums
 
-    def with_no_word(rows: Indices) -> Floats:
-        lacking = np.einsum("wc->c", logs.take(rows - counts, mode="clip"))
-        return np.asarray(lacking - len(counts) * np.log(rows + 2 * alpha))[:, None]
+        def with_no_word(rows: Indices) -> Floats:
+            lacking = np.einsum("wc->c", logs.take(rows - counts, mode="clip"))
+            return np.asarray(lacking - len(counts) * np.log(rows + 2 * alpha))[:, None]
 
-    counts = _counted(model, counts)
-    present, (known, length) = log_sums(counts)
-    if presence:
-        base = np.where(own, with_no_word(np.maximum(texts - 1, 0)), with_no_word(texts))
-        return np.where(known > 0, base + present - log_sums(texts - counts)[0], 0)
-    sizes = np.einsum("wc->c", counts)[:, None] - own * length
-    return np.asarray(_sign(model) * (present - known * np.log(sizes + alpha * len(counts))))
+        if model == "bernoulli":
+            words = words._replace(values=np.ones_like(words.values))
+            base = np.where(own, with_no_word(np.maximum(texts - 1, 0)), with_no_word(texts))
+            held = base + log_sums(words, counts) - log_sums(words, texts - counts)
+            return np.where(known > 0, held, 0)
+        sizes = np.einsum("wc->c", counts)[:, None] - own * length
+        held = log_sums(words, counts) - known * np.log(sizes + alpha * len(counts))
+        return np.asarray(_sign(model) * held)
