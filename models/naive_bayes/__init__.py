@@ -9,10 +9,13 @@ from models.naive_bayes.learning import learn
 from models.naive_bayes.model import BayesModel
 from models.naive_bayes.params import BayesParams
 from models.naive_bayes.structure import BayesStructure
+from models.naive_bayes.tallies import Tallies
 
 
 def _examples() -> Iterator[tuple[Training, BayesParams]]:
-    yield sample_training(), BayesParams()
+    training = sample_training()
+    Tallies(training).draw_pool()  # A fit would reach this kernel only with a large table.
+    yield training, BayesParams()
 
 
 ALGORITHM = Algorithm(

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import borrowing_kernel
-from models.naive_bayes.bins import bin_of
+from models.core.kernel import borrowing_kernel, reordering_kernel
+from models.naive_bayes.cells import bin_of
 from models.naive_bayes.levels import starts_of
 from models.naive_bayes.state import State
 
-_LARGEST_SQUARE = 1e200
-"""Of a distance in standard deviations; keeps the evidence of any finite value finite."""
+_FARTHEST = 1e100
+"""In standard deviations; keeps the evidence of any finite value finite."""
 
 
 class Tables(NamedTuple):
@@ -20,7 +20,7 @@ class Tables(NamedTuple):
 
     log_priors: Floats
     bells: Floats
-    """(columns, 4, classes): half the mean, 2 / deviation, and what the log density is made of:
+    """(classes, 4, columns): half the mean, 2 / deviation, and what the log density is made of:
     its value at the mean, and its factor for the squared distance."""
     tops: Floats
     starts: Indices
@@ -53,8 +53,33 @@ class Tables(NamedTuple):
         evidence *= np.append(np.repeat(state.weights[len(means) :], sizes), text_weights)[:, None]
         presence = state.settings.text == "bernoulli"
         return Tables(
-            state.log_priors, bells, state.bins.tops, starts_of(sizes), evidence, presence
+            state.log_priors, bells.T.copy(), state.bins.tops, starts_of(sizes), evidence, presence
         )
+
+
+@reordering_kernel
+def _start_scores(
+    numbers: Floats, log_priors: Floats, bells: Floats, scores: Floats, by_feature: Floats
+) -> None:
+    """The prior and the bells' evidence, which is summed alike whether explained or not."""
+
+    def log_density(row: int, label: int, column: int) -> float:
+        half = numbers[row, column] / 2
+        distance = abs(half - bells[label, 0, column]) * bells[label, 1, column]
+        distance = min(distance, _FARTHEST)
+        amount = bells[label, 2, column] + bells[label, 3, column] * distance * distance
+        return amount if half == half else 0.0
+
+    for row in range(len(scores)):
+        for label in range(len(bells)):
+            total = 0.0
+            for column in range(bells.shape[2]):
+                total += log_density(row, label, column)
+            scores[row, label] = log_priors[label] + total
+    for row in range(len(by_feature)):
+        for label in range(len(bells)):
+            for column in range(bells.shape[2]):
+                by_feature[row, column, label] = log_density(row, label, column)
 
 
 @borrowing_kernel
@@ -79,7 +104,8 @@ def score_rows(
     `by_feature` is (rows, features, classes), starts as 0, and is filled unless it has no rows.
     """
     class_count, explaining = len(log_priors), len(by_feature) > 0
-    first_category = numbers.shape[1] - len(bells)
+    bell_count = bells.shape[2]
+    first_category = numbers.shape[1] - bell_count
     first_text = first_category + categories.shape[1]
 
     def add(row: int, feature: int, label: int, amount: float) -> None:
@@ -87,23 +113,8 @@ def score_rows(
         if explaining:
             by_feature[row, feature, label] += amount
 
+    _start_scores(numbers, log_priors, bells, scores, by_feature)
     for row in range(len(labels)):
-        for label in range(class_count):
-            scores[row, label] = log_priors[label]
-
-        for column in range(len(bells)):
-            half = numbers[row, column] / 2
-            if half == half:
-                for label in range(class_count):
-                    distance = (half - bells[column, 0, label]) * bells[column, 1, label]
-                    square = min(distance * distance, _LARGEST_SQUARE)
-                    add(
-                        row,
-                        column,
-                        label,
-                        bells[column, 2, label] + bells[column, 3, label] * square,
-                    )
-
         for column in range(first_text):
             first = starts[column]
             if column < first_category:
@@ -115,7 +126,7 @@ def score_rows(
                 present = line >= first
             if present:
                 for label in range(class_count):
-                    add(row, len(bells) + column, label, evidence[np.uint64(line), label])
+                    add(row, bell_count + column, label, evidence[np.uint64(line), label])
 
         text = first_text - 1
         for entry in range(word_starts[row], word_starts[row + 1]):
@@ -126,19 +137,19 @@ def score_rows(
                 for label in range(class_count):
                     add(
                         row,
-                        len(bells) + text,
+                        bell_count + text,
                         label,
                         evidence[starts[-1] + text - first_text, label],
                     )
             times = 1.0 if presence else word_counts[entry]
             for label in range(class_count):
-                add(row, len(bells) + text, label, times * evidence[np.uint64(line), label])
+                add(row, bell_count + text, label, times * evidence[np.uint64(line), label])
 
-        best = 0
+        best, highest, total = 0, scores[row, 0], 0.0
         for label in range(class_count):
-            best = label if scores[row, label] > scores[row, best] else best
+            best = label if scores[row, label] > highest else best
+            highest = max(highest, scores[row, label])
         labels[row] = best
-        highest, total = scores[row, best], 0.0
         for label in range(class_count):
             scores[row, label] = math.exp(scores[row, label] - highest)
             total += scores[row, label]

@@ -59,5 +59,21 @@ def test_neighbouring_floats_stay_apart():
 def test_a_column_of_mostly_zeros_keeps_its_detail():
     values = np.concatenate([np.zeros(99_000), np.arange(1, 1001)])
     labels = (values // 250 % 2).astype(np.int32)
-    cuts = learn_bins(values[:, None], labels, 2).tops[:-1]
+    cuts = learn_bins(values[:, None], labels, 2, pool=np.arange(0, 100_000, 400)).tops[:-1]
     assert all(np.abs(cuts - change).min() < 10 for change in (250, 500, 750))
+
+
+@pytest.mark.parametrize(
+    "spread",
+    [np.exp, lambda x: np.exp(30 * x), lambda x: np.tanh(x) * 1.7e308, lambda x: x * 1e-320],
+    ids=["skewed", "very skewed", "huge", "subnormal"],
+)
+def test_every_row_is_counted_in_the_bin_that_predicting_finds(spread):
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 3, 5000, np.int32)
+    values = spread(random.normal(labels - 1.0))
+    bins = learn_bins(values[:, None], labels, 3, pool=np.arange(1000))
+    codes = np.searchsorted(bins.tops[:-1], values)
+    np.testing.assert_array_equal(bins.codes(values[:, None])[:, 0], codes)
+    assert len(bins.tops) > 5
+    np.testing.assert_array_equal(bins.levels.counts.ravel(), np.bincount(codes * 3 + labels))

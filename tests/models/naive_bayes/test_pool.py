@@ -1,0 +1,72 @@
+"""Tables large enough for a pool of their rows to stand in for them."""
+
+import numpy as np
+import pytest
+
+from benchmarks.tables import our_training
+from models.naive_bayes import ALGORITHM
+from models.naive_bayes.bins import learn_bins
+from models.naive_bayes.pool import POOL_ROWS
+from models.naive_bayes.tallies import Tallies
+
+ROWS = 5 * POOL_ROWS
+
+
+def measurements():
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 3, ROWS)
+    numbers = np.exp(random.normal(labels[:, None] * [0.3, 1, 0]))
+    numbers[random.random(numbers.shape) < 0.1] = np.nan
+    return numbers, labels
+
+
+def pool_of(numbers, labels):
+    return Tallies(our_training(numbers, labels)).pool
+
+
+def test_the_pool_is_the_same_in_any_unit():
+    numbers, labels = measurements()
+    pool = pool_of(numbers, labels)
+    assert len(pool) == pytest.approx(POOL_ROWS, rel=0.03)
+    np.testing.assert_array_equal(
+        pool_of(numbers * [1e200, 1.8, 1e-200] + [0, 32, 0], labels), pool
+    )
+
+
+@pytest.mark.parametrize("params", [{}, {"numeric": "binned", "alpha": 1}])
+def test_row_order_and_threads_change_no_bit(params, monkeypatch):
+    numbers, labels = measurements()
+    arrays = []
+    for threads, order in (("1", slice(None)), ("3", np.random.default_rng(1).permutation(ROWS))):
+        monkeypatch.setenv("TELLWHY_THREADS", threads)
+        training = our_training(numbers[order], labels[order])
+        arrays.append(ALGORITHM.fit(training, ALGORITHM.params(**params)).learnt.arrays)
+    np.testing.assert_equal(*arrays)
+
+
+def test_bins_from_the_pool_fit_the_classes_as_well_as_those_from_all_rows():
+    def log_likelihood(bins):
+        counts = bins.levels.counts
+        return np.sum(counts * np.log(np.maximum(counts, 1) / counts.sum(1, keepdims=True)))
+
+    tallies = Tallies(our_training(*measurements()))
+    from_all = learn_bins(tallies.training.rows.numbers, tallies.training.labels, 3)
+    assert tallies.bins.levels.counts.sum() == from_all.levels.counts.sum()
+    assert log_likelihood(tallies.bins) == pytest.approx(log_likelihood(from_all), rel=1e-3)
+
+
+def test_there_is_no_pool_where_many_rows_are_equal():
+    numbers, labels = measurements()
+    assert pool_of(np.round(numbers, 1), labels) is None
+
+
+def test_there_is_no_pool_of_a_few_narrow_slices():
+    numbers = np.random.default_rng(0).normal(size=(ROWS, 1))
+    numbers[0] = 1000 * ROWS**0.5
+    assert pool_of(numbers, np.arange(ROWS) % 2) is None
+
+
+def test_there_is_no_pool_that_would_leave_a_class_out():
+    numbers, labels = measurements()
+    numbers[:600], labels[:600] = np.nan, 3
+    assert pool_of(numbers, labels) is None
