@@ -8,6 +8,7 @@ import numpy as np
 from models.core.arrays import Codes, Indices
 from models.core.contract import Training
 from models.core.kernel import borrowing_kernel
+from models.core.problems import TooLarge
 from models.core.threads import spread, thread_count
 from models.decision_tree.candidates import CANDIDATE, Ground, choose
 from models.decision_tree.categories import LEVEL
@@ -16,7 +17,7 @@ from models.decision_tree.criteria import CRITERIA, Scoring, scoring_for
 from models.decision_tree.params import TreeParams
 from models.decision_tree.partition import GROWN, OPEN, assign_branches, partition
 from models.decision_tree.survey import survey
-from models.decision_tree.sweep import Records, Tally, count_classes
+from models.decision_tree.sweep import MAX_CLASSES, Labels, Records, Tally, count_classes
 
 _MIN_ENTRIES_PER_ROUND = 1_000_000
 _MIN_ENTRIES_PER_THREAD = 50_000
@@ -50,8 +51,11 @@ def grow(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Growth:
     """The full tree of the rows in `columns`, which is used up."""
+    if len(training.classes) > MAX_CLASSES:
+        message = f"A tree takes up to {MAX_CLASSES:,} classes; merge some, or use another target."
+        raise TooLarge("too_many_classes", message)
     row_count, entry_count = len(columns.rows), len(columns.entries)
-    labels = training.labels[columns.rows]
+    labels = training.labels[columns.rows].astype(np.uint16)
     class_counts = np.bincount(labels, minlength=len(training.classes))
     weights = training.class_weights(params)
     scoring = scoring_for(CRITERIA.index(params.criterion), class_counts, weights)
@@ -120,13 +124,13 @@ def _new_ground(training: Training, columns: Columns, params: TreeParams) -> Gro
     )
 
 
-def _new_bench(training: Training, labels: Codes, column_count: int, room: int) -> _Bench:
+def _new_bench(training: Training, labels: Labels, column_count: int, room: int) -> _Bench:
     level_count = training.encoding.level_counts.max(initial=1) + 1
     # Padded, so that no two threads count in one cache line.
     present, totals, moved, mirrors = np.zeros((4, len(training.classes) + 32), np.uint32)
     candidates = np.empty(column_count, CANDIDATE)
     candidates["score"] = -np.inf
-    tally = Tally(labels.view(np.uint32), present, totals, moved, mirrors)
+    tally = Tally(labels, present, totals, moved, mirrors)
     return _Bench(tally, np.empty(level_count, LEVEL), candidates, np.empty(room, GROWN))
 
 

@@ -7,7 +7,7 @@ from models.core.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.candidates import Ground, is_category
 from models.decision_tree.categories import arrange, find_levels
 from models.decision_tree.columns import LOWER, ROW_BITS, ROW_MASK, UPPER, copy_entries, moved_to
-from models.decision_tree.sweep import Record, Records, Tally, Unsigned
+from models.decision_tree.sweep import Labels, Record, Records, Tally
 
 GROWN = np.dtype(
     [
@@ -109,7 +109,7 @@ def _threshold(values: Floats, rows: Codes, branches: Codes) -> float:
 @inner_kernel
 def partition(
     ground: Ground,
-    labels: Unsigned,
+    labels: Labels,
     parent: Record,
     span: tuple[int, int],
     spare: Indices,

@@ -15,12 +15,15 @@ Record = Any
 """One element of `Records`; writing to its fields writes to the array."""
 Unsigned = NDArray[np.uint32]
 """Indexing by these needs no test for a negative index."""
+Labels = NDArray[np.uint16]
+"""Narrow, because a sweep reads them in no order, and is slow once they outgrow the cache."""
+MAX_CLASSES = 1 << 16
 
 
 class Tally(NamedTuple):
     """One thread's counts by class, for the node in hand."""
 
-    labels: Unsigned
+    labels: Labels
     """The class of the row at each place. All threads share it."""
     present: Unsigned
     """The classes that the node has come first."""
@@ -133,7 +136,7 @@ def sweep(
 
 @inner_kernel
 def count_classes(
-    scoring: Scoring, tally: Tally, labels: Unsigned, min_rows: int, safeguards: bool
+    scoring: Scoring, tally: Tally, labels: Labels, min_rows: int, safeguards: bool
 ) -> Totals:
     """Make the rows with these labels the node in hand."""
     for label in range(len(scoring.class_starts)):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
+from models.core.problems import Problem
 from models.decision_tree import growth
 from tests.models.decision_tree.trees import (
     MIXED_TYPES,
@@ -179,3 +180,8 @@ def test_a_node_with_more_branches_than_a_round_has_room_for():
     model = fit(columns, labels, splits="multiway", pruning="none")
     assert len(model.tree.children(0)) == 20_000
     assert labels_for(model, columns) == labels.tolist()
+
+
+def test_more_classes_than_labels_can_name_are_refused():
+    with pytest.raises(Problem, match="up to 65,536 classes"):
+        fit(np.zeros((65_537, 1)), np.arange(65_537), pruning="none")
