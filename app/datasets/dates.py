@@ -33,6 +33,7 @@ _EPOCH = datetime(1970, 1, 1)
 _EARLIEST = (datetime(1000, 1, 1) - _EPOCH).total_seconds()
 _LATEST = (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
 _FORMAT_SAMPLE = 20
+_FIXED_FRACTION = r":\d\d\.((?:\d{3}){1,3})(?!\d)"
 
 
 def dates_in(cells: Words, order: DateOrder, missing: Sequence[str]) -> Figures:
@@ -56,8 +57,12 @@ def _seconds(cells: pl.Series, order: DateOrder) -> Floats:
         if not formats:
             break
         tried |= formats
-        for form in sorted(formats):
-            moments = cells.gather(unread).str.to_datetime(form, time_unit="us", strict=False)
+        # Polars is several times quicker where it is told how many digits a fraction has.
+        digits = re.search(_FIXED_FRACTION, sample[0])
+        fixed = {form.replace("%.f", f".%{len(digits[1])}f") for form in formats if digits}
+        for form in [*sorted(fixed - formats), *sorted(formats)]:
+            texts = cells.gather(unread).str
+            moments = texts.to_datetime(form, time_unit="us", strict=False, cache=False)
             found = moments.to_physical().to_numpy() / 1e6
             valid = (found >= _EARLIEST) & (found <= _LATEST)
             seconds[unread[valid]] = found[valid]

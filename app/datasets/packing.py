@@ -1,16 +1,16 @@
 """Regular lines of delimited text as cell codes, and the words that the codes refer to."""
 
-import mmap
 import re
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.datasets import octets
 from app.datasets.cell_codes import EMPTY, FORM_BITS, WORD, Bytes, CellCodes, byte_at, read_decimal
 from app.datasets.octets import equal_to
 from app.datasets.options import DecimalMark
-from models.core.arrays import Codes, Indices
+from models.core.arrays import Indices
 from models.core.kernel import borrowing_kernel, inlined_kernel
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
@@ -50,8 +50,8 @@ class _Marks(NamedTuple):
 class _Dictionary(NamedTuple):
     entries: Indices
     """(words, 5): start and length in the text, the quotes that it lacks, column, place there."""
-    latest: Codes
-    """By a word's hash, the last entry that had it."""
+    latest: NDArray[np.uint32]
+    """By a word's hash, the last entry that had it (24 bits), and an odd byte more of the hash."""
     counts: Indices
     """Of each column's words, then of all."""
 
@@ -65,11 +65,9 @@ def pack(lines: bytes, width: int, delimiter: str = ",", quote: str | None = '"'
     # A row that turns out to be irregular needs room too.
     most_rows = min(int(np.count_nonzero(text == _NEWLINE)), len(text) // width + 1)
     codes, starts = np.empty((width, most_rows), np.int64), np.empty(most_rows + 1, np.int64)
-    # Unlike the heap, a mapping takes memory only where it is written.
-    room = mmap.mmap(-1, 5 * codes.nbytes, mmap.MAP_PRIVATE)
     entries, _, counts = dictionary = _Dictionary(
-        np.frombuffer(room, np.int64).reshape(-1, 5),
-        np.full(1 << _SLOT_BITS, -1, np.int32),
+        np.empty((codes.size, 5), np.int64),
+        np.zeros(1 << _SLOT_BITS, np.uint32),
         np.zeros(width + 1, np.int64),
     )
     rows = _encode(text, len(text) - len(lines), marks, codes, starts, dictionary)
@@ -191,9 +189,11 @@ def _word_code(
     words: _Dictionary,
 ) -> int:
     entries, latest, counts = words
-    slot = digest * _GOLDEN_RATIO >> np.uint64(64 - _SLOT_BITS)
-    old = np.uint64(latest[slot])
-    if latest[slot] >= 0 and entries[old, _COLUMN] == column:
+    digest *= _GOLDEN_RATIO
+    slot, tag = digest >> np.uint64(64 - _SLOT_BITS), np.uint8(digest >> np.uint64(32)) | 1
+    old = np.uint64(latest[slot] >> 8)
+    # The tag spares a new word the fetch of an old entry, which is seldom in the cache.
+    if np.uint8(latest[slot]) == tag and entries[old, _COLUMN] == column:
         at, shift = start, start - entries[old, _START]
         is_same = entries[old, _LENGTH] == end - start
         while is_same:
@@ -201,7 +201,8 @@ def _word_code(
             if end - at <= 8 and not octets.first(difference, end - at):
                 return int(entries[old, _PLACE] << FORM_BITS | WORD)
             at, is_same = at + 8, not difference
-    new = latest[slot] = counts[-1]
+    new = counts[-1]
+    latest[slot] = new << 8 | tag
     entries[new, _START], entries[new, _LENGTH] = start, end - start
     entries[new, _ADDED] = quotes + 2 if quotes else 0
     entries[new, _COLUMN], entries[new, _PLACE] = column, counts[column]

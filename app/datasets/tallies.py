@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from app.datasets.cells import Cells, Figures, Words, tolerated, trimmed
 from app.datasets.description import Profile
@@ -113,12 +114,7 @@ class WordTally:
         self.count += int(counts.sum())
         if len(self.counts) + len(values) > _COUNTED_VALUES or not self._is_complete:
             # Only from here on does it matter that a value may be listed more than once.
-            merged = (
-                pl.DataFrame([values, pl.Series("rows", counts)])
-                .group_by(values.name, maintain_order=True)
-                .sum()
-            )
-            values, counts = merged.to_series(), merged["rows"].to_numpy()
+            values, counts = _merged(values, counts)
         if self._is_complete and len(self.counts) + len(values) <= _COUNTED_VALUES:
             _count(self.counts, values, counts)
         else:
@@ -135,7 +131,9 @@ class WordTally:
         _count(self.counts, values.gather(commonest), counts[commonest])
 
     def distinct(self) -> int:
-        return len(self.counts) if self._is_complete else pl.concat(self._hashes).n_unique()
+        if self._is_complete:
+            return len(self.counts)
+        return len(_run_starts(np.sort(pl.concat(self._hashes).to_numpy())))
 
     def mean_words(self) -> float:
         if self.all_codes or not self.counts:
@@ -143,6 +141,19 @@ class WordTally:
         values = sorted(self.counts)[:: len(self.counts) // _WORD_SAMPLE + 1]
         words = sum(len(_WORD.findall(value[:500])) * self.counts[value] for value in values)
         return words / sum(self.counts[value] for value in values)
+
+
+def _merged(values: pl.Series, counts: Indices) -> tuple[pl.Series, Indices]:
+    """Each value once, where it first stood. Sorting hashes is quicker than grouping texts."""
+    hashes = values.hash().to_numpy()
+    order = hashes.argsort()
+    starts, totals = _run_starts(hashes[order]), np.zeros_like(counts)
+    totals[np.minimum.reduceat(order, starts)] = np.add.reduceat(counts[order], starts)
+    return values.filter(totals > 0), totals[totals > 0]
+
+
+def _run_starts(hashes: NDArray[np.uint64]) -> Indices:
+    return np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
 
 
 def _count(counter: Counter[str], values: pl.Series, counts: Indices) -> None:
