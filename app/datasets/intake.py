@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from app.datasets import parts
@@ -77,19 +78,23 @@ class Intake:
 
 def in_blocks(lines: Iterable[Line]) -> Iterator[Block]:
     """Rows of one width, as blocks of a few MB."""
-    rows: list[Row] = []
-    numbers: list[int] = []
+    rest = iter(lines)
+    for first in rest:
+        numbers: list[int] = []
+        rows = _for_one_part(chain([first], rest), numbers)
+        yield Block(Part.of_rows(rows, len(first.cells)), numbers)
+
+
+def _for_one_part(lines: Iterator[Line], numbers: list[int]) -> Iterator[Row]:
+    """One by one, since rows that pile up as Python objects fall out of the cache."""
     size = 0
     for number, cells in lines:
-        if size >= parts.PART_BYTES:
-            yield Block(Part.of_rows(rows, len(cells)), numbers)
-            rows, numbers, size = [], [], 0
-        rows.append(cells)
         numbers.append(number)
+        yield cells
         # Counting a cell as several bytes bounds the memory of many short ones.
         size += len("".join(cells)) + 4 * len(cells)
-    if rows:
-        yield Block(Part.of_rows(rows, len(rows[0])), numbers)
+        if size >= parts.PART_BYTES:
+            return
 
 
 def is_blank(cells: Row) -> bool:

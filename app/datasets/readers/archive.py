@@ -68,13 +68,11 @@ def only_table(archive: ZipFile, intake: Intake) -> ZipInfo | None:
     return None
 
 
-def read_archive(path: Path, intake: Intake) -> Iterator[Block]:
+def read_archive(archive: ZipFile, intake: Intake) -> Iterator[Block]:
     intake.reading.folder = intake.options.folder
-    with open_archive(path, intake) as archive:
-        members = _members(archive, intake)
-        members = _without_loose_files(members, intake)
-        labels = _labels(list(members), intake)
-        yield from in_blocks(_rows(archive, members, labels, intake))
+    members = _without_loose_files(_members(archive, intake), intake)
+    labels = _labels(list(members), intake)
+    return in_blocks(_rows(archive, members, labels, intake))
 
 
 def _members(archive: ZipFile, intake: Intake) -> dict[str, ZipInfo]:

@@ -34,8 +34,9 @@ class Body:
             if is_blank(line.cells):
                 blank += 1
                 continue
-            self._intake.reading.blank_rows += blank
-            blank = 0
+            if blank:
+                self._intake.reading.blank_rows += blank
+                blank = 0
             if self._is_header(line.cells):
                 if held and self._is_note(held[-1].cells):
                     self._notes.append(held.pop().number)

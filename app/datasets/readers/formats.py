@@ -5,6 +5,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -22,11 +24,7 @@ from app.datasets.readers.workbook import is_workbook, read_workbook
 from models.core.problems import Problem
 
 _Reader = Callable[[Path, Intake], Iterator[Block]]
-_BINARY_READERS: dict[Format, _Reader] = {
-    "excel": read_workbook,
-    "parquet": read_parquet,
-    "zip": read_archive,
-}
+_BINARY_READERS: dict[Format, _Reader] = {"excel": read_workbook, "parquet": read_parquet}
 _TEXT_READERS: dict[Format, _Reader] = {
     "delimited": read_delimited,
     "json": read_json,
@@ -43,14 +41,22 @@ _JSON = r'\s*(?:\{\s*["}]|\[\s*[\[{\]]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|\Z))'
 
 
 def read_file(path: Path, intake: Intake) -> Iterator[Block]:
-    with TemporaryDirectory(prefix="tellwhy-") as folder:
+    with TemporaryDirectory(prefix="tellwhy-") as folder, ExitStack() as opened:
+
+        @cache  # Listing a zip takes about as long as reading it.
+        def open_zip(path: Path) -> zipfile.ZipFile:
+            return opened.enter_context(open_archive(path, intake))
+
         try:
-            path, found = _unpacked(path, intake, Path(folder))
+            path, found = _unpacked(path, intake, Path(folder), open_zip)
             kind = intake.options.format or found
-            if kind not in _BINARY_READERS:
+            if kind is None or kind in _TEXT_READERS:
                 path = as_utf8(path, intake, Path(folder))
             intake.reading.format = kind = kind or _text_format(path, intake)
-            yield from (_BINARY_READERS | _TEXT_READERS)[kind](path, intake)
+            if kind == "zip":
+                yield from read_archive(open_zip(path), intake)
+            else:
+                yield from (_BINARY_READERS | _TEXT_READERS)[kind](path, intake)
         except UnicodeError as error:
             raise undecodable(error, intake.reading.encoding) from None
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
@@ -71,23 +77,24 @@ def _start(path: Path, size: int) -> bytes:
         return file.read(size)
 
 
-def _unpacked(path: Path, intake: Intake, scratch: Path) -> tuple[Path, Format | None]:
+def _unpacked(
+    path: Path, intake: Intake, scratch: Path, open_zip: Callable[[Path], zipfile.ZipFile]
+) -> tuple[Path, Format | None]:
     """The file within any gzip or zip of one table, and its format unless that is text."""
     magic, is_outermost = _start(path, 5), intake.reading.compression is None
     if magic.startswith(_GZIP) and is_outermost:
         intake.reading.compression = "gzip"
         with gzip.open(path) as packed:
-            return _unpacked(_copy(packed, scratch / "unpacked", intake), intake, scratch)
+            return _unpacked(_copy(packed, scratch / "unpacked", intake), intake, scratch, open_zip)
     if magic.startswith(_ZIP):
-        with open_archive(path, intake) as archive:
-            if is_workbook(archive):
-                return path, "excel"
-            may_be_table = is_outermost and intake.options.format != "zip"
-            if not (may_be_table and (member := only_table(archive, intake))):
-                return path, "zip"
-            intake.reading.compression, intake.reading.folder = "zip", member.filename
-            with archive.open(member) as stream:
-                return _unpacked(_copy(stream, scratch / "unpacked", intake), intake, scratch)
+        if is_workbook(archive := open_zip(path)):
+            return path, "excel"
+        may_be_table = is_outermost and intake.options.format != "zip"
+        if not (may_be_table and (member := only_table(archive, intake))):
+            return path, "zip"
+        intake.reading.compression, intake.reading.folder = "zip", member.filename
+        with archive.open(member) as stream:
+            return _unpacked(_copy(stream, scratch / "unpacked", intake), intake, scratch, open_zip)
     if magic.startswith(_OLD_EXCEL):
         return path, "excel"
     return path, "parquet" if magic == _PARQUET else None

@@ -16,6 +16,7 @@ from app.datasets.intake import Block, Heading, Intake
 from app.datasets.parts import Part
 from app.datasets.readers.decoding import undecodable
 from app.datasets.readers.header import is_word
+from models.core.labels import label_text
 from models.core.problems import Problem
 
 _DECODER = json.JSONDecoder()
@@ -23,7 +24,9 @@ _SPACE = re.compile(r"\s*")
 _ARRAY_OF_ROWS = re.compile(r'\s*(\{\s*"rows"\s*:\s*)?\[\s*(?=[\[{\]])')
 _AFTER_ROW = re.compile(r"\s*(?:,\s*)?")
 _CELL_BYTES = 16
-_SPELT_AS_JSON = (bool, list, dict)
+_SAMPLE_ROWS = 100
+_BATCH_ROWS = 500
+_NESTED = (list, dict)
 
 
 def read_json(path: Path, intake: Intake) -> Iterator[Block]:
@@ -102,20 +105,18 @@ def read_rows(rows: Iterator[Any], intake: Intake) -> Iterator[Block]:
     table = _Table(intake, head[0])
     if isinstance(head[0], list) and _is_header(head, intake):
         table.name_columns(head.pop(0))
-    rows, count = chain(head, rows), 100
-    while batch := list(islice(rows, count)):
-        # The first few rows show how many make a part.
-        if not table.row_count:
-            count = _rows_per_part(len(json.dumps(batch, default=str)), batch)
-            batch += islice(rows, max(count - len(batch), 0))
-        block = table.block(batch)
-        count = _rows_per_part(block.part.text_bytes, batch, block.part.width)
+    # The first few rows show how many make a part.
+    head += islice(rows, _SAMPLE_ROWS - len(head))
+    count = max(_rows_per_part(len(json.dumps(head, default=str)), len(head)), len(head))
+    rows = chain(head, rows)
+    while block := table.block(islice(rows, count)):
+        count = _rows_per_part(block.part.text_bytes, block.part.row_count, block.part.width)
         yield block
     table.report()
 
 
-def _rows_per_part(size: int, batch: list[Any], width: int = 1) -> int:
-    return max(1, parts.PART_BYTES // max(size // len(batch), width * _CELL_BYTES, 100))
+def _rows_per_part(size: int, rows: int, width: int = 1) -> int:
+    return max(1, parts.PART_BYTES // max(size // max(rows, 1), width * _CELL_BYTES, 100))
 
 
 def _is_header(head: list[Any], intake: Intake) -> bool:
@@ -127,10 +128,10 @@ def _is_header(head: list[Any], intake: Intake) -> bool:
     return all_words and any(isinstance(cell, int | float) for cell in head[1])
 
 
-def _text(value: Any) -> str | None:
-    if isinstance(value, _SPELT_AS_JSON):
+def _text(value: Any) -> str:
+    if isinstance(value, _NESTED):
         return json.dumps(value, ensure_ascii=False)
-    return None if value is None else str(value)
+    return label_text(value) if isinstance(value, bool) else str(value)
 
 
 class _Table:
@@ -148,25 +149,41 @@ class _Table:
         self._intake.reading.header = True
         self._intake.headings = [Heading(str(name).strip(), origin="strings") for name in names]
 
-    def block(self, rows: list[Any]) -> Block:
-        self._check_shapes(rows)
-        columns = self._keyed(rows) if self._kind is dict else list(zip(*rows, strict=True))
+    def block(self, rows: Iterator[Any]) -> Block | None:
+        """None if there are no more rows."""
+        first = self.row_count
+        columns = self._columns(rows)
+        if self.row_count == first:
+            return None
         if not columns:
-            raise Problem("invalid_rows", "The rows hold no values.", ["rows", self.row_count])
+            raise Problem("invalid_rows", "The rows hold no values.", ["rows", first])
         try:  # JSON can spell half a character, in a value or in a key.
             cells = map(self._cells, columns, self._intake.headings)
             part = Part.of_frame(pl.DataFrame({str(n): series for n, series in enumerate(cells)}))
             "".join(heading.name for heading in self._intake.headings).encode()
         except UnicodeError as error:
             raise undecodable(error, None) from None
-        self.row_count += len(rows)
-        return Block(part, range(self.row_count - len(rows) + 1, self.row_count + 1))
+        return Block(part, range(first + 1, self.row_count + 1))
 
     def report(self) -> None:
         for key, count in self._key_counts.items():
             if absent := self.row_count - count:
                 message = f"{key!r} is absent from {absent:,} of the rows, and counts as missing."
                 self._intake.warn("absent_key", message, key.strip())
+
+    def _columns(self, rows: Iterator[Any]) -> list[list[Any]]:
+        """Takes a few rows apart at a time, while they are still in the cache."""
+        columns: list[list[Any]] = []
+        count = 0
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            self._check_shapes(batch)
+            found = self._keyed(batch, count) if self._kind is dict else [*zip(*batch, strict=True)]
+            columns += ([None] * count for _ in found[len(columns) :])
+            for column, values in zip(columns, found, strict=True):
+                column += values
+            count += len(batch)
+            self.row_count += len(batch)
+        return columns
 
     def _check_shapes(self, rows: list[Any]) -> None:
         width = len(self._intake.headings)
@@ -180,7 +197,7 @@ class _Table:
                     ["rows", index],
                 )
 
-    def _keyed(self, rows: list[dict[str, Any]]) -> list[Any]:
+    def _keyed(self, rows: list[dict[str, Any]], held: int) -> list[Any]:
         if dict in map(type, chain.from_iterable(map(dict.values, rows))):
             rows = [dict(self._flattened(row, "", 1)) for row in rows]
         for key, count in Counter(chain.from_iterable(rows)).items():
@@ -188,8 +205,8 @@ class _Table:
                 self._intake.headings.append(Heading(key.strip(), origin="strings"))
             self._key_counts[key] = self._key_counts.get(key, 0) + count
         self._intake.check_width(len(self._key_counts))
-        self._intake.check_unpacked(len(self._key_counts) * len(rows) * _CELL_BYTES)
-        return [[*map(dict.get, rows, repeat(key))] for key in self._key_counts]
+        self._intake.check_unpacked(len(self._key_counts) * (held + len(rows)) * _CELL_BYTES)
+        return [map(dict.get, rows, repeat(key)) for key in self._key_counts]
 
     def _flattened(self, row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
         self._check_depth(depth)
@@ -206,10 +223,11 @@ class _Table:
         if kinds in ({float}, {str}):
             return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.String)
         level, depth = values if kinds & {list, dict} else (), 1
-        while level := [value for value in level if isinstance(value, list | dict)]:
+        while level := [value for value in level if isinstance(value, _NESTED)]:
             self._check_depth(depth := depth + 1)
             level = [*chain.from_iterable(v.values() if isinstance(v, dict) else v for v in level)]
-        return pl.Series([*map(_text, values)], dtype=pl.String)
+        spell = str if kinds <= {int, float, str} else _text
+        return pl.Series([None if v is None else spell(v) for v in values], dtype=pl.String)
 
     def _check_depth(self, depth: int) -> None:
         self._intake.limits.enforce("max_json_depth", depth, "The depth of the JSON")

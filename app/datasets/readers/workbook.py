@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from app.datasets.intake import HEAD_ROWS, Block, Intake, Line, in_blocks, unreadable
 from app.datasets.readers.body import Body
 from app.datasets.readers.layout import find_layout
+from app.datasets.sheet_span import span_in_cells
 from models.core.labels import label_text
 from models.core.problems import Problem
 from models.core.wording import hint, listed, shown
@@ -55,20 +56,9 @@ def _check_span(path: Path, intake: Intake) -> None:
     with ZipFile(path) as archive:
         for name in archive.namelist():
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                height, letters, piece = 0, {b"A"}, b""
                 with archive.open(name) as stream:
-                    while more := stream.read(1 << 22):
-                        piece = piece[-64:] + more
-                        # Cells that hold only a style close at once, and take no room.
-                        cells = re.findall(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*+>', piece)
-                        letters.update(column for column, _ in cells)
-                        height = max([height, *(int(row) for row in {row for _, row in cells})])
-                width = max(map(_column_number, letters))
-                intake.limits.enforce("max_sheet_cells", height * width, "A sheet's span in cells")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+                    cells = span_in_cells(stream)
+                intake.limits.enforce("max_sheet_cells", cells, "A sheet's span in cells")
 
 
 def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:

@@ -8,8 +8,10 @@ import pydantic
 import pytest
 
 from app.datasets.options import ReadOptions
+from app.datasets.sheet_span import span_in_cells
 from models.core.problems import Problem, TooLarge
 from tests.app.datasets.reading import read, read_rows, refusal, zipped
+from tests.app.datasets.workbooks import ods, xls
 
 
 def workbook(**sheets):
@@ -80,6 +82,12 @@ def test_nested_json_and_late_keys(small_parts):
     assert "300" in dataset.warnings["absent_key"]
 
 
+def test_a_key_that_first_comes_late_in_a_part_stays_in_its_row():
+    dataset = read_rows([{"a": n} | ({"b": True} if n == 1234 else {}) for n in range(2000)])
+    assert dataset.values("a") == list(range(2000))
+    assert dataset.values("b") == [None] * 1234 + [True] + [None] * 765
+
+
 def test_a_json_row_of_gaps_is_a_row():
     assert read_rows([{"x": 1}, {"x": None}, {"x": 3}]).values("x") == [1, None, 3]
 
@@ -104,6 +112,27 @@ def test_sheets():
     assert "'Second'" in read(data).warnings["several_sheets"]
     assert read(data, sheet="second").values("a") == read(data, sheet="3").values("a") == [7]
     assert "'Notes'" in refusal(data, sheet="Third").message
+
+
+@pytest.mark.parametrize("write", [xls, ods])
+def test_other_kinds_of_workbook(write):
+    data = write(
+        [["Prices"], ["city", "price"], ["Zürich", 1.5], ["北京 <&>", -2], ["Total", -0.5]]
+    )
+    dataset = read(data)
+    assert dataset.all_rows() == [
+        {"city": "Zürich", "price": 1.5},
+        {"city": "北京 <&>", "price": -2},
+    ]
+    assert (dataset.reading.format, dataset.reading.sheet) == ("excel", "Data")
+    assert dataset.warnings.keys() == {"skipped_title", "skipped_notes"}
+    assert refusal(data[:600]).code == "unreadable_file"
+
+
+@pytest.mark.parametrize("filler", [0, *range(2**20 - 24, 2**20, 5)])
+def test_a_sheet_spans_the_cells_that_hold_something(filler):
+    cells = b'<c r="AB7" t="n"><v>1</v></c><c r="ZZ900" s="1"/><row r="800"><c r="C12"><v>2</v></c>'
+    assert span_in_cells(io.BytesIO(b" " * filler + cells)) == 28 * 12
 
 
 def test_numbers_typed_as_text_in_a_sheet():

@@ -109,6 +109,13 @@ def test_dates(cell, value):
     assert (dataset.values("x"), dataset.warnings) == ([value, "1969-12-31"], {})
 
 
+def test_fractions_of_a_second_may_differ_in_length():
+    fractions = [".125", ".5", "", ".000125", ".250000000"]
+    dataset = column([f"2024-01-31 14:05:09{fraction}" for fraction in fractions])
+    endings = [".125000Z", ".500000Z", "Z", ".000125Z", ".250000Z"]
+    assert dataset.values("x") == [f"2024-01-31T14:05:09{ending}" for ending in endings]
+
+
 def test_ambiguous_dates_are_reported_and_can_be_settled():
     cells = ["01/02/2024", "03/04/2024"]
     assert "date_order" in column(cells).warnings["ambiguous_dates"]
