@@ -65,25 +65,31 @@ def read_decimal(text: Bytes, start: int, mark: int) -> tuple[int, int]:
     return EMPTY, start
 
 
+@inlined_kernel
+def write_decimal(code: int, mark: int, text: Bytes, size: int) -> int:
+    """Append it. Returns the new size."""
+    digits, places = np.uint64(code >> FORM_BITS), (code & FORM_MASK) >> 1
+    count = places + 1
+    while count < 18 and digits >= np.uint64(_DIVISORS[2 * count]):
+        count += 1
+    text[size] = _MINUS
+    size = at = size + (code & 1) + count + (places > 0)
+    for place in range(count):
+        if place == places > 0:
+            at -= 1
+            text[np.uint64(at)] = mark
+        at -= 1
+        text[np.uint64(at)] = np.uint64(_ZERO) + digits % np.uint64(10)
+        digits //= np.uint64(10)
+    return size
+
+
 @borrowing_kernel
 def write_decimals(codes: CellCodes, mark: int, lines: Bytes, size: int) -> int:
     """Append a line for each decimal. Returns the new size."""
     for code in codes:
-        digits, places = np.uint64(code >> FORM_BITS), (code & FORM_MASK) >> 1
-        count = places + 1
-        while count < 18 and digits >= np.uint64(_DIVISORS[2 * count]):
-            count += 1
-        lines[size] = _MINUS
-        size = at = size + (code & 1) + count + (places > 0)
-        for place in range(count):
-            if place == places > 0:
-                at -= 1
-                lines[np.uint64(at)] = mark
-            at -= 1
-            lines[np.uint64(at)] = np.uint64(_ZERO) + digits % np.uint64(10)
-            digits //= np.uint64(10)
-        lines[size] = _NEWLINE
-        size += 1
+        size = write_decimal(code, mark, lines, size) + 1
+        lines[size - 1] = _NEWLINE
     return size
 
 

@@ -13,9 +13,10 @@ SIGNED_NUMBER = r"^ *[+-][$€£¥]?[0-9., ]*(?:[eE][+-]?[0-9]+)?[%$€£¥]? *$
 
 
 def as_text(cell: Label | None) -> str:
-    text = "" if cell is None else label_text(cell)
-    is_formula = re.match(FORMULA, text) and not re.fullmatch(SIGNED_NUMBER, text)
-    return "'" + text if is_formula else text
+    if not isinstance(cell, str):
+        return "" if cell is None else label_text(cell)
+    is_formula = re.match(FORMULA, cell) and not re.fullmatch(SIGNED_NUMBER, cell)
+    return "'" + cell if is_formula else cell
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Label | None]] = ()) -> bytes:

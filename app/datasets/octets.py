@@ -13,15 +13,27 @@ from models.core.kernel import inlined_kernel
 _ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, values[1:2]), ir.IntType(64).as_pointer())
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _load(typing: Any, text: Any, place: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.gep(
-            context.make_array(text)(context, builder, values[0]).data, values[1:]
-        )
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+        return builder.load(_address(context, builder, signature, values), align=1)
 
     return types.uint64(text, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(typing: Any, text: Any, place: Any, octet: Any) -> Any:
+    """The text has room for all eight."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=1)
+
+    return types.void(text, types.int64, types.uint64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

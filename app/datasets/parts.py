@@ -120,6 +120,14 @@ class Part:
         found = self._spelt({place: self._column(place)[rows] for place in positions})
         return [found[place].cells() for place in positions]
 
+    def coded(self, place: int) -> tuple[CellCodes, pl.Series]:
+        """A column's cell codes, and the words that they refer to. Floats count as words."""
+        column = self._column(place)
+        if column.dtype == float:
+            codes = np.arange(self.row_count) << FORM_BITS | WORD
+            return codes, pl.Series(column, nan_to_null=True)
+        return column, self._words_of(place)
+
     def _column(self, place: int) -> NDArray[Any]:
         # JSON rows may bring new keys after this part was written.
         if place >= self.width:

@@ -1,6 +1,5 @@
 """A stored dataset as JSON rows, as a table for a model, or as CSV."""
 
-import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
@@ -9,7 +8,8 @@ import polars as pl
 
 from app.datasets.cells import Cells, Words
 from app.datasets.columns import CategoryColumn, FigureColumn, TextColumn, json_values
-from app.datasets.csv_output import FORMULA, SIGNED_NUMBER, csv_bytes
+from app.datasets.csv_output import csv_bytes
+from app.datasets.csv_rows import csv_rows
 from app.datasets.description import CellRules, Description
 from app.datasets.options import DecimalMark
 from app.datasets.parts import side_by_side
@@ -103,10 +103,7 @@ class StoredTable:
         if parts.start == 0:
             yield csv_bytes(list(self._columns))
         for index in parts:
-            texts, file = self._texts(index, for_spreadsheet=True), io.BytesIO()
-            frame = pl.DataFrame({str(n): cells for n, cells in enumerate(texts)})
-            frame.write_csv(file, include_header=False, line_terminator="\r\n")
-            yield file.getvalue()
+            yield csv_rows(self._get_part(index), self._positions())
 
     def _rules(self, name: str) -> CellRules:
         return (self._columns.get(name) or self.description.column(name)).rules
@@ -116,14 +113,13 @@ class StoredTable:
             parts = range(len(self.description.part_rows))
         return parts, sum(self.description.part_rows[index] for index in parts)
 
-    def _texts(
-        self, index: int, rows: slice = slice(None), *, for_spreadsheet: bool = False
-    ) -> list[pl.Series]:
-        positions = [column.rules.position for column in self._columns.values()]
+    def _positions(self) -> list[int]:
+        return [column.rules.position for column in self._columns.values()]
+
+    def _texts(self, index: int, rows: slice) -> list[pl.Series]:
+        positions = self._positions()
         found: dict[int, pl.Series] = {}
         for part, places in side_by_side(self._get_part(index), positions):
-            if for_spreadsheet:
-                part.all_words = _without_formulas(part.all_words)
             found.update(zip(places, part.texts([*places.values()], rows), strict=True))
         return [found[position] for position in positions]
 
@@ -149,8 +145,3 @@ class StoredTable:
             for position, column in columns:
                 if not isinstance(column, FigureColumn):
                     column.add(found[position], start)
-
-
-def _without_formulas(words: pl.Series) -> pl.Series:
-    is_formula = words.str.contains(FORMULA) & ~words.str.contains(SIGNED_NUMBER)
-    return words.str.replace("^", "'").zip_with(is_formula, words) if is_formula.any() else words

@@ -1,5 +1,6 @@
 """Work on datasets as it runs in a child process. The API process itself never loads Polars."""
 
+import io
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,11 +29,15 @@ def load_readers(scratch: Path) -> None:
 
 def warm_up_reading() -> None:
     from app.datasets.ingest import ingest_rows
+    from app.datasets.sheet_span import span_in_cells
     from app.datasets.stored import StoredTable
 
     parts: dict[int, bytes] = {}
     description = ingest_rows([[1.5, "a"]], Limits(), parts.__setitem__)
-    StoredTable(description, parts.__getitem__).rows(0, 1)
+    table = StoredTable(description, parts.__getitem__)
+    table.rows(0, 1)
+    list(table.csv())
+    span_in_cells(io.BytesIO(b"<worksheet/>"))
 
 
 def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json:

@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 
 from app.datasets.csv_output import csv_bytes
 from app.datasets.description import Description
+from app.datasets.parts import Part
 from app.datasets.scoring import describe_scored, with_columns
 from models.core.problems import Problem
 from models.core.table import Coded, Feature
@@ -94,6 +96,17 @@ def test_text_never_becomes_a_formula(cell, written):
     assert parsed(csv_bytes([cell], [[cell]])) == [[written], [written]]
     stored = b"".join(read_rows([{"=x": cell, "y": 1}]).csv())
     assert parsed(stored) == [["'=x", "y"], [written, "1"]]
+
+
+def test_a_download_has_the_cells_as_they_were_written(small_parts):
+    chooser = random.Random(0)
+    cells = ["", "7", "-1,50", "0,001", "a,b", 'say "hi"', "two\nlines", "好", "long " * 9 + "one"]
+    rows = [["n", "a", "b"], *([str(n), *chooser.choices(cells, k=2)] for n in range(500))]
+    csv.writer(file := io.StringIO(), delimiter=";").writerows(rows)
+    dataset = read(file.getvalue(), header=True)
+    assert "," in {Part(data).decimal for data in dataset.parts.values()}
+    csv.writer(expected := io.StringIO()).writerows(rows)
+    assert b"".join(dataset.csv()).decode() == expected.getvalue()
 
 
 def test_the_api_can_use_the_light_modules_without_polars():
