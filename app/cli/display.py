@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import typer
@@ -34,11 +34,12 @@ def show_warnings(reply: dict[str, Any]) -> None:
         note(f"Warning: {warning['message']}")
 
 
-def show_table(titles: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    lines = [[title.replace("_", " ").upper() for title in titles]]
-    lines += [[*map(_plain, row)] for row in rows]
-    columns = map(_padded, zip(*lines, strict=True))
-    typer.echo("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+def show_columns(columns: Mapping[str, Iterable[object]]) -> None:
+    padded = (
+        _padded([title.replace("_", " ").upper(), *map(_plain, cells)])
+        for title, cells in columns.items()
+    )
+    typer.echo("\n".join(map(str.rstrip, map("  ".join, zip(*padded, strict=True)))))
 
 
 def _padded(column: Sequence[str]) -> list[str]:
@@ -47,8 +48,8 @@ def _padded(column: Sequence[str]) -> list[str]:
     return [cell + " " * (widest - width) for cell, width in zip(column, widths, strict=True)]
 
 
-def show_items(items: Iterable[dict[str, Any]], *fields: str) -> None:
-    show_table(fields, ([_cell(field, item[field]) for field in fields] for item in items))
+def show_items(items: Sequence[dict[str, Any]], *fields: str) -> None:
+    show_columns({field: [_cell(field, item[field]) for item in items] for field in fields})
 
 
 def _cell(field: str, value: Any) -> object:

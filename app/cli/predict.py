@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,8 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Predict the rows of a file, or one row."""
+    import orjson
+
     from app.cli import display
     from app.cli.client import Client
 
@@ -45,18 +48,17 @@ def predict(
         if int(count := response.headers["tellwhy-warnings"]):
             display.note(f"Warning: there are {count} warnings; run without --csv to see them.")
         return typer.echo(response.content, nl=False)
-    reply = response.json()
+    reply = orjson.loads(response.content)
     display.show_warnings(reply)
     if as_json:
         return display.show_json(reply)
-    rows = [_as_row(number, answer) for number, answer in enumerate(reply["predictions"])]
-    return display.show_items(rows, *rows[0])
+    return display.show_columns(_as_columns(reply["predictions"]))
 
 
-def _as_row(number: int, answer: dict[str, Any]) -> dict[str, Any]:
-    row = {"row": number, **answer}
-    if "probabilities" in row:
-        row["probability"] = max(row.pop("probabilities").values())
-    if "explanation" in row:
-        row["explanation"] = json.dumps(row.pop("explanation"), ensure_ascii=False)
-    return row
+def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
+    found = {field: [answer[field] for answer in answers] for field in answers[0]}
+    if "probabilities" in found:
+        found["probability"] = [max(each.values()) for each in found.pop("probabilities")]
+    if "explanation" in found:
+        found["explanation"] = [json.dumps(e, ensure_ascii=False) for e in found.pop("explanation")]
+    return {"row": range(len(answers)), **found}

@@ -76,6 +76,12 @@ def _get(api: Api, path: str) -> None:
     api.get(path).raise_for_status()
 
 
+def _predict(api: Api, model: str, content: bytes, accept: str) -> None:
+    """The reply is not parsed, which would take the client longer than the service takes."""
+    path = f"/v1/models/{model}/predict"
+    api.post(path, content=content, headers={"Accept": accept}).raise_for_status()
+
+
 def _steps(server: Server, rows: int, folder: Path) -> Steps:
     api, frame = server.api, _mixed_table(rows)
     files = _files(frame)
@@ -109,10 +115,11 @@ def _steps(server: Server, rows: int, folder: Path) -> Steps:
     yield "Tree structure", partial(_get, api, f"/v1/models/{tree}/structure")
     yield "Scatter plot", partial(_get, api, f"/v1/datasets/{dataset}/scatter")
     yield "Download as CSV", partial(_get, api, f"/v1/datasets/{dataset}/file")
-    yield (
-        "Predict a CSV",
-        partial(api.ok, "POST", f"/v1/models/{tree}/predict", content=files["CSV"]),
-    )
+    for reply, kind in (("JSON", "application/json"), ("CSV", "text/csv")):
+        yield (
+            f"Predict a CSV, answered as {reply}",
+            partial(_predict, api, tree, files["CSV"], kind),
+        )
     (file := folder / "table.csv").write_bytes(files["CSV"])
     yield "`tellwhy predict FILE`", partial(_command, server, "predict", tree, file)
     yield (
