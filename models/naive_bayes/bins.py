@@ -8,7 +8,7 @@ import numpy as np
 from models.core.arrays import Codes, Flags, Floats, Indices
 from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.core.threads import over_chunks, thread_count
-from models.naive_bayes.cells import CELLS, bin_of, count_cells, divide
+from models.naive_bayes.cells import CELLS, count_cells, divide
 from models.naive_bayes.levels import Levels, starts_of
 
 _BLOCK_VALUES = 1 << 17
@@ -23,6 +23,15 @@ class Bins(NamedTuple):
         codes = np.empty(numbers.shape, np.int32)
         _find_bins(numbers, self.tops, self.levels.starts, codes)
         return codes
+
+
+@inlined_kernel
+def bin_of(value: float, tops: Floats, first: int, count: int) -> int:
+    """The line of the first of `count` bins that reaches up to `value`, or else of the last."""
+    below = 0
+    for place in range(count - 1):  # Vectorised, this is several times quicker than bisecting.
+        below += tops[np.uint64(first + place)] < value
+    return first + below
 
 
 @borrowing_kernel

@@ -1,25 +1,19 @@
 """A column of numbers as a few hundred cells, between which the cuts of its bins may fall."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.kernel import borrowing_kernel, inlined_kernel
 
-CELLS = 256
+_CELL_BITS = 8
+CELLS = 1 << _CELL_BITS
 _SLOTS_PER_CELL = 8
 _BATCH_ROWS = 1024
 _SORTED_VALUES = 1 << 17
 _LEAST_DISTINCT_SHARE = 0.75
-
-
-@inlined_kernel
-def bin_of(value: float, tops: Floats, first: int, count: int) -> int:
-    """The line of the first of `count` bins that reaches up to `value`, or else of the last."""
-    below = 0
-    for place in range(count - 1):  # Vectorised, this is several times quicker than bisecting.
-        below += tops[np.uint64(first + place)] < value
-    return first + below
 
 
 @inlined_kernel
@@ -80,10 +74,20 @@ def divide(numbers: Floats, pool: Indices | None) -> tuple[Floats, Indices]:
 
 
 @inlined_kernel
-def _slot(value: float, low: float, scale: float, last: float) -> np.int32:
-    """Never falls as the value rises."""
-    place = (value - low) * scale
-    return np.int32(min(place if place > 0 else 0.0, last))
+def _slot(value: float, centre: float, reach: float, last: float) -> np.int32:
+    """Never falls as the value rises. Slots widen away from the centre, to suit long tails."""
+    offset = value - centre
+    place = (1 + math.copysign(1 - reach / (abs(offset) + reach), offset)) * (last / 2)
+    return np.int32(place if place > 0 else 0.0)
+
+
+@inlined_kernel
+def _bisect(value: float, tops: Floats) -> int:
+    """A fixed number of shifts, which leaves the processor no branch to guess."""
+    cell = 0
+    for bit in range(_CELL_BITS - 1, -1, -1):
+        cell += int(tops[np.uint64(cell + (1 << bit) - 1)] < value) << bit
+    return cell
 
 
 @borrowing_kernel
@@ -92,19 +96,19 @@ def _count(
     first: int,
     labels: Codes,
     tops: Floats,
-    lows: Floats,
-    scales: Floats,
+    centres: Floats,
+    reaches: Floats,
     guesses: NDArray[np.uint8],
     slots: NDArray[np.uint32],
     counts: Indices,
 ) -> None:
-    """Evenly spaced slots each name the first cell that they meet, so few values need a search."""
+    """Each slot names the first cell that it meets, so few values need a search."""
     width, last = len(tops), guesses.shape[1] - 1.0
     for column in range(width):
         cell = 0
         for slot in range(guesses.shape[1]):
             top = tops[column, cell]
-            while top < np.inf and _slot(top, lows[column], scales[column], last) < slot:
+            while top < np.inf and _slot(top, centres[column], reaches[column], last) < slot:
                 cell += 1
                 top = tops[column, cell]
             guesses[column, slot] = cell
@@ -114,7 +118,7 @@ def _count(
         for row in range(len(batch)):  # Apart from the rest, so that it vectorises.
             for column in range(width):
                 value = batch[row, np.uint64(first + column)]
-                slots[row, column] = _slot(value, lows[column], scales[column], last)
+                slots[row, column] = _slot(value, centres[column], reaches[column], last)
         for column in range(width):
             its_tops, its_guesses, its_counts = tops[column], guesses[column], counts[column]
             for row in range(len(batch)):
@@ -122,7 +126,7 @@ def _count(
                 cell = int(its_guesses[slots[row, column]])
                 cell += its_tops[np.uint64(cell)] < value
                 if its_tops[np.uint64(cell)] < value:
-                    cell = bin_of(value, its_tops, 0, CELLS)
+                    cell = _bisect(value, its_tops)
                 its_counts[np.uint64(cell + 1), np.uint32(batch_labels[row])] += value == value
 
 
@@ -131,11 +135,11 @@ def count_cells(
 ) -> Indices:
     """Rows by (column, 1 + cell, class), for as many columns from `first` on as have `tops`."""
     slot_count = min(_SLOTS_PER_CELL * sizes.max(initial=1), len(numbers))
-    lows, highs = tops[:, 0].copy(), tops[np.arange(len(tops)), sizes - 2]
-    with np.errstate(all="ignore"):
-        scales = slot_count / (highs - lows)
+    lower, centres, upper = (tops[np.arange(len(tops)), (sizes - 1) * i // 4] for i in (1, 2, 3))
+    with np.errstate(invalid="ignore"):  # A constant column has no finite top.
+        reaches = upper / 2 - lower / 2
     guesses = np.empty((len(tops), slot_count), np.uint8)
     slots = np.empty((min(len(numbers), _BATCH_ROWS), len(tops)), np.uint32)
     counts = np.zeros((len(tops), CELLS + 1, class_count), np.int64)
-    _count(numbers, first, labels, tops, lows, scales, guesses, slots, counts)
+    _count(numbers, first, labels, tops, centres, reaches, guesses, slots, counts)
     return counts
