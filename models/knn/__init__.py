@@ -24,7 +24,7 @@ def _learn(training: Training, params: KnnParams, run: Run) -> Learnt:
 
 
 def _examples() -> Iterator[tuple[Training, KnnParams]]:
-    """In turn: the tree, the scan, matrix products and bit counts."""
+    """In turn: the tree, the scan, products and bit counts."""
     yield sample_training(), KnnParams()
     given = KnnParams(k=3, weights="uniform", scale="none", feature_weights="none")
     yield sample_training(numbers=0, categories=0), given

@@ -18,7 +18,7 @@ _MANY_NUMBERS = 64
 _FEW_CELLS = 1 << 16
 _TRIAL_QUERIES = 16
 _TREE_COST = 6
-"""Of measuring a row in the tree, against bounding it in a matrix product."""
+"""Of measuring a row in the tree, against bounding it by a product."""
 
 
 def index_for(space: Space, points: Rows, rows: Codes, k: int) -> Tree | Products | None:

@@ -6,12 +6,16 @@ A vector is `LANES` consecutive values of a C-ordered float32 array. No bounds a
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.core import cgutils
 
 from models.core.instructions import instruction
 
 LANES = 32
+
+QUERIES_ABREAST = 6 if get_host_cpu_features().get("avx512f") else 2
+"""As many as have room for their sums in the vector registers."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _NO_NANS = ("nnan", "nsz", "contract")
@@ -72,6 +76,36 @@ def box_distances(
     builder.store(builder.load(total), _vector_at(builder, out), align=4)
 
 
+def _within(builder: Any, values: Any, limit: Any) -> Any:
+    within = builder.fcmp_ordered("<=", values, _repeated(builder, limit))
+    return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
+
+
+@instruction(types.int64)
+def products_within(builder: Any, tile: Any, terms: Any, width: Any, limits: Any, out: Any) -> Any:
+    """For each of `QUERIES_ABREAST` rows of `terms`, a bit for each lane within that row's limit.
+
+    A lane's value is its first term plus the row's, plus the products of all their other terms.
+    `tile` is (width, LANES). Returns the union of the bits.
+    """
+    queries = [cgutils.intp_t(query) for query in range(QUERIES_ABREAST)]
+    rows = [builder.gep(terms, [builder.mul(query, width)]) for query in queries]
+    firsts = (builder.fadd(_load(builder, tile), _repeated(builder, builder.load(r))) for r in rows)
+    sums = [cgutils.alloca_once_value(builder, first) for first in firsts]
+    with cgutils.for_range(builder, width, start=cgutils.intp_t(1)) as loop:
+        lanes = _load(builder, tile, loop.index)
+        for row, total in zip(rows, sums, strict=True):
+            factor = _repeated(builder, builder.load(builder.gep(row, [loop.index])))
+            term = builder.fmul(lanes, factor, flags=_NO_NANS)
+            builder.store(builder.fadd(builder.load(total), term, flags=_NO_NANS), total)
+    union = cgutils.intp_t(0)
+    for query, total in zip(queries, sums, strict=True):
+        bits = _within(builder, builder.load(total), builder.load(builder.gep(limits, [query])))
+        builder.store(bits, builder.gep(out, [query]))
+        union = builder.or_(union, bits)
+    return union
+
+
 def _reduced(builder: Any, operation: str, values: Any) -> Any:
     reduce = _declared(builder, f"vector.reduce.{operation}", ir.FloatType())
     return builder.call(reduce, [_load(builder, values)], fastmath=_NO_NANS)
@@ -90,8 +124,7 @@ def largest(builder: Any, values: Any) -> Any:
 @instruction(types.int64)
 def lanes_within(builder: Any, values: Any, block: Any, limit: Any) -> Any:
     """A bit for each value of that block that is at most `limit`, a float32."""
-    within = builder.fcmp_ordered("<=", _load(builder, values, block), _repeated(builder, limit))
-    return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
+    return _within(builder, _load(builder, values, block), limit)
 
 
 @instruction(types.int64)

@@ -1,100 +1,83 @@
-"""Candidates from float32 matrix products, for rows that spread in many dimensions.
+"""Candidates from float32 products, for rows that spread in many dimensions.
 
 A product over the leading principal axes gives a lower bound on each distance. Only the rows that
 it cannot rule out are measured along every axis.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Singles
+from models.core.arrays import Codes, Floats, Indices, Singles
 from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, reordering_kernel
+from models.core.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
 from models.core.threads import over_chunks
 from models.knn.coordinates import Axes, places_of
 from models.knn.distance import Ruler
-from models.knn.lanes import LANES, lanes_within, lowest_bit
-from models.knn.shortlists import LIMIT, Precision, Shortlists, begin, finish, offer
+from models.knn.lanes import LANES, QUERIES_ABREAST, lowest_bit, products_within
+from models.knn.principal_axes import best_basis
+from models.knn.shortlists import LIMIT, Shortlists, begin, finish, offer
 
-_TILE_CELLS = 1 << 17
-_CHUNK_ROWS = 4096
+_CACHED_CELLS = 1 << 16
+_CHUNK_TILES = 128
 _SAMPLE_ROWS = 1024
-_TRIAL_QUERIES = 48
-_PREFIXES = (14, 30, 46, 62, 94)
 
-_MEASURING_COST = 12
-"""Of one axis of one surviving row, in multiply-adds of a matrix product."""
+
+class _Points(NamedTuple):
+    tiles: Singles
+    """(tiles, terms, LANES): each row's squared length, then its projection."""
+    places: Singles
+    """Empty where the tiles hold every coordinate."""
+    rows: Codes
+
+
+class _Queries(NamedTuple):
+    """`terms` and `limits` are filled up to a multiple of `QUERIES_ABREAST`."""
+
+    terms: Singles
+    limits: Singles
+    places: Singles
+    slacks: Floats
 
 
 class Products:
     def __init__(self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes) -> None:
-        self._ruler, self._axes, self._rows = ruler, axes, rows
-        self._basis = _best_basis(places[:: 1 + len(rows) // _SAMPLE_ROWS, : len(axes.numbers)])
+        self._ruler, self._axes = ruler, axes
+        self._basis = best_basis(places[:: 1 + len(rows) // _SAMPLE_ROWS, : len(axes.numbers)])
         width = len(axes.numbers) if self._basis is None else self._basis.shape[1]
         # Sums of n float32 products are off by at most n roundings of the lengths' product. That
         # holds for each of the basis' axes, and once more for the product of the projections.
         self._margin = 4 * axes.precision.rounding * (1 if self._basis is None else 1 + width**0.5)
-        self._terms = np.zeros((len(rows) + -len(rows) % LANES, width + 2), np.float32)
+        tiles = np.empty((-(-len(rows) // LANES), 1 + width, LANES), np.float32)
 
         def fill(start: int, end: int) -> None:
-            self._terms[start:end, :-2], self._terms[start:end, -2] = self._project(
-                places[start:end]
-            )
+            terms = self._terms(places[start * LANES : end * LANES], LANES)
+            tiles[start:end] = terms.reshape(-1, LANES, 1 + width).transpose(0, 2, 1)
 
-        over_chunks(fill, len(rows), _CHUNK_ROWS)
-        self._terms[:, -1] = 1
-        # Where the terms begin with every coordinate, one copy serves.
-        self._places = self._terms if width == len(axes.caps) else places
+        over_chunks(fill, len(tiles), _CHUNK_TILES)
+        self._points = _Points(
+            tiles, places[:0].copy() if width == len(axes.caps) else places, rows
+        )
 
-    def _project(self, places: Singles) -> tuple[Singles, Singles]:
-        """The projections, and their squared lengths less the margin for rounding."""
+    def _terms(self, places: Singles, multiple: int) -> Singles:
+        """Squared lengths less the margin for rounding, then projections; filled up with zeros."""
         numbers = places[:, : len(self._axes.numbers)]
         projected = numbers if self._basis is None else numbers @ self._basis
         lengths = np.vecdot(projected, projected) - self._margin * np.vecdot(numbers, numbers)
-        return projected, lengths
+        terms = np.zeros(
+            (len(places) + -len(places) % multiple, 1 + projected.shape[1]), np.float32
+        )
+        terms[: len(places), 0], terms[: len(places), 1:] = lengths, projected
+        return terms
 
     def propose(self, queries: Rows, lists: Shortlists) -> None:
         everyone = np.arange(queries.size, dtype=np.int32)
         places, slacks = places_of(self._ruler, self._axes, queries, everyone)
-        projected, lengths = self._project(places)
-        terms = np.column_stack((-2 * projected, np.ones_like(lengths), lengths))
-        step = max(_TILE_CELLS // max(queries.size, 1) // LANES, 8) * LANES
-        caps, precision = self._axes.caps, self._axes.precision
-        for start in range(0, len(self._rows), step):
-            bounds = terms @ self._terms[start : start + step].T
-            _sift(bounds, start, places, slacks, self._places, self._rows, caps, precision, lists)
-
-
-def _best_basis(sample: Singles) -> Singles | None:
-    """The leading principal axes that make a trial search cheapest, if any do."""
-    width = sample.shape[1]
-    prefixes = [size for size in _PREFIXES if 2 * size <= min(sample.shape)]
-    if not prefixes:
-        return None
-    centred = sample - sample.mean(0)
-    centred /= max(np.abs(centred).max(), np.finfo(np.float32).tiny)
-    # Any orthonormal basis gives true bounds, so a short power iteration is enough.
-    sketch = centred.T @ (centred @ centred[: prefixes[-1] + 10].T)
-    span = np.linalg.qr(sketch.astype(np.float64)).Q
-    reduced = centred @ span.astype(np.float32)
-    basis = (span @ np.linalg.eigh((reduced.T @ reduced).astype(np.float64))[1][:, ::-1]).astype(
-        np.float32
-    )
-    projected = centred @ basis
-    nearest = _trial_distances(centred).min(1, keepdims=True)
-    costs = {width: float(width)}
-    for size in prefixes:
-        survivors = np.mean(_trial_distances(projected[:, :size]) < nearest)
-        costs[size] = size + float(survivors) * width * _MEASURING_COST
-    best = min(costs, key=costs.__getitem__)
-    return None if best == width else np.ascontiguousarray(basis[:, :best])
-
-
-def _trial_distances(sample: Singles) -> Singles:
-    lengths = np.vecdot(sample, sample)
-    queries = sample[:_TRIAL_QUERIES]
-    squares: Singles = lengths[: len(queries), None] + lengths - 2 * queries @ sample.T
-    np.fill_diagonal(squares, np.inf)
-    return squares
+        terms = self._terms(places, QUERIES_ABREAST)
+        terms[:, 1:] *= -2
+        asked = _Queries(terms, np.full(len(terms), -np.inf, np.float32), places, slacks)
+        survivors, spare = np.empty(QUERIES_ABREAST, np.int64), np.empty_like(self._axes.caps)
+        _sift(self._axes, self._points, asked, survivors, spare, lists)
 
 
 @reordering_kernel
@@ -106,30 +89,45 @@ def _squared_distance(first: Singles, second: Singles, caps: Singles) -> float:
     return float(np.float64(total))
 
 
+@inlined_kernel
+def _measure(place: Singles, points: _Points, point: int, caps: Singles, spare: Singles) -> float:
+    if len(points.places):
+        return _squared_distance(place, points.places[point], caps)
+    for axis in range(len(spare)):
+        spare[axis] = points.tiles[point // LANES, 1 + axis, point % LANES]
+    return _squared_distance(place, spare, caps)
+
+
 @borrowing_kernel
 def _sift(
-    bounds: Singles,
-    start: int,
-    queries: Singles,
-    slacks: Floats,
-    places: Singles,
-    rows: Codes,
-    caps: Singles,
-    precision: Precision,
+    axes: Axes,
+    points: _Points,
+    queries: _Queries,
+    survivors: Indices,
+    spare: Singles,
     lists: Shortlists,
 ) -> None:
-    """`bounds` is (queries, a multiple of LANES), for the rows from `start` on."""
-    for query in range(len(queries)):
-        if start == 0:
-            begin(lists, query, slacks[query])
-        for block in range(bounds.shape[1] // LANES):
-            survivors = lanes_within(bounds[query], block, np.float32(lists.bounds[query, LIMIT]))
-            while survivors:
-                point = start + block * LANES + lowest_bit(survivors)
-                survivors &= survivors - 1
-                if point < len(rows):
-                    rough = _squared_distance(queries[query], places[point], caps)
-                    if rough <= lists.bounds[query, LIMIT]:
-                        offer(lists, query, rows[point], rough, precision)
-        if start + bounds.shape[1] >= len(rows):
-            finish(lists, query)
+    """A few tiles at a time, which stay in the cache until every query has met them."""
+    tiles, width = points.tiles, points.tiles.shape[1]
+    for query, slack in enumerate(queries.slacks):
+        begin(lists, query, slack)
+        queries.limits[query] = np.inf
+    step = 1 + _CACHED_CELLS // (width * LANES)
+    for start in range(0, len(tiles), step):
+        for first in range(0, len(queries.terms), QUERIES_ABREAST):
+            terms, limits = queries.terms[first:], queries.limits[first:]
+            for tile in range(start, min(start + step, len(tiles))):
+                if not products_within(tiles[tile], terms, width, limits, survivors):
+                    continue
+                for query in range(first, first + QUERIES_ABREAST):
+                    lanes = survivors[query - first]
+                    while lanes:
+                        point, lanes = tile * LANES + lowest_bit(lanes), lanes & (lanes - 1)
+                        if point >= len(points.rows):
+                            break
+                        rough = _measure(queries.places[query], points, point, axes.caps, spare)
+                        if rough <= lists.bounds[query, LIMIT]:
+                            offer(lists, query, points.rows[point], rough, axes.precision)
+                            queries.limits[query] = lists.bounds[query, LIMIT]
+    for query in range(len(queries.slacks)):
+        finish(lists, query)
