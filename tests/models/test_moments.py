@@ -23,3 +23,10 @@ def test_extreme_constant_and_empty_columns():
     found = moments(np.array([[-1.5e308, 0.1, np.nan], [1.5e308, 0.1, np.nan]]))
     assert found.mean.tolist() == [[0, 0.1, 0]]
     assert found.spread("standard").tolist() == [[1.5e308, 1, 1]]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (85, 3), (70_001, 3), (300, 257)])
+def test_rows_taken_abreast_give_the_bits_of_one_group(shape):
+    numbers = np.random.default_rng(0).lognormal(size=shape)
+    numbers[1::7, 0] = np.nan
+    np.testing.assert_equal(moments(numbers), moments(numbers, np.zeros(len(numbers), np.int32)))

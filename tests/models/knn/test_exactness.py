@@ -7,6 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from models.core.contract import Training
 from models.core.samples import sample_table
 from models.knn import bits, products, scan, tree
+from models.knn.copies import find_copies
+from models.knn.space import Space
 from tests.models.knn.reference import answer, fit, fit_plain
 from tests.models.tables import rows_for, training_of
 
@@ -169,3 +171,16 @@ def test_row_order_changes_nothing(scale):
     params = {"k": 6, "weights": "distance", "scale": scale, "feature_weights": "decorrelated"}
     first, second = (fit(rows, **params).predict(queries) for rows in (training, shuffled))
     np.testing.assert_equal(first, second)
+
+
+def test_copies_are_all_found_in_a_table_that_is_linked_in_shares():
+    random = np.random.default_rng(4)
+    numbers, labels = random.integers(0, 200, (150_000, 2)), random.integers(0, 2, 150_000)
+    training = training_of(numbers.astype(float), labels)
+    ruler = Space.read(fit_plain(training, k=1).learnt, training.encoding).ruler
+    copies = find_copies(ruler, training.rows, training.labels)
+    _, firsts, kinds, counts = np.unique((numbers @ [400, 2]) + labels, True, True, True)
+    np.testing.assert_array_equal(copies.firsts, firsts[kinds])
+    np.testing.assert_array_equal(copies.counts[firsts], counts)
+    assert copies.counts.sum() == len(labels)
+    assert list(copies.of(0)) == np.flatnonzero(kinds == kinds[0]).tolist()
