@@ -44,7 +44,7 @@ def relevance_weights(training: Training) -> Weights:
         return max(_information(values, labels) - by_chance, 0.0)
 
     def of_numbers(start: int, end: int) -> list[float]:
-        return [beyond_chance(_bins(column.copy())) for column in rows.numbers.T[start:end]]
+        return [beyond_chance(_bins(column)) for column in rows.numbers.T[start:end]]
 
     chunk_size = 1 + _CHUNK_CELLS // rows.size
     numbers = np.concatenate(over_chunks(of_numbers, rows.numbers.shape[1], chunk_size))
@@ -59,8 +59,11 @@ def relevance_weights(training: Training) -> Weights:
 def _bins(column: Floats) -> Indices:
     """Between quantiles. A value at a quantile, which may be a common one, has a bin to itself."""
     count = min(_MAX_BINS, 2 + int(len(column) ** (1 / 3)))
-    edges = np.unique(np.sort(column)[np.arange(1, count) * len(column) // count])
-    return np.searchsorted(edges, column) + np.searchsorted(edges, column, "right")
+    values = np.fmin(column, np.inf)  # Gaps come last.
+    edges = np.unique(np.sort(values)[np.arange(1, count) * len(values) // count])[:, None]
+    # With so few edges, comparing with each is ten times quicker than bisecting.
+    passed = (values > edges).sum(0, np.uint8) + (values >= edges).sum(0, np.uint8)
+    return np.asarray(passed, np.int64)
 
 
 def _cells(values: Indices | Codes, labels: Codes) -> tuple[Indices, Indices, Indices]:
