@@ -3,13 +3,15 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from itertools import chain, islice, repeat
 from pathlib import Path
 from types import NoneType
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from app.datasets import parts
 from app.datasets.intake import Block, Heading, Intake
@@ -23,6 +25,9 @@ _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"\s*")
 _ARRAY_OF_ROWS = re.compile(r'\s*(\{\s*"rows"\s*:\s*)?\[\s*(?=[\[{\]])')
 _AFTER_ROW = re.compile(r"\s*(?:,\s*)?")
+_BETWEEN_ITEMS = re.compile(r"(?<=[\]}])\s*,\s*(?=[\[{])")
+_BETWEEN_LINES = re.compile(r"\n(?=[\[{])")
+_BULK_CHARACTERS = 1 << 16
 _CELL_BYTES = 16
 _SAMPLE_ROWS = 100
 _BATCH_ROWS = 500
@@ -41,10 +46,10 @@ def read_json(path: Path, intake: Intake) -> Iterator[Block]:
 
 
 def _parse(text: str) -> Iterator[Any]:
-    """One row at a time, so that a large file never exists as Python objects all at once."""
+    """A few rows at a time, so that a large file never exists as Python objects all at once."""
     opening = _ARRAY_OF_ROWS.match(text)
     if opening and not (opening[1] and '"columns"' in text):
-        at = opening.end()
+        at = yield from _in_bulk(text, opening.end(), _BETWEEN_ITEMS, _items)
         while not text.startswith("]", at):
             row, at = _DECODER.raw_decode(text, at)
             yield row
@@ -60,10 +65,31 @@ def _parse(text: str) -> Iterator[Any]:
         yield from _unwrapped(value)
         return
     yield value
+    at = yield from _in_bulk(text, at, _BETWEEN_LINES, _lines)
     while at < len(text):
         value, at = _DECODER.raw_decode(text, at)
         yield value
         at = _skip(_SPACE, text, at)
+
+
+def _in_bulk(
+    text: str, at: int, between: re.Pattern[str], parse: Callable[[str], list[Any]]
+) -> Generator[Any, None, int]:
+    """Many rows at a time, which is quicker. Returns where the last few, or a fault, are left."""
+    # A cut that falls inside a row leaves a piece that does not parse.
+    with suppress(ValueError):
+        while cut := between.search(text, at + _BULK_CHARACTERS):
+            yield from parse(text[at : cut.start()])
+            at = cut.end()
+    return at
+
+
+def _items(text: str) -> list[Any]:
+    return list(from_json(f"[{text}]"))
+
+
+def _lines(text: str) -> list[Any]:
+    return [from_json(line) for line in text.split("\n") if line]
 
 
 def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:

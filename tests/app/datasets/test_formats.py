@@ -104,6 +104,17 @@ def test_broken_json(text):
     assert refusal(text).code == "invalid_json"
 
 
+@pytest.mark.parametrize("odd", [10**30, float("inf"), "}, {", [{"x": 1}, {"x": 2}]])
+@pytest.mark.parametrize(("start", "between", "end"), [("[", ",\n", "]"), ("", "\r\n", "\n")])
+def test_rows_parsed_in_bulk_are_those_parsed_one_by_one(odd, start, between, end, monkeypatch):
+    rows = [json.dumps({"n": n / 7, "x": odd if n > 20 else "é"}) for n in range(40)]
+    text = start + between.join(rows) + end
+    broken = text.replace('"n": 5.0,', '"n": 5.0')
+    expected = read(text).parts, refusal(broken).message
+    monkeypatch.setattr("app.datasets.readers.json_rows._BULK_CHARACTERS", 50)
+    assert (read(text).parts, refusal(broken).message) == expected
+
+
 def test_sheets():
     table = {"B3": "a", "C3": "b", "B4": 1, "C4": 2.5}
     data = workbook(Notes={"A1": "Read me"}, First=table, Second=table | {"B4": 7})
