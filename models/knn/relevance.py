@@ -61,7 +61,7 @@ def _bins(column: Floats) -> Indices:
     count = min(_MAX_BINS, 2 + int(len(column) ** (1 / 3)))
     values = np.fmin(column, np.inf)  # Gaps come last.
     edges = np.unique(np.sort(values)[np.arange(1, count) * len(values) // count])[:, None]
-    # With so few edges, comparing with each is ten times quicker than bisecting.
+    # With so few edges, comparing with each is several times quicker than bisecting.
     passed = (values > edges).sum(0, np.uint8) + (values >= edges).sum(0, np.uint8)
     return np.asarray(passed, np.int64)
 
