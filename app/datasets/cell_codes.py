@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numba import float64
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from models.core.arrays import Floats
+from models.core.instructions import instruction
 from models.core.kernel import borrowing_kernel, inlined_kernel
 
 Bytes = NDArray[np.uint8]
@@ -93,10 +93,10 @@ def write_decimals(codes: CellCodes, mark: int, lines: Bytes, size: int) -> int:
     return size
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+@instruction(float64)
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c` with one rounding."""
-    return float64(a, b, c), lambda context, builder, signature, values: builder.fma(*values)
+    return builder.fma(a, b, c)
 
 
 @borrowing_kernel
