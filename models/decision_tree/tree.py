@@ -164,22 +164,38 @@ def _routes(nodes: Fields, rows: Codes, training: Training, multiway: bool) -> S
     size, categories = len(nodes["column"]), training.rows.categories
     if not categories.size:
         return empty_sparse(size)
-    parents = np.arange(size).repeat(nodes["branch_count"])
+    columns = nodes["column"] - training.rows.numbers.shape[1]
+    asking = np.flatnonzero((columns >= 0) & (columns < categories.shape[1]))
+    listing = nodes["branch_count"][asking] if multiway else np.ones_like(asking)
+    parents = asking.repeat(listing)
     branches = np.arange(len(parents)) - parents.searchsorted(parents)
-    columns = nodes["column"][parents] - training.rows.numbers.shape[1]
-    listing = np.flatnonzero(
-        (columns >= 0) & (columns < categories.shape[1]) & (multiway | (branches == 0))
-    )
-    lengths = np.ones_like(listing) if multiway else nodes["row_count"][listing + 1]
-    child = listing.repeat(lengths)
-    places = (
-        nodes["first_row"][child + 1]
-        + np.arange(len(child))
-        - (lengths.cumsum() - lengths).repeat(lengths)
-    )
-    codes = categories[rows[places], columns[child]]
+    children = (nodes["branch_count"].cumsum() - nodes["branch_count"])[parents] + branches + 1
+    first_rows, row_counts = nodes["first_row"][children], nodes["row_count"][children]
     level_count = training.encoding.level_counts.max()
-    keys = np.sort((child * level_count + codes)[codes >= 0])
-    child, codes = np.divmod(keys[np.diff(keys, prepend=-1) > 0], level_count)
+    keys = np.empty(np.minimum(row_counts, 1 if multiway else level_count).sum(), np.int64)
+    seen_in = np.full(level_count, -1)
+    end = _list_codes(categories, rows, columns[parents], first_rows, row_counts, seen_in, keys)
+    child, codes = np.divmod(np.sort(keys[:end]), level_count)
     starts = parents[child].searchsorted(np.arange(size + 1))
     return Sparse(starts, codes.astype(np.int32), branches[child].astype(float))
+
+
+@kernel
+def _list_codes(
+    categories: Codes,
+    rows: Codes,
+    columns: Codes,
+    first_rows: Codes,
+    row_counts: Codes,
+    seen_in: Indices,
+    keys: Indices,
+) -> int:
+    """Write a key for each child and each category among its rows; return how many."""
+    end = 0
+    for child in range(len(columns)):
+        for row in rows[first_rows[child] : first_rows[child] + row_counts[child]]:
+            code = categories[row, columns[child]]
+            if code >= 0 and seen_in[code] != child:
+                seen_in[code], keys[end] = child, child * len(seen_in) + code
+                end += 1
+    return end

@@ -89,7 +89,7 @@ class Walker(NamedTuple):
         numbers, categories, (starts, words, _) = rows
         size = len(numbers)
         labels, stops = np.empty(size, np.int32), np.empty(size, np.int32)
-        scores = np.empty((size, self.by_class.shape[1]))
+        scores = np.zeros((size, self.by_class.shape[1]))
         arguments = (*self, numbers, categories, starts, words, labels, stops, scores)
         if steps is None:
             _walk(*arguments, top, 0, size)
@@ -180,8 +180,6 @@ def _walk(
         added += weight
     for row in range(start, end):
         cells = numbers[row], categories[row], words[word_starts[row] : word_starts[row + 1]]
-        for label in range(len(priors)):
-            scores[row, label] = 0
         at = int(stops[row] if top == _FROM_STOPS else top)
         first_fork, share, smoothed = -1, 1.0, 0.0
         while True:
@@ -208,8 +206,9 @@ def _walk(
                 at = parent
             if first_fork < 0 or at == first_fork:
                 break
-        for label in range(len(priors)):
-            scores[row, label] += smoothed * added_weights[label]
+        if added:
+            for label in range(len(priors)):
+                scores[row, label] += smoothed * added_weights[label]
         best = nodes[at]["label"]
         if first_fork >= 0:
             best = 0
