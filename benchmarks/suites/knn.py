@@ -177,6 +177,8 @@ RACES = [
     _race("kNN, Adult", 2, _scaled_adult, _FLAT),
     _race("kNN, 500,000 × 3, 100,000 queries", 2, partial(_noise, 500_000, 3, 100_000), _TREES),
     _race("kNN, 500,000 × 8, 10,000 queries", 2, partial(_noise, 500_000, 8, 10_000), _TREES),
+    _race("kNN, noise 50,000 × 20, 5,000 queries", 2, partial(_noise, 50_000, 20, 5000), _FLAT),
+    _race("kNN, noise 20,000 × 100, 200 queries", 2, partial(_noise, 20_000, 100, 200), _FLAT),
     _race("kNN, 50 single queries, 60,000 × 784", 5, _shifted_mnist, _FAISS, _one_at_a_time),
     _race(
         "kNN, noise 50,000 × 128, 4,000 queries", 0.8, partial(_noise, 50_000, 128, 4000), _FAISS
