@@ -16,6 +16,8 @@ LANES = 32
 
 QUERIES_ABREAST = 6 if get_host_cpu_features().get("avx512f") else 2
 """As many as have room for their sums in the vector registers."""
+QUERY_MULTIPLE = 6
+"""What arrays are sized by. It suits either number, since a cached kernel may be another CPU's."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _NO_NANS = ("nnan", "nsz", "contract")

@@ -14,7 +14,7 @@ from models.core.kernel import borrowing_kernel, inlined_kernel, reordering_kern
 from models.core.threads import over_chunks
 from models.knn.coordinates import Axes, places_of
 from models.knn.distance import Ruler
-from models.knn.lanes import LANES, QUERIES_ABREAST, lowest_bit, products_within
+from models.knn.lanes import LANES, QUERIES_ABREAST, QUERY_MULTIPLE, lowest_bit, products_within
 from models.knn.principal_axes import best_basis
 from models.knn.shortlists import LIMIT, Shortlists, begin, finish, offer
 
@@ -32,7 +32,7 @@ class _Points(NamedTuple):
 
 
 class _Queries(NamedTuple):
-    """`terms` and `limits` are filled up to a multiple of `QUERIES_ABREAST`."""
+    """`terms` and `limits` are filled up to a multiple of `QUERY_MULTIPLE`."""
 
     terms: Singles
     limits: Singles
@@ -73,10 +73,10 @@ class Products:
     def propose(self, queries: Rows, lists: Shortlists) -> None:
         everyone = np.arange(queries.size, dtype=np.int32)
         places, slacks = places_of(self._ruler, self._axes, queries, everyone)
-        terms = self._terms(places, QUERIES_ABREAST)
+        terms = self._terms(places, QUERY_MULTIPLE)
         terms[:, 1:] *= -2
         asked = _Queries(terms, np.full(len(terms), -np.inf, np.float32), places, slacks)
-        survivors, spare = np.empty(QUERIES_ABREAST, np.int64), np.empty_like(self._axes.caps)
+        survivors, spare = np.empty(QUERY_MULTIPLE, np.int64), np.empty_like(self._axes.caps)
         _sift(self._axes, self._points, asked, survivors, spare, lists)
 
 
@@ -114,7 +114,7 @@ def _sift(
         queries.limits[query] = np.inf
     step = 1 + _CACHED_CELLS // (width * LANES)
     for start in range(0, len(tiles), step):
-        for first in range(0, len(queries.terms), QUERIES_ABREAST):
+        for first in range(0, len(queries.slacks), QUERIES_ABREAST):
             terms, limits = queries.terms[first:], queries.limits[first:]
             for tile in range(start, min(start + step, len(tiles))):
                 if not products_within(tiles[tile], terms, width, limits, survivors):
