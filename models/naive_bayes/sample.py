@@ -31,7 +31,8 @@ def sample_rows(tallies: Tallies, seed: int) -> Indices:
         return content_order(part, means.ravel(), deviations.ravel(), seed)
 
     pool, rows, labels = tallies.pool, training.rows, training.labels
-    if pool is None or len(pool) < count:
+    # A pool too small to hold enough of the rarest class would leave its share to chance.
+    if pool is None or len(pool) < wanted:
         order = in_order(training)
     else:
         order = pool[in_order(replace(training, rows=rows.take(pool), labels=labels[pool]))]

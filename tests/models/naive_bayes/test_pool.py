@@ -7,6 +7,7 @@ from benchmarks.tables import our_training
 from models.naive_bayes import ALGORITHM
 from models.naive_bayes.bins import learn_bins
 from models.naive_bayes.pool import POOL_ROWS
+from models.naive_bayes.sample import sample_rows
 from models.naive_bayes.tallies import Tallies
 
 ROWS = 5 * POOL_ROWS
@@ -70,3 +71,11 @@ def test_there_is_no_pool_that_would_leave_a_class_out():
     numbers, labels = measurements()
     numbers[:600], labels[:600] = np.nan, 3
     assert pool_of(numbers, labels) is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_very_rare_class_has_its_exact_share_of_the_judged_rows(seed):
+    numbers = np.random.default_rng(seed).normal(size=(140_000, 70))
+    labels = (np.arange(len(numbers)) % 5000 == 0).astype(int)
+    judged = sample_rows(Tallies(our_training(numbers, labels)), 0)
+    assert abs(labels[judged].sum() - len(judged) / 5000) < 1
