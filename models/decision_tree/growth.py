@@ -8,7 +8,7 @@ import numpy as np
 from models.core.arrays import Codes, Indices
 from models.core.contract import Training
 from models.core.kernel import borrowing_kernel
-from models.core.problems import TooLarge
+from models.core.problems import Problem
 from models.core.threads import spread, thread_count
 from models.decision_tree.candidates import CANDIDATE, Ground, choose
 from models.decision_tree.categories import LEVEL
@@ -53,7 +53,7 @@ def grow(
     """The full tree of the rows in `columns`, which is used up."""
     if len(training.classes) > MAX_CLASSES:
         message = f"A tree takes up to {MAX_CLASSES:,} classes; merge some, or use another target."
-        raise TooLarge("too_many_classes", message)
+        raise Problem("too_many_classes", message)
     row_count, entry_count = len(columns.rows), len(columns.entries)
     labels = training.labels[columns.rows].astype(np.uint16)
     class_counts = np.bincount(labels, minlength=len(training.classes))
