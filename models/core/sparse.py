@@ -26,12 +26,9 @@ def row_of_each_value(sparse: Sparse) -> Indices:
 
 def take_rows(sparse: Sparse, rows: Indices) -> Sparse:
     if not len(sparse.values):
-        fewer = len(rows) < len(sparse.starts)
-        return (
-            Sparse(sparse.starts[: len(rows) + 1], *sparse[1:])
-            if fewer
-            else empty_sparse(len(rows))
-        )
+        if len(rows) >= len(sparse.starts):
+            return empty_sparse(len(rows))
+        return sparse._replace(starts=sparse.starts[: len(rows) + 1])  # All zeros, so shared.
     lengths = sparse.starts[rows + 1] - sparse.starts[rows]
     starts = np.concatenate(([0], np.cumsum(lengths)))
     taken = np.repeat(sparse.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
