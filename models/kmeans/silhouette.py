@@ -23,8 +23,9 @@ def distance_strips(points: Points) -> Iterator[Floats]:
     points = Sample.of(points, np.arange(points.size)).points
     reach = np.abs(points.dense - points.dense[:1]).max(initial=points.block_count) or 1
     for start in range(0, points.size, _STRIP_ROWS):
-        later = np.arange(start, points.size)
-        squares = all_squares(points.take(later), points.as_centres(later[:_STRIP_ROWS]))
+        sparse = points.sparse._replace(starts=points.sparse.starts[start:])
+        later = points._replace(dense=points.dense[start:], sparse=sparse)
+        squares = all_squares(later, later.as_centres(np.arange(min(_STRIP_ROWS, later.size))))
         yield np.sqrt(squares, out=squares) / reach
 
 
