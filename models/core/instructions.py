@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -30,3 +31,9 @@ def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
         return declared
 
     return declare
+
+
+def vector_at(builder: Any, data: Any, position: Any, length: int) -> Any:
+    """The address of `length` values from `data[position]` on, as one vector."""
+    kind = ir.VectorType(data.type.pointee, length)
+    return builder.bitcast(builder.gep(data, [position]), kind.as_pointer())

@@ -6,14 +6,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from models.core.instructions import instruction
+from models.core.instructions import instruction, vector_at
 
 TILE_ROWS, TILE_COLUMNS = 16, 4
-
-
-def _vector_at(builder: Any, data: Any, position: Any, length: int) -> Any:
-    kind = ir.VectorType(data.type.pointee, length)
-    return builder.bitcast(builder.gep(data, [position]), kind.as_pointer())
 
 
 def _shuffled(builder: Any, pair: list[Any], order: range) -> Any:
@@ -24,11 +19,11 @@ def _shuffled(builder: Any, pair: list[Any], order: range) -> Any:
 @instruction(types.void)
 def copy_tile(builder: Any, cells: Any, starts: Any, origin: Any, out: Any, stride: Any) -> None:
     """`out[column * stride + row] = cells[starts[row] + column] - origin[column]`, as float32."""
-    offsets = builder.load(_vector_at(builder, origin, cgutils.intp_t(0), TILE_COLUMNS), align=8)
+    offsets = builder.load(vector_at(builder, origin, cgutils.intp_t(0), TILE_COLUMNS), align=8)
     parts = []
     for row in range(TILE_ROWS):
         start = builder.load(builder.gep(starts, [cgutils.intp_t(row)]))
-        values = builder.load(_vector_at(builder, cells, start, TILE_COLUMNS), align=8)
+        values = builder.load(vector_at(builder, cells, start, TILE_COLUMNS), align=8)
         singles = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
         parts.append(builder.fptrunc(builder.fsub(values, offsets), singles))
     while len(parts) > 2:
@@ -37,4 +32,4 @@ def copy_tile(builder: Any, cells: Any, starts: Any, origin: Any, out: Any, stri
     for column in range(TILE_COLUMNS):
         values = _shuffled(builder, parts, range(column, TILE_ROWS * TILE_COLUMNS, TILE_COLUMNS))
         position = builder.mul(stride, cgutils.intp_t(column))
-        builder.store(values, _vector_at(builder, out, position, TILE_ROWS), align=4)
+        builder.store(values, vector_at(builder, out, position, TILE_ROWS), align=4)

@@ -10,7 +10,7 @@ from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.core import cgutils
 
-from models.core.instructions import instruction
+from models.core.instructions import instruction, vector_at
 
 LANES = 32
 
@@ -20,16 +20,13 @@ QUERY_MULTIPLE = 6
 """What arrays are sized by. It suits either number, since a cached kernel may be another CPU's."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FIRST = cgutils.intp_t(0)
 _NO_NANS = ("nnan", "nsz", "contract")
 
 
-def _vector_at(builder: Any, data: Any, block: Any = None) -> Any:
-    vectors = builder.bitcast(data, _VECTOR.as_pointer())
-    return vectors if block is None else builder.gep(vectors, [block])
-
-
-def _load(builder: Any, data: Any, block: Any = None) -> Any:
-    return builder.load(_vector_at(builder, data, block), align=4)
+def _load(builder: Any, data: Any, block: Any = _FIRST) -> Any:
+    position = builder.mul(block, block.type(LANES))
+    return builder.load(vector_at(builder, data, position, LANES), align=4)
 
 
 def _repeated(builder: Any, value: Any) -> Any:
@@ -75,7 +72,7 @@ def box_distances(
             add_columns(boxes_are_points=True)
         with boxes:
             add_columns(boxes_are_points=False)
-    builder.store(builder.load(total), _vector_at(builder, out), align=4)
+    builder.store(builder.load(total), vector_at(builder, out, _FIRST, LANES), align=4)
 
 
 def _within(builder: Any, values: Any, limit: Any) -> Any:
