@@ -17,7 +17,7 @@ USER 10001
 WORKDIR /data
 
 # On another kind of processor, a container compiles them again as it starts.
-RUN python -c "from app.compiling import compile_kernels; compile_kernels()"
+RUN python -c "from app.runtime.compiling import compile_kernels; compile_kernels()"
 
 VOLUME /data
 EXPOSE 8000

@@ -5,11 +5,11 @@ from sqlalchemy.orm import Session
 
 import migrations
 from app.errors import Conflict, Unavailable
+from app.jobs.queue import JobQueue
 from app.registry import jobs
 from app.registry.database import Database, announce
 from app.registry.records import BlobRecord, ChunkRecord, ProcessRecord, Record, StateRecord
 from app.registry.schema import migrate, revision_of
-from app.training.queue import JobQueue
 
 _TABLES = [
     table

@@ -4,7 +4,7 @@ import argparse
 import pkgutil
 from importlib import import_module
 
-from app.compiling import compile_kernels
+from app.runtime.compiling import compile_kernels
 from benchmarks import suites
 from benchmarks.race import HEADER, run_race
 

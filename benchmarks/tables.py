@@ -12,7 +12,7 @@ import pandas as pd
 
 if TYPE_CHECKING:
     from models.core.contract import Training
-    from models.core.table import Table
+    from models.core.data.table import Table
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -102,7 +102,7 @@ TEXTS: dict[str, Callable[[], Split]] = {
 
 def our_table(cells: Any, *, text: bool = False) -> "Table":
     """From a frame or a matrix. Columns of strings are categories; with `text`, all are texts."""
-    from models.core.table import Coded, Feature, Table
+    from models.core.data.table import Categorical, Feature, Table
 
     if isinstance(cells, np.ndarray):
         features = [Feature(f"x{column}", "number") for column in range(cells.shape[1])]
@@ -115,19 +115,21 @@ def our_table(cells: Any, *, text: bool = False) -> "Table":
     others = [cells[name] for name in cells if name not in numeric]
     features = [Feature(name, "number" if name in numeric else "category") for name in cells]
     numbers = np.array(numeric, np.float64, order="C")
-    coded = [Coded(c.astype(np.int32), values.tolist()) for c, values in map(pd.factorize, others)]
+    coded = [
+        Categorical(c.astype(np.int32), values.tolist()) for c, values in map(pd.factorize, others)
+    ]
     return Table(features, numbers, coded)
 
 
 def our_training(cells: Any, labels: Any = None, *, text: bool = False) -> "Training":
     from models.core.contract import Training
-    from models.core.table import Coded
+    from models.core.data.table import Categorical
 
     table = our_table(cells, text=text)
     if labels is None:
         return Training.of(table)
     codes, classes = pd.factorize(labels)
-    return Training.of(table, Coded(codes.astype(np.int32), classes.tolist()))
+    return Training.of(table, Categorical(codes.astype(np.int32), classes.tolist()))
 
 
 def usual_preparation(frame: Any) -> Any:

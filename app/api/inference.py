@@ -6,17 +6,17 @@ import orjson
 from fastapi import Response
 from pydantic import ValidationError
 
-from app.api.bodies import parse_json
-from app.api.problems import invalid_request
-from app.api.replies import Ready
+from app.api.http.bodies import parse_json
+from app.api.http.problems import invalid_request
+from app.api.http.replies import BytesResponse
 from app.errors import Malformed, WrongMediaType
 from app.serving.rows import RowReader
 from app.serving.served import ServedModel, unseen_warnings
 from app.serving.tensors import InferenceRequest, output_arrays, read_inputs, write_output
 from models.core.contract import Json
+from models.core.data.table import Table
+from models.core.messages import hint, shown
 from models.core.problems import TooLarge
-from models.core.table import Table
-from models.core.wording import hint, shown
 
 _ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
 
@@ -74,9 +74,9 @@ def inference_reply(served: ServedModel, asked: InferenceRequest, table: Table) 
         reply["parameters"] = {"warnings": " ".join(w["message"] for w in unseen_warnings(answers))}
     head = orjson.dumps(reply | {"outputs": tensors}, option=orjson.OPT_SERIALIZE_NUMPY)
     if not any(chunks):
-        return Ready(head)
+        return BytesResponse(head)
     headers = [
         (b"content-type", b"application/octet-stream"),
         (b"inference-header-content-length", b"%d" % len(head)),
     ]
-    return Ready(b"".join([head, *chunks]), headers)
+    return BytesResponse(b"".join([head, *chunks]), headers)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Path, Query
 from pydantic import BaseModel
 
-from app.api.examples import MODEL
+from app.api.openapi.examples import MODEL
 from app.registry.refs import NAME_PATTERN, REF_PATTERN
 
 Item = TypeVar("Item")

@@ -9,18 +9,18 @@ import orjson
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from app.api.bodies import is_json, limit_body, limit_silence, not_json, read_body
-from app.api.call import Call
-from app.api.problems import invalid_request
-from app.api.replies import Ready
-from app.api.uploads import uploaded_file
+from app.api.http.bodies import is_json, limit_body, limit_silence, not_json, read_body
+from app.api.http.context import RequestContext
+from app.api.http.problems import invalid_request
+from app.api.http.replies import BytesResponse
+from app.api.http.uploads import uploaded_file
 from app.datasets.csv_output import csv_bytes
+from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
-from app.datasets.tasks import read_file_for_model
 from app.serving.rows import too_many_rows
-from app.serving.served import ServedModel, expectation_of, prediction_columns, unseen_warnings
+from app.serving.served import ServedModel, prediction_columns, schema_of, unseen_warnings
+from models.core.data.table import Categorical, Table
 from models.core.problems import Notice, Problem
-from models.core.table import Coded, Table
 
 Result = TypeVar("Result")
 
@@ -36,42 +36,47 @@ class FileOptions(ReadOptions):
     explain: bool = False
 
 
-async def predict(call: Call, ref: str, algorithm: str | None = None) -> Response:
-    served = call.served = call.service.directory.loaded(ref) or await call.model(ref)
+async def predict(context: RequestContext, ref: str, algorithm: str | None = None) -> Response:
+    served = context.served = context.service.alias_cache.loaded(ref) or await context.model(ref)
     if algorithm and algorithm != served.saved.algorithm.name:
         raise Problem(
             "wrong_algorithm",
             f"{ref} is a {served.saved.algorithm.name} model. Use /v1/models/{ref}/predict.",
         )
-    size = limit_body(call, "max_predict_bytes")
+    size = limit_body(context, "max_predict_bytes")
     warnings: list[Notice] = []
-    if not is_json(call):
-        table, explain, warnings = await _read_file(call, served)
+    if not is_json(context):
+        table, explain, warnings = await _read_file(context, served)
     else:
-        table, explain = await parsed_body(call, size, served.reader.read_json)
-        if call.scope["query_string"]:
-            explain |= _options(call.request).explain
+        table, explain = await parsed_body(context, size, served.reader.read_json)
+        if context.scope["query_string"]:
+            explain |= _options(context.request).explain
     if explain and len(table) > served.max_explained_rows:
         raise too_many_rows(served.max_explained_rows)
-    reply = _csv_reply if call.headers.get(b"accept", b"").startswith(b"text/csv") else _json_reply
+    reply = (
+        _csv_reply if context.headers.get(b"accept", b"").startswith(b"text/csv") else _json_reply
+    )
     if is_quick(served, table, explain):
-        return reply(call, served, table, explain, warnings)
-    return await in_thread(call, partial(reply, call, served, table, explain, warnings))
+        return reply(context, served, table, explain, warnings)
+    return await in_thread(context, partial(reply, context, served, table, explain, warnings))
 
 
 async def parsed_body(
-    call: Call, size: int | None, parse: Callable[[bytes], Result], is_packed: bool = False
+    context: RequestContext,
+    size: int | None,
+    parse: Callable[[bytes], Result],
+    is_packed: bool = False,
 ) -> Result:
     """`parse` must pickle: a body that is or may become large is parsed in a child process."""
     inline_bytes = _INLINE_PACKED_BYTES if is_packed else _INLINE_BYTES
     if size is not None and size <= inline_bytes:
-        return parse(await read_body(call))
-    with call.service.offload.admission():
-        limit_silence(call)
-        body = await read_body(call)
+        return parse(await read_body(context))
+    with context.service.offload.admission():
+        limit_silence(context)
+        body = await read_body(context)
         if len(body) <= inline_bytes:
             return parse(body)
-        return await call.service.offload.in_child("predict", partial(parse, body))
+        return await context.service.offload.in_child("predict", partial(parse, body))
 
 
 def is_quick(served: ServedModel, table: Table, explain: bool = False) -> bool:
@@ -79,9 +84,9 @@ def is_quick(served: ServedModel, table: Table, explain: bool = False) -> bool:
     return served.microseconds_for(table) + explaining < _INLINE_MICROSECONDS
 
 
-async def in_thread(call: Call, work: Callable[[], Response]) -> Response:
-    with call.service.offload.admission():
-        return await call.service.offload.in_thread(work)
+async def in_thread(context: RequestContext, work: Callable[[], Response]) -> Response:
+    with context.service.offload.admission():
+        return await context.service.offload.in_thread(work)
 
 
 def _options(request: Request) -> FileOptions:
@@ -94,10 +99,12 @@ def _options(request: Request) -> FileOptions:
         raise invalid_request([e | {"loc": ("query", *e["loc"])} for e in error.errors()]) from None
 
 
-async def _read_file(call: Call, served: ServedModel) -> tuple[Table, bool, list[Notice]]:
-    service, options = call.service, _options(call.request)
+async def _read_file(
+    context: RequestContext, served: ServedModel
+) -> tuple[Table, bool, list[Notice]]:
+    service, options = context.service, _options(context.request)
     with service.offload.admission():
-        async with uploaded_file(call) as upload:
+        async with uploaded_file(context) as upload:
             with upload.path.open("rb") as file:
                 if not upload.name and _PREDICT_REQUEST.match(file.read(256)):
                     raise not_json()
@@ -106,7 +113,7 @@ async def _read_file(call: Call, served: ServedModel) -> tuple[Table, bool, list
                 upload.path,
                 ReadOptions(**options.model_dump(exclude={"explain"}, exclude_unset=True)),
                 service.settings.limits,
-                expectation_of(served.saved),
+                schema_of(served.saved),
                 served.reader.max_rows,
             )
             table, warnings = await service.offload.in_child("predict", read)
@@ -114,10 +121,14 @@ async def _read_file(call: Call, served: ServedModel) -> tuple[Table, bool, list
 
 
 def _json_reply(
-    call: Call, served: ServedModel, table: Table, explain: bool, warnings: list[Notice]
+    context: RequestContext,
+    served: ServedModel,
+    table: Table,
+    explain: bool,
+    warnings: list[Notice],
 ) -> Response:
-    call.predicted_rows = len(table.numbers)
-    answers = served.answer(table, explain, explain and call.sees_training_rows)
+    context.predicted_rows = len(table.numbers)
+    answers = served.answer(table, explain, explain and context.sees_training_rows)
     predictions: Any = served.as_objects(answers)
     if len(predictions) > _ROWS_PER_DUMP:
         # In slices, since one long dump would hold the interpreter's lock throughout.
@@ -130,15 +141,19 @@ def _json_reply(
         "predictions": predictions,
         "warnings": warnings + unseen_warnings(answers) if answers.unseen else warnings,
     }
-    return Ready(orjson.dumps(reply))
+    return BytesResponse(orjson.dumps(reply))
 
 
 def _csv_reply(
-    call: Call, served: ServedModel, table: Table, explain: bool, warnings: list[Notice]
+    context: RequestContext,
+    served: ServedModel,
+    table: Table,
+    explain: bool,
+    warnings: list[Notice],
 ) -> Response:
     if explain:
         raise Problem("invalid_request", "Explanations need a JSON reply; drop the Accept header.")
-    call.predicted_rows = len(table)
+    context.predicted_rows = len(table)
     answers = served.answer(table)
     headers = [
         (b"content-type", b"text/csv; charset=utf-8"),
@@ -148,8 +163,8 @@ def _csv_reply(
     columns = prediction_columns(served.model, answers.predictions)
     cells = (
         [column.values[code] for code in column.codes.tolist()]
-        if isinstance(column, Coded)
+        if isinstance(column, Categorical)
         else column.tolist()
         for column in columns.values()
     )
-    return Ready(csv_bytes(list(columns), zip(*cells, strict=True)), headers)
+    return BytesResponse(csv_bytes(list(columns), zip(*cells, strict=True)), headers)

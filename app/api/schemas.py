@@ -11,8 +11,8 @@ from app.datasets.description import Description
 from app.registry.records import JobKind, JobStatus, KeyScope
 from app.serving.card import Card
 from models import algorithm_named
-from models.core.contract import Task
-from models.core.labels import Label
+from models.core.contract import TaskName
+from models.core.data.labels import Label
 from models.core.problems import Notice
 from models.evaluation.result import Evaluation, LeaderboardEntry
 
@@ -73,7 +73,7 @@ class VersionSummary(_Stored):
     name: str
     version: int
     algorithm: str
-    task: Task
+    task: TaskName
     accuracy: float | None
     size_bytes: int
     aliases: list[str] = []
@@ -85,7 +85,7 @@ class ModelSummary(_Stored):
     name: str
     version: int
     algorithm: str
-    task: Task
+    task: TaskName
     accuracy: float | None
     aliases: dict[str, int] = {}
 
@@ -146,7 +146,7 @@ class PredictRequest(_Sent):
 @cache
 def prediction_schema(algorithm_name: str) -> type[BaseModel]:
     algorithm = algorithm_named(algorithm_name)
-    fields: dict[Task, dict[str, Any]] = {
+    fields: dict[TaskName, dict[str, Any]] = {
         "classification": {"label": Label, "probabilities": dict[str, float]},
         "clustering": {"cluster": int, "distance": float},
     }

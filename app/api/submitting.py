@@ -14,15 +14,15 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.api.call import CurrentService, call_of
+from app.api.http.context import CurrentService, context_of
 from app.api.schemas import JobRead
-from app.datasets.tasks import store_rows
+from app.datasets.in_child import store_rows
+from app.jobs.queue import Retry
 from app.registry.datasets import add_dataset
 from app.registry.jobs import UNFINISHED
 from app.registry.lookup import by_id
 from app.registry.records import JobKind, JobRecord
 from app.training.planning import model_job, named_dataset, training_job
-from app.training.queue import Retry
 from app.training.requests import DatasetJobCreate, TrainingCreate
 from models.evaluation.spec import Candidate
 
@@ -49,7 +49,7 @@ def job_read(job: JobRecord) -> JobRead:
 
 async def awaited(request: Request, job_id: str, seconds: float) -> JobRead:
     def read(job_id: str) -> JobRecord:
-        with call_of(request).service.database.transaction() as session:
+        with context_of(request).service.database.transaction() as session:
             return by_id(session, JobRecord, job_id)
 
     started = time.monotonic()

@@ -38,7 +38,7 @@ def serve(
     trainers: Annotated[int, typer.Option(min=0, help="Jobs at a time here; 0 for none.")] = 2,
 ) -> None:
     """Migrate the database, then run the API and a trainer."""
-    from app import launch
+    from app.runtime import launch
 
     with configured() as settings:
         launch.serve(settings, host=host, port=port, workers=workers, trainers=trainers)
@@ -46,7 +46,7 @@ def serve(
 
 def worker(trainers: Annotated[int, typer.Option(min=1, help="Jobs at a time.")] = 2) -> None:
     """Run a trainer alone, on a machine that shares the database."""
-    from app import launch
+    from app.runtime import launch
 
     with configured() as settings:
         launch.work(settings, trainers=trainers)

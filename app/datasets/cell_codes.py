@@ -11,8 +11,8 @@ from numba import float64
 from numpy.typing import NDArray
 
 from models.core.arrays import Floats
-from models.core.instructions import instruction
-from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.intrinsics import instruction
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 Bytes = NDArray[np.uint8]
 CellCodes = NDArray[np.int64]

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from app.datasets.options import DecimalMark
-from models.core.arrays import Flags, Floats, Indices
-from models.core.labels import Label
+from models.core.arrays import Floats, Indices, Mask
+from models.core.data.labels import Label
 
 DEFAULT_MISSING = ["?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
 _SHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
@@ -102,7 +102,7 @@ def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str])
 
 def plain_figures(
     cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]
-) -> tuple[Floats, Flags]:
+) -> tuple[Floats, Mask]:
     """Their values, and which are gaps, or numbers that could not be codes such as 007 or +44."""
     values = _cast(cells, decimal)
     is_number = np.isfinite(values) & cells.str.contains("[.,eE]").to_numpy()

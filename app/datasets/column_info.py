@@ -13,8 +13,8 @@ from app.datasets.description import ColumnInfo, ColumnType, Profile, TopValue
 from app.datasets.options import DateOrder
 from app.datasets.spellings import merged_spellings
 from app.datasets.tallies import FigureTally
-from models.core.table import FeatureType
-from models.core.wording import shown
+from models.core.data.table import FeatureType
+from models.core.messages import shown
 
 _MIN_ID_ROWS = 10
 _TOP_VALUES = 10

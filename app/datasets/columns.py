@@ -17,10 +17,10 @@ from app.datasets.cells import (
 from app.datasets.dates import dates_in, iso_date
 from app.datasets.description import CellRules, ColumnInfo
 from models.core.arrays import Codes, Floats
-from models.core.labels import MISSING, Label, label_text
+from models.core.data.labels import MISSING, Label, label_text
+from models.core.data.table import Categorical, Feature
+from models.core.messages import shown
 from models.core.problems import Notice, Problem
-from models.core.table import Coded, Feature
-from models.core.wording import shown
 
 
 class FigureColumn:
@@ -91,14 +91,14 @@ class CategoryColumn:
             return MISSING
         return self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
 
-    def coded(self) -> Coded:
+    def coded(self) -> Categorical:
         texts = list(self._positions)
         if not (self._rules.literals or any(not isinstance(v, str) for v in self._known.values())):
-            return Coded(self._codes, texts)
+            return Categorical(self._codes, texts)
         labels = map(self._known.get, texts, literals(texts, self._rules.decimal))
         # 7 and 7.0 become one value.
-        merged = Coded.of([*labels, None])
-        return Coded(merged.codes[self._codes], merged.values)
+        merged = Categorical.of([*labels, None])
+        return Categorical(merged.codes[self._codes], merged.values)
 
 
 class TextColumn:

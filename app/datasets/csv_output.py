@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from models.core.labels import Label, label_text
+from models.core.data.labels import Label, label_text
 
 # Text that starts like a formula gets an apostrophe, unless it is only a signed number.
 FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"

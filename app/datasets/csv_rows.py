@@ -22,7 +22,7 @@ from app.datasets.cell_codes import (
 from app.datasets.csv_output import FORMULA, SIGNED_NUMBER
 from app.datasets.parts import side_by_side
 from models.core.arrays import Indices
-from models.core.kernel import borrowing_kernel
+from models.core.compute.kernel import borrowing_kernel
 
 _COMMA, _QUOTE, _RETURN, _NEWLINE = b',"\r\n'
 _DECIMAL_BYTES = MAX_LINE_BYTES + len('""\r')

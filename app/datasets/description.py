@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.datasets.options import DateOrder, DecimalMark, Format
-from models.core.labels import Label
+from models.core.data.labels import Label
+from models.core.data.table import Feature, FeatureType
+from models.core.messages import hint
 from models.core.problems import Notice, Problem
-from models.core.table import Feature, FeatureType
-from models.core.wording import hint
 
 ColumnType = Literal["number", "category", "text", "date", "id"]
 

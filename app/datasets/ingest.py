@@ -8,8 +8,8 @@ from typing import Any
 
 from app.datasets.arrival import Stalled
 from app.datasets.description import Description
-from app.datasets.expectation import Expectation
 from app.datasets.intake import Block, Intake
+from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.pipeline import ahead
 from app.datasets.readers.formats import options_for_unfinished, read_file
@@ -25,7 +25,7 @@ def ingest(
     options: ReadOptions,
     limits: Limits,
     put_part: PutPart,
-    expected: Expectation | None = None,
+    expected: ModelSchema | None = None,
     max_rows: int | None = None,
 ) -> Description:
     """Read a file of any format. `put_part` is called in order, on the calling thread."""

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 from app.datasets import parts
 from app.datasets.description import Reading
-from app.datasets.expectation import Expectation
+from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.parts import Part
+from models.core.data.table import FeatureType
 from models.core.problems import Notice, Problem
-from models.core.table import FeatureType
 
 Row = list[str]
 
@@ -46,7 +46,7 @@ class Intake:
 
     options: ReadOptions
     limits: Limits
-    expected: Expectation | None = None
+    expected: ModelSchema | None = None
     """Set when the file is read for a trained model."""
     max_rows: int | None = None
     keeps_marks: bool = False

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from app.datasets.description import Description, missing_column
-from models.core.labels import loose_text
+from models.core.data.labels import loose_text
+from models.core.data.table import Feature
 from models.core.problems import Problem
-from models.core.table import Feature
 
 
 def name_key(name: str) -> str:

@@ -7,8 +7,8 @@ from llvmlite import ir
 from numba import types
 
 from app.datasets.cell_codes import Bytes
-from models.core.instructions import instruction
-from models.core.kernel import inlined_kernel
+from models.core.compute.intrinsics import instruction
+from models.core.compute.kernel import inlined_kernel
 
 _ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 

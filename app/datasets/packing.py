@@ -11,7 +11,7 @@ from app.datasets.cell_codes import EMPTY, FORM_BITS, WORD, Bytes, CellCodes, by
 from app.datasets.octets import equal_to
 from app.datasets.options import DecimalMark
 from models.core.arrays import Indices
-from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 _NO_QUOTE = 0xFF

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from models.core.threads import thread_count
+from models.core.compute.threads import thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

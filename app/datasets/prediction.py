@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from app.datasets.expectation import Expectation
 from app.datasets.ingest import ingest
+from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.stored import StoredTable
-from models.core.labels import Label
+from app.datasets.storage.table import StoredTable
+from models.core.data.labels import Label
+from models.core.data.table import Feature, Table
 from models.core.problems import Notice
-from models.core.table import Feature, Table
 
 # The model's schema overrules the guesses that these warnings are about.
 _ABOUT_GUESSES = {
@@ -33,7 +33,7 @@ def read_for_model(
 ) -> tuple[Table, list[Notice]]:
     """`known_columns` are the training table's, in order; `categories` the model's, by feature."""
     parts: dict[int, bytes] = {}
-    expected = Expectation(features, target, known_columns)
+    expected = ModelSchema(features, target, known_columns)
     description = ingest(path, options, limits, parts.__setitem__, expected, max_rows)
     matched = expected.match(description, with_target=False)
     stored = StoredTable(matched, parts.__getitem__)

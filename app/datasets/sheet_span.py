@@ -6,7 +6,7 @@ import numpy as np
 
 from app.datasets import octets
 from app.datasets.cell_codes import Bytes, byte_at
-from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _PIECE_BYTES = 1 << 20
 _OVERLAP_BYTES = 1 << 10

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from app.logs import log
 from app.registry import blobs, processes
 from app.registry.database import Database
 from app.registry.records import new_id
+from app.runtime.logs import log
 from models.core.problems import Problem
 
 _PERIOD_SECONDS = 2.0

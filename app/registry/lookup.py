@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFound
 from app.registry.records import DatasetRecord, JobRecord, KeyRecord
-from models.core.wording import shown
+from models.core.messages import shown
 
 Identified = TypeVar("Identified", DatasetRecord, JobRecord, KeyRecord)
 

@@ -16,7 +16,7 @@ NAME_PATTERN = "[a-z0-9][a-z0-9_-]{0,62}"
 REF_PATTERN = f"{NAME_PATTERN}(?:@{NAME_PATTERN})?"
 
 
-class Stored(NamedTuple):
+class StoredVersion(NamedTuple):
     """Where one version's file is."""
 
     name: str
@@ -25,7 +25,7 @@ class Stored(NamedTuple):
     size_bytes: int
 
 
-Selectors = dict[str, Stored]
+Selectors = dict[str, StoredVersion]
 """All that may follow one model's `@`."""
 
 
@@ -37,7 +37,9 @@ def split_ref(ref: str) -> tuple[str, str]:
 def selectors_of(session: Session, names: Collection[str]) -> dict[str, Selectors]:
     # One statement, so that an alias and the version it names come from the same moment.
     query = (
-        sa.select(*(getattr(VersionRecord, field) for field in Stored._fields), AliasRecord.alias)
+        sa.select(
+            *(getattr(VersionRecord, field) for field in StoredVersion._fields), AliasRecord.alias
+        )
         .outerjoin(
             AliasRecord,
             sa.and_(
@@ -49,13 +51,13 @@ def selectors_of(session: Session, names: Collection[str]) -> dict[str, Selector
     )
     found: dict[str, Selectors] = defaultdict(dict)
     for *fields, alias in session.execute(query):
-        stored = Stored(*fields)
+        stored = StoredVersion(*fields)
         for selector in (str(stored.version), LATEST, alias or LATEST):
             found[stored.name][selector] = stored
     return dict(found)
 
 
-def select_version(models: dict[str, Selectors], ref: str) -> Stored:
+def select_version(models: dict[str, Selectors], ref: str) -> StoredVersion:
     name, selector = split_ref(ref)
     if name not in models:
         raise no_such_model(name)

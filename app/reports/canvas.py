@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from app.reports.kinds import PictureFormat
-from models.core.labels import Label, label_text
+from models.core.data.labels import Label, label_text
 
 Drawing = Callable[[], Figure]
 

@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from app.reports.canvas import COLOURS, FAINT, INK, MUTED, colour_of, plot_axes, short, width_of
 from models.core.arrays import Floats, Indices
-from models.core.labels import label_text
-from models.core.table import Feature
+from models.core.data.labels import label_text
+from models.core.data.table import Feature
 from models.core.views import Curve
 from models.evaluation.result import ClassifierEvaluation, ConfusionMatrix
 

@@ -7,18 +7,18 @@ from app.reports.charts import draw_choices, draw_confusion, draw_importance, dr
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
 from app.reports.points import draw_clusters, draw_table
 from app.reports.tree import draw_tree
-from app.serving.card import About
+from app.serving.card import ModelMetadata
 from models.core.contract import Model
+from models.core.data.table import Categorical, Table
 from models.core.model_file import ModelFile
 from models.core.problems import Problem
-from models.core.table import Coded, Table
 
 
 def draw_model(
     saved: ModelFile, picture: Picture, format: PictureFormat, depth: int | None = None
 ) -> bytes:
     """`depth` is how many questions of a tree to follow, up to `MAX_TREE_DEPTH`."""
-    drawings = drawings_of(saved.model, About(**saved.about), depth)
+    drawings = drawings_of(saved.model, ModelMetadata(**saved.about), depth)
     if picture not in drawings:
         raise Problem(
             "no_such_picture",
@@ -27,7 +27,9 @@ def draw_model(
     return rendered(drawings[picture], format)
 
 
-def drawings_of(model: Model, about: About, depth: int | None = None) -> dict[Picture, Drawing]:
+def drawings_of(
+    model: Model, about: ModelMetadata, depth: int | None = None
+) -> dict[Picture, Drawing]:
     drawings: dict[Picture, Drawing] = {}
     if nodes := model.drawn_tree(
         DEFAULT_TREE_DEPTH if depth is None else min(depth, MAX_TREE_DEPTH)
@@ -39,15 +41,15 @@ def drawings_of(model: Model, about: About, depth: int | None = None) -> dict[Pi
         drawings["confusion"] = partial(draw_confusion, scores["confusion_matrix"])
         if scores["roc_curves"]:
             drawings["roc"] = partial(draw_roc, scores)
-    if model.learnt.curves:
-        drawings["choice"] = partial(draw_choices, model.learnt.curves)
+    if model.fitted.curves:
+        drawings["choice"] = partial(draw_choices, model.fitted.curves)
     if (shares := model.importance()).any():
         drawings["importance"] = partial(draw_importance, model.encoding.features, shares)
     return drawings
 
 
 def draw_scatter(
-    table: Table, colour: Coded | None, colour_name: str | None, format: PictureFormat
+    table: Table, colour: Categorical | None, colour_name: str | None, format: PictureFormat
 ) -> bytes:
     """The table's first feature runs across, and its second upwards."""
     if len(table.features) != 2 or table.texts:

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from app.reports.canvas import COLOURS, INK, colour_of, plot_axes, short, width_of
-from models.core.arrays import Codes, Flags, Floats, Indices
-from models.core.labels import MISSING
-from models.core.table import Coded, Table
+from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.data.labels import MISSING
+from models.core.data.table import Categorical, Table
 from models.core.views import ClusterMap
 
 _MARKERS = "o^s"
@@ -33,7 +33,7 @@ class _Dimension(NamedTuple):
     ticks: list[str] | None = None
 
 
-def draw_table(table: Table, colour: Coded | None, colour_name: str | None) -> Figure:
+def draw_table(table: Table, colour: Categorical | None, colour_name: str | None) -> Figure:
     """The table has two features, neither a text."""
     groups, names = np.zeros(len(table), np.int32), [""]
     if colour is not None:
@@ -106,14 +106,14 @@ def _plot_groups(
     ]
 
 
-def _commonest(column: Coded, limit: int) -> tuple[Codes, list[str]]:
+def _commonest(column: Categorical, limit: int) -> tuple[Codes, list[str]]:
     """Each row's position among at most `limit` names, with one for the rarest and one for gaps."""
     counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]
     by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     has_gaps = counts.sum() < len(column.codes)
     room = limit - has_gaps
     kept = by_count if len(by_count) <= room else by_count[: room - 1]
-    order, values = Coded(
+    order, values = Categorical(
         np.arange(len(kept), dtype=np.int32), [column.values[c] for c in kept.tolist()]
     ).in_order()
     names = [short(value) for value in values]
@@ -127,7 +127,7 @@ def _commonest(column: Coded, limit: int) -> tuple[Codes, list[str]]:
     return places[column.codes], names
 
 
-def _sample(groups: Codes, placed: Flags) -> Indices:
+def _sample(groups: Codes, placed: Mask) -> Indices:
     """An even sample, but for rare classes, which keep enough rows to be seen."""
     sizes = np.maximum(np.bincount(groups, placed), 1)
     rates = np.maximum(_MAX_POINTS / max(placed.sum(), 1), _MIN_POINTS_PER_CLASS / sizes)

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from app.reports.canvas import Drawing, percent, rendered, short
 from app.reports.pictures import drawings_of
-from app.serving.card import About
-from models.core.labels import label_text
+from app.serving.card import ModelMetadata
+from models.core.data.labels import label_text
 from models.core.model_file import ModelFile
 
 _UNDEFINED = "–"
@@ -41,7 +41,7 @@ _TEMPLATES.filters |= {
 
 
 def render_report(saved: ModelFile, name: str, version: int) -> str:
-    about = About(**saved.about)
+    about = ModelMetadata(**saved.about)
     drawings = drawings_of(saved.model, about, _TREE_DEPTH)
     return _TEMPLATES.get_template("report.html").render(
         name=name,
@@ -49,7 +49,7 @@ def render_report(saved: ModelFile, name: str, version: int) -> str:
         algorithm=saved.algorithm,
         features=saved.model.encoding.features,
         classes=saved.model.classes,
-        params=saved.model.learnt.params,
+        params=saved.model.fitted.params,
         about=about,
         pictures={picture: _inline_svg(drawing) for picture, drawing in drawings.items()},
     )

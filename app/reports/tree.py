@@ -12,7 +12,7 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 
 from app.reports.canvas import FAINT, INK, MUTED, colour_of, percent, short
-from models.core.labels import Label
+from models.core.data.labels import Label
 from models.core.views import DrawnNode
 
 _MAX_BOXES = 100

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from models.core.contract import Json, Task, Training
-from models.core.encoding import Encoding
-from models.core.labels import Label
+from models.core.contract import Json, TaskName, Training
+from models.core.data.encoding import Encoding
+from models.core.data.labels import Label
+from models.core.data.table import FeatureType
 from models.core.model_file import ModelFile
 from models.core.problems import Notice
-from models.core.table import FeatureType
 from models.core.views import Curve
 from models.evaluation.result import (
     ClassifierEvaluation,
@@ -38,7 +38,7 @@ class Provenance(BaseModel):
     ignored: list[str] = Field(description="Keys that a row may hold although they are not used.")
 
 
-class About(Provenance):
+class ModelMetadata(Provenance):
     """What a model file carries beside the model."""
 
     created_at: str
@@ -62,7 +62,7 @@ class FeatureRead(TypedDict):
 
 class Card(Provenance):
     algorithm: str
-    task: Task
+    task: TaskName
     params: dict[str, Any] = Field(description="With what each `auto` became.")
     features: list[FeatureRead] = Field(description="In the order that an array row follows.")
     classes: list[Label] | None
@@ -77,11 +77,11 @@ def card_of(saved: ModelFile) -> Json:
         **{field: saved.about[field] for field in Provenance.model_fields},
         algorithm=saved.algorithm.name,
         task=saved.algorithm.task,
-        params=model.learnt.params,
+        params=model.fitted.params,
         features=[{"name": name, "type": kind} for name, kind in model.encoding.features],
         classes=list(model.classes) or None,
         importance=dict(zip(names, model.importance().tolist(), strict=True)),
-        choices=list(model.learnt.curves),
+        choices=list(model.fitted.curves),
     ).model_dump(mode="json")
 
 

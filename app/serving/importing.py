@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
-from app.serving.card import About, card_of
+from app.serving.card import ModelMetadata, card_of
 from app.serving.rows import RowReader
 from models.core.contract import Json
 from models.core.model_file import ModelFile, load_model
@@ -23,7 +23,7 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
         saved = load_model(file)
         model = saved.model
         try:
-            about = About.model_validate_json(orjson.dumps(saved.about), strict=True)
+            about = ModelMetadata.model_validate_json(orjson.dumps(saved.about), strict=True)
             table = RowReader(model.encoding.features, (), 1).read_rows([about.example])
             card = card_of(saved)
         except (ValidationError, Problem):
@@ -35,9 +35,9 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
         return card, write_file(blob, partial(shutil.copyfileobj, file))
 
 
-def _paired_lists(saved: ModelFile, about: About) -> Iterator[tuple[Sized, Sized]]:
+def _paired_lists(saved: ModelFile, about: ModelMetadata) -> Iterator[tuple[Sized, Sized]]:
     """Those that a picture draws against each other."""
-    yield from ((curve["values"], curve["scores"]) for curve in saved.model.learnt.curves)
+    yield from ((curve["values"], curve["scores"]) for curve in saved.model.fitted.curves)
     if scores := about.scores:
         labels, counts = scores["confusion_matrix"]["labels"], scores["confusion_matrix"]["counts"]
         yield labels, counts

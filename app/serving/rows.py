@@ -10,11 +10,11 @@ from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 from pydantic_core import core_schema as schema
 
 from app.errors import InvalidFields, Malformed
-from models.core.dates import seconds_from_iso
-from models.core.labels import label_text
+from models.core.data.dates import seconds_from_iso
+from models.core.data.labels import label_text
+from models.core.data.table import Categorical, Feature, Table
+from models.core.messages import hint, listed, shown
 from models.core.problems import Location, Problem, TooLarge
-from models.core.table import Coded, Feature, Table
-from models.core.wording import hint, listed, shown
 
 _MAX_ERRORS = 6
 _WRONG_SHAPE = ("dict_type", "tuple_type")
@@ -123,7 +123,7 @@ class RowReader:
         return Table(
             self.features,
             numbers.reshape(-1, len(rows)).T.copy(),
-            [Coded.of(columns[column]) for column in self._categories],
+            [Categorical.of(columns[column]) for column in self._categories],
             [columns[column] for column in self._texts],
         )
 

@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app import metrics
-from app.datasets.expectation import Expectation
+from app.datasets.model_schema import ModelSchema
 from app.registry.blob_files import open_file
 from app.registry.blobs import Blob
 from app.registry.database import Database
-from app.registry.refs import Stored
+from app.registry.refs import StoredVersion
+from app.runtime import metrics
 from app.serving.rows import RowReader
 from app.settings import Settings
 from models.core.contract import Json, Model, Predictions
-from models.core.encoding import Encoding, Unseen
-from models.core.labels import Label, label_text
+from models.core.data.encoding import Encoding, Unseen
+from models.core.data.labels import Label, label_text
+from models.core.data.table import Categorical, Table
+from models.core.messages import shown
 from models.core.model_file import ModelFile, load_model
 from models.core.problems import Notice
-from models.core.table import Coded, Table
-from models.core.wording import shown
 
 _MAX_WARNINGS = 100
 _REPLY_MICROSECONDS_PER_ROW = 0.3
@@ -36,11 +36,11 @@ class Answers(NamedTuple):
         return sum(len(unseen.rows) for unseen in self.unseen)
 
 
-def load_stored(database: Database, stored: Stored) -> ModelFile:
+def load_stored(database: Database, stored: StoredVersion) -> ModelFile:
     return load_model(open_file(Blob(database, stored.blob_id), stored.size_bytes))
 
 
-def expectation_of(saved: ModelFile) -> Expectation:
+def schema_of(saved: ModelFile) -> ModelSchema:
     return expected_by(
         saved.model.encoding, saved.model.classes, saved.about["target"], saved.about["columns"]
     )
@@ -48,10 +48,10 @@ def expectation_of(saved: ModelFile) -> Expectation:
 
 def expected_by(
     encoding: Encoding, classes: Sequence[Label], target: str | None, columns: Sequence[str]
-) -> Expectation:
+) -> ModelSchema:
     names = (feature.name for feature in encoding.category_features)
     categories = dict(zip(names, encoding.levels, strict=True))
-    return Expectation(encoding.features, target, columns, categories, classes)
+    return ModelSchema(encoding.features, target, columns, categories, classes)
 
 
 def _fewer_past(usual_width: int, width: int, rows: int) -> int:
@@ -59,7 +59,7 @@ def _fewer_past(usual_width: int, width: int, rows: int) -> int:
 
 
 class ServedModel:
-    def __init__(self, stored: Stored, saved: ModelFile, settings: Settings) -> None:
+    def __init__(self, stored: StoredVersion, saved: ModelFile, settings: Settings) -> None:
         self.stored = stored
         self.saved = saved
         self.labels = stored.name, str(stored.version)
@@ -109,12 +109,17 @@ class ServedModel:
         return objects
 
 
-def prediction_columns(model: Model, predictions: Predictions) -> dict[str, np.ndarray | Coded]:
+def prediction_columns(
+    model: Model, predictions: Predictions
+) -> dict[str, np.ndarray | Categorical]:
     labels, scores = predictions
     if not model.classes:
         return {"cluster": labels, "distance": scores[:, 0]}
     names = (f"probability_{label_text(label)}" for label in model.classes)
-    return {"prediction": Coded(labels, model.classes), **dict(zip(names, scores.T, strict=True))}
+    return {
+        "prediction": Categorical(labels, model.classes),
+        **dict(zip(names, scores.T, strict=True)),
+    }
 
 
 def unseen_warnings(answers: Answers) -> list[Notice]:

@@ -13,9 +13,9 @@ from app.errors import Malformed
 from app.serving.rows import RowReader, too_many_rows
 from app.serving.served import ServedModel
 from models.core.contract import Json, Predictions
-from models.core.labels import Label, label_text
-from models.core.table import Table
-from models.core.wording import hint, listed, shown
+from models.core.data.labels import Label, label_text
+from models.core.data.table import Table
+from models.core.messages import hint, listed, shown
 
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from app.datasets.description import ColumnInfo, ColumnType, Description
+from models.core.data.table import Feature
+from models.core.messages import hint, listed
 from models.core.problems import Location, Notice, Problem
-from models.core.table import Feature
-from models.core.wording import hint, listed
 
 MAX_CLASSES = 1000
 

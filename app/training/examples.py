@@ -4,22 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.datasets.expectation import Expectation
-from app.datasets.stored import StoredTable
+from app.datasets.model_schema import ModelSchema
+from app.datasets.storage.table import StoredTable
 from models.core.arrays import Indices
+from models.core.data.table import Categorical, Feature, Table
 from models.core.problems import Notice
-from models.core.table import Coded, Feature, Table
 
 
 class Examples(NamedTuple):
     table: Table
-    target: Coded | None
+    target: Categorical | None
     kept: Indices | slice
     """The dataset's rows that are here."""
     warnings: list[Notice]
 
 
-def read_examples(dataset: StoredTable, expected: Expectation) -> Examples:
+def read_examples(dataset: StoredTable, expected: ModelSchema) -> Examples:
     """Rows with no target are left out."""
     target = expected.target
     dataset = dataset.matched(expected.match(dataset.description, with_target=True))

@@ -3,17 +3,17 @@
 from sqlalchemy.orm import Session
 
 from app.datasets.description import Description
-from app.datasets.expectation import Expectation
+from app.datasets.model_schema import ModelSchema
 from app.errors import NotFound
 from app.registry.aliases import aliased_version
 from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
 from app.registry.refs import LIVE, resolve
 from app.training.columns import Columns
-from app.training.orders import Order, TrainingOrder
 from app.training.requests import ClassifierCreate, DatasetJobCreate, TrainingCreate
+from app.training.specs import JobSpec, TrainingSpec
+from models.core.data.table import Feature
 from models.core.problems import Location, Problem
-from models.core.table import Feature
 from models.evaluation.spec import Candidate, Plan
 
 
@@ -43,7 +43,7 @@ def training_job(
     features = _in_order_of(live, features)
     if spec.dataset:
         test = named_dataset(session, spec.dataset, ["evaluation", "dataset"])
-        expected = Expectation(features, target, names)
+        expected = ModelSchema(features, target, names)
         expected.match(Description.model_validate(test.description), with_target=True)
         spec = spec.model_copy(update={"dataset": test.id})
     plan = Plan(
@@ -55,7 +55,7 @@ def training_job(
     plan.check(description.row_count, features)
     # Rows that the live version accepts must not be refused for a column that it ignores.
     accepted = {*names, *(live.card["ignored"] if live else ())}
-    order = TrainingOrder(
+    order = TrainingSpec(
         plan=plan,
         target=target,
         features=features,
@@ -80,7 +80,7 @@ def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCrea
     """An evaluation or a scoring of a stored version."""
     version = resolve(session, ref)
     dataset, card = named_dataset(session, request.dataset, ["dataset"]), version.card
-    expected = Expectation(
+    expected = ModelSchema(
         [Feature(**f) for f in card["features"]], card["target"], card["columns"]
     )
     expected.match(
@@ -91,7 +91,7 @@ def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCrea
         model=version.name,
         version=version.version,
         dataset=dataset.id,
-        order=Order(time_limit_seconds=request.time_limit_seconds).model_dump(),
+        order=JobSpec(time_limit_seconds=request.time_limit_seconds).model_dump(),
     )
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from app.datasets.description import ColumnType
 from app.registry.refs import NAME_PATTERN
-from models.core.scores import Metric
+from models.core.metrics import MetricName
 from models.evaluation.spec import EvaluationSpec
 
 DatasetId = Annotated[str, Field(description="A dataset's id, or `latest`.")]
@@ -66,4 +66,6 @@ class TrainingCreate(JobCreate):
 
 class ClassifierCreate(TrainingCreate):
     target: str = Field(description="The column to predict.")
-    metric: Metric = Field("auto", description="What `auto` values and candidates are chosen by.")
+    metric: MetricName = Field(
+        "auto", description="What `auto` values and candidates are chosen by."
+    )

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from sqlalchemy.orm import Session
 
-from app.datasets.stored import StoredTable
-from app.datasets.tasks import open_table
+from app.datasets.in_child import open_table
+from app.datasets.storage.table import StoredTable
 from app.errors import StorageFull, Unavailable
 from app.registry import jobs
 from app.registry.blobs import Blob

@@ -11,8 +11,8 @@ from benchmarks.generated import blobs
 from benchmarks.watching import seconds_of
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import Training
+from models.core.data.table import Categorical, Feature, Table
 from models.core.model_file import ModelFile, save_model
-from models.core.table import Coded, Feature, Table
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Candidate, Plan
 from models.warm_up import warm_up
@@ -27,7 +27,7 @@ _SHAPES = {
 _MEMORY_TARGET = 4
 
 
-def _job(algorithm: str, table: Table, target: Coded) -> None:
+def _job(algorithm: str, table: Table, target: Categorical) -> None:
     is_classifier = algorithm_named(algorithm).task == "classification"
     training = Training.of(table, target if is_classifier else None)
     outcome = Experiment(Plan(candidates=[Candidate(algorithm=algorithm)]), training).run()
@@ -35,14 +35,14 @@ def _job(algorithm: str, table: Table, target: Coded) -> None:
         save_model(ModelFile(outcome.algorithm, outcome.model, {}), nowhere)
 
 
-def _table(rows: int, numbers: int, categories: int) -> tuple[Table, Coded]:
+def _table(rows: int, numbers: int, categories: int) -> tuple[Table, Categorical]:
     values, labels = blobs(rows, numbers + categories)
     features = [Feature(f"x{n}", "number") for n in range(numbers)]
     features += [Feature(f"c{n}", "category") for n in range(categories)]
     levels = np.clip(values[:, numbers:] + 4, 0, 7).astype(np.int32).T
-    coded = [Coded(codes.copy(), list("abcdefgh")) for codes in levels]
+    coded = [Categorical(codes.copy(), list("abcdefgh")) for codes in levels]
     table = Table(features, values[:, :numbers].copy(), coded)
-    return table, Coded(labels.astype(np.int32), list("abcde"))
+    return table, Categorical(labels.astype(np.int32), list("abcde"))
 
 
 def _measured(algorithm: str, rows: int, shape: tuple[int, int]) -> tuple[float, float]:

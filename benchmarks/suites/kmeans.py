@@ -46,11 +46,11 @@ def _task(source: Callable[[], Any], k: int) -> _Task:
 
 
 def _our_fit(rows: Any, seed: int = 0, **params: Any) -> Callable[[], Any]:
-    from models.core.contract import Run
+    from models.core.contract import FitContext
     from models.kmeans import ALGORITHM
 
     training, checked = our_training(rows), ALGORITHM.params(scale="none", **params)
-    return lambda: ALGORITHM.fit(training, checked, Run(seed))
+    return lambda: ALGORITHM.fit(training, checked, FitContext(seed))
 
 
 def _our_lloyd(task: _Task) -> Callable[[], Any]:

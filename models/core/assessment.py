@@ -4,7 +4,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from models.core.labels import Label
+from models.core.data.labels import Label
 
 Centre = dict[str, Label | None]
 """By feature: a mean, the commonest category, or a text's weightiest words; null where unknown."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from models.core.arrays import Floats, Indices
+from models.core.compute.threads import map_chunks
 from models.core.contract import Training
-from models.core.sparse import row_of_each_value
-from models.core.threads import over_chunks
+from models.core.data.sparse import row_of_each_value
 
 _CHUNK_CELLS = 1 << 16
 
@@ -26,7 +26,7 @@ def content_order(training: Training, means: Floats, deviations: Floats, seed: i
         return np.asarray(scores @ along_numbers + categories[start:end] @ along_categories)
 
     chunk_size = 1 + _CHUNK_CELLS // len(training.encoding.features)
-    places = np.concatenate(over_chunks(project, len(numbers), chunk_size))
+    places = np.concatenate(map_chunks(project, len(numbers), chunk_size))
     terms = along_words[words.columns] * words.values
     order = np.argsort(places + np.bincount(row_of_each_value(words), terms, len(places)))
     # NumPy sorts integers of up to 16 bits in linear time.

@@ -4,20 +4,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label
-from models.core.learnt import Learnt
-from models.core.scores import Metric
-from models.core.table import Coded, Feature, Table
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
+from models.core.data.table import Categorical, Feature, Table
+from models.core.fitted_state import FittedState
+from models.core.metrics import MetricName
 from models.core.views import ClusterMap, DrawnNode
 
-Task = Literal["classification", "clustering"]
+TaskName = Literal["classification", "clustering"]
 Json = dict[str, Any]
 
 
@@ -45,7 +45,7 @@ class Training:
     """Each row's position in `classes`; empty for clustering."""
 
     @staticmethod
-    def of(table: Table, target: Coded | None = None) -> "Training":
+    def of(table: Table, target: Categorical | None = None) -> "Training":
         if target is None:
             return Training(*Encoding.learn(table))
         labels, classes = target.in_order()
@@ -60,7 +60,7 @@ class Training:
 
     def fold(self, kept: Indices, held_out: Indices) -> tuple["Training", Rows, Codes]:
         """Training on `kept` alone; the held-out rows in its terms; its classes' places in ours."""
-        encoding, (rows, held) = self.encoding.narrowed(
+        encoding, (rows, held) = self.encoding.restricted_to(
             self.rows.take(kept), self.rows.take(held_out)
         )
         if not self.classes:
@@ -73,11 +73,11 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Run:
+class FitContext:
     """What a fit needs beside data and parameters."""
 
     seed: int = 0
-    metric: Metric = "auto"
+    metric: MetricName = "auto"
     """What `auto` values are chosen by."""
     progress: Callable[[float], None] = lambda share: None
     """Takes 0 to 1. Cheap, and safe on any thread."""
@@ -94,13 +94,15 @@ class Model(ABC):
     """A fitted result: immutable, and safe to call from many threads.
 
     Kernels do not check bounds and a model file may come from anyone, so a subclass's constructor
-    takes each array through `Learnt.array` and raises `damaged_model` for any inconsistency.
+    takes each array through `FittedState.array` and raises `damaged_model` for any inconsistency.
     """
 
-    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
+    task: ClassVar[TaskName]
+
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         self.encoding = encoding
         self.classes = classes
-        self.learnt = learnt
+        self.fitted = fitted
 
     @property
     @abstractmethod
@@ -110,7 +112,7 @@ class Model(ABC):
     @property
     def memory_bytes(self) -> int:
         """Roughly what its arrays, and all that it derives from them, come to in use."""
-        return 2 * sum(array.nbytes for array in self.learnt.arrays.values())
+        return 2 * sum(array.nbytes for array in self.fitted.arrays.values())
 
     @abstractmethod
     def predict(self, rows: Rows) -> Predictions: ...
@@ -134,7 +136,13 @@ class Model(ABC):
         return None
 
 
+class Classifier(Model):
+    task = "classification"
+
+
 class Clusterer(Model):
+    task = "clustering"
+
     @abstractmethod
     def assess(self, rows: Rows, seed: int) -> Json:
         """How the clusters fit any rows, in the shape of `assessment.Assessment`."""
@@ -147,10 +155,10 @@ P = TypeVar("P", bound=Params)
 class Algorithm(Generic[P]):
     name: str
     title: str
-    task: Task
     params: type[P]
-    learn: Callable[[Training, P, Run], Learnt]
-    model: type[Model]
+    learn: Callable[[Training, P, FitContext], FittedState]
+    models: Sequence[type[Model]]
+    """One class for each task that it serves."""
     explanation: type[Any]
     """A TypedDict, as is `structure`; both go into the OpenAPI spec."""
     structure: type[Any]
@@ -159,7 +167,11 @@ class Algorithm(Generic[P]):
     exports: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     """Plain-text forms of a model, by format name."""
 
-    def fit(self, training: Training, params: P, run: Run | None = None) -> Model:
+    @property
+    def task(self) -> TaskName:
+        return self.models[0].task
+
+    def fit(self, training: Training, params: P, run: FitContext | None = None) -> Model:
         params.check(training.encoding.features, training.rows.size)
-        learnt = self.learn(training, params, run or Run())
-        return self.model(training.encoding, training.classes, learnt)
+        fitted = self.learn(training, params, run or FitContext())
+        return self.models[0](training.encoding, training.classes, fitted)

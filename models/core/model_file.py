@@ -13,12 +13,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import Algorithm, Json, Model
-from models.core.encoding import Encoding
-from models.core.labels import Label, label_text
-from models.core.learnt import Learnt
+from models.core.data.encoding import Encoding
+from models.core.data.labels import Label, label_text
+from models.core.data.table import Feature
+from models.core.data.vocabulary import Vocabulary
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
-from models.core.table import Feature
-from models.core.text import Vocabulary
 from models.core.views import Curve
 
 FORMAT_VERSION = 1
@@ -51,7 +51,7 @@ class ModelFile(NamedTuple):
 
 
 def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
-    encoding, learnt = saved.model.encoding, saved.model.learnt
+    encoding, fitted = saved.model.encoding, saved.model.fitted
     header = {
         "format_version": FORMAT_VERSION,
         "algorithm": saved.algorithm.name,
@@ -59,13 +59,13 @@ def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
         "levels": encoding.levels,
         "vocabularies": [list(vocabulary.words) for vocabulary in encoding.vocabularies],
         "classes": saved.model.classes,
-        "params": learnt.params,
-        "facts": learnt.facts,
-        "curves": learnt.curves,
+        "params": fitted.params,
+        "facts": fitted.facts,
+        "curves": fitted.curves,
         "about": saved.about,
     }
     text = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY)
-    arrays: dict[str, Any] = {**learnt.arrays, _HEADER: np.frombuffer(text, np.uint8)}
+    arrays: dict[str, Any] = {**fitted.arrays, _HEADER: np.frombuffer(text, np.uint8)}
     # The checksum is worked out while the arrays are written.
     with zipfile.ZipFile(destination, "w") as archive, ThreadPoolExecutor(1) as pool:
         checksum = pool.submit(_checksum, arrays)
@@ -100,8 +100,8 @@ def load_model(source: IO[bytes]) -> ModelFile:
         algorithm.params.model_validate(header.params)
     except ValidationError as error:
         raise damaged_model(f"its parameters are not those of {algorithm.name}") from error
-    learnt = Learnt(header.params, arrays, header.facts, header.curves)
-    return ModelFile(algorithm, algorithm.model(encoding, header.classes, learnt), header.about)
+    fitted = FittedState(header.params, arrays, header.facts, header.curves)
+    return ModelFile(algorithm, algorithm.models[0](encoding, header.classes, fitted), header.about)
 
 
 def _checksum(arrays: Mapping[str, NDArray[Any]]) -> bytes:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from models.core.contract import Training
-from models.core.table import Coded, Feature, Table
+from models.core.data.table import Categorical, Feature, Table
 
 _WORDS = ["apple", "pear", "plum", "oak", "elm", "ash", "red", "green", "blue", "好吃"]
 
 
 def sample_table(
     row_count: int = 60, *, numbers: int = 2, categories: int = 1, texts: int = 1, gaps: bool = True
-) -> tuple[Table, Coded]:
+) -> tuple[Table, Categorical]:
     """Three classes, of which every feature tells a little."""
     random = np.random.default_rng(0)
     labels = np.arange(row_count, dtype=np.int32) % 3
@@ -25,10 +25,10 @@ def sample_table(
         + [Feature(f"category_{i}", "category") for i in range(categories)]
         + [Feature(f"text_{i}", "text") for i in range(texts)],
         values,
-        [Coded(column, ["north", "east", "south", "west"]) for column in codes],
+        [Categorical(column, ["north", "east", "south", "west"]) for column in codes],
         [[" ".join(_WORDS[word] for word in row) for row in column] for column in words],
     )
-    return table, Coded(labels, ["a", "b", "c"])
+    return table, Categorical(labels, ["a", "b", "c"])
 
 
 def sample_training(row_count: int = 60, *, labelled: bool = True, **shape: int) -> Training:

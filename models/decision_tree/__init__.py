@@ -16,10 +16,9 @@ def _examples() -> list[tuple[Training, TreeParams]]:
 ALGORITHM = Algorithm(
     name="decision-tree",
     title="Decision tree",
-    task="classification",
     params=TreeParams,
     learn=learn,
-    model=TreeModel,
+    models=[TreeModel],
     explanation=TreeExplanation,
     structure=TreeStructure,
     examples=_examples,

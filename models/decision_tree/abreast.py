@@ -9,9 +9,9 @@ which the compiler would turn back into jumps.
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.encoding import Encoding
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.sparse import row_of_each_value
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.data.encoding import Encoding
+from models.core.data.sparse import row_of_each_value
 from models.decision_tree.sweep import Record, Records
 from models.decision_tree.tree import Tree
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import inlined_kernel, inner_kernel
+from models.core.compute.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.criteria import ENTROPY_SUM, GAIN_RATIO, Scoring, entropy_term, mass
 from models.decision_tree.sweep import Cut, Record, Records, Totals
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.core.arrays import Indices
-from models.core.kernel import inlined_kernel, inner_kernel
+from models.core.compute.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.candidates import Ground, rate, rate_cut
 from models.decision_tree.columns import ROW_BITS, ROW_MASK, copy_entries
 from models.decision_tree.criteria import ENTROPY_SUM, Scoring, entropy_term, mass

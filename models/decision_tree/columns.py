@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats, Indices
-from models.core.encoding import Encoding, Rows
-from models.core.kernel import inlined_kernel, kernel
-from models.core.sparse import row_of_each_value
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.compute.kernel import inlined_kernel, kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.sparse import row_of_each_value
 
 ROW_BITS = 30
 ROW_MASK = (1 << ROW_BITS) - 1
@@ -38,7 +38,7 @@ class Columns(NamedTuple):
     entry_counts: Codes
     """How many entries each training row has."""
 
-    def of_rows(self, kept: Flags) -> "Columns":
+    def of_rows(self, kept: Mask) -> "Columns":
         entries = np.empty(self.entry_counts.sum(where=kept) + 1, np.int64)
         _keep_rows(self.entries, kept.cumsum(dtype=np.int32) * kept, entries)
         return self._replace(rows=self.rows[kept], entries=entries[:-1])
@@ -104,7 +104,7 @@ def _sort_numbers(numbers: Floats, commonest: Floats, starts: Indices, entries: 
                 part = slice(start, end)
                 block[part] = _entries(keys[part], rows[part], keys[part].argsort(), offset + start)
 
-    over_chunks(sort, len(commonest), max(8, _CHUNK_CELLS // len(numbers)))
+    map_chunks(sort, len(commonest), max(8, _CHUNK_CELLS // len(numbers)))
 
 
 @inlined_kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Floats, Indices
-from models.core.kernel import inlined_kernel
+from models.core.compute.kernel import inlined_kernel
 
 CRITERIA = ("information_gain", "gain_ratio", "gini", "entropy_sum")
 INFORMATION_GAIN, GAIN_RATIO, GINI, ENTROPY_SUM = range(4)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Indices
+from models.core.compute.kernel import borrowing_kernel
+from models.core.compute.threads import parallel_map, thread_count
 from models.core.contract import Training
-from models.core.kernel import borrowing_kernel
 from models.core.problems import Problem
-from models.core.threads import spread, thread_count
 from models.decision_tree.candidates import CANDIDATE, Ground, choose
 from models.decision_tree.categories import LEVEL
 from models.decision_tree.columns import Columns, feature_of_each_column
@@ -95,7 +95,7 @@ def _round(
         done, left = _grow(ground, scoring, bench, stack, spare, len(nodes), budget)
         return bench.grown[:done].copy(), stack[:left]
 
-    results = spread(work, range(min(len(benches), len(waiting))))
+    results = parallel_map(work, range(min(len(benches), len(waiting))))
     return [grown for grown, _ in results], joined([left for _, left in results])
 
 

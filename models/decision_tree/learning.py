@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.contract import Run, Training
-from models.core.learnt import Learnt
+from models.core.contract import FitContext, Training
+from models.core.fitted_state import FittedState
 from models.core.problems import Notice
 from models.decision_tree.columns import Columns, sort_columns
 from models.decision_tree.growth import Growth, grow
@@ -25,7 +25,7 @@ _ROWS_SORTED_AGAIN = range(60_000, 300_000)
 """Here the search has one fold, of much of the table: a second sort spares holding both."""
 
 
-def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
+def learn(training: Training, params: TreeParams, run: FitContext) -> FittedState:
     columns: Callable[[], Columns] = partial(sort_columns, training.encoding, training.rows)
     if training.rows.size not in _ROWS_SORTED_AGAIN:
         columns = cache(columns)
@@ -56,10 +56,12 @@ def learn(training: Training, params: TreeParams, run: Run) -> Learnt:
         for label, factor in zip(training.classes, tree.class_weights / plain_weights, strict=True)
         if factor > 1
     ]
-    return Learnt(params.model_dump(), tree.arrays() | root_gains, curves=curves, warnings=warnings)
+    return FittedState(
+        params.model_dump(), tree.arrays() | root_gains, curves=curves, warnings=warnings
+    )
 
 
-def _stage(run: Run, start: float, end: float) -> Run:
+def _stage(run: FitContext, start: float, end: float) -> FitContext:
     return replace(run, progress=lambda share: run.progress(start + (end - start) * share))
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.contract import Json, Model, Predictions
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label, label_text
-from models.core.learnt import Learnt
+from models.core.contract import Classifier, Json, Predictions
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label, label_text
+from models.core.fitted_state import FittedState
 from models.core.views import DrawnNode
 from models.decision_tree.abreast import steps_of
 from models.decision_tree.reading import Condition, Reading
@@ -21,16 +21,16 @@ from models.decision_tree.wording import branch_text, rule_text
 _BATCH_ROWS = 32
 
 
-class TreeModel(Model):
-    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
-        super().__init__(encoding, classes, learnt)
-        self.tree = checked_tree(learnt, encoding, len(classes))
+class TreeModel(Classifier):
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
+        super().__init__(encoding, classes, fitted)
+        self.tree = checked_tree(fitted, encoding, len(classes))
         self.reading = Reading(self.tree, encoding)
         self._walker = Walker.of(self.tree)
         self._labels = self._walker.nodes["label"]
-        columns = learnt.array("root_columns", np.int32, (None,), 0, len(self.reading.features) - 1)
-        gains = learnt.array("root_gains", np.float64, columns.shape, 0)
-        self._root_gains = columns, gains, learnt.array("root_scores", np.float64, columns.shape)
+        columns = fitted.array("root_columns", np.int32, (None,), 0, len(self.reading.features) - 1)
+        gains = fitted.array("root_gains", np.float64, columns.shape, 0)
+        self._root_gains = columns, gains, fitted.array("root_scores", np.float64, columns.shape)
 
     @property
     def microseconds_per_row(self) -> float:

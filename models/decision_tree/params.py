@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from models.core.contract import ClassifierParams
+from models.core.data.table import Feature
 from models.core.problems import invalid_parameter
-from models.core.table import Feature
 
 Auto = Literal["auto"]
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]

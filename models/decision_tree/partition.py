@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import inlined_kernel, inner_kernel
+from models.core.compute.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.candidates import Ground, is_category
 from models.decision_tree.categories import arrange, find_levels
 from models.decision_tree.columns import LOWER, ROW_BITS, ROW_MASK, UPPER, copy_entries, moved_to

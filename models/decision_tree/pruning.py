@@ -4,13 +4,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from models.core.arrays import Flags, Floats, Indices
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.sparse import Sparse
+from models.core.arrays import Floats, Indices, Mask
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.data.sparse import Sparse
 from models.decision_tree.tree import Tree
 
 
-def leaves_at(tree: Tree, pruning: str, strength: float) -> Flags:
+def leaves_at(tree: Tree, pruning: str, strength: float) -> Mask:
     """The nodes that become leaves, and all those below them."""
     pessimistic = pruning == "pessimistic"
     z = -NormalDist().inv_cdf(strength) if pessimistic else 0.0
@@ -52,7 +52,7 @@ def _worst_error_rate(rate: float, rows: float, confidence: float, z: float) -> 
 
 
 @borrowing_kernel
-def _cheapest_subtree(child_starts: Indices, costs: Floats, leaves: Flags) -> None:
+def _cheapest_subtree(child_starts: Indices, costs: Floats, leaves: Mask) -> None:
     """Spends `costs`. A tie goes to the smaller tree."""
     for node in range(len(costs) - 1, -1, -1):
         below = 0.0

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags
-from models.core.sparse import row_of_each_value
+from models.core.arrays import Codes, Mask
+from models.core.data.sparse import row_of_each_value
 from models.decision_tree.tree import Tree
 from models.decision_tree.walk import Walker
 
@@ -13,7 +13,7 @@ _RARE_SHARE = 0.05
 _MIN_RECALL = 0.15
 
 
-def _rare_classes(tree: Tree) -> Flags:
+def _rare_classes(tree: Tree) -> Mask:
     rows = tree.class_rows
     return np.asarray((rows > 1) & (rows < _RARE_SHARE * rows.sum()) & (2 * rows < rows.max()))
 
@@ -44,7 +44,7 @@ def favour_rare_class(tree: Tree) -> Tree:
     return replace(tree, class_weights=weights)
 
 
-def spare_rare_classes(tree: Tree, leaves: Flags) -> Flags:
+def spare_rare_classes(tree: Tree, leaves: Mask) -> Mask:
     """Reopen the way to a rare class's best leaves, if the pruned tree would hardly predict it."""
     rare = _rare_classes(tree)
     if not rare.any():

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from models.core.arrays import Floats, Indices
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
 from models.decision_tree.columns import feature_of_each_column
 from models.decision_tree.criteria import CRITERIA, GINI, class_terms
 from models.decision_tree.partition import ANY_NUMBER

@@ -4,7 +4,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from models.core.labels import Label
+from models.core.data.labels import Label
 from models.decision_tree.reading import Op, Value
 
 

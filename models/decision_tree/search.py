@@ -6,11 +6,11 @@ from math import ceil
 
 import numpy as np
 
-from models.core.arrays import Flags
-from models.core.contract import Run, Training
+from models.core.arrays import Mask
+from models.core.compute.threads import parallel_map
+from models.core.contract import FitContext, Training
 from models.core.folds import stratified_folds
-from models.core.scores import merit, resolve_metric
-from models.core.threads import spread
+from models.core.metrics import resolve_metric
 from models.core.views import Curve
 from models.decision_tree.columns import Columns
 from models.decision_tree.growth import grow
@@ -27,7 +27,7 @@ _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
 
 
 def search_strength(
-    training: Training, columns: Callable[[], Columns], params: TreeParams, run: Run
+    training: Training, columns: Callable[[], Columns], params: TreeParams, run: FitContext
 ) -> Curve:
     """Each fold's one tree scores every strength. Large tables need fewer folds, and a sample."""
     size, strengths = training.rows.size, _strengths(params.pruning, training.rows.size)
@@ -41,7 +41,7 @@ def search_strength(
     tested = range(min(_FOLD_COUNT, ceil(_ENOUGH_HELD_OUT_ROWS * fold_count / size)))
     finished = count(1)
 
-    def prunings(fold: int) -> tuple[Walker, list[Flags]]:
+    def prunings(fold: int) -> tuple[Walker, list[Mask]]:
         kept = (folds != fold) & (folds < _FOLD_COUNT)
         tree = tree_of_growth(grow(training, columns().of_rows(kept), params), training, params)
         leaves = [leaves_at(tree, params.pruning, strength) for strength in strengths]
@@ -51,17 +51,19 @@ def search_strength(
         (walker, leaves), held_out = prunings(fold), np.flatnonzero(folds == fold)
         rows, truth = training.rows.take(held_out), training.labels[held_out]
         run.progress(next(finished) / len(tested))
-        return [merit(metric, truth, *each.walk(rows)[0]) for each in walker.stopping_at(leaves)]
+        return [metric.score(truth, *each.walk(rows)[0]) for each in walker.stopping_at(leaves)]
 
     # A large tree uses every core by itself, and two at once would take too much memory.
     side_by_side = len(tested) > 1 and len(columns().entries) in _ENTRIES_FOR_PARALLEL_FOLDS
-    scores = np.mean(spread(score, tested) if side_by_side else [*map(score, tested)], axis=0)
+    scores = np.mean(parallel_map(score, tested) if side_by_side else [*map(score, tested)], axis=0)
     return Curve(
         parameter=STRENGTHS[params.pruning],
-        metric=metric,
+        metric=metric.name,
         values=strengths,
-        scores=(-scores if metric == "log_loss" else scores).tolist(),
-        chosen=strengths[-1 - int(scores.round(12)[::-1].argmax())],  # On a tie, the strongest.
+        scores=scores.tolist(),
+        chosen=strengths[
+            -1 - int(np.argmax([*map(metric.signed, scores.round(12)[::-1])]))
+        ],  # On a tie, the strongest.
     )
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models.core.dates import FIRST_SECOND, LAST_SECOND
-from models.core.encoding import Encoding
-from models.core.learnt import Learnt
+from models.core.data.dates import FIRST_SECOND, LAST_SECOND
+from models.core.data.encoding import Encoding
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.decision_tree.params import TreeParams
 from models.decision_tree.partition import ANY_NUMBER
@@ -13,25 +13,25 @@ from models.decision_tree.tree import Tree
 _MAX_ROWS = 2.0**40
 
 
-def checked_tree(learnt: Learnt, encoding: Encoding, class_count: int) -> Tree:
+def checked_tree(fitted: FittedState, encoding: Encoding, class_count: int) -> Tree:
     """The stored tree, once it is known that no walk can leave its arrays."""
-    params = TreeParams.model_validate(learnt.params)
+    params = TreeParams.model_validate(fitted.params)
     if "auto" in params.model_dump().values():
         raise damaged_model("it does not say how it was grown")
     first_category = len(encoding.number_features)
     first_word = first_category + len(encoding.category_features)
-    columns = learnt.array(
+    columns = fitted.array(
         "columns", np.int32, (None,), -1, first_word + encoding.word_starts[-1] - 1
     )
     size = len(columns)
     tree = Tree(
         columns,
-        learnt.array("branch_counts", np.int32, (size,), 0, size),
-        learnt.array("thresholds", np.float64, (size,)),
-        learnt.array("gap_branches", np.int32, (size,), -1),
-        learnt.sparse("routes", size, encoding.level_counts.max(initial=0)),
-        learnt.sparse("counts", size, class_count),
-        learnt.array("class_weights", np.float64, (class_count,), 1 / _MAX_ROWS, _MAX_ROWS),
+        fitted.array("branch_counts", np.int32, (size,), 0, size),
+        fitted.array("thresholds", np.float64, (size,)),
+        fitted.array("gap_branches", np.int32, (size,), -1),
+        fitted.sparse("routes", size, encoding.level_counts.max(initial=0)),
+        fitted.sparse("counts", size, class_count),
+        fitted.array("class_weights", np.float64, (class_count,), 1 / _MAX_ROWS, _MAX_ROWS),
         params,
     )
     asks_category = (columns >= first_category) & (columns < first_word)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.core.arrays import Indices
-from models.core.kernel import inlined_kernel, inner_kernel
+from models.core.compute.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.candidates import Ground, is_category, rate_cut
 from models.decision_tree.categories import find_levels, split_in_two, split_multiway
 from models.decision_tree.columns import GAPS, ROW_BITS

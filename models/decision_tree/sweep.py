@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Indices
-from models.core.kernel import inlined_kernel, inner_kernel
+from models.core.compute.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.columns import ROW_BITS, ROW_MASK
 from models.decision_tree.criteria import GINI, Scoring, Sides, mass, split_cost
 

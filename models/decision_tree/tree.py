@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Flags, Floats, Indices
+from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.compute.kernel import kernel
 from models.core.contract import Training
-from models.core.kernel import kernel
-from models.core.learnt import sparse_arrays
-from models.core.sparse import Sparse, empty_sparse, take_rows
+from models.core.data.sparse import Sparse, empty_sparse, take_rows
+from models.core.fitted_state import sparse_arrays
 from models.decision_tree.growth import Growth, joined
 from models.decision_tree.params import TreeParams
 
@@ -74,11 +74,11 @@ class Tree:
     def children(self, node: int) -> range:
         return range(self.child_starts[node], self.child_starts[node + 1])
 
-    def reached(self, leaves: Flags) -> Flags:
+    def reached(self, leaves: Mask) -> Mask:
         """The nodes that are not below one of these leaves."""
         return np.concatenate(([True], ~leaves.repeat(self.branch_counts)))
 
-    def cut(self, leaves: Flags) -> "Tree":
+    def cut(self, leaves: Mask) -> "Tree":
         """With these nodes as leaves. They must include every node below them."""
         kept = np.flatnonzero(self.reached(leaves))
         asks = ~leaves[kept]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats, Indices
+from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks
 from models.core.contract import Predictions
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.threads import over_chunks
+from models.core.data.encoding import Rows
 from models.decision_tree.abreast import run_abreast
 from models.decision_tree.sweep import Records
 from models.decision_tree.tree import Tree
@@ -71,7 +71,7 @@ class Walker(NamedTuple):
         _complete_nodes(*walker)
         return walker
 
-    def stopping_at(self, prunings: Iterable[Flags]) -> Iterator["Walker"]:
+    def stopping_at(self, prunings: Iterable[Mask]) -> Iterator["Walker"]:
         """Itself, changed to end at each set of leaves in turn."""
         columns = self.nodes["column"][:-1]
         unpruned = columns.copy()
@@ -100,7 +100,7 @@ class Walker(NamedTuple):
             run_abreast(steps, numbers[part], categories[part], stops[part], labels[part])
             _walk(*arguments, _FROM_STOPS, start, end)
 
-        over_chunks(walk_chunk, size, _CHUNK_ROWS)
+        map_chunks(walk_chunk, size, _CHUNK_ROWS)
         return Predictions(labels, scores), stops
 
 

@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 
 from models.core.contract import Training
+from models.core.messages import listed
+from models.core.metrics import ACCURACY, Metric
 from models.core.problems import Notice
-from models.core.scores import Metric
-from models.core.wording import listed
 from models.evaluation.metrics import wilson_interval
 from models.evaluation.result import ClassifierEvaluation
 
@@ -29,7 +29,7 @@ def weak_scores(evaluation: ClassifierEvaluation, metric: Metric) -> Iterator[No
     baseline = evaluation["baseline"]
     beats_baseline = evaluation["accuracy_interval"]["low"] > baseline["accuracy"]
     # A model that is meant to find rare classes may give up accuracy to do so.
-    if not beats_baseline and (metric == "accuracy" or not _recalls_beat_chance(evaluation)):
+    if not beats_baseline and (metric is ACCURACY or not _recalls_beat_chance(evaluation)):
         yield {
             "code": "no_better_than_baseline",
             "message": f"At {evaluation['accuracy']:.1%} accuracy, the model is not clearly better "

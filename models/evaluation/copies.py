@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Flags
-from models.core.encoding import Rows
+from models.core.arrays import Mask
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Rows
 from models.core.problems import Notice
-from models.core.threads import over_chunks
 from models.evaluation.metrics import wilson_interval
 
 Hashes = NDArray[np.uint64]
@@ -31,15 +31,15 @@ def fingerprints(rows: Rows) -> Hashes:
     def chunk(start: int, end: int) -> Hashes:
         return np.asarray(_mixed(_cells(rows.between(start, end))) @ factors)
 
-    return np.concatenate(over_chunks(chunk, rows.size, _CHUNK_CELLS // width + 1))
+    return np.concatenate(map_chunks(chunk, rows.size, _CHUNK_CELLS // width + 1))
 
 
-def copied(tested: Hashes, learnt: Hashes) -> Flags:
+def copied(tested: Hashes, learnt: Hashes) -> Mask:
     known = np.sort(learnt)
     return np.asarray(known.take(np.searchsorted(known, tested), mode="clip") == tested)
 
 
-def inflating_copies(training_rows: Rows, is_copy: Flags, right: Flags) -> Iterator[Notice]:
+def inflating_copies(training_rows: Rows, is_copy: Mask, right: Mask) -> Iterator[Notice]:
     """`is_copy` and `right` describe the tested rows."""
     share, fresh = is_copy.mean(), right[~is_copy]
     many = share >= _MANY_COPIES
@@ -57,7 +57,7 @@ def inflating_copies(training_rows: Rows, is_copy: Flags, right: Flags) -> Itera
     }
 
 
-def _remembered(copies: Flags, fresh: Flags) -> bool:
+def _remembered(copies: Mask, fresh: Mask) -> bool:
     """Whether copies are right so much more often than fresh rows that it moves the score."""
     lift = np.concatenate((copies, fresh)).mean() - fresh.mean()
     least_fresh_error = 1 - wilson_interval(int(fresh.sum()), len(fresh))["high"]

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from models.core.contract import Clusterer, Model
-from models.core.encoding import Rows, Unseen
-from models.core.labels import UNSEEN, Label, Matcher
+from models.core.data.encoding import Rows, Unseen
+from models.core.data.labels import UNSEEN, Label, Matcher
+from models.core.data.table import Categorical, Table
+from models.core.messages import listed
+from models.core.metrics import Metric, MetricName, resolve_metric
 from models.core.problems import Notice, Problem
-from models.core.scores import Metric, resolve_metric
-from models.core.table import Coded, Table
-from models.core.wording import listed
 from models.evaluation.cautions import unpredicted_classes, weak_scores
 from models.evaluation.copies import copied, fingerprints, inflating_copies
 from models.evaluation.metrics import classifier_evaluation, cluster_evaluation
@@ -25,10 +25,10 @@ _OTHER_UNKNOWN_LABELS = "(other unknown labels)"
 def evaluate(
     model: Model,
     table: Table,
-    target: Coded | None,
+    target: Categorical | None,
     seed: int,
     *,
-    metric: Metric = "auto",
+    metric: MetricName = "auto",
     training_rows: Rows | None = None,
 ) -> tuple[Evaluation, list[Notice]]:
     """The table has the model's features, and a classifier's target has no gaps.
@@ -52,7 +52,7 @@ def evaluate(
             f"that the model does not know, and count as errors: {listed(unknown)}."
         )
         warnings.append({"code": "unknown_labels", "message": message})
-    balanced = model.learnt.params.get("class_weights") == "balanced"
+    balanced = model.fitted.params.get("class_weights") == "balanced"
     warnings += weak_scores(evaluation, resolve_metric(metric, truth.codes, balanced=balanced))
     warnings += unpredicted_classes(evaluation, known_count)
     if training_rows is not None:
@@ -61,7 +61,7 @@ def evaluate(
     return evaluation, warnings
 
 
-def check_test(classes: Sequence[Label], table: Table, target: Coded | None) -> None:
+def check_test(classes: Sequence[Label], table: Table, target: Categorical | None) -> None:
     """Refuse a table on which a model of these classes cannot be scored."""
     if not len(table):
         raise Problem("empty_dataset", "The dataset has no row to test on; choose another.")
@@ -69,7 +69,9 @@ def check_test(classes: Sequence[Label], table: Table, target: Coded | None) -> 
         _match_labels(classes, target)
 
 
-def _match_labels(classes: Sequence[Label], target: Coded | None) -> tuple[Coded, list[Label]]:
+def _match_labels(
+    classes: Sequence[Label], target: Categorical | None
+) -> tuple[Categorical, list[Label]]:
     """The target over the classes and then the labels that match none; and those labels."""
     if target is None:
         message = "A classifier is scored against the right answers; add the target column."
@@ -88,7 +90,7 @@ def _match_labels(classes: Sequence[Label], target: Coded | None) -> tuple[Coded
     shown = [*classes, *unknown[:_MAX_UNKNOWN_LABELS]]
     if len(unknown) > _MAX_UNKNOWN_LABELS:
         shown.append(_OTHER_UNKNOWN_LABELS)
-    return Coded(places[codes], shown), unknown
+    return Categorical(places[codes], shown), unknown
 
 
 def _unseen_categories(unseen: Sequence[Unseen]) -> Iterator[Notice]:
@@ -101,13 +103,13 @@ def _unseen_categories(unseen: Sequence[Unseen]) -> Iterator[Notice]:
         }
 
 
-def is_better(challenger: Mapping[str, Any], holder: Mapping[str, Any], metric: Metric) -> bool:
+def is_better(challenger: Mapping[str, Any], holder: Mapping[str, Any], metric: MetricName) -> bool:
     """Whether one evaluation strictly beats another of the same task, on the same rows."""
-    figure = "silhouette"
+    figure = Metric("silhouette")
     if "per_class" in challenger:
         sizes = [scores["rows"] for scores in challenger["per_class"]]
         figure = resolve_metric(metric, np.arange(len(sizes), dtype=np.int32).repeat(sizes))
-    new, old = challenger.get(figure), holder.get(figure)
+    new, old = challenger.get(figure.name), holder.get(figure.name)
     if new is None or old is None:
         return False
-    return bool(new < old if figure == "log_loss" else new > old)
+    return bool(figure.signed(new) > figure.signed(old))

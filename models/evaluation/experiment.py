@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from models import algorithm_named
-from models.core.arrays import Flags, Indices
-from models.core.contract import Algorithm, Clusterer, Model, Run, Training
+from models.core.arrays import Indices, Mask
+from models.core.compute.threads import parallel_map, thread_count
+from models.core.contract import Algorithm, Clusterer, FitContext, Model, Training
+from models.core.data.table import Categorical, Table
+from models.core.metrics import Metric, resolve_metric
 from models.core.problems import Notice, Problem
-from models.core.scores import Metric, resolve_metric
-from models.core.table import Coded, Table
-from models.core.threads import spread, thread_count
 from models.evaluation.cautions import rare_classes, unpredicted_classes, weak_scores
 from models.evaluation.copies import copied, fingerprints, inflating_copies
 from models.evaluation.evaluate import check_test, evaluate
@@ -56,7 +56,7 @@ class Experiment:
         self,
         plan: Plan,
         training: Training,
-        test: tuple[Table, Coded | None] | None = None,
+        test: tuple[Table, Categorical | None] | None = None,
         split_key: SplitKey | None = None,
     ) -> None:
         plan.check(training.rows.size, training.encoding.features)
@@ -66,7 +66,7 @@ class Experiment:
         self._searching = len(plan.candidates) > 1
         self._method = "dataset" if test is not None else plan.evaluation.asked_method
         self._splits = self._outer_splits()
-        self._metric: Metric = plan.metric
+        self._metric = Metric("silhouette")
         if training.classes:
             weights = {each.params.get("class_weights") for each in plan.candidates}
             balanced = weights == {"balanced"}
@@ -102,7 +102,7 @@ class Experiment:
         rows, indices = self._training.rows, range(self.trial_count)
         size = sum(array.nbytes for array in (rows.numbers, rows.categories, *rows.words))
         at_once = size * min(thread_count(), len(indices)) <= _MAX_BYTES_IN_TRIALS_AT_ONCE
-        results = spread(trial, indices) if at_once else [trial(index) for index in indices]
+        results = parallel_map(trial, indices) if at_once else [trial(index) for index in indices]
         return self.conclude(results, reporter(-1))
 
     def run_trial(self, index: int, progress: Progress = _ignore) -> TrialArrays:
@@ -159,14 +159,14 @@ class Experiment:
 
     def _test_on(
         self, candidate: Candidate, kept: Indices, held: Indices, progress: Progress
-    ) -> tuple[Tally, Flags]:
+    ) -> tuple[Tally, Mask]:
         training, rows, places = self._training.fold(kept, held)
         model = self._fit(candidate, training, progress)
         truth = self._training.labels[held]
         return tally_model(model, rows, truth, places, len(self._training.classes))
 
     def _fit(self, candidate: Candidate, training: Training, progress: Progress) -> Model:
-        run = Run(self._plan.seed, self._plan.metric, progress)
+        run = FitContext(self._plan.seed, self._plan.metric, progress)
         return algorithm_named(candidate.algorithm).fit(training, candidate.parsed_params(), run)
 
     def conclude(self, results: Sequence[TrialArrays], progress: Progress = _ignore) -> Outcome:
@@ -176,14 +176,14 @@ class Experiment:
         evaluation, warnings = self._score(model, ranking)
         board = None
         if self._searching:
-            board = leaderboard(ranking, self._metric if self._training.classes else "silhouette")
+            board = leaderboard(ranking, self._metric)
             warnings += unscored_candidates(board)
         if self._training.classes:
             warnings += rare_classes(self._training)
             warnings += giveaway_features(self._training, self._plan.seed)
         progress(1.0)
         algorithm = algorithm_named(ranking[0].candidate.algorithm)
-        return Outcome(algorithm, model, evaluation, board, [*model.learnt.warnings, *warnings])
+        return Outcome(algorithm, model, evaluation, board, [*model.fitted.warnings, *warnings])
 
     def _fit_best(self, ranking: list[Ranked], progress: Progress) -> tuple[Model, list[Ranked]]:
         """The first that fits all the rows, and the ranking with those before it moved last."""
@@ -205,7 +205,7 @@ class Experiment:
         spec, seed, rows = self._plan.evaluation, self._plan.seed, self._training.rows
         if self._test is not None:
             evaluation, warnings = evaluate(
-                model, *self._test, seed, metric=self._metric, training_rows=rows
+                model, *self._test, seed, metric=self._plan.metric, training_rows=rows
             )
             evaluation["dataset"] = spec.dataset
             return evaluation, warnings

@@ -6,8 +6,8 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Training
+from models.core.messages import listed
 from models.core.problems import Notice
-from models.core.wording import listed
 
 _SAMPLE_ROWS = 2_000
 _MIN_SAMPLED_PER_CLASS = 10

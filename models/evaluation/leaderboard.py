@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from math import isfinite
 from typing import NamedTuple
 
+from models.core.metrics import Metric
 from models.core.problems import Notice
-from models.core.scores import Metric
 from models.evaluation.result import LeaderboardEntry
 from models.evaluation.spec import Candidate
 from models.evaluation.tally import total
@@ -59,15 +59,14 @@ def chosen_in_each_fold(ranking: Sequence[Ranked]) -> list[Trial]:
     ]
 
 
-def leaderboard(ranking: Sequence[Ranked], metric: str) -> list[LeaderboardEntry]:
-    sign = -1 if metric == "log_loss" else 1
+def leaderboard(ranking: Sequence[Ranked], metric: Metric) -> list[LeaderboardEntry]:
     return [
         {
             "rank": position,
             "algorithm": ranked.candidate.algorithm,
             "params": ranked.candidate.params,
-            "metric": metric,
-            "score": _finite(sign * ranked.standing.merit),
+            "metric": metric.name,
+            "score": _finite(metric.signed(ranked.standing.merit)),
             "accuracy": _finite(ranked.standing.accuracy),
             "error": ranked.failure or None,
         }

@@ -8,8 +8,9 @@ import numpy as np
 
 from models.core.assessment import Assessment
 from models.core.contract import Clusterer
-from models.core.encoding import Rows
-from models.core.labels import Label
+from models.core.data.encoding import Rows
+from models.core.data.labels import Label
+from models.core.metrics import BALANCED_ACCURACY, MACRO_F1
 from models.evaluation.result import (
     ClassifierEvaluation,
     ClassScores,
@@ -48,8 +49,8 @@ def classifier_evaluation(
         "accuracy": hits / rows,
         "accuracy_interval": wilson_interval(hits, rows),
         "error_rate": (rows - hits) / rows,
-        "balanced_accuracy": tally.merit("balanced_accuracy"),
-        "macro_f1": tally.merit("macro_f1"),
+        "balanced_accuracy": tally.score(BALANCED_ACCURACY),
+        "macro_f1": tally.score(MACRO_F1),
         "log_loss": abs(tally.log_loss),
         "roc_auc": tally.roc_auc,
         "baseline": {"label": classes[int(sizes.argmax())], "accuracy": int(sizes.max()) / rows},

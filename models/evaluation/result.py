@@ -5,7 +5,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from models.core.assessment import Assessment
-from models.core.labels import Label
+from models.core.data.labels import Label
 
 ScoredBy = Literal["cross_validation", "holdout", "dataset"]
 

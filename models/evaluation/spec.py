@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from models import algorithm_named
-from models.core.contract import Params, Task
+from models.core.contract import Params, TaskName
+from models.core.data.table import Feature
+from models.core.messages import hint
+from models.core.metrics import MetricName
 from models.core.problems import Location, Problem
-from models.core.scores import Metric
-from models.core.table import Feature
-from models.core.wording import hint
 
 Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
@@ -100,13 +100,13 @@ class Plan(_Spec):
         description="All for the same task. Of several, the best is kept; the earlier wins a tie.",
     )
     evaluation: EvaluationSpec = Field(default=EvaluationSpec(), description="How to score them.")
-    metric: Metric = Field(
+    metric: MetricName = Field(
         default="auto", description="What candidates and `auto` values are chosen by."
     )
     seed: int = Field(default=0, ge=0, description="Settles the splits and every random choice.")
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskName:
         return algorithm_named(self.candidates[0].algorithm).task
 
     def check(self, row_count: int, features: Sequence[Feature] | None = None) -> None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats, Indices
+from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.contract import Model
-from models.core.encoding import Rows
-from models.core.scores import Metric, confusion, merit, merit_of_counts, roc_points
+from models.core.data.encoding import Rows
+from models.core.metrics import LOG_LOSS, ConfusionMetric, Metric, confusion, roc_points
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 41) ** 2
 """Where ROC curves are read off: closest together near 0, where they bend most."""
@@ -43,13 +43,12 @@ class Tally(NamedTuple):
         scored = scored[1:] if len(scored) == 2 == len(self.pairs) else scored
         return float(np.mean(self.areas[scored] / self.pairs[scored])) if len(scored) else None
 
-    def merit(self, metric: Metric) -> float:
-        """A resolved metric's value, where higher is always better."""
-        if metric == "log_loss":
-            return -self.log_loss
-        if metric == "roc_auc":
-            return 0.5 if (area := self.roc_auc) is None else area
-        return merit_of_counts(metric, self.counts)
+    def score(self, metric: Metric) -> float:
+        if isinstance(metric, ConfusionMetric):
+            return metric.of_counts(self.counts)
+        if metric is LOG_LOSS:
+            return self.log_loss
+        return 0.5 if (area := self.roc_auc) is None else area
 
 
 def total(tallies: Iterable[Tally]) -> Tally:
@@ -66,13 +65,13 @@ def tally_of(truth: Codes, predicted: Codes, probabilities: Floats) -> Tally:
         false_rates, true_rates = roc_points(truth == code, probabilities[:, code])
         areas[code] = np.trapezoid(true_rates, false_rates)
         curves[code] = np.interp(FALSE_POSITIVE_RATES, false_rates, true_rates)
-    loss = -merit("log_loss", truth, predicted, probabilities) * len(truth)
+    loss = LOG_LOSS.score(truth, predicted, probabilities) * len(truth)
     return Tally(counts, np.array(loss), pairs, areas * pairs, curves * pairs[:, None])
 
 
 def tally_model(
     model: Model, rows: Rows, truth: Codes, places: Codes, class_count: int
-) -> tuple[Tally, Flags]:
+) -> tuple[Tally, Mask]:
     """The tally, and which rows were right. `places` gives each model class's code in `truth`."""
     right = np.empty(rows.size, np.bool_)
     # Blocks bound the memory. They interleave, so that each is a fair sample of a sorted table.

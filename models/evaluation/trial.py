@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Flags
-from models.core.scores import Metric
+from models.core.arrays import Mask
+from models.core.metrics import ACCURACY, Metric
 from models.evaluation.tally import Tally
 
 TrialArrays = dict[str, NDArray[Any]]
@@ -20,7 +20,7 @@ class Standing(NamedTuple):
 
     @staticmethod
     def of(tally: Tally, metric: Metric) -> "Standing":
-        return Standing(tally.merit(metric), tally.merit("accuracy"))
+        return Standing(metric.signed(tally.score(metric)), tally.score(ACCURACY))
 
 
 class Trial(NamedTuple):
@@ -28,7 +28,7 @@ class Trial(NamedTuple):
     """From the fold's training rows alone."""
     tally: Tally | None = None
     """From its held-out rows, as is `right`."""
-    right: Flags = np.empty(0, np.bool_)
+    right: Mask = np.empty(0, np.bool_)
     failure: str = ""
 
     def to_arrays(self) -> TrialArrays:

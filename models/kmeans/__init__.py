@@ -23,10 +23,9 @@ def _examples() -> Iterator[tuple[Training, KMeansParams]]:
 ALGORITHM = Algorithm(
     name="kmeans",
     title="K-means",
-    task="clustering",
     params=KMeansParams,
     learn=learn,
-    model=KMeansModel,
+    models=[KMeansModel],
     explanation=KMeansExplanation,
     structure=KMeansStructure,
     examples=_examples,

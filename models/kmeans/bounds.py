@@ -6,10 +6,10 @@ It is looked at again only once the centres have moved far enough to use that le
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.kernel import inlined_kernel, inner_kernel, kernel, reordering_kernel
-from models.core.sparse import Sparse
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Floats32, Indices
+from models.core.compute.kernel import inlined_kernel, inner_kernel, kernel, reordering_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.sparse import Sparse
 from models.kmeans.points import Centres, Points, nearest_two, row_squares
 from models.kmeans.tiles import TILE_COLUMNS, TILE_ROWS, copy_tile
 
@@ -31,19 +31,19 @@ Moves = tuple[Indices, Codes]
 
 
 @kernel
-def aligned(padded: Singles) -> Singles:
+def aligned(padded: Floats32) -> Floats32:
     """All but `LINE` values, from the start of a cache line, so no vector load straddles two."""
     first = LINE - np.int64(padded.ctypes.data) // 4 % LINE
     return padded[first : first + len(padded) - LINE]
 
 
 @inner_kernel
-def _aligned_zeros(count: int) -> Singles:
+def _aligned_zeros(count: int) -> Floats32:
     return aligned(np.zeros(count + LINE, np.float32))
 
 
 @reordering_kernel
-def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
+def centred_singles(dense: Floats, origin: Floats) -> tuple[Floats32, Floats]:
     """Centres as float32 about `origin`, padded to 2 by 4; and what that rounding may cost each."""
     count, width = dense.shape
     shape = (count + count % 2, (width + 3) // 4 * 4)
@@ -62,7 +62,7 @@ def centred_singles(dense: Floats, origin: Floats) -> tuple[Singles, Floats]:
 
 
 @reordering_kernel
-def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) -> None:
+def _rank_lanes(block: Floats32, lanes: int, centres: Floats32, ranks: Floats32) -> None:
     """`block` is (columns, _STRIDE), flat. `ranks` gets rows: nearest, its distance, the next."""
     least, second, sums, next_sums = _STRIDE, 2 * _STRIDE, 3 * _STRIDE, 4 * _STRIDE
     for lane in range(lanes):
@@ -99,7 +99,7 @@ def _rank_lanes(block: Singles, lanes: int, centres: Singles, ranks: Singles) ->
 
 
 @inlined_kernel
-def _gather(dense: Floats, rows: Indices, origin: Floats, starts: Indices, block: Singles) -> None:
+def _gather(dense: Floats, rows: Indices, origin: Floats, starts: Indices, block: Floats32) -> None:
     """Column by column, so that the rows' cache misses overlap. Spare `starts` name any row."""
     width = dense.shape[1]
     tiled = width - width % TILE_COLUMNS
@@ -205,7 +205,7 @@ class Bounds:
         """Updates `labels`, given how far each centre has moved since the last call."""
         _add_travel(drift, self._travel)
         points, state = self._points, (self._origin, self._travel, self.labels, self.due)
-        return over_chunks(
+        return map_chunks(
             lambda start, end: _reassign(points.dense, points.sparse, start, end, centres, *state),
             points.size,
             self._chunk_rows,

@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 
 from models.core.arrays import Floats
 from models.core.assessment import Centre
-from models.core.encoding import Rows
-from models.core.labels import Label
+from models.core.data.encoding import Rows
+from models.core.data.labels import Label
 from models.kmeans.points import Centres, Points, all_squares
 from models.kmeans.space import Space, largest
 

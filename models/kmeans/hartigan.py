@@ -9,8 +9,8 @@ from copy import deepcopy
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import inner_kernel, reordering_kernel
-from models.core.sparse import Sparse
+from models.core.compute.kernel import inner_kernel, reordering_kernel
+from models.core.data.sparse import Sparse
 from models.kmeans.lloyd import Clustering
 from models.kmeans.points import Centres, Points
 from models.kmeans.totals import Totals, move_centres, transfer

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.contract import Run, Training
-from models.core.learnt import Learnt
+from models.core.contract import FitContext, Training
+from models.core.fitted_state import FittedState
 from models.core.problems import Notice, invalid_parameter
 from models.core.views import Curve
 from models.kmeans.choose_k import CLEAR_SILHOUETTE, choose_k
@@ -22,7 +22,7 @@ _MAX_CENTRE_CELLS = 50_000_000
 _SEARCH_SHARE = 0.5
 
 
-def learn(training: Training, params: KMeansParams, run: Run) -> Learnt:
+def learn(training: Training, params: KMeansParams, run: FitContext) -> FittedState:
     space, points = Space.learn(training.encoding, training.rows, params.scale)
     random = np.random.default_rng(run.seed)
     curves: list[Curve] = []
@@ -55,7 +55,7 @@ def learn(training: Training, params: KMeansParams, run: Run) -> Learnt:
         )
         warnings.append(Notice(code="not_converged", message=message))
     drawn = map_clusters(space, points, clustering, random)
-    return Learnt(
+    return FittedState(
         dict(params) | {"k": start.size},
         {
             **space.arrays,

@@ -8,14 +8,14 @@ from typing_extensions import TypedDict
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.assessment import Assessment, Centre, ClusterProfile
+from models.core.compute.kernel import kernel
+from models.core.compute.threads import map_chunks
 from models.core.contract import Clusterer, Json, Predictions
-from models.core.encoding import Encoding, Rows
-from models.core.kernel import kernel
-from models.core.labels import Label
-from models.core.learnt import Learnt
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
+from models.core.data.sparse import Sparse
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
-from models.core.sparse import Sparse
-from models.core.threads import over_chunks
 from models.core.views import ClusterMap
 from models.kmeans.bounds import nearest_centres
 from models.kmeans.explanation import Explainer
@@ -65,31 +65,31 @@ def _predict_few(
 
 
 class KMeansModel(Clusterer):
-    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
-        super().__init__(encoding, classes, learnt)
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
+        super().__init__(encoding, classes, fitted)
         width, real = len(encoding.number_features), np.float64
         self._space = space = Space(
             encoding,
-            learnt.array("offsets", real, (width,)),
-            learnt.array("spreads", real, (width,), np.finfo(real).tiny),
-            learnt.array("means", real, (width,), gaps=True),
-            learnt.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3),
+            fitted.array("offsets", real, (width,)),
+            fitted.array("spreads", real, (width,), np.finfo(real).tiny),
+            fitted.array("means", real, (width,), gaps=True),
+            fitted.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3),
         )
-        self._sizes = learnt.array("sizes", np.int64, (None,), 1)
+        self._sizes = fitted.array("sizes", np.int64, (None,), 1)
         k = len(self._sizes)
-        if k != learnt.params.get("k") or not k:
+        if k != fitted.params.get("k") or not k:
             raise damaged_model("its number of clusters is not k")
         self._centres = Centres.of(
-            learnt.array("dense_centres", real, (k, width), -2 * FARTHEST, 2 * FARTHEST),
-            learnt.array("sparse_centres", real, (space.block_starts[-1], k), -2, 2),
+            fitted.array("dense_centres", real, (k, width), -2 * FARTHEST, 2 * FARTHEST),
+            fitted.array("sparse_centres", real, (space.block_starts[-1], k), -2, 2),
             len(space.block_starts) - 1,
         )
-        self._inertia = float(learnt.array("inertia", real, (1,), 0)[0])
-        self._iterations = int(learnt.array("iterations", np.int64, (1,), 1)[0])
-        self._inertia_saved = learnt.array(
+        self._inertia = float(fitted.array("inertia", real, (1,), 0)[0])
+        self._iterations = int(fitted.array("iterations", np.int64, (1,), 1)[0])
+        self._inertia_saved = fitted.array(
             "inertia_saved", real, (len(encoding.features),), 0, 1e300
         )
-        self._map = _stored_map(learnt, k)
+        self._map = _stored_map(fitted, k)
         self._shown: dict[int, Centre] = {}
 
     @property
@@ -124,7 +124,7 @@ class KMeansModel(Clusterer):
             found.scores[start:end, 0] = np.sqrt(own_squares(points, self._centres, labels))
 
         # A chunk's scaled copy stays in the cache.
-        over_chunks(place, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
+        map_chunks(place, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
         return found
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
@@ -181,11 +181,11 @@ class KMeansModel(Clusterer):
         return self._shown[cluster]
 
 
-def _stored_map(learnt: Learnt, k: int) -> ClusterMap:
-    clusters = learnt.array("map_clusters", np.int32, (None,), 0, k - 1)
-    points = learnt.array("map_points", np.float64, (len(clusters), 2))
-    centres = learnt.array("map_centres", np.float64, (k, 2))
-    match learnt.facts.get("map_axes"):
+def _stored_map(fitted: FittedState, k: int) -> ClusterMap:
+    clusters = fitted.array("map_clusters", np.int32, (None,), 0, k - 1)
+    points = fitted.array("map_points", np.float64, (len(clusters), 2))
+    centres = fitted.array("map_centres", np.float64, (k, 2))
+    match fitted.facts.get("map_axes"):
         case [str(first), str(second)]:
             return ClusterMap((first, second), points, clusters, centres)
     raise damaged_model("the axes of its cluster map have no names")

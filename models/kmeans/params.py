@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field, FiniteFloat, TypeAdapter
 
 from models.core.contract import Params
-from models.core.dates import seconds_from_iso
-from models.core.labels import Label, label_text
-from models.core.moments import Scale
+from models.core.data.dates import seconds_from_iso
+from models.core.data.labels import Label, label_text
+from models.core.data.moments import Scale
+from models.core.data.table import Categorical, Feature, Table
 from models.core.problems import invalid_parameter
-from models.core.table import Coded, Feature, Table
 
 MAX_K = 10_000
 
@@ -60,7 +60,7 @@ def centres_table(centres: Sequence[GivenCentre], features: Sequence[Feature]) -
     return Table(
         features,
         np.array(numbers, np.float64).reshape(-1, len(rows)).T.copy(),
-        [Coded.of(cells) for feature, cells in columns if feature.type == "category"],
+        [Categorical.of(cells) for feature, cells in columns if feature.type == "category"],
         [
             [None if cell is None else label_text(cell) for cell in cells]
             for feature, cells in columns

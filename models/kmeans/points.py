@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
-from models.core.sparse import Sparse, row_of_each_value, take_rows
-from models.core.threads import over_chunks
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.sparse import Sparse, row_of_each_value, take_rows
 
 _CHUNK_TERMS = 2_000_000
 _SPARSE_ROUNDING = 1e-12
@@ -141,7 +141,7 @@ def _own_squares(
 def all_squares(points: Points, centres: Centres) -> Floats:
     """Squared distances, (rows, centres)."""
     out = np.empty((points.size, centres.size))
-    over_chunks(
+    map_chunks(
         lambda start, end: _all_squares(points.dense, points.sparse, start, end, centres, out),
         points.size,
         points.chunk_rows(centres.size),
@@ -152,7 +152,7 @@ def all_squares(points: Points, centres: Centres) -> Floats:
 def own_squares(points: Points, centres: Centres, labels: Codes) -> Floats:
     """Each row's squared distance to its own centre."""
     out = np.empty(points.size)
-    over_chunks(
+    map_chunks(
         lambda start, end: _own_squares(
             points.dense, points.sparse, start, end, centres, labels, out
         ),

@@ -6,9 +6,9 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.assessment import Distinction
-from models.core.encoding import Encoding, Rows
-from models.core.moments import moments
-from models.core.sparse import row_of_each_value
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.moments import moments
+from models.core.data.sparse import row_of_each_value
 from models.kmeans.space import largest
 
 _LISTED = 5

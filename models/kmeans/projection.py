@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from models.core.arrays import Floats
-from models.core.sparse import row_of_each_value
+from models.core.data.sparse import row_of_each_value
 from models.core.views import ClusterMap
 from models.kmeans.lloyd import Clustering
 from models.kmeans.points import Points

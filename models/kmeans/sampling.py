@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from models.core.arrays import Flags, Floats, Indices
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.sparse import Sparse, keep_columns
+from models.core.arrays import Floats, Indices, Mask
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.data.sparse import Sparse, keep_columns
 from models.kmeans.points import Centres, Points
 
 
@@ -60,7 +60,7 @@ class Sample(NamedTuple):
     """Some rows over only the categories and words that they hold, so that centres stay small."""
 
     points: Points
-    columns: Flags
+    columns: Mask
 
     @staticmethod
     def of(points: Points, rows: Indices) -> "Sample":
@@ -80,7 +80,7 @@ class Sample(NamedTuple):
             rows = np.union1d(rows, distinct_rows(points, k))
         return Sample.of(points, rows)
 
-    def narrowed(self, centres: Centres) -> Centres:
+    def restricted_to(self, centres: Centres) -> Centres:
         return Centres.of(centres.dense, centres.sparse[self.columns], self.points.block_count)
 
     def widened(self, centres: Centres) -> Centres:

@@ -38,7 +38,7 @@ class Search:
         """Breathes on a sample, so that the cost does not grow with the table."""
         points, k = self.points, start.size
         sample = Sample.draw(points, max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k), k, self.random)
-        best = replace(self, points=sample.points).breathe(sample.narrowed(start), depth=5)
+        best = replace(self, points=sample.points).breathe(sample.restricted_to(start), depth=5)
         centres = sample.widened(best.centres)
         if sample.points.size < points.size:
             squares = own_squares(points, centres, nearest_centres(points, centres)[0])

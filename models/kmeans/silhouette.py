@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.kernel import borrowing_kernel
+from models.core.arrays import Codes, Floats, Floats32, Indices
+from models.core.compute.kernel import borrowing_kernel
 from models.kmeans.points import Points, all_squares
 from models.kmeans.sampling import Sample
 
@@ -29,7 +29,7 @@ def distance_strips(points: Points) -> Iterator[Floats]:
         yield np.sqrt(squares, out=squares) / reach
 
 
-def silhouette(strips: Iterable[Floats | Singles], labels: Codes) -> float | None:
+def silhouette(strips: Iterable[Floats | Floats32], labels: Codes) -> float | None:
     """None if the rows are all in one cluster."""
     _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
@@ -41,7 +41,7 @@ def silhouette(strips: Iterable[Floats | Singles], labels: Codes) -> float | Non
 
 
 @borrowing_kernel
-def _add_strip(strip: Floats | Singles, clusters: Indices, sums: Floats) -> None:
+def _add_strip(strip: Floats | Floats32, clusters: Indices, sums: Floats) -> None:
     """`sums` is (clusters, rows): each row's distances to the cluster's rows, added up."""
     first, width = len(clusters) - len(strip), strip.shape[1]
     for later in range(len(strip)):

@@ -8,15 +8,15 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.assessment import Centre
-from models.core.dates import FIRST_SECOND, LAST_SECOND
-from models.core.encoding import Encoding, Rows
-from models.core.kernel import kernel
-from models.core.labels import Label
-from models.core.moments import Scale, moments
+from models.core.compute.kernel import kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.dates import FIRST_SECOND, LAST_SECOND
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
+from models.core.data.moments import Scale, moments
+from models.core.data.sparse import Sparse
+from models.core.data.tfidf import inverse_frequencies, tfidf
 from models.core.problems import invalid_parameter
-from models.core.sparse import Sparse
-from models.core.tfidf import inverse_frequencies, tfidf
-from models.core.threads import over_chunks
 from models.kmeans.points import Centres, Points
 
 FARTHEST = 1e140
@@ -115,7 +115,7 @@ class Space:
 
     def points(self, rows: Rows) -> Points:
         dense = np.empty_like(rows.numbers)
-        over_chunks(
+        map_chunks(
             lambda start, end: scale_numbers(
                 rows.numbers[start:end], self.scaling, dense[start:end]
             ),

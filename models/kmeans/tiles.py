@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from models.core.instructions import instruction, vector_at
+from models.core.compute.intrinsics import instruction, vector_at
 
 TILE_ROWS, TILE_COLUMNS = 16, 4
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import borrowing_kernel, kernel
-from models.core.sparse import Sparse
+from models.core.compute.kernel import borrowing_kernel, kernel
+from models.core.data.sparse import Sparse
 from models.kmeans.points import Centres
 
 

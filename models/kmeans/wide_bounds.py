@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Singles
-from models.core.kernel import inlined_kernel, kernel, reordering_kernel
-from models.core.sparse import Sparse
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Floats32
+from models.core.compute.kernel import inlined_kernel, kernel, reordering_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.sparse import Sparse
 from models.kmeans.bounds import (
     LINE,
     SINGLE_CEILING,
@@ -32,18 +32,18 @@ class _State(NamedTuple):
     """Bounds are stored with `travel` folded in, so a row that is skipped costs no write."""
 
     origin: Floats
-    rows: Singles
-    travel: Singles
+    rows: Floats32
+    travel: Floats32
     """How far each centre has gone in all, rounded up."""
     labels: Codes
     upper: Floats
     """On the distance to the row's own centre, less that centre's travel."""
-    lower: Singles
+    lower: Floats32
     """On the distance to each other centre, plus that centre's travel."""
 
 
 @inlined_kernel
-def _rivals(lower: Singles, row: int, travel: Singles, distance: float) -> int:
+def _rivals(lower: Floats32, row: int, travel: Floats32, distance: float) -> int:
     """How many centres may be within that distance of the row."""
     count, reach = 0, np.float32(distance)
     for centre in range(len(travel)):
@@ -52,7 +52,7 @@ def _rivals(lower: Singles, row: int, travel: Singles, distance: float) -> int:
 
 
 @reordering_kernel
-def _single_distance(rows: Singles, row: int, centres: Singles, centre: int) -> float:
+def _single_distance(rows: Floats32, row: int, centres: Floats32, centre: int) -> float:
     square = np.float32(0)
     for column in range(rows.shape[1]):
         square += (rows[row, column] - centres[centre, column]) ** 2
@@ -66,7 +66,7 @@ def _reassign(
     start: int,
     end: int,
     centres: Centres,
-    single_centres: Singles,
+    single_centres: Floats32,
     errors: Floats,
     state: _State,
 ) -> Moves:
@@ -132,4 +132,4 @@ class WideBounds:
                 points.dense, points.sparse, start, end, centres, singles, errors, state
             )
 
-        return over_chunks(reassign, points.size, points.chunk_rows(centres.size // 8 + 1))
+        return map_chunks(reassign, points.size, points.chunk_rows(centres.size // 8 + 1))

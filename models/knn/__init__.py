@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from models.core.contract import Algorithm, Run, Training
-from models.core.learnt import Learnt
+from models.core.contract import Algorithm, FitContext, Training
+from models.core.data.table import Table
+from models.core.fitted_state import FittedState
 from models.core.samples import sample_table, sample_training
-from models.core.table import Table
 from models.knn.explanation import KnnExplanation
 from models.knn.model import KnnModel
 from models.knn.packing import packed
@@ -17,10 +17,12 @@ from models.knn.tuning import choose
 from models.knn.workings import KnnStructure
 
 
-def _learn(training: Training, params: KnnParams, run: Run) -> Learnt:
+def _learn(training: Training, params: KnnParams, run: FitContext) -> FittedState:
     choice = choose(training, params, run)
     arrays = choice.space.arrays() | {"class_weights": training.class_weights(params)}
-    return Learnt(choice.params.model_dump(), FreshArrays(training, arrays), curves=choice.curves)
+    return FittedState(
+        choice.params.model_dump(), FreshArrays(training, arrays), curves=choice.curves
+    )
 
 
 def _examples() -> Iterator[tuple[Training, KnnParams]]:
@@ -38,10 +40,9 @@ def _examples() -> Iterator[tuple[Training, KnnParams]]:
 ALGORITHM = Algorithm(
     name="knn",
     title="k-nearest neighbours",
-    task="classification",
     params=KnnParams,
     learn=_learn,
-    model=KnnModel,
+    models=[KnnModel],
     explanation=KnnExplanation,
     structure=KnnStructure,
     examples=_examples,

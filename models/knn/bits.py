@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Floats, Singles
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel
+from models.core.arrays import Codes, Floats, Floats32
+from models.core.compute.kernel import borrowing_kernel
+from models.core.data.encoding import Rows
 from models.knn.distance import COSINE, Ruler
 from models.knn.lanes import LANES, count_bits, lanes_within, lowest_bit
 from models.knn.shortlists import EXACT, LIMIT, Proposer, Shortlists, begin, finish, offer
@@ -67,7 +67,7 @@ def _pack(numbers: Floats, words: Words) -> bool:
 
 @borrowing_kernel
 def _compare(
-    queries: Words, tiles: Words, rows: Codes, counts: Codes, distances: Singles, lists: Shortlists
+    queries: Words, tiles: Words, rows: Codes, counts: Codes, distances: Floats32, lists: Shortlists
 ) -> None:
     """`tiles` is (tiles, words, rows in a tile), so that one instruction compares many rows."""
     for query in range(len(queries)):

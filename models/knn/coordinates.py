@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Floats32, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Rows
 from models.knn.distance import COSINE, MANHATTAN, NO_LENGTH, Ruler, offset
 from models.knn.shortlists import Precision
 
@@ -29,7 +29,7 @@ class Axes(NamedTuple):
     numbers: Indices
     categories: Indices
     origin: Floats
-    caps: Singles
+    caps: Floats32
     """One for each axis: the numbers, then the categories or cosine's axis for rows of length 0."""
     precision: Precision
 
@@ -51,7 +51,7 @@ def axes_for(ruler: Ruler, points: Rows) -> Axes:
 
 
 @inlined_kernel
-def locate(ruler: Ruler, axes: Axes, numbers: Floats, categories: Codes, place: Singles) -> float:
+def locate(ruler: Ruler, axes: Axes, numbers: Floats, categories: Codes, place: Floats32) -> float:
     """Write one row's coordinates. Returns its slack: infinite if float32 cannot hold the row.
 
     A row at distance d lies within d of this one's length, so its own rounding is covered by
@@ -76,19 +76,19 @@ def locate(ruler: Ruler, axes: Axes, numbers: Floats, categories: Codes, place: 
 
 @borrowing_kernel
 def _locate_all(
-    ruler: Ruler, axes: Axes, rows: Rows, chosen: Codes, places: Singles, slacks: Floats
+    ruler: Ruler, axes: Axes, rows: Rows, chosen: Codes, places: Floats32, slacks: Floats
 ) -> None:
     for position, row in enumerate(chosen):
         numbers, categories = rows.numbers[row], rows.categories[row]
         slacks[position] = locate(ruler, axes, numbers, categories, places[position])
 
 
-def places_of(ruler: Ruler, axes: Axes, rows: Rows, chosen: Codes) -> tuple[Singles, Floats]:
+def places_of(ruler: Ruler, axes: Axes, rows: Rows, chosen: Codes) -> tuple[Floats32, Floats]:
     """The coordinates and slacks of the chosen rows."""
     places, slacks = np.empty((len(chosen), len(axes.caps)), np.float32), np.empty(len(chosen))
 
     def fill(start: int, end: int) -> None:
         _locate_all(ruler, axes, rows, chosen[start:end], places[start:end], slacks[start:end])
 
-    over_chunks(fill, len(chosen), 1 + _CHUNK_CELLS // len(axes.caps))
+    map_chunks(fill, len(chosen), 1 + _CHUNK_CELLS // len(axes.caps))
     return places, slacks

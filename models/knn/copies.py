@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Indices
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.threads import over_chunks, spread
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks, parallel_map
+from models.core.data.encoding import Rows
 from models.knn.distance import Ruler
 
 Bits = NDArray[np.uint64]
@@ -51,7 +51,7 @@ def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
     salts[weights == 0] = 0
     copies = no_copies(points.size)
     cells, hashes = (points, points.numbers.view(np.uint64), labels, salts), np.empty_like(labels)
-    over_chunks(partial(_hash, *cells, hashes), points.size, 1 + _CHUNK_CELLS // (len(salts) + 1))
+    map_chunks(partial(_hash, *cells, hashes), points.size, 1 + _CHUNK_CELLS // (len(salts) + 1))
     # Copies share a hash, so each range of hashes is linked apart, in a table that fits the cache.
     share_bits = min((points.size // _ROWS_PER_SHARE).bit_length(), _MOST_SHARE_BITS)
     shares = (hashes >> (_HASH_BITS - share_bits)).astype(np.uint8)
@@ -60,7 +60,7 @@ def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
         rows = np.flatnonzero(shares == share)
         _link(*cells, hashes, rows, np.full(4 << len(rows).bit_length(), -1, np.int32), copies)
 
-    spread(link, range(1 << share_bits))
+    parallel_map(link, range(1 << share_bits))
     return copies
 
 

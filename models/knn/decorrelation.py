@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.kernel import borrowing_kernel
-from models.core.learnt import Learnt
-from models.core.moments import moments
-from models.core.threads import over_chunks
+from models.core.compute.kernel import borrowing_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.moments import moments
+from models.core.fitted_state import FittedState
 
 _SHRINKAGE = 0.3
 _LEAST_WITHIN_SHARE = 0.05
@@ -48,18 +48,18 @@ class Decorrelation:
             return np.asarray(steps.T @ steps)
 
         chunk_size = max(_CHUNK_ROWS, 8 * numbers.shape[1])
-        summed = np.sum(over_chunks(products, len(numbers), chunk_size), axis=0)
+        summed = np.sum(map_chunks(products, len(numbers), chunk_size), axis=0)
         correlations = summed * ((1 - _SHRINKAGE) / _GRID**2 / len(numbers))
         np.fill_diagonal(correlations, 1)
         values, vectors = np.linalg.eigh(correlations)
         return cls(deviations, (vectors / np.sqrt(values)) @ vectors.T)
 
     @classmethod
-    def read(cls, learnt: Learnt, count: int) -> Self:
-        count = count if learnt.params["feature_weights"] == "decorrelated" else 0
+    def read(cls, fitted: FittedState, count: int) -> Self:
+        count = count if fitted.params["feature_weights"] == "decorrelated" else 0
         return cls(
-            learnt.array("deviations", np.float64, (count,), np.finfo(float).smallest_subnormal),
-            learnt.array("mixing", np.float64, (count, count), -1e3, 1e3),
+            fitted.array("deviations", np.float64, (count,), np.finfo(float).smallest_subnormal),
+            fitted.array("mixing", np.float64, (count, count), -1e3, 1e3),
         )
 
     def apply(self, numbers: Floats, means: Floats) -> None:
@@ -68,7 +68,7 @@ class Decorrelation:
         def mix(start: int, end: int) -> None:
             _mix(numbers[start:end], means, self.deviations, self.mixing, np.empty(len(means)))
 
-        over_chunks(mix, len(numbers), _CHUNK_ROWS)
+        map_chunks(mix, len(numbers), _CHUNK_ROWS)
 
 
 @borrowing_kernel

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.sparse import Sparse
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.data.encoding import Rows
+from models.core.data.sparse import Sparse
 from models.knn.shortlists import (
     EXACT,
     LIMIT,

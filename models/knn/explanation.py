@@ -10,8 +10,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from models.core.arrays import Codes, Floats
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
 from models.knn.copies import Copies
 from models.knn.shortlists import Shortlists
 from models.knn.voting import Voters

@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.core.arrays import Codes
-from models.core.encoding import Rows
+from models.core.data.encoding import Rows
 from models.knn.coordinates import axes_for, places_of
 from models.knn.distance import COSINE, MANHATTAN
 from models.knn.products import Products

@@ -10,7 +10,7 @@ from llvmlite.binding import get_host_cpu_features
 from numba import types
 from numba.core import cgutils
 
-from models.core.instructions import instruction, vector_at
+from models.core.compute.intrinsics import instruction, vector_at
 
 LANES = 32
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from models.core.arrays import Codes, Indices, Singles
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats32, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks
 
 _FEWEST_PAIRS, _MOST_PAIRS = 16, 128
 _SCATTER = 0x9E3779B1
@@ -15,7 +15,7 @@ _ROW_BITS = 32
 _ROW = (1 << _ROW_BITS) - 1
 
 
-def kd_order(places: Singles, caps: Singles, leaf_size: int) -> Codes:
+def kd_order(places: Floats32, caps: Floats32, leaf_size: int) -> Codes:
     """An order in which every aligned run of `leaf_size` × 2ⁿ rows is one cell of the tree."""
     # A key is a coordinate above a row's number, so NumPy's partition moves both.
     keys = np.arange(len(places))
@@ -34,13 +34,13 @@ def kd_order(places: Singles, caps: Singles, leaf_size: int) -> Codes:
     run = leaf_size << (len(keys) // leaf_size).bit_length()
     while run > leaf_size:
         smallest_run = run // 2 if run > _ROWS_PER_THREAD else leaf_size
-        over_chunks(partial(split, run=run, smallest_run=smallest_run), len(keys), run)
+        map_chunks(partial(split, run=run, smallest_run=smallest_run), len(keys), run)
         run = smallest_run
     return keys.astype(np.int32)  # The low half of each.
 
 
 @inlined_kernel
-def _widest_axis(places: Singles, caps: Singles, cell: Indices, spreads: Singles) -> int:
+def _widest_axis(places: Floats32, caps: Floats32, cell: Indices, spreads: Floats32) -> int:
     for axis in range(len(caps)):
         spreads[axis] = 0
     pairs = max(_FEWEST_PAIRS, min(len(cell) // 8, _MOST_PAIRS))
@@ -57,7 +57,7 @@ def _widest_axis(places: Singles, caps: Singles, cell: Indices, spreads: Singles
 
 @borrowing_kernel
 def _key_by_widest_axis(
-    places: Singles, bits: Codes, caps: Singles, run: int, spreads: Singles, keys: Indices
+    places: Floats32, bits: Codes, caps: Floats32, run: int, spreads: Floats32, keys: Indices
 ) -> None:
     for start in range(0, len(keys), run):
         cell = keys[start : start + run]

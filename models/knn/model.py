@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from models.core.arrays import Floats, Indices
-from models.core.contract import Json, Model, Predictions
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label
-from models.core.learnt import Learnt
+from models.core.contract import Classifier, Json, Predictions
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.knn.explanation import Explainer
 from models.knn.params import KnnParams
@@ -25,15 +25,15 @@ _QUERIES_WORTH_AN_INDEX = 16
 """Building an index costs about as much as measuring every row for this many queries."""
 
 
-class KnnModel(Model):
-    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
-        super().__init__(encoding, classes, learnt)
-        params = learnt.params
-        self._rows, labels = training_rows(learnt, encoding, len(classes))
+class KnnModel(Classifier):
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
+        super().__init__(encoding, classes, fitted)
+        params = fitted.params
+        self._rows, labels = training_rows(fitted, encoding, len(classes))
         if "auto" in KnnParams(**params).model_dump().values() or params["k"] > len(labels):
             raise damaged_model("its parameters are not settled, or k exceeds its rows")
-        self._space = Space.read(learnt, encoding)
-        class_weights = learnt.array("class_weights", np.float64, (len(classes),), 1e-12, 1e12)
+        self._space = Space.read(fitted, encoding)
+        class_weights = fitted.array("class_weights", np.float64, (len(classes),), 1e-12, 1e12)
         self._voters = voters_of(labels, class_weights, params["metric"])
         self._k: int = params["k"]
         self._rule = rule_table([Rule(self._k, params["weights"])])

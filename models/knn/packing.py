@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Flags, Floats
-from models.core.kernel import borrowing_kernel
-from models.core.learnt import Learnt
+from models.core.arrays import Floats, Mask
+from models.core.compute.kernel import borrowing_kernel
+from models.core.compute.threads import map_chunks
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
-from models.core.threads import over_chunks
 
 _TYPES: dict[int, type[np.generic]] = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.float64}
 _RAW = 8
@@ -54,7 +54,7 @@ def _plan(numbers: Floats) -> tuple[NDArray[np.uint8], Floats]:
         _survey(numbers[start:end], found)
         return found
 
-    found = np.array(over_chunks(survey, len(numbers), _SURVEY_ROWS))
+    found = np.array(map_chunks(survey, len(numbers), _SURVEY_ROWS))
     powers, _, highs, gaps = found.max(0)
     ends = np.clip([found[:, _LOW].min(0), highs], -_MOST_DIGITS, _MOST_DIGITS)
     lows, highs = np.where(ends[0] <= ends[1], np.rint(ends * powers), 0)
@@ -72,12 +72,12 @@ def packed(name: str, numbers: Floats) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _columns(chosen: Flags) -> slice | Flags:
+def _columns(chosen: Mask) -> slice | Mask:
     """A slice is quicker to copy, where one will do."""
     return slice(None) if chosen.all() else chosen
 
 
-def _block(numbers: Floats, chosen: Flags, scales: Floats, size: int) -> NDArray[Any]:
+def _block(numbers: Floats, chosen: Mask, scales: Floats, size: int) -> NDArray[Any]:
     columns = _columns(chosen)
     if size == _RAW:
         return np.ascontiguousarray(numbers[:, columns])
@@ -87,17 +87,17 @@ def _block(numbers: Floats, chosen: Flags, scales: Floats, size: int) -> NDArray
     def fill(start: int, end: int) -> None:
         block[start:end] = np.fmin(np.rint(numbers[start:end, columns] * powers) - lows, gap_codes)
 
-    over_chunks(fill, len(numbers), 1 + _CHUNK_CELLS // len(powers))
+    map_chunks(fill, len(numbers), 1 + _CHUNK_CELLS // len(powers))
     return block
 
 
-def unpacked(learnt: Learnt, name: str, row_count: int, column_count: int) -> Floats:
-    sizes = learnt.array(f"{name}_sizes", np.uint8, (column_count,))
-    scales = learnt.array(f"{name}_scales", np.float64, (3, column_count), -1e32, 1e32)
+def unpacked(fitted: FittedState, name: str, row_count: int, column_count: int) -> Floats:
+    sizes = fitted.array(f"{name}_sizes", np.uint8, (column_count,))
+    scales = fitted.array(f"{name}_scales", np.float64, (3, column_count), -1e32, 1e32)
     if not set(sizes.tolist()) <= _TYPES.keys() or np.any(scales[_POWER] < 1):
         raise damaged_model(f"its array {name!r} is packed in an unknown way")
     blocks = {
-        size: learnt.array(f"{name}_{size}", _TYPES[size], (row_count, count), gaps=True)
+        size: fitted.array(f"{name}_{size}", _TYPES[size], (row_count, count), gaps=True)
         for size, count in Counter(sizes.tolist()).items()
     }
     if blocks.keys() == {_RAW}:
@@ -113,5 +113,5 @@ def unpacked(learnt: Learnt, name: str, row_count: int, column_count: int) -> Fl
                 values = (values + lows) / powers
             numbers[start:end, columns] = values
 
-    over_chunks(fill, row_count, 1 + _CHUNK_CELLS // (1 + column_count))
+    map_chunks(fill, row_count, 1 + _CHUNK_CELLS // (1 + column_count))
     return numbers

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from models.core.contract import ClassifierParams
+from models.core.data.table import Feature
 from models.core.problems import invalid_parameter
-from models.core.table import Feature
 
 MAX_K = 10_000
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.kernel import inlined_kernel
-from models.core.sparse import Sparse, empty_sparse, row_of_each_value, take_rows
+from models.core.compute.kernel import inlined_kernel
+from models.core.data.sparse import Sparse, empty_sparse, row_of_each_value, take_rows
 
 
 def postings_of(words: Sparse, rows: Codes, word_count: int) -> Sparse:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.core.arrays import Singles
+from models.core.arrays import Floats32
 
 _TRIAL_QUERIES = 48
 _PREFIXES = (14, 30, 46, 62, 94)
@@ -11,7 +11,7 @@ _MEASURING_COST = 12
 """Of one axis of one surviving row, in multiply-adds of a product."""
 
 
-def best_basis(sample: Singles) -> Singles | None:
+def best_basis(sample: Floats32) -> Floats32 | None:
     """The leading principal axes that make a trial search cheapest, if any do."""
     width = sample.shape[1]
     prefixes = [size for size in _PREFIXES if 2 * size <= min(sample.shape)]
@@ -36,9 +36,9 @@ def best_basis(sample: Singles) -> Singles | None:
     return None if best == width else np.ascontiguousarray(basis[:, :best])
 
 
-def _trial_distances(sample: Singles) -> Singles:
+def _trial_distances(sample: Floats32) -> Floats32:
     lengths = np.vecdot(sample, sample)
     queries = sample[:_TRIAL_QUERIES]
-    squares: Singles = lengths[: len(queries), None] + lengths - 2 * queries @ sample.T
+    squares: Floats32 = lengths[: len(queries), None] + lengths - 2 * queries @ sample.T
     np.fill_diagonal(squares, np.inf)
     return squares

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Floats32, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Rows
 from models.knn.coordinates import Axes, places_of
 from models.knn.distance import Ruler
 from models.knn.lanes import LANES, QUERIES_ABREAST, QUERY_MULTIPLE, lowest_bit, products_within
@@ -24,9 +24,9 @@ _SAMPLE_ROWS = 1024
 
 
 class _Points(NamedTuple):
-    tiles: Singles
+    tiles: Floats32
     """(tiles, terms, LANES): each row's squared length, then its projection."""
-    places: Singles
+    places: Floats32
     """Empty where the tiles hold every coordinate."""
     rows: Codes
 
@@ -34,14 +34,14 @@ class _Points(NamedTuple):
 class _Queries(NamedTuple):
     """`terms` and `limits` are filled up to a multiple of `QUERY_MULTIPLE`."""
 
-    terms: Singles
-    limits: Singles
-    places: Singles
+    terms: Floats32
+    limits: Floats32
+    places: Floats32
     slacks: Floats
 
 
 class Products:
-    def __init__(self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes) -> None:
+    def __init__(self, ruler: Ruler, axes: Axes, places: Floats32, rows: Codes) -> None:
         self._ruler, self._axes = ruler, axes
         self._basis = best_basis(places[:: 1 + len(rows) // _SAMPLE_ROWS, : len(axes.numbers)])
         width = len(axes.numbers) if self._basis is None else self._basis.shape[1]
@@ -54,12 +54,12 @@ class Products:
             terms = self._terms(places[start * LANES : end * LANES], LANES)
             tiles[start:end] = terms.reshape(-1, LANES, 1 + width).transpose(0, 2, 1)
 
-        over_chunks(fill, len(tiles), _CHUNK_TILES)
+        map_chunks(fill, len(tiles), _CHUNK_TILES)
         self._points = _Points(
             tiles, places[:0].copy() if width == len(axes.caps) else places, rows
         )
 
-    def _terms(self, places: Singles, multiple: int) -> Singles:
+    def _terms(self, places: Floats32, multiple: int) -> Floats32:
         """Squared lengths less the margin for rounding, then projections; filled up with zeros."""
         numbers = places[:, : len(self._axes.numbers)]
         projected = numbers if self._basis is None else numbers @ self._basis
@@ -81,7 +81,7 @@ class Products:
 
 
 @reordering_kernel
-def _squared_distance(first: Singles, second: Singles, caps: Singles) -> float:
+def _squared_distance(first: Floats32, second: Floats32, caps: Floats32) -> float:
     total = np.float32(0)
     for axis in range(len(caps)):
         gap = min(abs(first[axis] - second[axis]), caps[axis])
@@ -90,7 +90,9 @@ def _squared_distance(first: Singles, second: Singles, caps: Singles) -> float:
 
 
 @inlined_kernel
-def _measure(place: Singles, points: _Points, point: int, caps: Singles, spare: Singles) -> float:
+def _measure(
+    place: Floats32, points: _Points, point: int, caps: Floats32, spare: Floats32
+) -> float:
     if len(points.places):
         return _squared_distance(place, points.places[point], caps)
     for axis in range(len(spare)):
@@ -104,7 +106,7 @@ def _sift(
     points: _Points,
     queries: _Queries,
     survivors: Indices,
-    spare: Singles,
+    spare: Floats32,
     lists: Shortlists,
 ) -> None:
     """A few tiles at a time, which stay in the cache until every query has met them."""

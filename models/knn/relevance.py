@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
+from models.core.compute.threads import map_chunks
 from models.core.contract import Training
-from models.core.sparse import Sparse, row_of_each_value
-from models.core.tfidf import inverse_frequencies
-from models.core.threads import over_chunks
+from models.core.data.sparse import Sparse, row_of_each_value
+from models.core.data.tfidf import inverse_frequencies
 from models.knn.space import Weights
 
 _MAX_BINS = 16
@@ -47,7 +47,7 @@ def relevance_weights(training: Training) -> Weights:
         return [beyond_chance(_bins(column)) for column in rows.numbers.T[start:end]]
 
     chunk_size = 1 + _CHUNK_CELLS // rows.size
-    numbers = np.concatenate(over_chunks(of_numbers, rows.numbers.shape[1], chunk_size))
+    numbers = np.concatenate(map_chunks(of_numbers, rows.numbers.shape[1], chunk_size))
     categories = np.array([beyond_chance(codes + 1) for codes in rows.categories.T])
     texts, words = _of_texts(rows.words, labels, training.encoding.word_starts)
     most = np.concatenate((numbers, categories, texts)).max()

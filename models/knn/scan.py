@@ -3,9 +3,9 @@
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel
-from models.core.sparse import Sparse
+from models.core.compute.kernel import borrowing_kernel
+from models.core.data.encoding import Rows
+from models.core.data.sparse import Sparse
 from models.knn.distance import Ruler, distance
 from models.knn.postings import postings_of, share_words
 from models.knn.shortlists import EXACT, LIMIT, Shortlists, begin, finish, offer

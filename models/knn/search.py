@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from models.core.arrays import Codes, Indices
-from models.core.encoding import Rows
-from models.core.threads import over_chunks
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Rows
 from models.knn.bits import Bits
 from models.knn.copies import find_copies, no_copies
 from models.knn.distance import rank
@@ -59,7 +59,7 @@ class Search:
 
         # Enough chunks for every core, and none whose lists take much memory.
         size = min(max(-(-len(chosen) // 8), 128), 1024, 1 + _CHUNK_ENTRIES // capacity)
-        over_chunks(chunk, len(chosen), size)
+        map_chunks(chunk, len(chosen), size)
 
     def _at_once(self, queries: Rows, positions: Indices, read: Reader, capacity: int) -> None:
         lists = empty_shortlists(len(positions), self._k, capacity)

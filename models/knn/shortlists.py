@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.encoding import Rows
-from models.core.kernel import inlined_kernel
+from models.core.compute.kernel import inlined_kernel
+from models.core.data.encoding import Rows
 from models.knn.lanes import prefetch
 
 OVERFLOWED = -1

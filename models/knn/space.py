@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.encoding import Encoding, Rows
-from models.core.learnt import Learnt
-from models.core.moments import moments
-from models.core.sparse import Sparse, empty_sparse
-from models.core.tfidf import tfidf
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.moments import moments
+from models.core.data.sparse import Sparse, empty_sparse
+from models.core.data.tfidf import tfidf
+from models.core.fitted_state import FittedState
 from models.knn.decorrelation import Decorrelation
 from models.knn.distance import COSINE, EUCLIDEAN, MANHATTAN, Ruler
 from models.knn.params import Distance, Scaling
@@ -41,14 +41,14 @@ class Scales:
         return cls(medians, widths, found.mean[0], centres[0], spreads[0])
 
     @classmethod
-    def read(cls, learnt: Learnt, count: int) -> Self:
-        log_count = count if learnt.params["scale"] == "log" else 0
+    def read(cls, fitted: FittedState, count: int) -> Self:
+        log_count = count if fitted.params["scale"] == "log" else 0
         return cls(
-            learnt.array("medians", np.float64, (log_count,)),
-            learnt.array("widths", np.float64, (log_count,), _TINY),
-            learnt.array("means", np.float64, (count,)),
-            learnt.array("centres", np.float64, (count,)),
-            learnt.array("spreads", np.float64, (count,), _TINY),
+            fitted.array("medians", np.float64, (log_count,)),
+            fitted.array("widths", np.float64, (log_count,), _TINY),
+            fitted.array("means", np.float64, (count,)),
+            fitted.array("centres", np.float64, (count,)),
+            fitted.array("spreads", np.float64, (count,), _TINY),
         )
 
     @property
@@ -95,12 +95,12 @@ class Weights:
     """Within a text, before it is brought to unit length."""
 
     @classmethod
-    def read(cls, learnt: Learnt, encoding: Encoding) -> Self:
+    def read(cls, fitted: FittedState, encoding: Encoding) -> Self:
         return cls(
-            learnt.array("number_weights", np.float64, (len(encoding.number_features),), 0, 1),
-            learnt.array("category_weights", np.float64, (len(encoding.levels),), 0, 1),
-            learnt.array("text_weights", np.float64, (len(encoding.vocabularies),), 0, 1),
-            learnt.array("word_weights", np.float64, (encoding.word_starts[-1],), 0, 1e6),
+            fitted.array("number_weights", np.float64, (len(encoding.number_features),), 0, 1),
+            fitted.array("category_weights", np.float64, (len(encoding.levels),), 0, 1),
+            fitted.array("text_weights", np.float64, (len(encoding.vocabularies),), 0, 1),
+            fitted.array("word_weights", np.float64, (encoding.word_starts[-1],), 0, 1e6),
         )
 
 
@@ -113,10 +113,10 @@ class Space:
     decorrelation: Decorrelation
 
     @classmethod
-    def read(cls, learnt: Learnt, encoding: Encoding) -> Self:
+    def read(cls, fitted: FittedState, encoding: Encoding) -> Self:
         count = len(encoding.number_features)
-        parts = Scales.read(learnt, count), Weights.read(learnt, encoding)
-        return cls(encoding, learnt.params["metric"], *parts, Decorrelation.read(learnt, count))
+        parts = Scales.read(fitted, count), Weights.read(fitted, encoding)
+        return cls(encoding, fitted.params["metric"], *parts, Decorrelation.read(fitted, count))
 
     def arrays(self) -> dict[str, Floats]:
         parts = self.scales, self.weights, self.decorrelation

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Codes
 from models.core.contract import Training
-from models.core.encoding import Encoding, Rows
-from models.core.learnt import Learnt
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.sparse import Sparse, empty_sparse
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
-from models.core.sparse import Sparse, empty_sparse
 from models.knn.packing import packed, unpacked
 
 
@@ -54,27 +54,27 @@ def _packed_rows(training: Training) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def training_rows(learnt: Learnt, encoding: Encoding, class_count: int) -> tuple[Rows, Codes]:
+def training_rows(fitted: FittedState, encoding: Encoding, class_count: int) -> tuple[Rows, Codes]:
     """The rows and their labels, checked if they come from a file."""
-    if isinstance(learnt.arrays, FreshArrays):
-        return learnt.arrays.training.rows, learnt.arrays.training.labels
-    labels = learnt.array("labels", _code_type(class_count), (None,), 0, class_count - 1)
+    if isinstance(fitted.arrays, FreshArrays):
+        return fitted.arrays.training.rows, fitted.arrays.training.labels
+    labels = fitted.array("labels", _code_type(class_count), (None,), 0, class_count - 1)
     row_count, level_counts = len(labels), encoding.level_counts
-    numbers = unpacked(learnt, "numbers", row_count, len(encoding.number_features))
+    numbers = unpacked(fitted, "numbers", row_count, len(encoding.number_features))
     code_type = _code_type(level_counts.max(initial=0))
-    categories = learnt.array("categories", code_type, (row_count, len(level_counts)))
+    categories = fitted.array("categories", code_type, (row_count, len(level_counts)))
     if np.any(categories > level_counts):
         raise damaged_model("its rows hold categories that it does not list")
     words = (
-        _words(learnt, encoding, row_count) if encoding.vocabularies else empty_sparse(row_count)
+        _words(fitted, encoding, row_count) if encoding.vocabularies else empty_sparse(row_count)
     )
     return Rows(numbers, categories.astype(np.int32) - 1, words), labels.astype(np.int32)
 
 
-def _words(learnt: Learnt, encoding: Encoding, row_count: int) -> Sparse:
-    value_count = len(learnt.array("words_columns", np.int32, (None,)))
-    counts = unpacked(learnt, "word_counts", value_count, 1).ravel()
+def _words(fitted: FittedState, encoding: Encoding, row_count: int) -> Sparse:
+    value_count = len(fitted.array("words_columns", np.int32, (None,)))
+    counts = unpacked(fitted, "word_counts", value_count, 1).ravel()
     if np.any(counts < 1):
         raise damaged_model("its rows hold a word less than once")
-    whole = replace(learnt, arrays={**learnt.arrays, "words_values": counts})
+    whole = replace(fitted, arrays={**fitted.arrays, "words_values": counts})
     return whole.sparse("words", row_count, encoding.word_starts[-1])

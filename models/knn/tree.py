@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices, Singles
-from models.core.encoding import Rows
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.sparse import Sparse
-from models.core.threads import over_chunks
+from models.core.arrays import Codes, Floats, Floats32, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Rows
+from models.core.data.sparse import Sparse
 from models.knn.coordinates import Axes, locate, places_of
 from models.knn.distance import Ruler
 from models.knn.lanes import LANES, box_distances, lanes_within, largest, lowest_bit, smallest
@@ -29,7 +29,7 @@ _QUERIES_TOGETHER = 256
 class Nodes(NamedTuple):
     """Node i's children are numbered from i × LANES on the level below; level 0 holds rows."""
 
-    corners: Singles
+    corners: Floats32
     """(blocks, axes, LANES)"""
     levels: Indices
     """For each level: its first block of low corners, of high corners, and its children in all."""
@@ -39,13 +39,19 @@ class Nodes(NamedTuple):
 
 class Tree:
     def __init__(
-        self, ruler: Ruler, axes: Axes, places: Singles, rows: Codes, words: Sparse, word_count: int
+        self,
+        ruler: Ruler,
+        axes: Axes,
+        places: Floats32,
+        rows: Codes,
+        words: Sparse,
+        word_count: int,
     ) -> None:
         order, levels = kd_order(places, axes.caps, LANES), _levels(len(rows))
         corners = np.empty((levels[-1, _HIGHS] + 1, len(axes.caps), LANES), np.float32)
         for level, children in enumerate(levels[:, _CHILDREN].tolist()):
             fill = partial(_fill_nodes, places, order, corners, levels, level)
-            over_chunks(fill, -(-children // LANES), _CHUNK_NODES)
+            map_chunks(fill, -(-children // LANES), _CHUNK_NODES)
         rows = rows.take(order)
         self._ruler, self._axes = ruler, axes
         self._nodes = Nodes(corners, levels, rows, postings_of(words, rows, word_count))
@@ -77,9 +83,9 @@ def _levels(row_count: int) -> Indices:
 
 @borrowing_kernel
 def _fill_nodes(
-    places: Singles,
+    places: Floats32,
     order: Codes,
-    corners: Singles,
+    corners: Floats32,
     levels: Indices,
     level: int,
     start: int,
@@ -100,7 +106,7 @@ def _fill_nodes(
 
 
 @inlined_kernel
-def _add_texts(text_weight: float, shared: Floats, gaps: Singles) -> None:
+def _add_texts(text_weight: float, shared: Floats, gaps: Floats32) -> None:
     for lane in range(len(gaps)):
         gaps[lane] += max(text_weight - shared[lane], 0.0)
 
@@ -111,8 +117,8 @@ def _walk(
     axes: Axes,
     nodes: Nodes,
     queries: Rows,
-    place: Singles,
-    gaps: Singles,
+    place: Floats32,
+    gaps: Floats32,
     shared: Floats,
     lists: Shortlists,
 ) -> int:

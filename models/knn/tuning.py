@@ -10,10 +10,10 @@ import numpy as np
 
 from models.core.arrays import Codes, Indices
 from models.core.content_order import content_order, evenly_spaced
-from models.core.contract import Json, Predictions, Run, Training
-from models.core.encoding import Rows
-from models.core.moments import moments
-from models.core.scores import merit, resolve_metric
+from models.core.contract import FitContext, Json, Predictions, Training
+from models.core.data.encoding import Rows
+from models.core.data.moments import moments
+from models.core.metrics import ACCURACY, Metric, resolve_metric
 from models.core.views import Curve
 from models.knn.decorrelation import Decorrelation
 from models.knn.params import Distance, KnnParams, Scaling, Voting, Weighting
@@ -73,7 +73,12 @@ class _Trial:
     """Leaves out one probe row at a time."""
 
     def __init__(
-        self, training: Training, params: KnnParams, metric: Distance, rules: list[Rule], run: Run
+        self,
+        training: Training,
+        params: KnnParams,
+        metric: Distance,
+        rules: list[Rule],
+        run: FitContext,
     ) -> None:
         whole = moments(training.rows.numbers)
         order = content_order(training, whole.mean[0], whole.deviation[0], run.seed)
@@ -118,11 +123,11 @@ class _Trial:
         return evenly_spaced(self._order, int(np.clip(affordable, _MIN_PROBES, _MAX_PROBES)))
 
     def _score(self, truth: Codes, found: Predictions) -> Score:
-        value = merit(self.metric, truth, *found)
+        value = self.metric.signed(self.metric.score(truth, *found))
         if not self._by_default:
             return Score(0, value, value)
         heeded = _heeded_classes(truth, found)
-        if self.metric != "accuracy":
+        if self.metric is not ACCURACY:
             return Score(heeded, value, value)
         right = found.scores[np.arange(len(truth)), truth].sum()
         brier = 1 + (np.vdot(found.scores, found.scores) - 2 * right) / len(truth)
@@ -164,7 +169,7 @@ def _weightings(training: Training, params: KnnParams) -> list[Weighting]:
     return ["relevance", "none"]
 
 
-def choose(training: Training, params: KnnParams, run: Run) -> Choice:
+def choose(training: Training, params: KnnParams, run: FitContext) -> Choice:
     """Among equally good candidates the earliest wins."""
     metric, scales = _metric(training, params), _scales(training, params)
     rules, weightings = _rules(params, training.rows.size), _weightings(training, params)
@@ -188,13 +193,12 @@ def choose(training: Training, params: KnnParams, run: Run) -> Choice:
     return Choice(params.model_copy(update=chosen), spaces.get(scale, weighting), curves)
 
 
-def _curve(scores: dict[Rule, Score], chosen: Rule, metric: str) -> Curve:
+def _curve(scores: dict[Rule, Score], chosen: Rule, metric: Metric) -> Curve:
     rules = [rule for rule in scores if rule.voting == chosen.voting]
-    sign = -1 if metric == "log_loss" else 1
     return Curve(
         parameter="k",
-        metric=metric,
+        metric=metric.name,
         values=[rule.k for rule in rules],
-        scores=[sign * scores[rule].merit for rule in rules],
+        scores=[metric.signed(scores[rule].merit) for rule in rules],
         chosen=chosen.k,
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.contract import Predictions
-from models.core.kernel import borrowing_kernel, inlined_kernel
 from models.knn.lanes import prefetch
 from models.knn.params import Distance, Voting
 from models.knn.shortlists import QUERIES_AHEAD, Shortlists, fetch_ahead

@@ -6,8 +6,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from models.core.arrays import Floats
-from models.core.encoding import Rows
-from models.core.moments import moments
+from models.core.data.encoding import Rows
+from models.core.data.moments import moments
 from models.knn.space import Space
 
 

@@ -21,10 +21,9 @@ def _examples() -> Iterator[tuple[Training, BayesParams]]:
 ALGORITHM = Algorithm(
     name="naive-bayes",
     title="Naive Bayes",
-    task="classification",
     params=BayesParams,
     learn=learn,
-    model=BayesModel,
+    models=[BayesModel],
     explanation=BayesExplanation,
     structure=BayesStructure,
     examples=_examples,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats, Indices
-from models.core.kernel import borrowing_kernel, inlined_kernel
-from models.core.threads import over_chunks, thread_count
+from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks, thread_count
 from models.naive_bayes.cells import CELLS, count_cells, divide
 from models.naive_bayes.levels import Levels, starts_of
 
@@ -74,7 +74,7 @@ def _best_cut(before: Indices, start: int, end: int, n_log_n: Floats) -> int:
 
 
 @borrowing_kernel
-def _cut_columns(sizes: Indices, before: Indices, n_log_n: Floats, ends_bin: Flags) -> None:
+def _cut_columns(sizes: Indices, before: Indices, n_log_n: Floats, ends_bin: Mask) -> None:
     """Makes running totals of each column's counts, and marks the cells at which a bin ends."""
     for column, cells in enumerate(sizes):
         running, ends = before[column], ends_bin[column]
@@ -113,6 +113,6 @@ def learn_bins(
     # small. No column's bins depend on its block.
     each_thread = max(-(-numbers.shape[1] // thread_count()), _BLOCK_VALUES // len(numbers))
     width = max(1, min(each_thread, _BLOCK_VALUES // (CELLS * class_count)))
-    blocks = over_chunks(cut, numbers.shape[1], width)
+    blocks = map_chunks(cut, numbers.shape[1], width)
     tops, sizes, counts = map(np.concatenate, zip(*blocks, strict=True))
     return Bins(tops, Levels(starts_of(sizes), counts))

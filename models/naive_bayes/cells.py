@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _CELL_BITS = 8
 CELLS = 1 << _CELL_BITS

@@ -7,8 +7,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from models.core.arrays import Codes, Floats
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
 from models.naive_bayes.scoring import Tables
 
 

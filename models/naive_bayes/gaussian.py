@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats
-from models.core.moments import Moments
-from models.core.threads import over_chunks
+from models.core.compute.threads import map_chunks
+from models.core.data.moments import Moments
 
 _FLOOR = 1e-9
 """The narrowest bell, as a share of its column's standard deviation."""
@@ -60,7 +60,7 @@ class Gaussians:
                 self.present[block], by_class, whole, numbers[:, block], labels, evidence[block]
             )
 
-        over_chunks(fill, len(evidence), _BLOCK_VALUES // len(labels) + 1)
+        map_chunks(fill, len(evidence), _BLOCK_VALUES // len(labels) + 1)
 
 
 def _held_out(

@@ -4,9 +4,9 @@ from itertools import compress
 
 import numpy as np
 
-from models.core.contract import Run, Training
-from models.core.labels import label_text
-from models.core.learnt import Learnt
+from models.core.contract import FitContext, Training
+from models.core.data.labels import label_text
+from models.core.fitted_state import FittedState
 from models.core.problems import Notice
 from models.naive_bayes.bins import Bins
 from models.naive_bayes.gaussian import Bells
@@ -18,7 +18,7 @@ from models.naive_bayes.tallies import Tallies
 from models.naive_bayes.weights import log_probabilities
 
 
-def learn(training: Training, params: BayesParams, run: Run) -> Learnt:
+def learn(training: Training, params: BayesParams, run: FitContext) -> FittedState:
     tallies = Tallies(training)
     settings, log_priors, weights, lifts, curves = choose(tallies, params, run)
     run.progress(0.8)
@@ -46,7 +46,9 @@ def learn(training: Training, params: BayesParams, run: Run) -> Learnt:
     )
     chosen = settings._asdict() | {"feature_weights": "none" if weights is None else "fitted"}
     run.progress(1.0)
-    return Learnt(params.model_dump() | chosen, state.arrays(), curves=curves, warnings=warnings)
+    return FittedState(
+        params.model_dump() | chosen, state.arrays(), curves=curves, warnings=warnings
+    )
 
 
 def _lifted(classes: list[str]) -> Notice:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import kernel
+from models.core.compute.kernel import kernel
 
 
 class Levels(NamedTuple):

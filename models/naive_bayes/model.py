@@ -6,11 +6,11 @@ from typing import cast
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.contract import Json, Model, Predictions
-from models.core.encoding import Encoding, Rows
-from models.core.labels import Label
-from models.core.learnt import Learnt
-from models.core.threads import over_chunks
+from models.core.compute.threads import map_chunks
+from models.core.contract import Classifier, Json, Predictions
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.labels import Label
+from models.core.fitted_state import FittedState
 from models.naive_bayes.explanation import explain_rows
 from models.naive_bayes.importance import information
 from models.naive_bayes.scoring import Tables, score_rows
@@ -22,10 +22,10 @@ _NO_DETAIL = np.empty((0, 0, 0))
 _WORDS_PER_TEXT = 500
 
 
-class BayesModel(Model):
-    def __init__(self, encoding: Encoding, classes: Sequence[Label], learnt: Learnt) -> None:
-        super().__init__(encoding, classes, learnt)
-        self._state = State.checked(encoding, len(classes), learnt)
+class BayesModel(Classifier):
+    def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
+        super().__init__(encoding, classes, fitted)
+        self._state = State.checked(encoding, len(classes), fitted)
         self._tables = Tables.of(self._state)
 
     @property
@@ -75,5 +75,5 @@ class BayesModel(Model):
             arguments = (chunk.numbers, chunk.categories, *chunk.words, *self._tables)
             score_rows(*arguments, labels[part], scores[part], by_feature[part])
 
-        over_chunks(score, size, _CHUNK_ROWS)
+        map_chunks(score, size, _CHUNK_ROWS)
         return Predictions(labels, scores)

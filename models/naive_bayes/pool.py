@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import reordering_kernel
-from models.core.threads import over_chunks
+from models.core.compute.kernel import reordering_kernel
+from models.core.compute.threads import map_chunks
 from models.naive_bayes.gaussian import Bells
 
 POOL_ROWS = 1 << 15
@@ -39,7 +39,7 @@ def draw_pool(numbers: Floats, labels: Codes, class_rows: Indices, whole: Bells)
     def draw(start: int, end: int) -> None:
         _draw(numbers[start:end], means, factors, share, places[start:end])
 
-    over_chunks(draw, len(numbers), _CHUNK_ROWS)
+    map_chunks(draw, len(numbers), _CHUNK_ROWS)
     rows = np.flatnonzero(~np.isnan(places))
     drawn, expected = np.bincount(labels[rows], minlength=len(class_rows)), share * class_rows
     in_proportion = np.all(abs(drawn - expected) <= _MOST_STANDARD_ERRORS * np.sqrt(expected + 1))

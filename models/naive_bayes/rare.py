@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats
+from models.core.arrays import Codes, Floats, Mask
 from models.naive_bayes.weights import log_probabilities
 
 _RARE_RATIO = 8
@@ -37,7 +37,7 @@ def rare_class_lifts(scores: Floats, labels: Codes) -> Floats:
     return lifts
 
 
-def _gain_over_guessing(probabilities: Floats, members: Flags) -> float:
+def _gain_over_guessing(probabilities: Floats, members: Mask) -> float:
     """In log likelihood, with each row's bounded so that one far-off row cannot decide."""
     given = np.where(members, probabilities, 1 - probabilities)
     guessed = np.where(members, members.mean(), 1 - members.mean())

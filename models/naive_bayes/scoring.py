@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.kernel import borrowing_kernel, reordering_kernel
+from models.core.compute.kernel import borrowing_kernel, reordering_kernel
 from models.naive_bayes.bins import bin_of
 from models.naive_bayes.levels import starts_of
 from models.naive_bayes.state import State

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.contract import Run
-from models.core.scores import Metric, merit, resolve_metric
+from models.core.contract import FitContext
+from models.core.metrics import ClassMetric, resolve_metric
 from models.core.views import Curve
 from models.naive_bayes.held_out import HeldOut
 from models.naive_bayes.params import BayesParams, NumericModel, Settings, TextModel
@@ -43,7 +43,7 @@ class _Options(NamedTuple):
     texts: Sequence[TextModel]
 
 
-def choose(tallies: Tallies, params: BayesParams, run: Run) -> Choice:
+def choose(tallies: Tallies, params: BayesParams, run: FitContext) -> Choice:
     training = tallies.training
     encoding = training.encoding
     # With two classes, the complement model is the multinomial one.
@@ -95,7 +95,7 @@ class _Search:
     log_priors: Floats
     class_weights: Floats | None
     """None if features are not to be weighted."""
-    metric: Metric
+    metric: ClassMetric
     lifting: bool
 
     def best(self, options: _Options) -> Choice:
@@ -128,19 +128,23 @@ class _Search:
         # Judged as it would answer: where few bins tie many rows, a lift takes them all at once.
         lifts = rare_class_lifts(scores, labels) if self.lifting else np.zeros(len(scores))
         predicted = (scores + lifts[:, None]).argmax(0).astype(np.int32)
-        found = merit(self.metric, labels, predicted, np.exp(logs).T)
+        found = self.metric.signed(self.metric.score(labels, predicted, np.exp(logs).T))
         log_loss = round(-float(logs[labels, np.arange(len(labels))].mean()), 9)
         return _Trial(found, log_loss, settings, weights, lifts)
 
     def _curves(self, trials: list[_Trial], best: _Trial) -> list[Curve]:
         if len(trials) == 1:
             return []
-        points = sorted((trial.settings.alpha, abs(trial.merit)) for trial in trials)
+        points = sorted((trial.settings.alpha, self.metric.signed(trial.merit)) for trial in trials)
         values, scores = map(list, zip(*points, strict=True))
         chosen = best.settings.alpha
         return [
             Curve(
-                parameter="alpha", metric=self.metric, values=values, scores=scores, chosen=chosen
+                parameter="alpha",
+                metric=self.metric.name,
+                values=values,
+                scores=scores,
+                chosen=chosen,
             )
         ]
 

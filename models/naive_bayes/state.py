@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Floats, Indices
-from models.core.encoding import Encoding
-from models.core.learnt import Learnt
+from models.core.data.encoding import Encoding
+from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.naive_bayes.bins import Bins
 from models.naive_bayes.gaussian import Bells
@@ -46,18 +46,18 @@ class State(NamedTuple):
         }
 
     @staticmethod
-    def checked(encoding: Encoding, class_count: int, learnt: Learnt) -> "State":
-        chosen: list[Any] = [learnt.params.get(name, "auto") for name in Settings._fields]
+    def checked(encoding: Encoding, class_count: int, fitted: FittedState) -> "State":
+        chosen: list[Any] = [fitted.params.get(name, "auto") for name in Settings._fields]
         if "auto" in chosen:
             raise damaged_model("its parameters are not all settled")
         settings = Settings(*chosen)
 
         def counts(name: str, lines: int) -> Indices:
-            return learnt.array(name, np.int64, (lines, class_count), 0, _MOST)
+            return fitted.array(name, np.int64, (lines, class_count), 0, _MOST)
 
         binned = len(encoding.number_features) * (settings.numeric == "binned")
         bell_shape = (len(encoding.number_features) - binned, class_count)
-        bin_starts = starts_of(learnt.array("bins_per_column", np.int64, (binned,), 1, 2**31))
+        bin_starts = starts_of(fitted.array("bins_per_column", np.int64, (binned,), 1, 2**31))
         level_starts, word_starts = starts_of(encoding.level_counts), np.array(encoding.word_starts)
         words = Words(
             word_starts,
@@ -70,15 +70,15 @@ class State(NamedTuple):
             raise damaged_model("a word stands in more texts than there are")
         return State(
             settings,
-            learnt.array("class_rows", np.int64, (class_count,), 1, _MOST),
-            learnt.array("log_priors", np.float64, (class_count,), -_MOST, 0),
-            learnt.array("weights", np.float64, (len(encoding.features),), 0, _MOST),
+            fitted.array("class_rows", np.int64, (class_count,), 1, _MOST),
+            fitted.array("log_priors", np.float64, (class_count,), -_MOST, 0),
+            fitted.array("weights", np.float64, (len(encoding.features),), 0, _MOST),
             Bells(
-                learnt.array("means", np.float64, bell_shape),
-                learnt.array("deviations", np.float64, bell_shape, float(np.finfo(float).tiny)),
+                fitted.array("means", np.float64, bell_shape),
+                fitted.array("deviations", np.float64, bell_shape, float(np.finfo(float).tiny)),
             ),
             Bins(
-                learnt.array("bin_tops", np.float64, (bin_starts[-1],)),
+                fitted.array("bin_tops", np.float64, (bin_starts[-1],)),
                 Levels(bin_starts, counts("bin_counts", bin_starts[-1])),
             ),
             Levels(level_starts, counts("category_counts", level_starts[-1])),

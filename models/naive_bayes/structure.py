@@ -8,8 +8,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from models.core.arrays import Floats, Indices
-from models.core.encoding import Encoding
-from models.core.labels import Label, label_text
+from models.core.data.encoding import Encoding
+from models.core.data.labels import Label, label_text
 from models.naive_bayes.state import State
 
 _MOST_CATEGORIES = 100

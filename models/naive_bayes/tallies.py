@@ -6,7 +6,7 @@ import numpy as np
 
 from models.core.arrays import Indices
 from models.core.contract import Training
-from models.core.moments import moments
+from models.core.data.moments import moments
 from models.naive_bayes.bins import Bins, learn_bins
 from models.naive_bayes.gaussian import Gaussians
 from models.naive_bayes.levels import Levels, count_levels

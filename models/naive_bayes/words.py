@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Flags, Floats, Indices
-from models.core.kernel import kernel
-from models.core.sparse import Sparse
+from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.compute.kernel import kernel
+from models.core.data.sparse import Sparse
 from models.naive_bayes.params import TextModel
 
 
@@ -88,7 +88,7 @@ def _keep_shared(
 
 
 @kernel
-def _sum_logs(words: Sparse, own: Flags, counts: Indices, logs: Floats, sums: Floats) -> None:
+def _sum_logs(words: Sparse, own: Mask, counts: Indices, logs: Floats, sums: Floats) -> None:
     """Sums `logs[count]` over each row's words, less the row's share of its `own` counts."""
     for row in range(sums.shape[1]):
         for label in range(len(sums)):

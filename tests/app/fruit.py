@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.api.examples import QUESTION, ROWS
+from app.api.openapi.examples import QUESTION, ROWS
 
 __all__ = ["QUESTION", "ROWS", "noise_csv", "problem", "train_fruit"]
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from app.api.examples import ROWS
+from app.api.openapi.examples import ROWS
 from tests.harness.service import ROOT, TELLWHY, Server, free_port
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 from dbos import DBOSClient
 
+from app.jobs.queue import APPLICATION
 from app.registry.database import Database
-from app.training.queue import APPLICATION
 from tests.harness.service import Program, Server, eventually, is_running
 
 PATIENCE_SECONDS = 300

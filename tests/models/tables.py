@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.core.contract import Training
-from models.core.table import Coded, Feature, Table
+from models.core.data.table import Categorical, Feature, Table
 
 
 def table_of(columns, types=None):
@@ -24,14 +24,14 @@ def table_of(columns, types=None):
     return Table(
         features,
         np.array(numeric, np.float64).reshape(len(numeric), row_count).T.copy(),
-        [Coded.of(columns[name]) for name, kind in features if kind == "category"],
+        [Categorical.of(columns[name]) for name, kind in features if kind == "category"],
         [list(columns[name]) for name, kind in features if kind == "text"],
     )
 
 
 def training_of(columns, labels=None, types=None):
     labels = labels.tolist() if isinstance(labels, np.ndarray) else labels
-    return Training.of(table_of(columns, types), None if labels is None else Coded.of(labels))
+    return Training.of(table_of(columns, types), None if labels is None else Categorical.of(labels))
 
 
 def rows_for(model, columns):

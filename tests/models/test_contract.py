@@ -10,7 +10,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from models import ALGORITHMS, algorithm_named
-from models.core.contract import Run, Training
+from models.core.contract import FitContext, Training
 from models.core.model_file import ModelFile, load_model, save_model
 from models.core.problems import Problem
 from models.core.samples import sample_table, sample_training
@@ -65,7 +65,7 @@ def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("TELLWHY_THREADS", threads)
-        model = algorithm.fit(training, algorithm.params(), Run(seed=7))
+        model = algorithm.fit(training, algorithm.params(), FitContext(seed=7))
         results.append(model.predict(training.rows))
     assert_same(*results)
 
@@ -101,9 +101,9 @@ def test_scores_are_probabilities_or_distances(algorithm, training, model):
 
 
 def test_every_auto_is_resolved(algorithm, training, model):
-    assert model.learnt.params.keys() == algorithm.params.model_fields.keys()
-    assert "auto" not in model.learnt.params.values()
-    repeated = algorithm.fit(training, algorithm.params(**model.learnt.params))
+    assert model.fitted.params.keys() == algorithm.params.model_fields.keys()
+    assert "auto" not in model.fitted.params.values()
+    repeated = algorithm.fit(training, algorithm.params(**model.fitted.params))
     assert_same(repeated.predict(training.rows), model.predict(training.rows))
 
 
@@ -156,11 +156,11 @@ def test_unknown_parameters_are_refused(algorithm):
 
 
 def test_inconsistent_arrays_are_refused_before_any_kernel(algorithm, training, model):
-    for name, array in model.learnt.arrays.items():
+    for name, array in model.fitted.arrays.items():
         damaged = [array.astype(np.complex128), array[..., None]]
         if array.size and array.dtype.kind == "i" and array.itemsize >= 4:
             damaged.append(np.full_like(array, -(2**30)))
         for wrong in damaged:
-            learnt = replace(model.learnt, arrays={**model.learnt.arrays, name: wrong})
+            fitted = replace(model.fitted, arrays={**model.fitted.arrays, name: wrong})
             with pytest.raises(Problem, match="not a usable model file"):
-                algorithm.model(training.encoding, training.classes, learnt)
+                type(model)(training.encoding, training.classes, fitted)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.core.moments import moments
+from models.core.data.moments import moments
 
 
 @pytest.mark.parametrize("seed", range(5))

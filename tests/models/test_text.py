@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from models.core import text
-from models.core.text import Vocabulary
+from models.core.data import vocabulary as text
+from models.core.data.vocabulary import Vocabulary
 
 
 def bags(vocabulary, counts):

@@ -12,7 +12,7 @@ from numba.core.dispatcher import Dispatcher
 from models import ALGORITHMS, algorithm_named
 from models.core.samples import sample_table
 from models.core.contract import Training
-from models.core.table import Table
+from models.core.data.table import Table
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Plan, candidates
 from models.warm_up import warm_up

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Response
 from pydantic import BeforeValidator, Field, create_model
 
-from app.api import examples, predicting
-from app.api.bodies import JsonRoute
-from app.api.call import CurrentCall, needs
+from app.api import predicting
+from app.api.http.bodies import JsonRoute
+from app.api.http.context import CurrentContext, needs
+from app.api.openapi import examples
 from app.api.parameters import ref_part
 from app.api.routes.predictions import add_predict_route
 from app.api.schemas import JobRead, class_prefix, prediction_schema, predictions_schema
@@ -70,9 +71,9 @@ def algorithm_router(name: str) -> APIRouter:
         return await submission.train(asked, candidates(name, asked.params, asked.grid))
 
     async def predict(
-        call: CurrentCall, ref: Annotated[str, ref_part(f"{example['model']}@latest")]
+        context: CurrentContext, ref: Annotated[str, ref_part(f"{example['model']}@latest")]
     ) -> Response:
-        return await predicting.predict(call, ref, name)
+        return await predicting.predict(context, ref, name)
 
     reply = predictions_schema(f"{prefix}Predictions", prediction_schema(name))
     path = f"/v1/{name}/models/{{ref}}/predict"

@@ -9,21 +9,21 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import defer
 from starlette.concurrency import run_in_threadpool
 
-from app.api import examples
-from app.api.bodies import limit_body
-from app.api.call import CurrentCall, CurrentService, Service, needs
+from app.api.http.bodies import limit_body
+from app.api.http.context import CurrentContext, CurrentService, Service, needs
+from app.api.http.replies import PICTURE_RESPONSES, BytesResponse, attachment, picture_response
+from app.api.http.uploads import FILE_CONTENT, arriving_file
+from app.api.openapi import examples
 from app.api.parameters import Id, Limit, Offset, Page
-from app.api.replies import PICTURE_RESPONSES, Ready, attachment, picture_response
 from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
-from app.api.uploads import FILE_CONTENT, arriving_file
-from app.datasets import tasks
+from app.datasets import in_child
 from app.datasets.options import ReadOptions
 from app.registry.database import page
 from app.registry.datasets import add_dataset
 from app.registry.lookup import by_id, newest_first
 from app.registry.records import DatasetRecord
+from app.reports.in_child import scatter_plot
 from app.reports.kinds import PictureFormat
-from app.reports.tasks import scatter_plot
 
 router = APIRouter(tags=["Datasets"], dependencies=needs("train"))
 
@@ -46,18 +46,22 @@ def _record(service: Service, dataset_id: str) -> DatasetRecord:
     openapi_extra={"requestBody": {"required": True, "content": _CSV | FILE_CONTENT}},
 )
 async def upload_dataset(
-    call: CurrentCall, options: Annotated[ReadOptions, Query()]
+    context: CurrentContext, options: Annotated[ReadOptions, Query()]
 ) -> DatasetRead:
     """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
-    service, in_child = call.service, call.service.offload.in_child
-    limit_body(call, "max_upload_bytes")
-    async with service.storing() as blob, arriving_file(call) as (path, receiving):
+    service = context.service
+    limit_body(context, "max_upload_bytes")
+    async with service.storing() as blob, arriving_file(context) as (path, receiving):
         given = path, options, service.settings.limits, blob
         early = None
         if not receiving.done():
-            early = await in_child("store", partial(tasks.store_arriving, *given))
+            early = await service.offload.in_child(
+                "store", partial(in_child.store_arriving, *given)
+            )
         name = await receiving
-        description = early or await in_child("store", partial(tasks.store_file, *given))
+        description = early or await service.offload.in_child(
+            "store", partial(in_child.store_file, *given)
+        )
 
         def add() -> DatasetRead:
             with service.database.exclusive() as session:
@@ -85,8 +89,8 @@ def get_dataset(service: CurrentService, id: Id) -> DatasetRead:
 async def get_rows(
     service: CurrentService, id: Id, offset: Offset = 0, limit: Limit = 100
 ) -> Response:
-    read = partial(tasks.rows_as_json, service.database, id, offset, limit)
-    return Ready(await service.offload.browse(read))
+    read = partial(in_child.rows_as_json, service.database, id, offset, limit)
+    return BytesResponse(await service.offload.browse(read))
 
 
 @router.get(
@@ -97,7 +101,7 @@ async def get_rows(
 async def download_dataset(service: CurrentService, id: Id) -> Response:
     """The rows as CSV."""
     record = await run_in_threadpool(_record, service, id)
-    part = partial(tasks.part_as_csv, service.database, record.id)
+    part = partial(in_child.part_as_csv, service.database, record.id)
     first = await service.offload.browse(partial(part, 0))
 
     async def parts() -> AsyncIterator[bytes]:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter
 
-from app.api.call import CurrentService, needs
-from app.api.examples import CLUSTER_MODEL
+from app.api.http.context import CurrentService, needs
+from app.api.openapi.examples import CLUSTER_MODEL
 from app.api.parameters import MAX_INTEGER, Alias, Id, Name, name_part, path_part
 from app.registry import aliases, datasets, jobs, versions
 

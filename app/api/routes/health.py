@@ -8,11 +8,11 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel, Field
 
-from app import metrics
-from app.api.call import CurrentService, needs
+from app.api.http.context import CurrentService, needs
 from app.errors import Unavailable, database_unavailable
 from app.registry.jobs import count_by_status
 from app.registry.records import JobStatus
+from app.runtime import metrics
 
 router = APIRouter(tags=["Health"])
 
@@ -36,15 +36,15 @@ async def check_readiness(service: CurrentService) -> Readiness:
     """503 until the kernels are loaded, or when there is neither a database nor a loaded model."""
     if not service.is_warm:
         raise Unavailable("starting", "The service is loading its kernels.")
-    if service.directory.is_cut_off and not service.directory.has_models:
+    if service.alias_cache.is_cut_off and not service.alias_cache.has_models:
         raise database_unavailable()
-    return Readiness(live=True, ready=True, database=not service.directory.is_cut_off)
+    return Readiness(live=True, ready=True, database=not service.alias_cache.is_cut_off)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=needs("predict"))
 def get_metrics(service: CurrentService) -> Response:
     jobs: dict[Any, int] = {}
-    if not service.directory.is_cut_off:
+    if not service.alias_cache.is_cut_off:
         with suppress(Unavailable), service.database.transaction() as session:
             jobs = count_by_status(session, *get_args(JobStatus))
     return Response(metrics.exposition(jobs), media_type=CONTENT_TYPE_PLAIN_0_0_4)

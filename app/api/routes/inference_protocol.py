@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 
 from app import VERSION
-from app.api import examples
-from app.api.bodies import limit_body
-from app.api.call import CurrentCall, needs
-from app.api.gate import DirectRoute
+from app.api.http.bodies import limit_body
+from app.api.http.context import CurrentContext, needs
+from app.api.http.middleware import DirectRoute
 from app.api.inference import inference_reply, read_inference
-from app.api.openapi import schema_reference
+from app.api.openapi import examples
+from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Name, Ref, path_part
 from app.api.predicting import in_thread, is_quick, parsed_body
 from app.api.routes import health
@@ -49,51 +49,51 @@ async def server_metadata() -> Json:
 
 
 @_get("/v2/models/{ref}")
-async def model_metadata(call: CurrentCall, ref: Ref) -> Json:
-    served = await call.model(ref)
+async def model_metadata(context: CurrentContext, ref: Ref) -> Json:
+    served = await context.model(ref)
     return {
         "name": served.stored.name,
-        "versions": call.service.directory.versions_of(served.stored.name),
+        "versions": context.service.alias_cache.versions_of(served.stored.name),
         "platform": f"tellwhy_{served.saved.algorithm.name}",
         **describe_tensors(served),
     }
 
 
 @_get("/v2/models/{ref}/ready")
-async def model_ready(call: CurrentCall, ref: Ref) -> Json:
-    return {"name": (await call.model(ref)).stored.name, "ready": True}
+async def model_ready(context: CurrentContext, ref: Ref) -> Json:
+    return {"name": (await context.model(ref)).stored.name, "ready": True}
 
 
-async def infer(call: CurrentCall, ref: Ref) -> Response:
+async def infer(context: CurrentContext, ref: Ref) -> Response:
     """One `[rows, features]` tensor, or one tensor for each feature; as JSON or binary."""
-    served = await call.model(ref)
-    size = limit_body(call, "max_predict_bytes")
-    encoding = call.headers.get(b"content-encoding", b"identity").lower()
+    served = await context.model(ref)
+    size = limit_body(context, "max_predict_bytes")
+    encoding = context.headers.get(b"content-encoding", b"identity").lower()
     read = partial(
         read_inference,
         served.reader,
         encoding,
-        call.headers.get(b"inference-header-content-length"),
-        call.service.settings.max_predict_bytes,
+        context.headers.get(b"inference-header-content-length"),
+        context.service.settings.max_predict_bytes,
     )
-    asked, table = await parsed_body(call, size, read, is_packed=encoding != b"identity")
-    call.predicted_rows = len(table)
+    asked, table = await parsed_body(context, size, read, is_packed=encoding != b"identity")
+    context.predicted_rows = len(table)
     reply = partial(inference_reply, served, asked, table)
-    return reply() if is_quick(served, table) else await in_thread(call, reply)
+    return reply() if is_quick(served, table) else await in_thread(context, reply)
 
 
 @_get("/v2/models/{name}/versions/{version}")
-async def version_metadata(call: CurrentCall, name: Name, version: Version) -> Json:
-    return await model_metadata(call, f"{name}@{version}")
+async def version_metadata(context: CurrentContext, name: Name, version: Version) -> Json:
+    return await model_metadata(context, f"{name}@{version}")
 
 
 @_get("/v2/models/{name}/versions/{version}/ready")
-async def version_ready(call: CurrentCall, name: Name, version: Version) -> Json:
-    return await model_ready(call, f"{name}@{version}")
+async def version_ready(context: CurrentContext, name: Name, version: Version) -> Json:
+    return await model_ready(context, f"{name}@{version}")
 
 
-async def infer_with_version(call: CurrentCall, name: Name, version: Version) -> Response:
-    return await infer(call, f"{name}@{version}")
+async def infer_with_version(context: CurrentContext, name: Name, version: Version) -> Response:
+    return await infer(context, f"{name}@{version}")
 
 
 def _add_infer_route(path: str, endpoint: Any) -> None:

@@ -8,13 +8,13 @@ import orjson
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from app.api.call import CurrentCall, needs
-from app.api.examples import MODEL
+from app.api.http.context import CurrentContext, needs
+from app.api.http.replies import INERT_HEADERS, PICTURE_RESPONSES, BytesResponse, picture_response
+from app.api.openapi.examples import MODEL
 from app.api.parameters import Ref, path_part, ref_part
-from app.api.replies import INERT_HEADERS, PICTURE_RESPONSES, Ready, picture_response
 from app.errors import NotFound
+from app.reports.in_child import model_picture, model_report
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
-from app.reports.tasks import model_picture, model_report
 from models import ALGORITHMS, algorithm_named
 
 TreeRef = Annotated[str, ref_part(f"{MODEL}@2")]
@@ -26,23 +26,25 @@ router = APIRouter(tags=["Insights"], dependencies=needs("train"))
     "/v1/models/{ref}/structure",
     response_model=reduce(or_, (algorithm_named(name).structure for name in ALGORITHMS)),
 )
-async def get_structure(call: CurrentCall, ref: Ref) -> Response:
-    model = (await call.model(ref)).model
-    return Ready(await call.service.offload.in_thread(lambda: orjson.dumps(model.structure())))
+async def get_structure(context: CurrentContext, ref: Ref) -> Response:
+    model = (await context.model(ref)).model
+    return BytesResponse(
+        await context.service.offload.in_thread(lambda: orjson.dumps(model.structure()))
+    )
 
 
 @router.get("/v1/models/{ref}/structure/{format}", response_class=PlainTextResponse)
 async def get_structure_as_text(
-    call: CurrentCall,
+    context: CurrentContext,
     ref: TreeRef,
     format: Annotated[str, path_part("For a tree, `rules` or `dot`.", "rules")],
 ) -> Response:
-    served = await call.model(ref)
+    served = await context.model(ref)
     exports = served.saved.algorithm.exports
     if format not in exports:
         offered = f"It has {' and '.join(exports)}." if exports else "Use /structure."
         raise NotFound("no_such_format", f"This model has no such text form. {offered}")
-    text = await call.service.offload.in_thread(partial(exports[format], served.model))
+    text = await context.service.offload.in_thread(partial(exports[format], served.model))
     return PlainTextResponse(text, headers=INERT_HEADERS)
 
 
@@ -50,7 +52,7 @@ async def get_structure_as_text(
     "/v1/models/{ref}/pictures/{picture}", response_class=Response, responses=PICTURE_RESPONSES
 )
 async def draw_picture(
-    call: CurrentCall,
+    context: CurrentContext,
     ref: TreeRef,
     picture: Annotated[Picture, path_part("Which picture.", "tree")],
     format: PictureFormat = "svg",
@@ -58,13 +60,15 @@ async def draw_picture(
         int, Query(ge=1, le=MAX_TREE_DEPTH, description="How much of a tree to draw.")
     ] = DEFAULT_TREE_DEPTH,
 ) -> Response:
-    stored = await call.service.directory.locate(ref)
-    draw = partial(model_picture, call.service.database, stored, picture, format, depth)
-    return picture_response(await call.service.offload.browse(draw), format)
+    stored = await context.service.alias_cache.locate(ref)
+    draw = partial(model_picture, context.service.database, stored, picture, format, depth)
+    return picture_response(await context.service.offload.browse(draw), format)
 
 
 @router.get("/v1/models/{ref}/report", response_class=HTMLResponse)
-async def get_report(call: CurrentCall, ref: Ref) -> Response:
+async def get_report(context: CurrentContext, ref: Ref) -> Response:
     """One self-contained page that a non-specialist can read."""
-    render = partial(model_report, call.service.database, await call.service.directory.locate(ref))
-    return HTMLResponse(await call.service.offload.browse(render), headers=INERT_HEADERS)
+    render = partial(
+        model_report, context.service.database, await context.service.alias_cache.locate(ref)
+    )
+    return HTMLResponse(await context.service.offload.browse(render), headers=INERT_HEADERS)

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Request
 from sqlalchemy.orm import defer
 
-from app.api.bodies import JsonRoute
-from app.api.call import CurrentService, needs
+from app.api.http.bodies import JsonRoute
+from app.api.http.context import CurrentService, needs
 from app.api.parameters import Id, Limit, Offset, Page, Ref
 from app.api.schemas import JobRead, JobSummary
 from app.api.submitting import JOB_RESPONSES, CurrentSubmission, Wait, awaited, job_read

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from app.api.bodies import JsonRoute
-from app.api.call import CurrentService, needs
+from app.api.http.bodies import JsonRoute
+from app.api.http.context import CurrentService, needs
 from app.api.parameters import Id, Limit, Offset, Page
 from app.api.schemas import KeyCreate, KeyCreated, KeyRead
 from app.registry import keys

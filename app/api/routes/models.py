@@ -5,10 +5,10 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from sqlalchemy.orm import Session
 
-from app.api.access import DOCS_FILES
-from app.api.call import CurrentCall, CurrentService, needs
-from app.api.model_spec import model_spec
-from app.api.openapi import SWAGGER_OPTIONS
+from app.api.http.access import DOCS_FILES
+from app.api.http.context import CurrentContext, CurrentService, needs
+from app.api.openapi.model_spec import model_spec
+from app.api.openapi.service_spec import SWAGGER_OPTIONS
 from app.api.parameters import Limit, Name, Offset, Page, Ref
 from app.api.schemas import ModelRead, ModelSummary, VersionSummary
 from app.registry.aliases import aliases_of
@@ -48,11 +48,11 @@ def list_models(
 
 
 @router.get("/v1/models/{ref}")
-def get_model(call: CurrentCall, ref: Ref) -> ModelRead:
+def get_model(context: CurrentContext, ref: Ref) -> ModelRead:
     """A predict key gets no evaluation, leaderboard or warnings, since they may quote rows."""
-    with call.service.database.transaction() as session:
+    with context.service.database.transaction() as session:
         model = model_read(session, resolve(session, ref))
-    if not call.sees_training_rows:
+    if not context.sees_training_rows:
         model.evaluation, model.leaderboard, model.warnings = None, None, []
     return model
 
@@ -69,16 +69,16 @@ def list_versions(
 
 
 @router.get("/v1/models/{ref}/openapi.json")
-async def get_model_spec(call: CurrentCall, ref: Ref) -> Json:
+async def get_model_spec(context: CurrentContext, ref: Ref) -> Json:
     """This model's own OpenAPI spec, to generate a typed client from."""
-    served = await call.model(ref)
-    return await call.service.offload.in_thread(lambda: model_spec(served, ref))
+    served = await context.model(ref)
+    return await context.service.offload.in_thread(lambda: model_spec(served, ref))
 
 
 @router.get("/v1/models/{ref}/docs", response_class=HTMLResponse)
-async def get_model_docs(call: CurrentCall, ref: Ref) -> Response:
+async def get_model_docs(context: CurrentContext, ref: Ref) -> Response:
     """This model's own docs page."""
-    await call.model(ref)
+    await context.model(ref)
     return get_swagger_ui_html(
         openapi_url="openapi.json",
         title=ref,

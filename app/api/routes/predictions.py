@@ -6,13 +6,14 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from app.api import examples, predicting
-from app.api.call import CurrentCall, needs
-from app.api.gate import DirectRoute
-from app.api.openapi import schema_reference
+from app.api import predicting
+from app.api.http.context import CurrentContext, needs
+from app.api.http.middleware import DirectRoute
+from app.api.http.uploads import FILE_CONTENT
+from app.api.openapi import examples
+from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Ref
 from app.api.schemas import prediction_schema, predictions_schema
-from app.api.uploads import FILE_CONTENT
 from models import ALGORITHMS
 
 
@@ -42,8 +43,8 @@ def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, re
     )
 
 
-async def predict(call: CurrentCall, ref: Ref) -> Response:
-    return await predicting.predict(call, ref)
+async def predict(context: CurrentContext, ref: Ref) -> Response:
+    return await predicting.predict(context, ref)
 
 
 router = APIRouter(tags=["Predictions"])

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from app.api.bodies import JsonRoute, limit_body
-from app.api.call import CurrentCall, CurrentService, needs
+from app.api.http.bodies import JsonRoute, limit_body
+from app.api.http.context import CurrentContext, CurrentService, needs
+from app.api.http.replies import attachment
+from app.api.http.uploads import FILE_CONTENT, FILE_SCHEMA, uploaded_file
 from app.api.parameters import Alias, Limit, Name, Offset, Page, Ref
-from app.api.replies import attachment
 from app.api.routes.models import model_read
 from app.api.schemas import AliasUpdate, ModelRead, MoveRead
-from app.api.uploads import FILE_CONTENT, FILE_SCHEMA, uploaded_file
 from app.registry import aliases
 from app.registry.blob_files import file_chunks
 from app.registry.blobs import Blob
@@ -73,11 +73,11 @@ def download_model(service: CurrentService, ref: Ref) -> Response:
     status_code=201,
     openapi_extra={"requestBody": {"required": True, "content": FILE_CONTENT}},
 )
-async def import_model(call: CurrentCall, name: Name) -> ModelRead:
+async def import_model(context: CurrentContext, name: Name) -> ModelRead:
     """Takes a file from the route above. Only a model's first version becomes `live` by itself."""
-    service = call.service
-    limit_body(call, "max_model_bytes")
-    async with service.storing() as blob, uploaded_file(call) as upload:
+    service = context.service
+    limit_body(context, "max_model_bytes")
+    async with service.storing() as blob, uploaded_file(context) as upload:
         store = partial(check_and_store, upload.path, blob)
         card, size = await service.offload.in_child("store", store)
 

@@ -10,8 +10,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 from app.datasets.intake import Block, Heading, Intake, Line, in_blocks, unreadable
 from app.datasets.readers.decoding import encoding_of
 from app.datasets.readers.documents import bitmap_lines, pixel_headings, text_heading
+from models.core.messages import listed, shown
 from models.core.problems import Problem
-from models.core.wording import listed, shown
 
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".arff", ".data")
 _CLUTTER = re.compile(r"(?i)(^|/)(\.[^/.]|__MACOSX/|thumbs\.db$|desktop\.ini$|readme(\.\w+)?$)")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from app.datasets.intake import Block, Heading, Intake, Line, Row, in_blocks
+from models.core.data.table import FeatureType
 from models.core.problems import Problem
-from models.core.table import FeatureType
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = re.compile(rf"\s*({_QUOTED}|[^,\t]*)\s*(?:[,\t]|$)")

@@ -7,8 +7,8 @@ from pathlib import Path
 import chardet
 
 from app.datasets.intake import Intake
+from models.core.messages import shown
 from models.core.problems import Problem
-from models.core.wording import shown
 
 UTF8 = ("utf-8", "utf-8-sig")
 _UNICODE = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", "utf-32"]

@@ -18,7 +18,7 @@ from app.datasets.intake import Block, Heading, Intake
 from app.datasets.parts import Part
 from app.datasets.readers.decoding import undecodable
 from app.datasets.readers.header import is_word
-from models.core.labels import label_text
+from models.core.data.labels import label_text
 from models.core.problems import Problem
 
 _DECODER = json.JSONDecoder()

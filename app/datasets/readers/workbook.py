@@ -13,9 +13,9 @@ from app.datasets.intake import HEAD_ROWS, Block, Intake, Line, in_blocks, unrea
 from app.datasets.readers.body import Body
 from app.datasets.readers.layout import find_layout
 from app.datasets.sheet_span import span_in_cells
-from models.core.labels import label_text
+from models.core.data.labels import label_text
+from models.core.messages import hint, listed, shown
 from models.core.problems import Problem
-from models.core.wording import hint, listed, shown
 
 _NOT_TEXT = (bool, float)
 

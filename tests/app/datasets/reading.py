@@ -9,7 +9,7 @@ import pytest
 
 from app.datasets.ingest import ingest, ingest_rows
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.stored import StoredTable
+from app.datasets.storage.table import StoredTable
 from models.core.problems import Problem
 
 

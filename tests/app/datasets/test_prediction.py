@@ -3,8 +3,8 @@ import pytest
 from app.datasets.matching import match_columns
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.prediction import read_for_model
+from models.core.data.table import Feature
 from models.core.problems import Problem, TooLarge
-from models.core.table import Feature
 from tests.app.datasets.reading import Dataset, decoded, read, with_file, zipped
 
 FEATURES = [Feature("age", "number"), Feature("zip", "category")]

@@ -10,9 +10,9 @@ import pytest
 from app.datasets.csv_output import csv_bytes
 from app.datasets.description import Description
 from app.datasets.parts import Part
-from app.datasets.scoring import describe_scored, with_columns
+from app.datasets.storage.scored import describe_scored, with_columns
+from models.core.data.table import Categorical, Feature
 from models.core.problems import Problem
-from models.core.table import Coded, Feature
 from tests.app.datasets.reading import Dataset, column, decoded, read, read_rows
 
 LONG = "n,half,word\n" + "".join(f"{n},{n / 2},w{n % 3}\n" for n in range(1000))
@@ -75,7 +75,10 @@ def test_a_description_survives_json():
 def test_scoring_keeps_the_input_and_adds_columns(labels, small_parts):
     dataset, parts = read(LONG), {}
     for index, rows in enumerate(dataset.description.part_rows):
-        new = {"word": Coded(np.arange(rows, dtype=np.int32) % 2, labels), "p": np.full(rows, 0.1)}
+        new = {
+            "word": Categorical(np.arange(rows, dtype=np.int32) % 2, labels),
+            "p": np.full(rows, 0.1),
+        }
         parts[index] = with_columns(dataset.parts[index], new)
     scored = Dataset(describe_scored(dataset.description, parts.values()), parts)
     assert scored.names == ["n", "half", "word", "word_2", "p"]

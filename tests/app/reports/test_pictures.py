@@ -9,10 +9,10 @@ from app.reports.canvas import rendered, short
 from app.reports.charts import draw_choices, draw_confusion
 from app.reports.pictures import draw_model, draw_scatter, drawings_of
 from app.reports.tree import draw_tree
-from app.serving.card import About
+from app.serving.card import ModelMetadata
 from models import ALGORITHMS
+from models.core.data.table import Categorical
 from models.core.problems import Problem
-from models.core.table import Coded
 from models.core.views import DrawnNode
 from tests.app.reports.fitted import CHINESE, CLASSES, DOLLARS, SCRIPT, awkward_model, texts_of
 from tests.models.tables import table_of
@@ -21,7 +21,7 @@ from tests.models.tables import table_of
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_every_picture_is_drawn_in_both_formats(name):
     saved = awkward_model(name)
-    pictures = drawings_of(saved.model, About(**saved.about))
+    pictures = drawings_of(saved.model, ModelMetadata(**saved.about))
     assert "importance" in pictures
     for picture in pictures:
         assert texts_of(draw_model(saved, picture, "svg"))
@@ -82,7 +82,7 @@ def test_a_large_scatter_is_sampled_and_keeps_its_rare_class():
     codes = np.zeros(300_000, np.int32)
     codes[:2] = 1, -1
     table = table_of(np.random.default_rng(0).normal(size=(len(codes), 2)))
-    svg = draw_scatter(table, Coded(codes, [CHINESE, "_rare"]), SCRIPT, "svg")
+    svg = draw_scatter(table, Categorical(codes, [CHINESE, "_rare"]), SCRIPT, "svg")
     assert {CHINESE, "_rare", "(missing)", SCRIPT} <= set(texts_of(svg))
     assert any(text.endswith(" of 300,000 rows") for text in texts_of(svg))
     assert len(svg) < 500_000
@@ -106,7 +106,7 @@ def test_a_large_scatter_is_sampled_and_keeps_its_rare_class():
 @pytest.mark.parametrize("coloured", [True, False])
 def test_any_cells_can_be_scattered(cells, kind, coloured):
     table = table_of({DOLLARS: cells, CHINESE: cells}, {DOLLARS: kind, CHINESE: kind})
-    colour = Coded.of(CLASSES[: len(cells)]) if coloured else None
+    colour = Categorical.of(CLASSES[: len(cells)]) if coloured else None
     shown = " ".join(texts_of(draw_scatter(table, colour, "class", "svg")))
     assert DOLLARS in shown
     assert CHINESE in shown

@@ -5,14 +5,14 @@ from functools import partial
 import psutil
 import pytest
 
-from app.children import ChildDied, Children
 from app.errors import NotFound
 from app.registry.refs import select_version
+from app.runtime.processes import ChildDied, ProcessPool
 
 
 @pytest.fixture
 def run():
-    children = Children(1, "error", prepare=os.getpid)
+    children = ProcessPool(1, "error", prepare=os.getpid)
     yield lambda work, watch=lambda _: None: children.run(work, watch)
     children.close()
 

@@ -170,7 +170,7 @@ def test_threads_and_rounds_leave_no_trace(monkeypatch):
     monkeypatch.setattr(growth, "_MIN_ENTRIES_PER_THREAD", 10)
     monkeypatch.setattr(growth, "_MIN_ENTRIES_PER_ROUND", 10)
     np.testing.assert_equal(
-        fit(columns, labels, MIXED_TYPES, **params).learnt.arrays, alone.learnt.arrays
+        fit(columns, labels, MIXED_TYPES, **params).fitted.arrays, alone.fitted.arrays
     )
 
 

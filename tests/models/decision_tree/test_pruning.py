@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from models.core.contract import Run
+from models.core.contract import FitContext
 from models.decision_tree import ALGORITHM
 from tests.models.decision_tree.trees import (
     MIXED_TYPES,
@@ -49,10 +49,10 @@ def test_the_search_cuts_away_label_noise(pruning, metric):
     random = np.random.default_rng(0)
     cells = random.normal(size=(2000, 5))
     training = training_of(cells, (cells[:, 2] > 0) ^ (random.random(2000) < 0.2))
-    model = ALGORITHM.fit(training, ALGORITHM.params(pruning=pruning), Run(metric=metric))
+    model = ALGORITHM.fit(training, ALGORITHM.params(pruning=pruning), FitContext(metric=metric))
     assert np.mean(labels_for(model, cells) == (cells[:, 2] > 0)) > 0.97
-    (curve,) = model.learnt.curves
-    assert model.learnt.params[curve["parameter"]] == curve["chosen"]
+    (curve,) = model.fitted.curves
+    assert model.fitted.params[curve["parameter"]] == curve["chosen"]
     best = (min if metric == "log_loss" else max)(curve["scores"])
     assert curve["scores"][curve["values"].index(curve["chosen"])] == pytest.approx(best)
 
@@ -60,9 +60,9 @@ def test_the_search_cuts_away_label_noise(pruning, metric):
 def test_the_reported_parameters_give_the_same_tree_with_no_search():
     table = (*mixed_table(1, 400, 3), MIXED_TYPES)
     first = fit(*table)
-    again = fit(*table, **first.learnt.params)
+    again = fit(*table, **first.fitted.params)
     assert again.structure() == first.structure()
-    assert not again.learnt.curves
+    assert not again.fitted.curves
 
 
 @pytest.mark.parametrize("common_classes", [1, 2])
@@ -115,4 +115,4 @@ def test_a_rare_class_that_leads_nowhere_takes_a_leaf_that_is_rich_in_it(positiv
     labels = [int(row < n) for size, n in zip(sizes, positives, strict=True) for row in range(size)]
     model = fit({"group": groups}, labels)
     assert labels_for(model, {"group": ["a", "b", "c"]}) == [answer, 0, 0]
-    assert [w["code"] for w in model.learnt.warnings] == ["rare_class_lifted"] * answer
+    assert [w["code"] for w in model.fitted.warnings] == ["rare_class_lifted"] * answer

@@ -136,12 +136,12 @@ def test_a_changed_array_is_refused_or_still_safe_to_use():
     for splits in ("binary", "multiway"):
         model = fit(columns, labels, types, splits=splits, pruning="none")
         rows = rows_for(model, columns)
-        for name, array in [*model.learnt.arrays.items()] * 25:
+        for name, array in [*model.fitted.arrays.items()] * 25:
             changed = array.copy()
             changed[random.integers(len(array))] = random.choice([-1, 0, 1, 2, 7, 2**31 - 1])
-            learnt = replace(model.learnt, arrays={**model.learnt.arrays, name: changed})
+            fitted = replace(model.fitted, arrays={**model.fitted.arrays, name: changed})
             try:
-                damaged = ALGORITHM.model(model.encoding, model.classes, learnt)
+                damaged = ALGORITHM.model(model.encoding, model.classes, fitted)
             except Problem:
                 refused += 1
                 continue
@@ -154,6 +154,6 @@ def test_a_changed_array_is_refused_or_still_safe_to_use():
 
 def test_a_date_outside_the_calendar_is_refused():
     model = fit({"day": [0, 9]}, list("ab"), {"day": "date"})
-    arrays = {**model.learnt.arrays, "thresholds": np.array([1e15, 0, 0])}
+    arrays = {**model.fitted.arrays, "thresholds": np.array([1e15, 0, 0])}
     with pytest.raises(Problem, match="outside the calendar"):
-        ALGORITHM.model(model.encoding, model.classes, replace(model.learnt, arrays=arrays))
+        ALGORITHM.model(model.encoding, model.classes, replace(model.fitted, arrays=arrays))

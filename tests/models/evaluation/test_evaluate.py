@@ -1,7 +1,7 @@
 import pytest
 
+from models.core.data.table import Categorical
 from models.core.problems import Problem
-from models.core.table import Coded
 from models.evaluation import tally
 from models.evaluation.evaluate import evaluate, is_better
 from models.evaluation.experiment import Experiment
@@ -13,7 +13,7 @@ from tests.models.tables import table_of, training_of
 def evaluated(labels, classes=("no", "yes")):
     """The model answers its first class for the first row, and its second for the others."""
     model = outcome_of(NEAREST, {"x": [0, 1]}, classes).model
-    return evaluate(model, table_of({"x": range(len(labels))}), Coded.of(labels), 0)
+    return evaluate(model, table_of({"x": range(len(labels))}), Categorical.of(labels), 0)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_labels_match_classes_as_categories_do(labels, classes):
 def test_labels_that_match_no_class_are_refused_before_any_training():
     with pytest.raises(Problem, match=r"'no\.', 'yes\.'.*'no', 'yes'"):
         evaluated(["no.", "yes."])
-    test = table_of({"x": [0]}), Coded.of(["c"])
+    test = table_of({"x": [0]}), Categorical.of(["c"])
     with pytest.raises(Problem, match="No label"):
         Experiment(Plan(candidates=NEAREST), training_of({"x": [0, 1]}, "ab"), test)
 
@@ -52,14 +52,14 @@ def test_an_empty_table_is_refused():
 
 def test_unseen_categories_are_reported():
     model = outcome_of(NEAREST, {"colour": ["red", "blue"]}, "ab").model
-    _, warnings = evaluate(model, table_of({"colour": ["red", "green"]}), Coded.of("ab"), 0)
+    _, warnings = evaluate(model, table_of({"colour": ["red", "green"]}), Categorical.of("ab"), 0)
     assert "'green'" in next(w["message"] for w in warnings if w["code"] == "unseen_category")
 
 
 def test_a_sorted_table_scored_in_blocks_gets_the_same_figures(monkeypatch):
     model = outcome_of(defaults("naive-bayes"), *blobs(200, 1)).model
     points, labels = blobs(2000, 1, seed=1)
-    test = table_of(points[labels.argsort()]), Coded.of(sorted(labels.tolist()))
+    test = table_of(points[labels.argsort()]), Categorical.of(sorted(labels.tolist()))
     whole, _ = evaluate(model, *test, 0)
     monkeypatch.setattr(tally, "_MAX_PROBABILITIES", 1500)
     blocks, _ = evaluate(model, *test, 0)

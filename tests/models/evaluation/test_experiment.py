@@ -9,10 +9,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from models.core.contract import Algorithm
+from models.core.data.table import Categorical
 from models.core.folds import stratified_folds
 from models.core.problems import Problem
 from models.core.samples import sample_training
-from models.core.table import Coded
 from models.evaluation.experiment import Experiment
 from models.evaluation.result import Evaluation, LeaderboardEntry
 from models.evaluation.spec import Plan, candidates
@@ -106,9 +106,9 @@ def test_the_score_of_a_search_is_not_the_winners_lucky_one():
 
 def test_the_test_dataset_has_no_say_in_the_choice():
     points, labels = blobs(200, gap=1)
-    test = table_of(points), Coded.of(labels.tolist())
+    test = table_of(points), Categorical.of(labels.tolist())
     outcome = outcome_of(knn_grid(1, 25), points, labels, test=test, evaluation={"dataset": "d"})
-    assert outcome.model.learnt.params["k"] == 25
+    assert outcome.model.fitted.params["k"] == 25
     assert (outcome.evaluation["method"], outcome.evaluation["dataset"]) == ("dataset", "d")
     assert outcome.evaluation["accuracy"] < 1
 
@@ -120,7 +120,7 @@ def test_a_search_keeps_the_best_by_its_metric(metric, method):
         knn_grid(1, 25), *blobs(300, 1), metric=metric, evaluation={"method": method}
     )
     best, worst = outcome.leaderboard
-    assert best["params"]["k"] == outcome.model.learnt.params["k"] == 25
+    assert best["params"]["k"] == outcome.model.fitted.params["k"] == 25
     assert best["metric"] == metric
     assert (best["score"] < worst["score"]) == (metric == "log_loss")
 
@@ -156,7 +156,7 @@ def test_a_candidate_that_cannot_fit_does_not_sink_a_search():
 
 def test_with_no_candidate_scored_the_first_that_fits_is_kept():
     outcome = outcome_of(knn_grid(500, 19), *blobs(20))
-    assert outcome.model.learnt.params["k"] == outcome.leaderboard[0]["params"]["k"] == 19
+    assert outcome.model.fitted.params["k"] == outcome.leaderboard[0]["params"]["k"] == 19
 
 
 @pytest.mark.parametrize(("rows", "k"), [(4, 3), (20, 19)])

@@ -6,7 +6,7 @@ import pytest
 from pydantic import TypeAdapter
 from sklearn import metrics as peer
 
-from models.core.scores import merit
+from models.core.metrics import CLASS_METRICS
 from models.evaluation.evaluate import is_better
 from models.evaluation.metrics import classifier_evaluation, wilson_interval
 from models.evaluation.result import Evaluation
@@ -49,7 +49,7 @@ def test_every_figure_agrees(class_count, seed):
     }
     for name, value in expected.items():
         assert result[name] == pytest.approx(value)
-        assert abs(merit(name, truth, predicted, probabilities)) == pytest.approx(value)
+        assert CLASS_METRICS[name].score(truth, predicted, probabilities) == pytest.approx(value)
     assert result["error_rate"] == pytest.approx(peer.zero_one_loss(truth, predicted))
     assert result["confusion_matrix"]["counts"] == peer.confusion_matrix(truth, predicted).tolist()
     per_class = peer.precision_recall_fscore_support(truth, predicted)

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
+from models.core.data.table import Feature
 from models.core.problems import Problem
-from models.core.table import Feature
 from models.evaluation.spec import EvaluationSpec, Plan, candidates
 
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from benchmarks.tables import TABLES, our_training
-from models.core.table import Coded
+from models.core.data.table import Categorical
 from models.evaluation.copies import fingerprints
 from models.evaluation.experiment import Experiment
 from models.evaluation.giveaways import giveaway_features
@@ -84,7 +84,7 @@ def test_duplicates_that_inflate_the_score_are_warned_of(copies):
 
 def test_testing_on_the_training_rows_is_warned_of():
     points, labels = blobs(100)
-    test = table_of(points), Coded.of(labels.tolist())
+    test = table_of(points), Categorical.of(labels.tolist())
     assert "duplicate_rows" in codes(outcome_of(NEAREST, points, labels, test=test).warnings)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.core.contract import Run
+from models.core.contract import FitContext
 from models.kmeans import ALGORITHM
 from tests.models.tables import training_of
 
@@ -10,7 +10,7 @@ from tests.models.tables import training_of
 def fit(columns, types=None, seed=0, **params):
     """The model, and its training rows."""
     training = training_of(columns, types=types)
-    return ALGORITHM.fit(training, ALGORITHM.params(**params), Run(seed)), training.rows
+    return ALGORITHM.fit(training, ALGORITHM.params(**params), FitContext(seed)), training.rows
 
 
 def centres_of(model):

@@ -128,7 +128,7 @@ def test_running_out_of_iterations_is_reported():
     points, _ = blobs(500, 2, 1)
     model, _ = fit(points, init=points[:6].tolist(), max_iterations=2)
     assert model.structure()["iterations"] == 2
-    assert [warning["code"] for warning in model.learnt.warnings] == ["not_converged"]
+    assert [warning["code"] for warning in model.fitted.warnings] == ["not_converged"]
 
 
 def test_numbers_too_large_to_square_need_scaling():

@@ -24,7 +24,7 @@ def test_given_centres_are_in_the_datas_units_and_keep_their_order(scale, init):
         {"z": 101, "colour": "blue"},
         {"z": 1, "colour": "red"},
     ]
-    assert model.learnt.params == {"k": 2, "max_iterations": 500, "scale": scale, "init": init}
+    assert model.fitted.params == {"k": 2, "max_iterations": 500, "scale": scale, "init": init}
 
 
 def test_given_centres_are_not_improved_upon():
@@ -43,7 +43,7 @@ def test_dates_go_in_and_come_out_as_iso_8601():
 
 
 def test_an_unseen_category_in_a_centre_is_reported():
-    (warning,) = fit(COLUMNS, init=[[0, "red"], [99, "green"]])[0].learnt.warnings
+    (warning,) = fit(COLUMNS, init=[[0, "red"], [99, "green"]])[0].fitted.warnings
     assert warning["loc"] == ["params", "init", 1, "colour"]
 
 

@@ -79,9 +79,9 @@ def test_auto_finds_separate_groups(row_count, width, k):
     points, truth = blobs(row_count, width, k)
     model, rows = fit(points)
     assert same_partition(model.predict(rows).labels, truth)
-    (curve,) = model.learnt.curves
+    (curve,) = model.fitted.curves
     assert curve["values"][np.argmax(curve["scores"])] == curve["chosen"] == k
-    assert not model.learnt.warnings
+    assert not model.fitted.warnings
 
 
 def test_auto_parts_close_neighbours_that_the_silhouette_would_merge():
@@ -93,7 +93,7 @@ def test_auto_parts_close_neighbours_that_the_silhouette_would_merge():
 
 def test_auto_does_not_give_each_repeated_row_a_cluster():
     model, _ = fit(np.random.default_rng(0).integers(0, 6, (1000, 2)))
-    assert model.learnt.params["k"] <= 10
+    assert model.fitted.params["k"] <= 10
 
 
 def test_auto_finds_the_topics_of_texts():
@@ -128,8 +128,8 @@ def test_no_single_row_could_lower_the_inertia_by_moving(seed):
 
 def test_auto_keeps_k_small_and_warns_where_there_are_no_groups():
     model, _ = fit(blobs(600, 6, 1)[0])
-    assert model.learnt.params["k"] <= 10
-    assert [warning["code"] for warning in model.learnt.warnings] == ["weak_clusters"]
+    assert model.fitted.params["k"] <= 10
+    assert [warning["code"] for warning in model.fitted.warnings] == ["weak_clusters"]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_auto_copes_with_tiny_tables(values, k):
 
 
 def test_a_given_k_draws_no_curve():
-    assert not fit(blobs(50, 2, 2)[0], k=2)[0].learnt.curves
+    assert not fit(blobs(50, 2, 2)[0], k=2)[0].fitted.curves
 
 
 def test_many_categories_are_not_made_dense():

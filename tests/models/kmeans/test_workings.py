@@ -157,13 +157,13 @@ def test_rows_that_all_fall_in_one_cluster(pets):
 
 def test_a_model_whose_parts_disagree_is_refused(pets):
     model, _ = pets
-    learnt = model.learnt
+    fitted = model.fitted
     damaged = [
-        replace(learnt, params=learnt.params | {"k": 3}),
-        replace(learnt, facts={"map_axes": "xy"}),
+        replace(fitted, params=fitted.params | {"k": 3}),
+        replace(fitted, facts={"map_axes": "xy"}),
         *(
-            replace(learnt, arrays={**learnt.arrays, name: wrong})
-            for name, array in learnt.arrays.items()
+            replace(fitted, arrays={**fitted.arrays, name: wrong})
+            for name, array in fitted.arrays.items()
             for wrong in (array[1:], *([array + np.inf] if array.dtype.kind == "f" else []))
         ),
     ]

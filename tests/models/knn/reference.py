@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from models.core.contract import Run
-from models.core.sparse import row_of_each_value
+from models.core.contract import FitContext
+from models.core.data.sparse import row_of_each_value
 from models.knn import ALGORITHM
 from models.knn.params import KnnParams
 
@@ -11,7 +11,7 @@ PLAIN = {"weights": "uniform", "feature_weights": "none", "scale": "none"}
 
 
 def fit(training, run=None, **params):
-    return ALGORITHM.fit(training, KnnParams(**params), run or Run())
+    return ALGORITHM.fit(training, KnnParams(**params), run or FitContext())
 
 
 def fit_plain(training, **params):
@@ -20,7 +20,7 @@ def fit_plain(training, **params):
 
 def distances(model, training, queries, query):
     """From one query to every training row, for `feature_weights: none`. Euclidean is squared."""
-    metric, arrays = model.learnt.params["metric"], model.learnt.arrays
+    metric, arrays = model.fitted.params["metric"], model.fitted.arrays
     rows, point = (
         np.where(np.isnan(numbers), arrays["means"], numbers)
         for numbers in (training.rows.numbers, queries.numbers[query])
@@ -63,7 +63,7 @@ def _dense(rows, width):
 
 def answer(model, training, queries, query):
     """The label's position, and the probabilities."""
-    params, labels = model.learnt.params, training.labels
+    params, labels = model.fitted.params, training.labels
     found = distances(model, training, queries, query)
     k, kth = params["k"], np.sort(found)[params["k"] - 1]
     shares = (found < kth) + (found == kth) * (k - (found < kth).sum()) / (found == kth).sum()

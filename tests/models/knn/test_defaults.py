@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from models.core.contract import Run
+from models.core.contract import FitContext
 from models.core.samples import sample_training
 from models.knn import tuning
 from tests.models.knn.reference import PLAIN, fit, fit_plain
@@ -19,7 +19,9 @@ def held_out_accuracy(numbers, labels, **params):
 def test_the_curve_scores_each_row_from_the_others():
     random = np.random.default_rng(0)
     numbers, labels = random.integers(0, 6, (60, 2)), random.integers(0, 2, 60)
-    [curve] = fit(training_of(numbers, labels), Run(metric="log_loss"), **PLAIN).learnt.curves
+    [curve] = fit(
+        training_of(numbers, labels), FitContext(metric="log_loss"), **PLAIN
+    ).fitted.curves
     for k, score in list(zip(curve["values"], curve["scores"], strict=True))[4::3]:
         given = []
         for row in range(60):
@@ -32,14 +34,14 @@ def test_the_curve_scores_each_row_from_the_others():
 
 def test_given_parameters_start_no_search(monkeypatch):
     monkeypatch.delattr(tuning, "Search")
-    assert fit_plain(sample_training(), k=3).learnt.curves == []
+    assert fit_plain(sample_training(), k=3).fitted.curves == []
 
 
 def test_the_chosen_parameters_give_the_same_model(monkeypatch):
     monkeypatch.setattr(tuning, "_MAX_TRIAL_ROWS", 200)
     training = sample_training(300)
     chosen = fit(training)
-    repeated = fit(training, **chosen.learnt.params)
+    repeated = fit(training, **chosen.fitted.params)
     np.testing.assert_equal(chosen.predict(training.rows), repeated.predict(training.rows))
 
 
@@ -49,13 +51,13 @@ def test_row_order_changes_no_choice_made_on_a_sample(monkeypatch, params):
     monkeypatch.setattr(tuning, "_MAX_PROBES", 200)
     training, order = sample_training(500, numbers=1), np.random.default_rng(0).permutation(500)
     first, second = (fit(rows, **params) for rows in (training, training.fold(order, order)[0]))
-    assert first.learnt.curves == second.learnt.curves
+    assert first.fitted.curves == second.fitted.curves
     np.testing.assert_equal(first.predict(training.rows), second.predict(training.rows))
 
 
 def test_text_alone_is_measured_by_cosine():
-    assert fit(sample_training(numbers=0, categories=0)).learnt.params["metric"] == "cosine"
-    assert fit(sample_training()).learnt.params["metric"] == "euclidean"
+    assert fit(sample_training(numbers=0, categories=0)).fitted.params["metric"] == "cosine"
+    assert fit(sample_training()).fitted.params["metric"] == "euclidean"
 
 
 def test_noise_names_and_rare_codes_get_little_weight():

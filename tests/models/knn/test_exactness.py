@@ -177,7 +177,7 @@ def test_copies_are_all_found_in_a_table_that_is_linked_in_shares():
     random = np.random.default_rng(4)
     numbers, labels = random.integers(0, 200, (150_000, 2)), random.integers(0, 2, 150_000)
     training = training_of(numbers.astype(float), labels)
-    ruler = Space.read(fit_plain(training, k=1).learnt, training.encoding).ruler
+    ruler = Space.read(fit_plain(training, k=1).fitted, training.encoding).ruler
     copies = find_copies(ruler, training.rows, training.labels)
     _, firsts, kinds, counts = np.unique((numbers @ [400, 2]) + labels, True, True, True)
     np.testing.assert_array_equal(copies.firsts, firsts[kinds])

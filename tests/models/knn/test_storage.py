@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.core.learnt import Learnt
+from models.core.fitted_state import FittedState
 from models.core.problems import Problem
 from models.core.samples import sample_training
 from models.knn import ALGORITHM
@@ -33,18 +33,18 @@ COLUMNS = {
 def test_packing_is_exact_and_tight(names):
     numbers = np.column_stack([COLUMNS[name][0] for name in names]).astype(float)
     arrays = packed("x", numbers)
-    np.testing.assert_array_equal(unpacked(Learnt({}, arrays), "x", *numbers.shape), numbers)
+    np.testing.assert_array_equal(unpacked(FittedState({}, arrays), "x", *numbers.shape), numbers)
     assert arrays["x_sizes"].tolist() == [COLUMNS[name][1] for name in names]
 
 
 def refused(change_params=None, **change_arrays):
     training = sample_training()
-    learnt = fit(training, scale="log", feature_weights="decorrelated").learnt
-    changed = {name: change(learnt.arrays[name]) for name, change in change_arrays.items()}
-    params, arrays = learnt.params | (change_params or {}), {**learnt.arrays, **changed}
+    fitted = fit(training, scale="log", feature_weights="decorrelated").fitted
+    changed = {name: change(fitted.arrays[name]) for name, change in change_arrays.items()}
+    params, arrays = fitted.params | (change_params or {}), {**fitted.arrays, **changed}
     with pytest.raises(Problem) as refusal:
         ALGORITHM.model(
-            training.encoding, training.classes, replace(learnt, params=params, arrays=arrays)
+            training.encoding, training.classes, replace(fitted, params=params, arrays=arrays)
         )
     return refusal.value.code == "invalid_model_file"
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.core.contract import Run
+from models.core.contract import FitContext
 from models.naive_bayes import ALGORITHM
 from tests.models.tables import rows_for, training_of
 
@@ -11,7 +11,7 @@ TYPES = {"colour": "category", "code": "category", "title": "text", "body": "tex
 
 def fit(columns, labels, run=None, **params):
     training = training_of(columns, labels, TYPES)
-    return ALGORITHM.fit(training, ALGORITHM.params(**params), run or Run())
+    return ALGORITHM.fit(training, ALGORITHM.params(**params), run or FitContext())
 
 
 def probabilities(model, columns):

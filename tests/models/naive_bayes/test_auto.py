@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.tables import TEXTS, adult, our_table, our_training
-from models.core.contract import Run
+from models.core.contract import FitContext
 from models.naive_bayes import ALGORITHM, search
 from models.naive_bayes.held_out import HeldOut
 from models.naive_bayes.params import Settings
@@ -42,14 +42,14 @@ def test_row_order_changes_no_bit(row_count, params):
         fit(columns, labels, **params),
         fit(take(columns, order), labels[order], **params),
     )
-    assert first.learnt.params == second.learnt.params
+    assert first.fitted.params == second.fitted.params
     np.testing.assert_array_equal(probabilities(first, columns), probabilities(second, columns))
 
 
 def test_the_chosen_parameters_give_the_same_model_again():
     columns, labels = mixed(4, 300)
     first = fit(columns, labels)
-    again = fit(columns, labels, **first.learnt.params)
+    again = fit(columns, labels, **first.fitted.params)
     np.testing.assert_array_equal(probabilities(first, columns), probabilities(again, columns))
 
 
@@ -61,9 +61,9 @@ def test_given_parameters_run_no_search(monkeypatch):
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "log_loss", "roc_auc"])
 def test_the_curve_is_in_the_runs_metric(metric):
-    model = fit(*mixed(0), Run(metric=metric), numeric="binned")
-    (curve,) = model.learnt.curves
-    assert (curve["metric"], curve["chosen"]) == (metric, model.learnt.params["alpha"])
+    model = fit(*mixed(0), FitContext(metric=metric), numeric="binned")
+    (curve,) = model.fitted.curves
+    assert (curve["metric"], curve["chosen"]) == (metric, model.fitted.params["alpha"])
     assert curve["chosen"] in curve["values"]
 
 
@@ -118,10 +118,10 @@ def test_ten_rare_rows_with_a_weak_signal_are_neither_ignored_nor_seen_everywher
 def test_a_lift_is_reported_and_can_be_turned_off():
     labels = np.arange(3000) % 50 == 0
     columns = {"x": np.random.default_rng(0).normal(labels * 1.0)}
-    assert [notice["code"] for notice in fit(columns, labels).learnt.warnings] == [
+    assert [notice["code"] for notice in fit(columns, labels).fitted.warnings] == [
         "rare_class_lifted"
     ]
-    honest = fit(columns, labels, Run(metric="log_loss"))
+    honest = fit(columns, labels, FitContext(metric="log_loss"))
     assert probabilities(honest, {"x": [None]})[0, 1] == pytest.approx(0.02)
 
 

@@ -41,7 +41,7 @@ def test_row_order_and_threads_change_no_bit(params, monkeypatch):
     for threads, order in (("1", slice(None)), ("3", np.random.default_rng(1).permutation(ROWS))):
         monkeypatch.setenv("TELLWHY_THREADS", threads)
         training = our_training(numbers[order], labels[order])
-        arrays.append(ALGORITHM.fit(training, ALGORITHM.params(**params)).learnt.arrays)
+        arrays.append(ALGORITHM.fit(training, ALGORITHM.params(**params)).fitted.arrays)
     np.testing.assert_equal(*arrays)
 
 

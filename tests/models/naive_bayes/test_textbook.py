@@ -114,12 +114,12 @@ def test_extreme_training_values_get_answers(numeric):
 def test_inconsistent_counts_and_unsettled_parameters_are_refused():
     columns, labels = mixed(0)
     model = fit(columns, labels, text="bernoulli", numeric="binned")
-    learnt, arrays = model.learnt, model.learnt.arrays
+    fitted, arrays = model.fitted, model.fitted.arrays
     for damaged in (
-        replace(learnt, params=learnt.params | {"alpha": "auto"}),
-        replace(learnt, params=learnt.params | {"numeric": "gaussian"}),
-        replace(learnt, arrays=arrays | {"text_counts": arrays["text_counts"] * 0}),
-        replace(learnt, arrays=arrays | {"bins_per_column": arrays["bins_per_column"] + 1}),
+        replace(fitted, params=fitted.params | {"alpha": "auto"}),
+        replace(fitted, params=fitted.params | {"numeric": "gaussian"}),
+        replace(fitted, arrays=arrays | {"text_counts": arrays["text_counts"] * 0}),
+        replace(fitted, arrays=arrays | {"bins_per_column": arrays["bins_per_column"] + 1}),
     ):
         with pytest.raises(Problem, match="not a usable model file"):
             ALGORITHM.model(model.encoding, model.classes, damaged)

@@ -1,0 +1,114 @@
+"""Request bodies: their size limits, and JSON."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+from starlette.types import Message
+
+from app.api.http.context import RequestContext, context_of
+from app.errors import Malformed, WrongMediaType
+from models.core.problems import TooLarge
+
+_SILENCE_SECONDS = 60
+_JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
+
+
+def _too_large(context: RequestContext, setting: str) -> TooLarge:
+    return TooLarge(
+        "request_too_large",
+        f"The body is over {getattr(context.service.settings, setting):,} bytes, the limit set by "
+        f"TELLWHY_{setting.upper()}. Large tables go to POST /v1/datasets, and may be gzipped.",
+    )
+
+
+def limit_body(context: RequestContext, setting: str) -> int | None:
+    """Hold the body to the bytes that this setting allows. Returns its size, if that is stated."""
+    limit: int = getattr(context.service.settings, setting)
+    if stated := context.headers.get(b"content-length"):
+        if (size := int(stated)) > limit:
+            raise _too_large(context, setting)
+        return size
+    receive = context.receive
+
+    async def counting() -> Message:
+        nonlocal limit
+        message = await receive()
+        limit -= len(message.get("body", b""))
+        if limit < 0:
+            raise _too_large(context, setting)
+        return message
+
+    context.receive = counting
+    return None
+
+
+def limit_silence(context: RequestContext) -> None:
+    """A client that stalls must not keep its place among the heavy requests."""
+    receive = context.receive
+
+    async def in_time() -> Message:
+        try:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                return await receive()
+        except TimeoutError:
+            message = f"None of the body came for {_SILENCE_SECONDS} s; nothing was stored."
+            raise Malformed("incomplete_request", message) from None
+
+    context.receive = in_time
+
+
+async def read_body(context: RequestContext) -> bytes:
+    chunks = []
+    while True:
+        message = await context.receive()
+        if message["type"] != "http.request":
+            raise ClientDisconnect
+        chunks.append(message["body"])
+        if not message.get("more_body"):
+            return b"".join(chunks)
+
+
+def is_json(context: RequestContext) -> bool:
+    return context.headers.get(b"content-type", b"")[:17].lower() in _JSON_STARTS
+
+
+def not_json() -> WrongMediaType:
+    return WrongMediaType(
+        "unsupported_media_type", "Send JSON with the header `Content-Type: application/json`."
+    )
+
+
+def parse_json(body: bytes | memoryview) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise Malformed(
+            "invalid_json",
+            f"The body is not valid JSON: {error}. JSON has no NaN or infinity; a gap is null.",
+        ) from None
+
+
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        # Python's own parser lets NaN and half a surrogate pair through.
+        return parse_json(await self.body())
+
+
+class JsonRoute(APIRoute):
+    """A route whose JSON body is bounded and strictly parsed."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_json(request: Request) -> Response:
+            context = context_of(request)
+            if limit_body(context, "max_json_bytes") != 0 and not is_json(context):
+                raise not_json()
+            return await handle(_JsonRequest(request.scope, context.receive))
+
+        return handle_json if self.body_field else handle

@@ -1,0 +1,105 @@
+"""What a route knows of the service and of the request in hand."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope
+
+from app.api.http.access import Headers, allows
+from app.api.http.offload import Offload
+from app.errors import Forbidden
+from app.jobs.queue import JobQueue
+from app.registry.blobs import Blob
+from app.registry.database import Database
+from app.registry.housekeeping import Housekeeper
+from app.registry.records import KeyScope
+from app.serving.alias_cache import AliasCache
+from app.serving.served import ServedModel
+from app.settings import Settings
+
+SCOPE_KEY = "tellwhy"
+
+
+@dataclass
+class Service:
+    settings: Settings
+    database: Database
+    alias_cache: AliasCache
+    queue: JobQueue
+    offload: Offload
+    housekeeper: Housekeeper
+    scratch: Path
+    is_warm: bool = False
+
+    @asynccontextmanager
+    async def storing(self) -> AsyncIterator[Blob]:
+        """Admits a heavy request that writes a new blob, which is discarded unless it is kept."""
+        with self.offload.admission():
+            blob = await run_in_threadpool(Blob.begin, self.database, self.housekeeper.process_id)
+            try:
+                yield blob
+            finally:
+                await run_in_threadpool(self.housekeeper.abandon, blob)
+
+
+@dataclass(slots=True)
+class RequestContext:
+    service: Service
+    scope: Scope
+    headers: Headers
+    receive: Receive
+    key_scope: KeyScope | None = None
+    route: str = "unmatched"
+    served: ServedModel | None = None
+    predicted_rows: int = 0
+
+    async def model(self, ref: str) -> ServedModel:
+        """The loaded model, under whose name and version this request is then counted."""
+        self.served = await self.service.alias_cache.model(ref)
+        return self.served
+
+    @property
+    def request(self) -> Request:
+        return Request(self.scope, self.receive)
+
+    @property
+    def sees_training_rows(self) -> bool:
+        return allows(self.key_scope, "train")
+
+
+def context_of(request: Request) -> RequestContext:
+    context: RequestContext = request.scope[SCOPE_KEY]
+    return context
+
+
+async def _current_call(request: Request) -> RequestContext:
+    return context_of(request)
+
+
+async def _current_service(request: Request) -> Service:
+    return context_of(request).service
+
+
+CurrentContext = Annotated[RequestContext, Depends(_current_call)]
+CurrentService = Annotated[Service, Depends(_current_service)]
+
+BEARER = HTTPBearer(scheme_name="key", auto_error=False, description="Needed once any key exists.")
+
+
+def needs(scope: KeyScope) -> list[Any]:
+    """A router's dependencies: the key's scope, and its entry in the OpenAPI spec."""
+
+    async def check(context: CurrentContext) -> None:
+        if not allows(context.key_scope, scope):
+            raise Forbidden(
+                "insufficient_scope",
+                f"This needs a key with the scope {scope}; this one has {context.key_scope}.",
+            )
+
+    return [Depends(BEARER), Depends(check)]

@@ -1,0 +1,1 @@
+"""The OpenAPI specs of the service and of each model."""

@@ -1,0 +1,89 @@
+"""One model's own OpenAPI spec, with its real features, categories and classes."""
+
+from collections.abc import Sequence
+
+from app.api.http.problems import ProblemRead
+from app.api.openapi.service_spec import PROBLEM_RESPONSE, named_schemas, schema_reference
+from app.api.schemas import prediction_schema, predictions_schema
+from app.serving.served import ServedModel
+from models.core.contract import Json
+from models.core.data.labels import Label
+
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
+
+
+def model_spec(served: ServedModel, ref: str) -> Json:
+    name, algorithm = served.stored.name, served.saved.algorithm
+    prediction = prediction_schema(algorithm.name)
+    schemas = named_schemas(ProblemRead, predictions_schema("PredictReply", prediction))
+    if served.is_classifier:
+        classes = served.model.classes
+        shares = {key: {"type": "number"} for key in served.class_keys}
+        schemas["Probabilities"] = _object(shares, list(shares))
+        schemas[prediction.__name__]["properties"] |= {
+            "label": {"type": _types_of(classes), "enum": list(classes)},
+            "probabilities": schema_reference("Probabilities"),
+        }
+    schemas["Row"] = _row_schema(served)
+    rows = {
+        "type": "array",
+        "items": schema_reference("Row"),
+        "minItems": 1,
+        "maxItems": served.reader.max_rows,
+    }
+    explain = {"type": "boolean", "default": False}
+    schemas["PredictRequest"] = _object({"rows": rows, "explain": explain}, ["rows"])
+    example = {"rows": [served.saved.about["example"]], "explain": False}
+    request = {"schema": schema_reference("PredictRequest"), "example": example}
+    reply = {"application/json": {"schema": schema_reference("PredictReply")}}
+    operation = {
+        "operationId": "predict",
+        "tags": ["predictions"],
+        "summary": "Predict",
+        "security": [{"key": []}, {}],
+        "requestBody": {"required": True, "content": {"application/json": request}},
+        "responses": {
+            "200": {"description": "One prediction for each row.", "content": reply},
+            **dict.fromkeys(("401", "404", "413", "422", "429", "503"), PROBLEM_RESPONSE),
+        },
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": name, "version": str(served.stored.version), "summary": algorithm.title},
+        "paths": {f"/v1/models/{ref}/predict": {"post": operation}},
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _row_schema(served: ServedModel) -> Json:
+    encoding = served.model.encoding
+    by_type: dict[str, Json] = {
+        "number": {"type": ["number", "null"]},
+        "date": {"type": ["string", "null"], "description": "An ISO 8601 date, or date and time."},
+        "text": {"type": ["string", "null"], "description": "Free text."},
+    }
+    cells = {name: by_type.get(kind) for name, kind in encoding.features}
+    for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
+        # Not an enum: a client must be able to send a category that training did not see.
+        is_listed = served.saved.about["example"].get(feature.name) is not None
+        known = {"examples": list(levels)} if is_listed else {}
+        description = f"One of {len(levels):,} categories; another counts as missing."
+        types = [*_types_of(levels or [""]), "null"]
+        cells[feature.name] = {"type": types, "description": description, **known}
+    return _object(cells, list(cells))
+
+
+def _types_of(labels: Sequence[Label]) -> list[str]:
+    return sorted({_JSON_TYPES[type(label)] for label in labels})
+
+
+def _object(properties: Json, required: list[str]) -> Json:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }

@@ -1,0 +1,94 @@
+"""The FastAPI application and its docs page, which needs no internet."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, FastAPI
+from fastapi.openapi.utils import get_openapi
+from fastapi_offline import FastAPIOffline
+from pydantic import TypeAdapter
+from starlette.responses import RedirectResponse
+from starlette.routing import Route
+from starlette.types import Lifespan
+
+from app import VERSION
+from app.api.http.access import DOCS_FILES
+from app.api.http.problems import MEDIA_TYPE, ProblemRead
+from app.api.http.replies import BytesResponse
+from app.api.schemas import PredictRequest
+from app.serving.tensors import InferenceRequest
+from models.core.contract import Json
+
+SWAGGER_OPTIONS = {"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None}
+
+_DESCRIPTION = """
+Send a table or texts; get an evaluated, versioned endpoint that explains its answers.
+
+The examples work as they stand when tried from the top down. Once the service has a key,
+enter it under **Authorize**.
+"""
+_SCHEMAS = "#/components/schemas/"
+
+PROBLEM_RESPONSE = {
+    "description": "A problem, with its cause and remedy.",
+    "content": {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}ProblemRead"}}},
+}
+_PROTOCOL_ERROR = {"type": "object", "properties": {"error": {"type": "string"}}}
+_PROTOCOL_RESPONSE = {
+    "description": "An error.",
+    "content": {"application/json": {"schema": _PROTOCOL_ERROR}},
+}
+
+
+def schema_reference(name: str) -> Json:
+    return {"$ref": _SCHEMAS + name}
+
+
+def named_schemas(*kinds: Any) -> Json:
+    """The `components` entries for these types and all that they refer to."""
+    adapters = [(kind, "serialization", TypeAdapter(kind)) for kind in kinds]
+    found = TypeAdapter.json_schemas(adapters, ref_template=_SCHEMAS + "{model}")[1]  # type: ignore[arg-type]
+    return dict(found["$defs"])
+
+
+def documented_app(routers: Sequence[APIRouter], lifespan: Lifespan[FastAPI]) -> FastAPI:
+    app = FastAPIOffline(
+        title="Tellwhy",
+        redoc_url=None,
+        static_url=DOCS_FILES,
+        lifespan=lifespan,
+        swagger_ui_parameters=SWAGGER_OPTIONS,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_route("/", RedirectResponse("docs"), include_in_schema=False)  # type: ignore[arg-type]
+    for router in routers:
+        app.include_router(router)
+    spec = cache(lambda: orjson.dumps(_spec(app, routers)))
+    # Ahead of FastAPI's own route, which would build the spec on the event loop.
+    app.router.routes.insert(
+        0, Route("/openapi.json", lambda _: BytesResponse(spec()), include_in_schema=False)
+    )
+    return app
+
+
+def _spec(app: FastAPI, routers: Sequence[APIRouter]) -> Json:
+    tags = dict.fromkeys(tag for router in routers for tag in router.tags)
+    spec = get_openapi(
+        title=app.title,
+        version=VERSION,
+        description=_DESCRIPTION,
+        routes=app.routes,
+        tags=[{"name": tag} for tag in tags],
+    )
+    schemas = spec["components"]["schemas"]
+    # These bodies are read by the routes themselves, so FastAPI does not know of them.
+    schemas |= named_schemas(ProblemRead, PredictRequest, InferenceRequest)
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    for path, operations in spec["paths"].items():
+        problem = _PROTOCOL_RESPONSE if path.startswith("/v2") else PROBLEM_RESPONSE
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"] |= {"4XX": problem, "5XX": problem}
+    return spec

@@ -1,0 +1,87 @@
+"""Work on datasets as it runs in a child process. The API process itself never loads Polars."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from app.datasets.description import Description
+from app.datasets.model_schema import ModelSchema
+from app.datasets.options import Limits, ReadOptions
+from app.registry.blobs import Blob
+from app.registry.database import Database
+from app.registry.lookup import by_id
+from app.registry.records import DatasetRecord, Json
+from models.core.data.table import Table
+from models.core.problems import Notice
+
+if TYPE_CHECKING:
+    from app.datasets.storage.table import StoredTable
+
+
+def load_readers(scratch: Path) -> None:
+    # So that a killed reader's files go when the service's do.
+    tempfile.tempdir = str(scratch)
+    warm_up_reading()
+
+
+def warm_up_reading() -> None:
+    from app.datasets.ingest import ingest_rows
+    from app.datasets.sheet_span import span_in_cells
+    from app.datasets.storage.table import StoredTable
+
+    parts: dict[int, bytes] = {}
+    description = ingest_rows([[1.5, "a"]], Limits(), parts.__setitem__)
+    table = StoredTable(description, parts.__getitem__)
+    table.rows(0, 1)
+    list(table.csv())
+    span_in_cells(io.BytesIO(b"<worksheet/>"))
+
+
+def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json:
+    from app.datasets.ingest import ingest
+
+    return ingest(path, options, limits, blob.put).model_dump(mode="json")
+
+
+def store_arriving(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json | None:
+    from app.datasets.ingest import ingest_arriving
+
+    description = ingest_arriving(path, options, limits, blob.put)
+    return description.model_dump(mode="json") if description else None
+
+
+def store_rows(rows_json: bytes, limits: Limits, blob: Blob) -> Json:
+    from app.datasets.ingest import ingest_rows
+
+    return ingest_rows(orjson.loads(rows_json), limits, blob.put).model_dump(mode="json")
+
+
+def open_table(database: Database, dataset_id: str) -> "StoredTable":
+    from app.datasets.storage.table import StoredTable
+
+    with database.transaction() as session:
+        record = by_id(session, DatasetRecord, dataset_id)
+    return StoredTable(
+        Description.model_validate(record.description), Blob(database, record.id).get
+    )
+
+
+def rows_as_json(database: Database, dataset_id: str, offset: int, limit: int) -> bytes:
+    table = open_table(database, dataset_id)
+    return orjson.dumps({"rows": table.rows(offset, limit), "total": table.description.row_count})
+
+
+def part_as_csv(database: Database, dataset_id: str, index: int) -> bytes:
+    return b"".join(open_table(database, dataset_id).csv(range(index, index + 1)))
+
+
+def read_file_for_model(
+    path: Path, options: ReadOptions, limits: Limits, expected: ModelSchema, max_rows: int
+) -> tuple[Table, list[Notice]]:
+    from app.datasets.prediction import read_for_model
+
+    features, target, columns, categories, _ = expected
+    return read_for_model(path, options, limits, features, columns, max_rows, target, categories)

@@ -1,0 +1,1 @@
+"""A dataset's stored parts, and reading them back."""

@@ -1,0 +1,1 @@
+"""The durable job queue, and the trainer process that works through it."""

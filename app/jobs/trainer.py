@@ -1,0 +1,95 @@
+"""The trainer process: runs jobs as DBOS workflows, and large ones as shares for any trainer."""
+
+import os
+import signal
+import threading
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from app.jobs import steps
+from app.jobs.queue import APPLICATION, JOB_WORKFLOW, JOBS_QUEUE, WORKFLOW_VERSION
+from app.jobs.recovery import MAX_RECOVERIES, Recovery
+from app.jobs.runner import Runner
+from app.registry.database import Database
+from app.registry.housekeeping import Housekeeper
+from app.runtime.logs import configure_logs, log
+from app.runtime.processes import ProcessPool
+from app.settings import Settings
+
+_SHARES_QUEUE = "shares"
+# Each poll takes some milliseconds of the processor from the jobs.
+_POLL_SECONDS = {JOBS_QUEUE: 0.1, _SHARES_QUEUE: 0.4}
+_RESULT_POLL_SECONDS = 0.25
+_SECONDS_TO_FREE_A_SLOT = 0.03
+
+
+def run_trainer(settings: Settings, slots: int) -> None:
+    """Run up to `slots` jobs at a time, until SIGTERM or SIGINT."""
+    configure_logs(settings.log_level)
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    database = Database(settings.database_url.get_secret_value())
+    children = ProcessPool(slots, settings.log_level, steps.prepare)
+    children.keep_one_ready()
+    runner = Runner(settings, database, children)
+    housekeeper = Housekeeper(database, is_trainer=True)
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "system_database_url": database.url_with_password,
+            "system_database_engine": database.engine,
+            "application_version": WORKFLOW_VERSION,
+            "executor_id": housekeeper.process_id,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+    recovery = Recovery(database, runner, housekeeper.process_id)
+    _register_workflows(runner, recovery)
+    housekeeper.start()
+    DBOS.launch()
+    housekeeper.add_chore(recovery.take_over)
+    housekeeper.add_chore(recovery.clear_ended)
+    for queue, poll_seconds in _POLL_SECONDS.items():
+        DBOS.register_queue(
+            queue,
+            worker_concurrency=slots,
+            polling_interval_sec=poll_seconds,
+            on_conflict="always_update",
+        )
+    fields = {"trainer": housekeeper.process_id, "pid": os.getpid(), "slots": slots}
+    log.info("The trainer is ready", extra={"fields": fields})
+    stop.wait()
+    runner.may_go_on.clear()
+    children.close()
+    housekeeper.stop()
+    # Open steps never return, on purpose, so there are threads that cannot be joined.
+    os._exit(0)
+
+
+def _register_workflows(runner: Runner, recovery: Recovery) -> None:
+    @DBOS.workflow(name="share", max_recovery_attempts=MAX_RECOVERIES)
+    @recovery.in_hand()
+    def run_share(job_id: str, share: int, shares: int) -> None:
+        DBOS.run_step({"name": "do_share"}, runner.do_share, job_id, share, shares)
+        _poll_soon(_SHARES_QUEUE)
+
+    @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
+    @recovery.in_hand()
+    def run_job(job_id: str) -> None:
+        if shares := DBOS.run_step({"name": "begin"}, runner.begin, job_id):
+            handles = [
+                DBOS.enqueue_workflow(_SHARES_QUEUE, run_share, job_id, share, shares)
+                for share in range(shares)
+            ]
+            _poll_soon(_SHARES_QUEUE)
+            for handle in handles:
+                handle.get_result(polling_interval_sec=_RESULT_POLL_SECONDS)
+            DBOS.run_step({"name": "conclude"}, runner.conclude, job_id)
+        _poll_soon(JOBS_QUEUE)
+
+
+def _poll_soon(queue: str) -> None:
+    threading.Timer(_SECONDS_TO_FREE_A_SLOT, DBOS.wake_queue, [queue]).start()

@@ -1,0 +1,1 @@
+"""The service's processes: starting them, compiling kernels, logs and metrics."""

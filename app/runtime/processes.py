@@ -1,0 +1,176 @@
+"""Child processes for work that is slow, hungry, or may have to be stopped at any moment.
+
+Each has a plain pipe of its own. The standard pools share locks and both ends of their pipes with
+their processes, so they hang when one is killed halfway through a reply.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing import resource_tracker, util
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+import psutil
+
+from app.runtime.logs import configure_logs, log
+from models.core.problems import Problem
+
+Result = TypeVar("Result")
+
+_WATCH_SECONDS = 0.3
+_IDLE_MEMORY_BYTES = 600 << 20
+_NICENESS = 10
+_OBJECTS_PER_COLLECTION = 50_000
+# Otherwise glibc hands each part's buffers back to the system, and faults them in again.
+_ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "67108864"}
+
+
+class ChildDied(Exception):
+    pass
+
+
+def start_process(target: Callable[[], object], *, daemon: bool = False) -> BaseProcess:
+    """A process that ends with this one. Ctrl-C never reaches it: its parent decides its end."""
+    process = multiprocessing.get_context("spawn").Process(
+        target=_follow_parent_and, args=(target,), daemon=daemon
+    )
+    resource_tracker.ensure_running()  # Starting it would undo the mask, which children inherit.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return process
+
+
+def follow_parent() -> None:
+    """End this process when its parent ends, even by `kill -9`."""
+
+    def watch(parent: BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=(parent,), daemon=True).start()
+
+
+def _follow_parent_and(target: Callable[[], object]) -> None:
+    follow_parent()
+    target()
+
+
+def _answer_calls(pipe: Connection, log_level: str, prepare: Callable[[], None]) -> None:
+    # A service manager signals the whole group, but work in flight may still be wanted.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # Predictions come first on a shared machine.
+    os.nice(_NICENESS)
+    configure_logs(log_level)
+    _outcome(prepare)
+    # Readers make millions of small objects, and each collection would walk the libraries too.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(_outcome(pipe.recv()))
+
+
+def _outcome(work: Callable[[], Result]) -> tuple[Result | None, Exception | None]:
+    try:
+        return work(), None
+    except Problem as problem:
+        return None, problem
+    except BaseException as error:  # A library's panic is no `Exception`.
+        # The stack does not survive the way back to the parent, and nor may the error.
+        log.exception("A child process failed")
+        return None, error if isinstance(error, MemoryError | OSError) else RuntimeError()
+
+
+class _Child:
+    def __init__(self, log_level: str, prepare: Callable[[], None]) -> None:
+        self._pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            self.process = start_process(partial(_answer_calls, theirs, log_level, prepare))
+
+    def call(self, work: Callable[[], Any], watch: Callable[[int], None]) -> Any:
+        try:
+            self._pipe.send(work)
+            while not self._pipe.poll(_WATCH_SECONDS):
+                watch(self.memory_bytes())
+            return self._pipe.recv()
+        except (EOFError, OSError) as error:
+            raise ChildDied from error
+
+    def memory_bytes(self) -> int:
+        with suppress(psutil.Error):
+            return int(psutil.Process(self.process.pid).memory_info().rss)
+        return 0
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+class ProcessPool:
+    """Runs functions in up to `count` processes, each of which first calls `prepare`."""
+
+    def __init__(self, count: int, log_level: str, prepare: Callable[[], None]) -> None:
+        os.environ.update(_ALLOCATOR_SETTINGS | os.environ)
+        self._spawn = partial(_Child, log_level, prepare)
+        self._turns = threading.Semaphore(count)
+        self._lock = threading.Lock()
+        self._idle: list[_Child] = []
+        self._busy: set[_Child] = set()
+        self._closed = False
+        # An exit that skipped `close` would wait for the children for ever.
+        util.Finalize(None, self.close, exitpriority=0)
+
+    def keep_one_ready(self) -> None:
+        """Start a process unless one is idle, so that no call waits for it."""
+        with self._lock:
+            if not self._idle and not self._closed:
+                self._idle.append(self._spawn())
+
+    def run(self, work: Callable[[], Result], watch: Callable[[int], None]) -> Result:
+        """Wait for `work`, which must pickle. If `watch` raises, the child is killed."""
+        result: Result
+        with self._turns, self._borrowed() as child:
+            result, error = child.call(work, watch)
+        if error:
+            raise error
+        return result
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for child in (*self._idle, *self._busy):
+                child.kill()
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[_Child]:
+        with self._lock:
+            if self._closed:
+                raise ChildDied
+            self._idle = [child for child in self._idle if child.process.is_alive()]
+            child = self._idle.pop() if self._idle else self._spawn()
+            self._busy.add(child)
+        reusable = False
+        try:
+            yield child
+            # Allocators keep what a large task took; a new process gives it back.
+            reusable = child.memory_bytes() < _IDLE_MEMORY_BYTES
+        finally:
+            if not reusable:
+                child.kill()
+            with self._lock:
+                self._busy.remove(child)
+                if reusable:
+                    self._idle.append(child)
+        # Not after work that was stopped: whoever stopped it wants the processor free.
+        self.keep_one_ready()

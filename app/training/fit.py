@@ -1,0 +1,161 @@
+"""A training job: run the experiment, store its model as a version, and perhaps promote it."""
+
+import io
+import time
+from datetime import UTC, datetime
+from functools import cached_property, partial
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from app.datasets.in_child import open_table
+from app.datasets.model_schema import ModelSchema
+from app.errors import Conflict, NotFound
+from app.registry import aliases
+from app.registry.blob_files import write_file
+from app.registry.blobs import Blob
+from app.registry.database import LEASE_SECONDS, Database
+from app.registry.records import JobRecord, Json
+from app.registry.refs import LIVE
+from app.registry.versions import add_version
+from app.serving.card import ModelMetadata, card_of, example_row
+from app.serving.served import expected_by
+from app.training.columns import check_class_count
+from app.training.evaluate import evaluate_on
+from app.training.examples import Examples, read_examples
+from app.training.specs import TrainingSpec
+from app.training.work import Work
+from models.core.contract import Training
+from models.core.data.table import Categorical, Table
+from models.core.model_file import ModelFile, save_model
+from models.core.problems import Notice, Problem
+from models.evaluation.evaluate import is_better
+from models.evaluation.experiment import Experiment, Outcome
+from models.evaluation.splits import SplitKey
+
+
+class TrainingWork(Work):
+    def __init__(self, database: Database, job: JobRecord) -> None:
+        super().__init__(database, job)
+        self._order = TrainingSpec.model_validate(job.order)
+        self._warnings = list(self._order.warnings)
+        self._columns = [column.name for column in self.dataset.description.columns]
+
+    @cached_property
+    def _examples(self) -> Examples:
+        expected = ModelSchema(self._order.features, self._order.target, self._columns)
+        examples = read_examples(self.dataset, expected)
+        self._warnings += examples.warnings
+        return examples
+
+    def _test(self, dataset_id: str) -> tuple[Table, Categorical | None]:
+        training, target = self._training, self._order.target
+        expected = expected_by(training.encoding, training.classes, target, self._columns)
+        examples = read_examples(open_table(self.database, dataset_id), expected)
+        self._warnings += examples.warnings
+        return examples.table, examples.target
+
+    @cached_property
+    def _training(self) -> Training:
+        training = Training.of(self._examples.table, self._examples.target)
+        if self._order.target is not None:
+            check_class_count(self._order.target, len(training.classes))
+        return training
+
+    @cached_property
+    def _experiment(self) -> Experiment:
+        test = self._test(self.job.test_dataset) if self.job.test_dataset else None
+        return Experiment(self._order.plan, self._training, test, self._split_key())
+
+    def _split_key(self) -> SplitKey | None:
+        spec = self._order.plan.evaluation
+        if spec.group_by is not None:
+            return self.dataset.labels(spec.group_by).codes[self._examples.kept]
+        if self._order.time is not None:
+            return self.dataset.table([self._order.time])[0].numbers[self._examples.kept, 0]
+        return None
+
+    @property
+    def piece_count(self) -> int:
+        return self._experiment.trial_count
+
+    def piece(self, index: int) -> bytes:
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, **self._experiment.run_trial(index))
+        return file.getvalue()
+
+    def join_pieces(self) -> None:
+        trials = [dict(np.load(io.BytesIO(self.pieces.get(i)))) for i in range(self.piece_count)]
+        self._publish_version(self._experiment.conclude(trials, self.report))
+
+    def do_whole(self) -> None:
+        self._publish_version(self._experiment.run(self.report))
+
+    def finish(self) -> None:
+        if self.job.version != 1:
+            # `latest`, and perhaps `live`, have moved: all replicas know once the job succeeds.
+            time.sleep(LEASE_SECONDS)
+        super().finish()
+
+    def _publish_version(self, outcome: Outcome) -> None:
+        about = ModelMetadata(
+            target=self._order.target,
+            dataset=self.job.dataset,
+            row_count=self._training.rows.size,
+            evaluation=outcome.evaluation,
+            leaderboard=outcome.leaderboard,
+            warnings=self._warnings + outcome.warnings,
+            columns=self._columns,
+            ignored=self._order.ignored,
+            created_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            example=example_row(self._training),
+        )
+        saved = ModelFile(outcome.algorithm, outcome.model, about.model_dump(mode="json"))
+        card, blob = card_of(saved), Blob.begin(self.database, writer=self.job.id)
+        size_bytes = write_file(blob, partial(save_model, saved))
+        beaten = (
+            self._live_version_beaten_by(outcome) if self._order.promote == "if_better" else None
+        )
+
+        def store(session: Session, job: JobRecord) -> Json:
+            record, is_first = add_version(
+                session, job.model, blob_id=blob.id, size_bytes=size_bytes, card=card, job_id=job.id
+            )
+            reason = None if is_first else self._promote(session, record.version, beaten)
+            job.version, job.promoted, job.warnings = record.version, not reason, about.warnings
+            if reason:
+                message = f"Version {record.version} is stored, but is not live. {reason}"
+                job.warnings = [*about.warnings, Notice(code="not_promoted", message=message)]
+            return {field: card[field] for field in ("evaluation", "leaderboard")}
+
+        self.publish(store)
+
+    def _live_version_beaten_by(self, outcome: Outcome) -> int | str:
+        """Its number, or why there is none."""
+        assert self.job.test_dataset and outcome.evaluation
+        try:
+            version, live = self.load_version(LIVE)
+            theirs, _ = evaluate_on(live, open_table(self.database, self.job.test_dataset))
+            if is_better(outcome.evaluation, theirs, self._order.plan.metric):
+                return version
+        except Problem as problem:
+            if type(problem) not in (Problem, NotFound):
+                raise
+            return f"It could not be compared with the live version. {problem.message}"
+        return f"It does no better than version {version} on the test dataset."
+
+    def _promote(self, session: Session, version: int, beaten: int | str | None) -> str | None:
+        """Why `live` stays where it is; None if it has moved."""
+        name = self.job.model
+        if not self._order.promote:
+            return f'To serve it, PUT {{"version": {version}}} to /v1/models/{name}/aliases/live.'
+        if isinstance(beaten, str):
+            return beaten
+        live = aliases.aliased_version(session, name, LIVE)
+        if beaten and live and live.version != beaten:
+            return f"Version {live.version} went live while it was being compared with {beaten}."
+        try:
+            aliases.move(session, name, LIVE, version, force=self._order.force)
+        except Conflict as conflict:
+            return conflict.message
+        return None

@@ -1,0 +1,23 @@
+"""What a job has to do, settled and checked when it is accepted."""
+
+from pydantic import BaseModel
+
+from app.training.requests import Promote
+from models.core.data.table import Feature
+from models.core.problems import Notice
+from models.evaluation.spec import Plan
+
+
+class JobSpec(BaseModel):
+    time_limit_seconds: float | None = None
+
+
+class TrainingSpec(JobSpec):
+    plan: Plan
+    target: str | None
+    features: list[Feature]
+    time: Feature | None
+    ignored: list[str]
+    promote: Promote
+    force: bool
+    warnings: list[Notice]

@@ -1,0 +1,66 @@
+"""Spreads kernels over the cores. Chunks never depend on the thread count, so results do not."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numpy  # noqa: F401  (loads the BLAS that is limited below)
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Our threads each call BLAS on a chunk; its own threads would only compete with them.
+threadpool_limits(1, "blas")
+
+_worker = threading.local()
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("TELLWHY_THREADS") or cores or 1)
+
+
+@cache
+def _helpers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, "kernel")
+
+
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each item, with results in order. A call from inside `work` stays on its thread."""
+    if len(items) < 2 or getattr(_worker, "busy", False) or (threads := thread_count()) < 2:
+        return [work(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    def take_turns() -> None:
+        _worker.busy = True
+        try:
+            for place in waiting:
+                results[place] = work(items[place])
+        finally:
+            deque(waiting, 0)  # After an error, nothing more is begun.
+            _worker.busy = False
+
+    # The caller works too, so that a short task does not wait for two threads to wake.
+    pool = _helpers(threads - 1)
+    helping = [pool.submit(take_turns) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        take_turns()
+    finally:
+        for helper in helping:
+            if not helper.cancel():
+                helper.result()
+    return [results[place] for place in range(len(items))]
+
+
+def map_chunks(work: Callable[[int, int], Result], count: int, chunk_size: int) -> list[Result]:
+    """`work(start, end)` on each chunk of `range(count)`."""
+    if count <= chunk_size:
+        return [work(0, count)]
+    starts = range(0, count, chunk_size)
+    return parallel_map(lambda start: work(start, min(start + chunk_size, count)), starts)

@@ -1,0 +1,1 @@
+"""Tables, and their encoding as the arrays that algorithms take."""

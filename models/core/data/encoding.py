@@ -1,0 +1,187 @@
+"""Features to arrays: the categories and words that a model knows, and rows in those terms."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, compress, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.data.dates import iso_from_seconds
+from models.core.data.labels import MISSING, UNSEEN, Label, Matcher
+from models.core.data.sparse import Sparse, empty_sparse, keep_columns, side_by_side, take_rows
+from models.core.data.table import Feature, Table
+from models.core.data.vocabulary import Vocabulary
+
+# Making these anew would take longer than predicting the row.
+_ONE_ROW_OF_NO_CATEGORIES = np.empty((1, 0), np.int32)
+_ONE_ROW_OF_NO_WORDS = empty_sparse(1)
+
+
+class Rows(NamedTuple):
+    """What every algorithm takes. Arrays are writable and in C order; nothing may change them."""
+
+    numbers: Floats
+    """(rows, numeric features); NaN is missing."""
+    categories: Codes
+    """(rows, category features): a position in `Encoding.levels`; -1 is missing or unseen."""
+    words: Sparse
+    """Word counts, with the text features' vocabularies side by side."""
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Indices) -> "Rows":
+        numbers, categories = self.numbers.take(rows, 0), self.categories.take(rows, 0)
+        return Rows(numbers, categories, take_rows(self.words, rows))
+
+    def between(self, start: int, end: int) -> "Rows":
+        """These rows, with their cells shared and not copied."""
+        starts, columns, values = self.words
+        held = slice(starts[start], starts[end])
+        words = Sparse(starts[start : end + 1] - starts[start], columns[held], values[held])
+        return Rows(self.numbers[start:end], self.categories[start:end], words)
+
+
+class Unseen(NamedTuple):
+    """The rows in which a feature holds a category that the model does not know."""
+
+    feature: str
+    rows: Indices
+    values: list[Label]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    features: Sequence[Feature]
+    levels: Sequence[Sequence[Label]]
+    """The sorted categories of each category feature."""
+    vocabularies: Sequence[Vocabulary]
+
+    @cached_property
+    def number_features(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.is_numeric]
+
+    @cached_property
+    def category_features(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.type == "category"]
+
+    @cached_property
+    def text_features(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.type == "text"]
+
+    @cached_property
+    def stacked_features(self) -> list[Feature]:
+        """In the order of `Rows`: the numbers, then the categories, then the texts."""
+        return [*self.number_features, *self.category_features, *self.text_features]
+
+    def in_feature_order(self, *stacked: Floats) -> Floats:
+        """From one value for each of `stacked_features`, in any number of blocks."""
+        place = {feature: position for position, feature in enumerate(self.stacked_features)}
+        return np.concatenate(stacked)[[place[feature] for feature in self.features]]
+
+    @cached_property
+    def level_counts(self) -> Indices:
+        return np.array([len(levels) for levels in self.levels], np.int64)
+
+    @cached_property
+    def word_starts(self) -> list[int]:
+        """Each text feature's first column in `Rows.words`, then the number of columns."""
+        return list(accumulate(map(len, self.vocabularies), initial=0))
+
+    @cached_property
+    def matchers(self) -> list[Matcher]:
+        return [Matcher(levels) for levels in self.levels]
+
+    def word(self, column: int) -> tuple[Feature, str]:
+        text = bisect_right(self.word_starts, column) - 1
+        words = self.vocabularies[text].words
+        return self.text_features[text], words[column - self.word_starts[text]]
+
+    def shown_number(self, column: int, value: float) -> float | str | None:
+        """A value of `Rows.numbers` as the user would send it."""
+        if value != value:
+            return None
+        if self.number_features[column].type == "date":
+            return iso_from_seconds(float(value))
+        return float(value)
+
+    def shown_category(self, column: int, code: int) -> Label | None:
+        return None if code < 0 else self.levels[column][code]
+
+    @staticmethod
+    def learn(table: Table) -> tuple["Encoding", Rows]:
+        columns = [column.in_order() for column in table.categories]
+        learnt = [Vocabulary.learn(texts) for texts in table.texts]
+        encoding = Encoding(
+            table.features, [column.values for column in columns], [pair[0] for pair in learnt]
+        )
+        codes = _stack([column.codes for column in columns], len(table))
+        return encoding, encoding._rows(table.numbers, codes, [pair[1] for pair in learnt])
+
+    def encode(self, table: Table) -> tuple[Rows, list[Unseen]]:
+        """Rows of a table that has this encoding's features."""
+        if len(table.numbers) == 1 and not table.categories and not table.texts:
+            return Rows(table.numbers, _ONE_ROW_OF_NO_CATEGORIES, _ONE_ROW_OF_NO_WORDS), []
+        columns, unseen = [], []
+        for feature, column, matcher in zip(
+            self.category_features, table.categories, self.matchers, strict=True
+        ):
+            known = [*map(matcher.code, column.values), MISSING]
+            codes = np.array(known, np.int32).take(column.codes)
+            if UNSEEN in known and len(rows := np.flatnonzero(codes == UNSEEN)):
+                values = [column.values[code] for code in column.codes[rows]]
+                unseen.append(Unseen(feature.name, rows, values))
+                codes[rows] = MISSING
+            columns.append(codes)
+        return self.rows(table.numbers, _stack(columns, len(table)), table.texts), unseen
+
+    def rows(self, numbers: Floats, codes: Codes, texts: Sequence[Sequence[str | None]]) -> Rows:
+        """Rows whose categories are matched already."""
+        counts = [v.count(column) for v, column in zip(self.vocabularies, texts, strict=True)]
+        return self._rows(numbers, codes, counts)
+
+    def _rows(self, numbers: Floats, codes: Codes, counts: list[Sparse]) -> Rows:
+        words = side_by_side(counts, self.word_starts) if counts else empty_sparse(len(numbers))
+        return Rows(numbers, codes, words)
+
+    def restricted_to(self, known: Rows, *others: Rows) -> tuple["Encoding", list[Rows]]:
+        """The encoding that `known` alone would have given, with all the rows in its terms.
+
+        This is how a fold forgets the held-out rows without reading any text again.
+        """
+        seen = [
+            np.bincount(known.categories[:, column] + 1, minlength=count + 1)[1:] > 0
+            for column, count in enumerate(self.level_counts)
+        ]
+        recoders = [np.append(np.where(s, np.cumsum(s) - 1, MISSING), MISSING) for s in seen]
+        used = np.bincount(known.words.columns, minlength=self.word_starts[-1]) > 0
+        encoding = Encoding(
+            self.features,
+            [list(compress(levels, s)) for levels, s in zip(self.levels, seen, strict=True)],
+            [
+                vocabulary.keep(used[start:end])
+                for vocabulary, (start, end) in zip(
+                    self.vocabularies, pairwise(self.word_starts), strict=True
+                )
+            ],
+        )
+        return encoding, [
+            Rows(
+                rows.numbers,
+                _stack([new[rows.categories[:, i]] for i, new in enumerate(recoders)], rows.size),
+                keep_columns(rows.words, used),
+            )
+            for rows in (known, *others)
+        ]
+
+
+def _stack(columns: Sequence[Codes], row_count: int) -> Codes:
+    block = np.empty((row_count, len(columns)), np.int32)
+    for position, codes in enumerate(columns):
+        block[:, position] = codes
+    return block

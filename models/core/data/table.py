@@ -1,0 +1,70 @@
+"""Typed columns as they come from a file or a request, before anything is learnt from them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.data.labels import MISSING, UNSEEN, Label, label_text, sort_labels
+
+FeatureType = Literal["number", "category", "text", "date"]
+
+
+class Feature(NamedTuple):
+    name: str
+    type: FeatureType
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("number", "date")
+
+
+class Categorical(NamedTuple):
+    """A column of categories: each row's position in `values`, or `MISSING`."""
+
+    codes: Codes
+    values: Sequence[Label]
+
+    @classmethod
+    def of(cls, cells: Iterable[Label | None]) -> Self:
+        positions: dict[str, int] = {}
+        values: list[Label] = []
+        codes = []
+        for cell in cells:
+            code = MISSING if cell is None else positions.setdefault(label_text(cell), len(values))
+            if cell is not None and code == len(values):
+                values.append(cell)
+            codes.append(code)
+        return cls(np.array(codes, np.int32), values)
+
+    def take(self, rows: Indices) -> "Categorical":
+        return Categorical(self.codes[rows], self.values)
+
+    def in_order(self) -> "Categorical":
+        """The same column over the values that occur, sorted, so that row order leaves no trace."""
+        counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        values = sort_labels(self.values[code] for code in np.flatnonzero(counts).tolist())
+        position = {label_text(value): code for code, value in enumerate(values)}
+        codes = [position.get(label_text(value), UNSEEN) for value in self.values]
+        return Categorical(np.array([*codes, MISSING], np.int32)[self.codes], values)
+
+
+@dataclass(slots=True)
+class Table:
+    """Each block holds its kind of feature in the order of `features`."""
+
+    features: Sequence[Feature]
+    numbers: Floats
+    """(rows, numeric features), C order; NaN is missing; a date is seconds since 1970 UTC."""
+    categories: Sequence[Categorical] = ()
+    texts: Sequence[Sequence[str | None]] = ()
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Indices) -> "Table":
+        categories = [column.take(rows) for column in self.categories]
+        texts = [[column[row] for row in rows.tolist()] for column in self.texts]
+        return Table(self.features, self.numbers[rows], categories, texts)

@@ -1,0 +1,72 @@
+"""Texts to word counts."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import accumulate, compress
+from typing import TypeVar
+
+import numpy as np
+
+from models.core.arrays import Codes, Indices, Mask
+from models.core.compute.threads import map_chunks, parallel_map
+from models.core.data.characters import CodePoints
+from models.core.data.sparse import Sparse, stacked
+from models.core.data.tokens import TokenIndex, Tokens, in_order, tally, tokenize
+
+Result = TypeVar("Result")
+Texts = Sequence[str | None]
+
+_CHUNK_CHARACTERS = 1 << 19
+
+
+def _over_texts(work: Callable[[Texts], Result], texts: Texts) -> list[Result]:
+    chunk_size = len(texts) * _CHUNK_CHARACTERS // (sum(map(len, filter(None, texts))) + 1) + 1
+    return map_chunks(lambda start, end: work(texts[start:end]), len(texts), chunk_size)
+
+
+def _read(texts: Texts) -> tuple[CodePoints, Codes, Indices, int]:
+    """The words that these texts use; each token's place among them; each text's first token."""
+    tokens, starts = tokenize(texts)
+    words, places = TokenIndex(tokens).distinct()
+    return words.listing(), places, starts, len(words.spans)
+
+
+class Vocabulary:
+    """The words of one text feature, in an order that does not depend on the order of rows."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+
+    @cached_property
+    def _index(self) -> TokenIndex:
+        return TokenIndex(Tokens.of_words(self.words))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @staticmethod
+    def learn(texts: Texts) -> tuple["Vocabulary", Sparse]:
+        listings, places, starts, sizes = zip(*_over_texts(_read, texts), strict=True)
+        listing, merged = np.concatenate(listings), np.arange(sum(sizes), dtype=np.int32)
+        if len(listings) > 1:
+            tokens, merged = TokenIndex(Tokens.of_listing(listing)).distinct()
+            listing = tokens.listing()
+        words, order = in_order(listing)
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order))
+        columns = np.split(ranks[merged], list(accumulate(sizes)))
+        counts = parallel_map(
+            lambda i: tally(columns[i].take(places[i]), starts[i]), range(len(sizes))
+        )
+        return Vocabulary(words), stacked(counts)
+
+    def count(self, texts: Texts) -> Sparse:
+        """How often each known word stands in each text."""
+        return stacked(_over_texts(self._count, texts))
+
+    def _count(self, texts: Texts) -> Sparse:
+        tokens, starts = tokenize(texts)
+        return tally(self._index.find(tokens), starts)
+
+    def keep(self, kept: Mask) -> "Vocabulary":
+        return Vocabulary(list(compress(self.words, kept.tolist())))
