@@ -17,7 +17,8 @@ USER 10001
 WORKDIR /data
 
 # On another kind of processor, a container compiles them again as it starts.
-RUN python -c "from app.runtime.compiling import compile_kernels; compile_kernels()"
+RUN python -c "from tellwhy.command import add_service_to_path; add_service_to_path(); \
+from app.runtime.compiling import compile_kernels; compile_kernels()"
 
 VOLUME /data
 EXPOSE 8000

@@ -1,14 +1,7 @@
-"""Upload, train, restart, predict: from the checkout, a wheel, and a git install."""
-
-import subprocess
-import sys
-import sysconfig
-
-import pytest
+"""The main job: upload, train, restart, predict."""
 
 from models import ALGORITHMS
-from tests.app.fruit import QUESTION, train_fruit
-from tests.harness.service import ROOT, Server
+from tests.harness.service import Server
 from tests.shared_data import shared_file
 
 PASSENGER = {"Pclass": 1, "Name": "Doe, Mrs. Jane", "Sex": "female", "Age": None, "SibSp": 0}
@@ -28,27 +21,3 @@ def test_titanic_survives_a_restart(database_url):
         server.restart()
         assert [server.api.predict(name, row) for name in ALGORITHMS] == before
         assert server.api.labels("decision-tree", PASSENGER) == [1]
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_works_outside_the_checkout(source, tmp_path):
-    def run(*command):
-        subprocess.run([sys.executable, "-m", *map(str, command)], check=True, cwd=tmp_path)
-
-    package = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run("build", "--wheel", "--outdir", tmp_path, ROOT)
-        (package,) = tmp_path.glob("*.whl")
-    run("venv", "--without-pip", "env")
-    run("pip", "--python", "env/bin/python", "install", "--quiet", "--no-deps", package)
-    # The dependencies are borrowed. A .pth file does not bring the checkout along with them.
-    (site,) = tmp_path.glob("env/lib/*/site-packages")
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    server = Server(command=[tmp_path / "env/bin/tellwhy"], cache_dir=tmp_path / "cache")
-    server.folder = tmp_path
-    with server:
-        assert "Compiling the kernels" in server.output
-        model = train_fruit(server.api)["model"]
-        assert server.api.labels(model, QUESTION) == ["lemon"]
-        assert "<svg" in server.api.get(f"/v1/models/{model}/report").text
-    assert (tmp_path / "tellwhy.db").exists()

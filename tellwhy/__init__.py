@@ -1,0 +1,1 @@
+"""Tellwhy's only import name. Importing it loads nothing of the service."""

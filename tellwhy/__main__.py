@@ -1,0 +1,3 @@
+from tellwhy.command import main
+
+main()
