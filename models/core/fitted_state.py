@@ -1,4 +1,4 @@
-"""Fitted state: named arrays plus JSON."""
+"""What an algorithm learns, in the form that a model file stores: named arrays plus JSON."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,11 +31,11 @@ class FittedState:
         low: float = -np.inf,
         high: float = np.inf,
         *,
-        gaps: bool = False,
+        allow_nan: bool = False,
     ) -> NDArray[Scalar]:
-        """An array of this type and shape (None is any length), finite and in `low..high`.
+        """The named array, checked for type, shape (None is any length) and `low..high`.
 
-        With `gaps` it may also hold NaN.
+        Raises `damaged_model` if it fails, or holds an infinity, or a NaN without `allow_nan`.
         """
         array = self.arrays.get(name)
         if (
@@ -46,15 +46,15 @@ class FittedState:
         ):
             raise damaged_model(f"its array {name!r} is absent, or has the wrong type or shape")
         if array.size:
-            smallest, largest = (np.fmin, np.fmax) if gaps else (np.minimum, np.maximum)
+            smallest, largest = (np.fmin, np.fmax) if allow_nan else (np.minimum, np.maximum)
             ends = np.array([smallest.reduce(array, None), largest.reduce(array, None)], float)
             within = np.isfinite(ends) & (ends >= low) & (ends <= high)
-            if not np.all(within | (gaps & np.isnan(ends))):
+            if not np.all(within | (allow_nan & np.isnan(ends))):
                 raise damaged_model(f"its array {name!r} holds a value out of range")
         return np.asarray(array, order="C")
 
     def sparse(self, name: str, row_count: int, column_count: int) -> Sparse:
-        """What `sparse_arrays` stored."""
+        """The sparse matrix that `sparse_arrays` stored under `name`, checked like `array`."""
         columns = self.array(f"{name}_columns", np.int32, (None,), 0, column_count - 1)
         starts = self.array(f"{name}_starts", np.int64, (row_count + 1,), 0, len(columns))
         if starts[0] != 0 or starts[-1] != len(columns) or np.any(np.diff(starts) < 0):

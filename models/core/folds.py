@@ -1,4 +1,4 @@
-"""Stratified folds."""
+"""Stratified k-fold splits, for cross-validation."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from models.core.arrays import Codes, Indices
 
 
 def stratified_folds(labels: Codes, fold_count: int, seed: int) -> Indices:
-    """Each row's fold. Every class, and the whole, is dealt out as evenly as it can be."""
+    """Each row's fold. Fold sizes differ by one at most, in all and within each class."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     # NumPy sorts integers of up to 16 bits in linear time.
     narrow = labels.astype(np.min_scalar_type(labels.max(initial=0)))

@@ -9,6 +9,7 @@ _MAX_NAMES = 8
 
 
 def shown(value: object) -> str:
+    """A value as a message quotes it, cut short if it is long."""
     if isinstance(value, list | dict):
         return "an array" if isinstance(value, list) else "an object"
     text = repr(value) if isinstance(value, str) else json.dumps(value, default=str)
@@ -21,7 +22,7 @@ def listed(names: Sequence[object]) -> str:
 
 
 def hint(name: str, known: Sequence[str]) -> str:
-    """The near miss, or else the choices."""
+    """A sentence that suggests the known name closest to `name`, or else lists the known ones."""
     folded = {choice.casefold(): choice for choice in known}
     near = get_close_matches(name[:_MAX_CHARACTERS].strip().casefold(), folded, 1)
     return f"Did you mean {folded[near[0]]!r}?" if near else f"The choices are {listed(known)}."

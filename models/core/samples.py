@@ -1,5 +1,7 @@
 """Small generated tables, for compiling kernels before the first real job."""
 
+from typing import Any
+
 import numpy as np
 
 from models.core.contract import Training
@@ -9,14 +11,19 @@ _WORDS = ["apple", "pear", "plum", "oak", "elm", "ash", "red", "green", "blue", 
 
 
 def sample_table(
-    row_count: int = 60, *, numbers: int = 2, categories: int = 1, texts: int = 1, gaps: bool = True
+    row_count: int = 60,
+    *,
+    numbers: int = 2,
+    categories: int = 1,
+    texts: int = 1,
+    missing: bool = True,
 ) -> tuple[Table, Categorical]:
-    """Three classes, of which every feature tells a little."""
+    """A table with that many features of each type, and a target of three classes."""
     random = np.random.default_rng(0)
     labels = np.arange(row_count, dtype=np.int32) % 3
     values = random.normal(labels[:, None] * 2.0, 1, (row_count, numbers))
     codes = (labels + random.integers(0, 2, (categories, row_count))).astype(np.int32)
-    if gaps:
+    if missing:
         values[random.random(values.shape) < 0.05] = np.nan
         codes[random.random(codes.shape) < 0.05] = -1
     words = labels[:, None] * 3 + random.integers(0, 4, (texts, row_count, 4))
@@ -31,7 +38,7 @@ def sample_table(
     return table, Categorical(labels, ["a", "b", "c"])
 
 
-def sample_training(row_count: int = 60, *, labelled: bool = True, **shape: int) -> Training:
-    gaps = bool(shape.pop("gaps", True))
-    table, target = sample_table(row_count, gaps=gaps, **shape)
+def sample_training(row_count: int = 60, *, labelled: bool = True, **shape: Any) -> Training:
+    """A `sample_table` of that `shape`, encoded."""
+    table, target = sample_table(row_count, **shape)
     return Training.of(table, target if labelled else None)

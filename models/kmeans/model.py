@@ -72,7 +72,7 @@ class KMeansModel(Clusterer):
             encoding,
             fitted.array("offsets", real, (width,)),
             fitted.array("spreads", real, (width,), np.finfo(real).tiny),
-            fitted.array("means", real, (width,), gaps=True),
+            fitted.array("means", real, (width,), allow_nan=True),
             fitted.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3),
         )
         self._sizes = fitted.array("sizes", np.int64, (None,), 1)

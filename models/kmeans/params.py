@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat, TypeAdapter
 from models.core.contract import Params
 from models.core.data.dates import seconds_from_iso
 from models.core.data.labels import Label, label_text
-from models.core.data.moments import Scale
+from models.core.data.scaling import Scale
 from models.core.data.table import Categorical, Feature, Table
 from models.core.problems import invalid_parameter
 

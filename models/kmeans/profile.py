@@ -8,6 +8,7 @@ from models.core.arrays import Codes, Floats, Indices
 from models.core.assessment import Distinction
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.moments import moments
+from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import row_of_each_value
 from models.kmeans.space import largest
 
@@ -39,7 +40,9 @@ def distinctions(
 
 def _numbers(encoding: Encoding, numbers: Floats, labels: Codes, k: int) -> Iterator[_Finding]:
     whole, parts = moments(numbers), moments(numbers, labels, k)
-    shifts = np.abs(parts.mean / 2 - whole.mean / 2) / (whole.spread("standard") / 2)
+    shifts = np.abs(parts.mean / 2 - whole.mean / 2) / (
+        ColumnScaling.of(whole, "standard").spreads / 2
+    )
     shifts[(parts.present == 0) | (shifts < 1e-9)] = 0
     for cluster in range(k):
         for column in largest(shifts[cluster], _LISTED):

@@ -13,7 +13,8 @@ from models.core.compute.threads import map_chunks
 from models.core.data.dates import FIRST_SECOND, LAST_SECOND
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
-from models.core.data.moments import Scale, moments
+from models.core.data.moments import moments
+from models.core.data.scaling import ColumnScaling, Scale
 from models.core.data.sparse import Sparse
 from models.core.data.tfidf import inverse_frequencies, tfidf
 from models.core.problems import invalid_parameter
@@ -93,10 +94,10 @@ class Space:
     @staticmethod
     def learn(encoding: Encoding, rows: Rows, scale: Scale) -> tuple["Space", Points]:
         found = moments(rows.numbers)
-        offsets = {"standard": found.mean, "minmax": found.low, "none": 0 * found.low}[scale]
-        means = np.where(found.present > 0, found.mean, np.nan)
+        means, offsets, spreads = ColumnScaling.of(found, scale)
+        means = np.where(found.present[0] > 0, means, np.nan)
         word_weights = inverse_frequencies(encoding, rows.words)
-        space = Space(encoding, offsets[0], found.spread(scale)[0], means[0], word_weights)
+        space = Space(encoding, offsets, spreads, means, word_weights)
         if scale == "none" and np.any(np.maximum(-found.low, found.high) > FARTHEST):
             raise invalid_parameter(
                 "scale", f"Numbers past {FARTHEST:g} are too large to square; use scale standard."

@@ -14,6 +14,7 @@ from models.core.arrays import Codes, Floats
 from models.core.compute.kernel import borrowing_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.moments import moments
+from models.core.data.scaling import ColumnScaling
 from models.core.fitted_state import FittedState
 
 _SHRINKAGE = 0.3
@@ -37,7 +38,7 @@ class Decorrelation:
     def learn(cls, numbers: Floats, labels: Codes) -> Self:
         by_class = moments(numbers, labels, int(labels.max()) + 1)
         overall = moments(numbers)
-        total = overall.spread("standard")[0]
+        total = ColumnScaling.of(overall, "standard").spreads
         squares = (by_class.present * (by_class.deviation / total) ** 2).sum(0)
         within = np.sqrt(squares / np.maximum(overall.present[0], 1))
         deviations = total * np.maximum(within, _LEAST_WITHIN_SHARE)

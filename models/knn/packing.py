@@ -97,7 +97,7 @@ def unpacked(fitted: FittedState, name: str, row_count: int, column_count: int) 
     if not set(sizes.tolist()) <= _TYPES.keys() or np.any(scales[_POWER] < 1):
         raise damaged_model(f"its array {name!r} is packed in an unknown way")
     blocks = {
-        size: fitted.array(f"{name}_{size}", _TYPES[size], (row_count, count), gaps=True)
+        size: fitted.array(f"{name}_{size}", _TYPES[size], (row_count, count), allow_nan=True)
         for size, count in Counter(sizes.tolist()).items()
     }
     if blocks.keys() == {_RAW}:

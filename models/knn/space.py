@@ -9,6 +9,7 @@ import numpy as np
 from models.core.arrays import Floats
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.moments import moments
+from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import Sparse, empty_sparse
 from models.core.data.tfidf import tfidf
 from models.core.fitted_state import FittedState
@@ -36,9 +37,9 @@ class Scales:
         pairs = [_median_and_width(column) for column in numbers.T] if scale == "log" else []
         medians, widths = np.array(pairs).reshape(-1, 2).T.copy()
         found = moments(_drawn_in(numbers, medians, widths))
-        centres = {"minmax": found.low, "none": np.zeros_like(found.low)}.get(scale, found.mean)
-        spreads = found.spread("standard" if scale == "log" else scale)
-        return cls(medians, widths, found.mean[0], centres[0], spreads[0])
+        return cls(
+            medians, widths, *ColumnScaling.of(found, "standard" if scale == "log" else scale)
+        )
 
     @classmethod
     def read(cls, fitted: FittedState, count: int) -> Self:

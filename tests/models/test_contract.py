@@ -18,8 +18,8 @@ from tests.models.tables import rows_for, training_of
 
 SHAPES = {
     "mixed": {},
-    "numbers": {"numbers": 3, "categories": 0, "texts": 0, "gaps": False},
-    "wide": {"numbers": 70, "categories": 0, "texts": 0, "gaps": False},
+    "numbers": {"numbers": 3, "categories": 0, "texts": 0, "missing": False},
+    "wide": {"numbers": 70, "categories": 0, "texts": 0, "missing": False},
     "categories": {"numbers": 0, "categories": 3, "texts": 0},
     "texts": {"numbers": 0, "categories": 0, "texts": 2},
 }

@@ -30,7 +30,7 @@ for rows, numbers, categories, texts, gaps, change in [
     (6000, 6, 8, 0, True, None),
 ]:
     table, target = sample_table(
-        rows, numbers=numbers, categories=categories, texts=texts, gaps=gaps
+        rows, numbers=numbers, categories=categories, texts=texts, missing=gaps
     )
     if change:
         table = Table(table.features, change(table.numbers))

@@ -1,4 +1,4 @@
-"""Lets a kernel use LLVM instructions that Numba's loops do not give."""
+"""Numba intrinsics: lets a kernel use LLVM instructions, such as SIMD, that Numba does not emit."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 
 def instruction(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Makes `emit(builder, *arguments)` callable in kernels. Arrays arrive as data pointers."""
+    """Makes `emit(builder, *arguments)` an intrinsic of type `result`. Arrays come as pointers."""
 
     def declare(emit: Callable[..., Any]) -> Callable[..., Any]:
         def typed(typing_context: Any, *kinds: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The one place that says how kernels are compiled and where they are cached."""
+"""The decorators that make a function a kernel: compiled by Numba, cached, and free of the GIL."""
 
 import hashlib
 import inspect
@@ -33,7 +33,7 @@ def _imported_files(source: Path) -> set[Path]:
 
 @cache
 def _cache_folder(source: Path) -> Path:
-    """Named for the text of a module and of all that it imports, directly or not.
+    """Where a module's kernels are cached: named by a hash of it and of all that it imports.
 
     Numba notices edits to a kernel's own file only, and would go on running an old copy of a callee
     or a constant from another.
@@ -65,9 +65,9 @@ inner_kernel = _compiler(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """Called by other kernels only, which makes it quicker to compile."""
 
 borrowing_kernel = _compiler(_nrt=False)
-"""Allocates and returns no array, so it counts no references to the arrays that it passes on."""
+"""Borrows its arrays: it skips reference counting, so it may not allocate or return one."""
 
 inlined_kernel = _compiler(
     _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
-"""A step of a `borrowing_kernel`'s inner loop."""
+"""A `borrowing_kernel` that is inlined into the kernels that call it. Python cannot call it."""

@@ -26,7 +26,7 @@ def thread_count() -> int:
 
 
 @cache
-def _helpers(count: int) -> ThreadPoolExecutor:
+def _pool(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "kernel")
 
 
@@ -37,25 +37,25 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
     results: dict[int, Result] = {}
     waiting = iter(range(len(items)))
 
-    def take_turns() -> None:
+    def work_through_items() -> None:
         _worker.busy = True
         try:
-            for place in waiting:
-                results[place] = work(items[place])
+            for index in waiting:
+                results[index] = work(items[index])
         finally:
             deque(waiting, 0)  # After an error, nothing more is begun.
             _worker.busy = False
 
     # The caller works too, so that a short task does not wait for two threads to wake.
-    pool = _helpers(threads - 1)
-    helping = [pool.submit(take_turns) for _ in range(min(threads, len(items)) - 1)]
+    pool = _pool(threads - 1)
+    futures = [pool.submit(work_through_items) for _ in range(min(threads, len(items)) - 1)]
     try:
-        take_turns()
+        work_through_items()
     finally:
-        for helper in helping:
-            if not helper.cancel():
-                helper.result()
-    return [results[place] for place in range(len(items))]
+        for future in futures:
+            if not future.cancel():
+                future.result()
+    return [results[index] for index in range(len(items))]
 
 
 def map_chunks(work: Callable[[int, int], Result], count: int, chunk_size: int) -> list[Result]:

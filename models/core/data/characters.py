@@ -1,4 +1,4 @@
-"""Texts as code points in one spelling, and what part each code point plays in a word."""
+"""Unicode normalisation, case folding and character classes, for the tokeniser."""
 
 import sys
 import unicodedata
@@ -15,7 +15,8 @@ from models.core.compute.kernel import kernel
 
 CodePoints = NDArray[np.uint32]
 
-GAP, LETTER, UNSPACED, SYMBOL, MARK = range(5)
+SEPARATOR, LETTER, UNSPACED, SYMBOL, MARK = range(5)
+"""Character classes. `UNSPACED` is a letter of a script with no spaces between its words."""
 SPACE = ord(" ")
 
 _KIND_OF_CATEGORY = {
@@ -44,7 +45,7 @@ _WORDS_COMPOSED_TOGETHER = 64
 
 
 class Characters(NamedTuple):
-    """Tables by code point."""
+    """Lookup tables, indexed by code point."""
 
     kinds: NDArray[np.uint8]
     folds: Codes
@@ -56,7 +57,7 @@ def characters() -> Characters:
     listed = "".join(map(chr, range(_HAN_PLANES.start)))
     kinds = np.zeros(sys.maxunicode + 1, np.uint8)
     kinds[: len(listed)] = [
-        *map(_KIND_OF_CATEGORY.get, map(unicodedata.category, listed), repeat(GAP))
+        *map(_KIND_OF_CATEGORY.get, map(unicodedata.category, listed), repeat(SEPARATOR))
     ]
     for first, last in _UNSPACED_LETTERS:
         block = kinds[first : last + 1]
@@ -75,7 +76,7 @@ def characters() -> Characters:
 
 @kernel
 def _fold(points: CodePoints, bounds: Indices, folds: Codes, folded: CodePoints) -> int:
-    """Also moves `bounds` to where the texts stand in `folded`."""
+    """Case-folds `points` into `folded`, updates `bounds` to match, and returns the new length."""
     start, size = 0, 0
     for text in range(1, len(bounds)):
         previous = 0
@@ -91,9 +92,9 @@ def _fold(points: CodePoints, bounds: Indices, folds: Codes, folded: CodePoints)
 
 
 def code_points(texts: Sequence[str | None]) -> tuple[CodePoints, Indices]:
-    """The texts end to end; and where each begins, then where the last one ends.
+    """The texts' code points end to end, and the offsets that bound each text, (texts + 1,).
 
-    They are in lower case and decomposed, a form many times quicker to reach than the composed.
+    They are case-folded and in NFKD, which is many times quicker to compute than NFKC.
     """
     decomposed = [unicodedata.normalize("NFKD", text or "") for text in texts]
     points = np.array(["".join(decomposed)]).view(np.uint32)
@@ -102,10 +103,10 @@ def code_points(texts: Sequence[str | None]) -> tuple[CodePoints, Indices]:
     return folded[: _fold(points, bounds, characters().folds, folded)], bounds
 
 
-def composed(listing: CodePoints) -> str:
-    """Words that each end in a space, in the composed form that people type."""
-    text = str(listing.data, "utf-32")
+def composed(joined: CodePoints) -> str:
+    """Decodes words that each end in a space to a string in NFC, the form that people type."""
+    text = str(joined.data, "utf-32")
     # A few at a time, since a piece that needs no change is ten times quicker.
-    cuts = np.flatnonzero(listing == SPACE)[::_WORDS_COMPOSED_TOGETHER].tolist()
+    cuts = np.flatnonzero(joined == SPACE)[::_WORDS_COMPOSED_TOGETHER].tolist()
     pieces = (text[start:end] for start, end in pairwise([0, *cuts, len(text)]))
     return "".join(unicodedata.normalize("NFC", piece) for piece in pieces)

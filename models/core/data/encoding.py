@@ -1,4 +1,4 @@
-"""Features to arrays: the categories and words that a model knows, and rows in those terms."""
+"""Encodes a table as arrays, using the categories and words that a model saw in training."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ class Rows(NamedTuple):
         return Rows(numbers, categories, take_rows(self.words, rows))
 
     def between(self, start: int, end: int) -> "Rows":
-        """These rows, with their cells shared and not copied."""
+        """Rows `start:end`, as views of the same arrays."""
         starts, columns, values = self.words
         held = slice(starts[start], starts[end])
         words = Sparse(starts[start : end + 1] - starts[start], columns[held], values[held])
@@ -57,6 +57,8 @@ class Unseen(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoding:
+    """Maps each feature's values to numbers, category codes or word columns, and back."""
+
     features: Sequence[Feature]
     levels: Sequence[Sequence[Label]]
     """The sorted categories of each category feature."""
@@ -80,7 +82,7 @@ class Encoding:
         return [*self.number_features, *self.category_features, *self.text_features]
 
     def in_feature_order(self, *stacked: Floats) -> Floats:
-        """From one value for each of `stacked_features`, in any number of blocks."""
+        """Joins arrays that follow `stacked_features`, and reorders them to follow `features`."""
         place = {feature: position for position, feature in enumerate(self.stacked_features)}
         return np.concatenate(stacked)[[place[feature] for feature in self.features]]
 
@@ -124,7 +126,7 @@ class Encoding:
         return encoding, encoding._rows(table.numbers, codes, [pair[1] for pair in learnt])
 
     def encode(self, table: Table) -> tuple[Rows, list[Unseen]]:
-        """Rows of a table that has this encoding's features."""
+        """Encodes a table that has the same features, and reports its unknown categories."""
         if len(table.numbers) == 1 and not table.categories and not table.texts:
             return Rows(table.numbers, _ONE_ROW_OF_NO_CATEGORIES, _ONE_ROW_OF_NO_WORDS), []
         columns, unseen = [], []
@@ -141,7 +143,7 @@ class Encoding:
         return self.rows(table.numbers, _stack(columns, len(table)), table.texts), unseen
 
     def rows(self, numbers: Floats, codes: Codes, texts: Sequence[Sequence[str | None]]) -> Rows:
-        """Rows whose categories are matched already."""
+        """Like `encode`, for categories that are already codes, (rows, category features)."""
         counts = [v.count(column) for v, column in zip(self.vocabularies, texts, strict=True)]
         return self._rows(numbers, codes, counts)
 
@@ -150,9 +152,9 @@ class Encoding:
         return Rows(numbers, codes, words)
 
     def restricted_to(self, known: Rows, *others: Rows) -> tuple["Encoding", list[Rows]]:
-        """The encoding that `known` alone would have given, with all the rows in its terms.
+        """The encoding learnt from `known` alone, and `known` and `others` recoded with it.
 
-        This is how a fold forgets the held-out rows without reading any text again.
+        It keeps held-out categories and words out of a fold, without tokenising any text again.
         """
         seen = [
             np.bincount(known.categories[:, column] + 1, minlength=count + 1)[1:] > 0

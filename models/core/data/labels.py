@@ -22,7 +22,7 @@ def label_text(label: Label) -> str:
 
 
 def loose_text(text: str) -> str:
-    """What is left when letter case, outer spaces and Unicode form are ignored."""
+    """The text normalised for matching: no letter case, outer spaces, Unicode form or final .0."""
     folded = unicodedata.normalize("NFKC", text).strip().casefold()
     whole = _ZERO_FRACTION.fullmatch(folded)
     return whole[1] if whole else folded
@@ -33,7 +33,7 @@ def sort_labels(labels: Iterable[Label]) -> list[Label]:
 
 
 class Matcher:
-    """Finds a value among known ones: exactly, else by its one loose match."""
+    """Finds a value among known labels: exactly, or else by `loose_text` if just one matches."""
 
     def __init__(self, known: Sequence[Label]) -> None:
         self.exact = {label_text(label): code for code, label in enumerate(known)}

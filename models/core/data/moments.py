@@ -1,7 +1,7 @@
 """Column statistics that come out the same, bit for bit, in any row order and at any magnitude."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,36 +9,27 @@ from models.core.arrays import Codes, Floats
 from models.core.compute.kernel import borrowing_kernel
 from models.core.compute.threads import map_chunks
 
-Scale = Literal["minmax", "standard", "none"]
-
-_LEAST_CHUNK_CELLS = 1 << 16
-_MOST_CHUNKS = 16
-_LEAST_CELLS_ABREAST = 256
+_MIN_CHUNK_CELLS = 1 << 16
+_MAX_CHUNKS = 16
+_MIN_BATCH_CELLS = 256
 _UNGROUPED = np.empty(0, np.int32)
 
 
 class Moments(NamedTuple):
-    """Each is (groups, columns), over the values that are present, and 0 where none is."""
+    """Each is (groups, columns). Missing values are skipped, and a column with none left gets 0."""
 
     present: Floats
+    """How many values are not missing."""
     low: Floats
     high: Floats
     mean: Floats
     deviation: Floats
     """The population standard deviation."""
 
-    def spread(self, scale: Scale) -> Floats:
-        """What to divide by for that scaling; 1 for a constant column."""
-        if scale == "none":
-            return np.ones_like(self.mean)
-        with np.errstate(over="ignore"):
-            width = self.deviation if scale == "standard" else self.high - self.low
-        return np.where(width >= np.finfo(float).tiny, np.minimum(width, np.finfo(float).max), 1.0)
-
 
 @borrowing_kernel
 def _extremes(cells: Floats, groups: Codes, found: Floats) -> None:
-    """`found` is (counts, lows and highs; groups; the cells that are taken at a time)."""
+    """Updates the counts, minima and maxima in `found`, which is (3, groups, cells in a batch)."""
     width = found.shape[2]
     for step in range(-(-len(cells) // width)):
         group = groups[step] if len(groups) else 0
@@ -61,7 +52,11 @@ def _exact_sums(
     squared: bool,
     found: Floats,
 ) -> None:
-    """Terms lie in -1..1. Each is rounded onto two grids on which no sum has to round."""
+    """Adds `(cell / 2 - centre) * factor`, or its square, to the coarse and fine sums in `found`.
+
+    Reproducible summation by pre-rounding (Demmel and Nguyen): each term, in -1..1, is rounded to
+    two fixed-point grids on which addition is exact, so the order of the terms does not matter.
+    """
     width, fine_grid = found.shape[2], grid * grid * 2.0**-53
     for step in range(-(-len(cells) // width)):
         group = groups[step] if len(groups) else 0
@@ -77,27 +72,28 @@ def _exact_sums(
 
 
 def moments(numbers: Floats, groups: Codes = _UNGROUPED, group_count: int = 1) -> Moments:
+    """The statistics of `numbers` (rows, columns), by group if `groups` (rows,) is given."""
     shape = (group_count, numbers.shape[1])
     if not numbers.size:
         return Moments(*np.zeros((5, *shape)))
-    # Narrow rows are taken several abreast, so that they fill the vector registers.
-    abreast = 1 if len(groups) else -(-_LEAST_CELLS_ABREAST // shape[1])
-    # A chunk's own sums must cost little beside its rows.
-    parts = min(numbers.size // max(_LEAST_CHUNK_CELLS, 32 * shape[0] * shape[1]), _MOST_CHUNKS)
+    # Narrow rows are batched end to end, so that they fill the vector registers.
+    batch_rows = 1 if len(groups) else -(-_MIN_BATCH_CELLS // shape[1])
+    # Chunks are large enough that merging their partial sums costs little.
+    parts = min(numbers.size // max(_MIN_CHUNK_CELLS, 32 * shape[0] * shape[1]), _MAX_CHUNKS)
     chunk_size = len(numbers) // (1 << (parts // 2).bit_length()) + 1
 
-    def gathered(add: Callable[..., None], initial: list[float], *given: object) -> Floats:
-        """What `add` makes of each initial value: (those values, partial results, *shape)."""
+    def accumulate(add: Callable[..., None], initial: list[float], *given: object) -> Floats:
+        """Runs the kernel `add` on each chunk. Returns (len(initial), partial results, *shape)."""
 
         def chunk(start: int, end: int) -> Floats:
-            found = np.empty((len(initial), group_count, abreast * shape[1]))
+            found = np.empty((len(initial), group_count, batch_rows * shape[1]))
             found.T[:] = initial
             add(numbers[start:end].ravel(), groups[start:end], *given, found)
-            return found.reshape(len(initial), abreast, *shape)
+            return found.reshape(len(initial), batch_rows, *shape)
 
         return np.concatenate(map_chunks(chunk, len(numbers), chunk_size), axis=1)
 
-    counts, lows, highs = gathered(_extremes, [0.0, np.inf, -np.inf])
+    counts, lows, highs = accumulate(_extremes, [0.0, np.inf, -np.inf])
     count = counts.sum(0)
     low, high = np.where(count > 0, (lows.min(0), highs.max(0)), 0.0)
     # Halves cannot overflow when subtracted, and a power of two scales without rounding.
@@ -105,8 +101,8 @@ def moments(numbers: Floats, groups: Codes = _UNGROUPED, group_count: int = 1) -
     grid = 3 * 2.0 ** (len(numbers).bit_length() + 1)
 
     def average(centre: Floats, squared: bool) -> Floats:
-        terms = np.tile((centre, factor), abreast)
-        coarse, fine = gathered(_exact_sums, [0.0, 0.0], *terms, grid, squared).sum(1)
+        terms = np.tile((centre, factor), batch_rows)
+        coarse, fine = accumulate(_exact_sums, [0.0, 0.0], *terms, grid, squared).sum(1)
         return np.asarray((coarse + fine) / np.maximum(count, 1))
 
     half_mean = low / 2 + average(low / 2, False) / factor

@@ -1,4 +1,4 @@
-"""Sparse rows, as a tuple of arrays that kernels take as it is."""
+"""A compressed sparse row (CSR) matrix, as a tuple of arrays that kernels can take."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,7 +46,7 @@ def keep_columns(sparse: Sparse, kept: Mask) -> Sparse:
 
 
 def stacked(blocks: Sequence[Sparse]) -> Sparse:
-    """The rows of one block after those of another."""
+    """The blocks stacked vertically."""
     if len(blocks) == 1:
         return blocks[0]
     starts, columns, values = zip(*blocks, strict=True)
@@ -55,6 +55,7 @@ def stacked(blocks: Sequence[Sparse]) -> Sparse:
 
 
 def side_by_side(blocks: Sequence[Sparse], first_columns: Sequence[int]) -> Sparse:
+    """The blocks stacked horizontally, each starting at its one of `first_columns`."""
     if len(blocks) == 1:
         return blocks[0]
     order = np.argsort(np.concatenate([row_of_each_value(b) for b in blocks]), kind="stable")

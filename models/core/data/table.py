@@ -43,7 +43,7 @@ class Categorical(NamedTuple):
         return Categorical(self.codes[rows], self.values)
 
     def in_order(self) -> "Categorical":
-        """The same column over the values that occur, sorted, so that row order leaves no trace."""
+        """Recoded so that `values` are sorted and all occur, whatever the order of the rows."""
         counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
         values = sort_labels(self.values[code] for code in np.flatnonzero(counts).tolist())
         position = {label_text(value): code for code, value in enumerate(values)}
@@ -53,7 +53,7 @@ class Categorical(NamedTuple):
 
 @dataclass(slots=True)
 class Table:
-    """Each block holds its kind of feature in the order of `features`."""
+    """Columns grouped by type. Within a group they follow the order of `features`."""
 
     features: Sequence[Feature]
     numbers: Floats

@@ -13,7 +13,7 @@ def inverse_frequencies(encoding: Encoding, words: Sparse) -> Floats:
 
 
 def tfidf(encoding: Encoding, words: Sparse, word_weights: Floats) -> Sparse:
-    """A text with no known word of any weight stays the zero vector."""
+    """Sublinear term frequency times `word_weights`. A text with no weighted word stays zero."""
     if not len(words.values):
         return words
     values = (1 + np.log(words.values)) * word_weights[words.columns]

@@ -1,4 +1,4 @@
-"""Finds the words in code points, and looks them up without making a string of any."""
+"""Tokenises texts and counts their tokens, on arrays of code points rather than strings."""
 
 import secrets
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import kernel
 from models.core.data.characters import (
-    GAP,
     LETTER,
     MARK,
+    SEPARATOR,
     SPACE,
     UNSPACED,
     CodePoints,
@@ -23,9 +23,9 @@ from models.core.data.characters import (
 )
 from models.core.data.sparse import Sparse
 
-_HEAD = np.dtype(">u8")
+_PREFIX = np.dtype(">u8")
 _ROW_SHIFT = 32
-# Unknown outside the process, so no text can be made to collide. No result depends on it.
+# A secret hash key, so that no text can be crafted to collide. No result depends on it.
 _MULTIPLIER = np.uint64(secrets.randbits(64) | 1)
 
 
@@ -40,14 +40,14 @@ class Tokens(NamedTuple):
         return Tokens(points, np.column_stack((bounds[:-1], bounds[1:])))
 
     @staticmethod
-    def of_listing(points: CodePoints) -> "Tokens":
+    def of_joined(points: CodePoints) -> "Tokens":
         ends = np.flatnonzero(points == SPACE)
         return Tokens(points, np.column_stack((np.append(0, ends + 1)[:-1], ends)))
 
     def take(self, tokens: Indices) -> "Tokens":
         return Tokens(self.points, self.spans.take(tokens, axis=0))
 
-    def listing(self) -> CodePoints:
+    def joined(self) -> CodePoints:
         """The tokens end to end, with a space after each."""
         lengths = self.spans[:, 1] - self.spans[:, 0] + 1
         ends = np.cumsum(lengths)
@@ -57,20 +57,20 @@ class Tokens(NamedTuple):
         return listed
 
 
-def in_order(listing: CodePoints) -> tuple[list[str], Indices]:
-    """The listed tokens as sorted words, and where each came from."""
-    encoded = np.frombuffer(composed(listing).encode() + bytes(_HEAD.itemsize), np.uint8)
-    tokens = Tokens.of_listing(encoded.astype(np.uint32))
+def sorted_words(joined: CodePoints) -> tuple[list[str], Indices]:
+    """Sorts the output of `Tokens.joined`. Returns the words, and the old position of each."""
+    encoded = np.frombuffer(composed(joined).encode() + bytes(_PREFIX.itemsize), np.uint8)
+    tokens = Tokens.of_joined(encoded.astype(np.uint32))
 
     def words(chosen: Indices) -> list[str]:
-        listed = tokens.take(chosen).listing()[:-1].astype(np.uint8)
+        listed = tokens.take(chosen).joined()[:-1].astype(np.uint8)
         return str(listed.data, "utf-8").split(" ") if len(chosen) else []
 
     # UTF-8 sorts as its text does, and a space before any character of a word. So the eight
     # bytes at which each word begins leave Python's sort only the words that begin alike.
-    heads = sliding_window_view(encoded, _HEAD.itemsize).view(_HEAD)[tokens.spans[:, 0], 0]
-    order = np.argsort(heads)
-    alike = np.diff(heads[order]) == 0
+    prefixes = sliding_window_view(encoded, _PREFIX.itemsize).view(_PREFIX)[tokens.spans[:, 0], 0]
+    order = np.argsort(prefixes)
+    alike = np.diff(prefixes[order]) == 0
     places = np.flatnonzero(np.append(alike, False) | np.append(False, alike))
     tied = order[places]
     order[places] = tied[sorted(range(len(tied)), key=words(tied).__getitem__)]
@@ -88,7 +88,7 @@ def _split(
         while at < end:
             first, kind = at, kinds[points[np.uint64(at)]]
             at += 1
-            if kind in (GAP, MARK):
+            if kind in (SEPARATOR, MARK):
                 previous = -1
                 continue
             while at < end:
@@ -107,7 +107,7 @@ def _split(
 
 
 def tokenize(texts: Sequence[str | None]) -> tuple[Tokens, Indices]:
-    """The tokens; and each text's first token, then the number of tokens.
+    """The tokens of all the texts, and the offsets that bound each text's tokens, (texts + 1,).
 
     A token is a run of letters and digits, or one symbol. In scripts that are written without
     spaces it is each character and each pair of neighbours. Marks stay with their character.
@@ -129,7 +129,7 @@ def _probe(
     adding: bool,
     found: Codes,
 ) -> None:
-    """Open addressing. With `adding`, the tokens are the known ones, and fill the empty slots."""
+    """Linear probing: `found` gets each token's known position, or -1. `adding` inserts it."""
     last_slot = len(slots) - 1
     for token in range(len(spans)):
         first, length = spans[token, 0], spans[token, 1] - spans[token, 0]
@@ -179,14 +179,14 @@ class TokenIndex:
 
 
 @kernel
-def _keys(columns: Codes, starts: Indices, keys: Indices) -> None:
+def _sort_keys(columns: Codes, starts: Indices, keys: Indices) -> None:
     for row in range(len(starts) - 1):
         for token in range(starts[row], starts[row + 1]):
             keys[token] = (row << _ROW_SHIFT) + columns[token] + 1
 
 
 @kernel
-def _runs(
+def _count_runs(
     keys: Indices, starts: Indices, new_starts: Indices, columns: Codes, counts: Floats
 ) -> int:
     size = 0
@@ -204,12 +204,12 @@ def _runs(
     return size
 
 
-def tally(columns: Codes, starts: Indices) -> Sparse:
-    """How often each text holds each column, given its tokens' columns; -1 is not counted."""
+def count_tokens(columns: Codes, starts: Indices) -> Sparse:
+    """Counts as (texts, words), from each token's word (-1 is skipped) and `tokenize`'s offsets."""
     size = len(columns)
     keys, new_starts = np.empty(size, np.int64), np.empty(len(starts), np.int64)
-    _keys(columns, starts, keys)
+    _sort_keys(columns, starts, keys)
     keys.sort()
     distinct, counts = np.empty(size, np.int32), np.empty(size)
-    size = _runs(keys, starts, new_starts, distinct, counts)
+    size = _count_runs(keys, starts, new_starts, distinct, counts)
     return Sparse(new_starts, distinct[:size], counts[:size])

@@ -1,4 +1,4 @@
-"""Texts to word counts."""
+"""Bag of words: texts to word counts."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -11,7 +11,7 @@ from models.core.arrays import Codes, Indices, Mask
 from models.core.compute.threads import map_chunks, parallel_map
 from models.core.data.characters import CodePoints
 from models.core.data.sparse import Sparse, stacked
-from models.core.data.tokens import TokenIndex, Tokens, in_order, tally, tokenize
+from models.core.data.tokens import TokenIndex, Tokens, count_tokens, sorted_words, tokenize
 
 Result = TypeVar("Result")
 Texts = Sequence[str | None]
@@ -19,16 +19,16 @@ Texts = Sequence[str | None]
 _CHUNK_CHARACTERS = 1 << 19
 
 
-def _over_texts(work: Callable[[Texts], Result], texts: Texts) -> list[Result]:
+def _map_texts(work: Callable[[Texts], Result], texts: Texts) -> list[Result]:
     chunk_size = len(texts) * _CHUNK_CHARACTERS // (sum(map(len, filter(None, texts))) + 1) + 1
     return map_chunks(lambda start, end: work(texts[start:end]), len(texts), chunk_size)
 
 
-def _read(texts: Texts) -> tuple[CodePoints, Codes, Indices, int]:
-    """The words that these texts use; each token's place among them; each text's first token."""
+def _distinct_words(texts: Texts) -> tuple[CodePoints, Codes, Indices, int]:
+    """The distinct words, joined; each token's word; each text's first token; the word count."""
     tokens, starts = tokenize(texts)
     words, places = TokenIndex(tokens).distinct()
-    return words.listing(), places, starts, len(words.spans)
+    return words.joined(), places, starts, len(words.spans)
 
 
 class Vocabulary:
@@ -46,27 +46,28 @@ class Vocabulary:
 
     @staticmethod
     def learn(texts: Texts) -> tuple["Vocabulary", Sparse]:
-        listings, places, starts, sizes = zip(*_over_texts(_read, texts), strict=True)
-        listing, merged = np.concatenate(listings), np.arange(sum(sizes), dtype=np.int32)
-        if len(listings) > 1:
-            tokens, merged = TokenIndex(Tokens.of_listing(listing)).distinct()
-            listing = tokens.listing()
-        words, order = in_order(listing)
+        """The vocabulary of these texts, and their word counts, (texts, words)."""
+        pieces, places, starts, sizes = zip(*_map_texts(_distinct_words, texts), strict=True)
+        joined, merged = np.concatenate(pieces), np.arange(sum(sizes), dtype=np.int32)
+        if len(pieces) > 1:
+            tokens, merged = TokenIndex(Tokens.of_joined(joined)).distinct()
+            joined = tokens.joined()
+        words, order = sorted_words(joined)
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(order))
         columns = np.split(ranks[merged], list(accumulate(sizes)))
         counts = parallel_map(
-            lambda i: tally(columns[i].take(places[i]), starts[i]), range(len(sizes))
+            lambda i: count_tokens(columns[i].take(places[i]), starts[i]), range(len(sizes))
         )
         return Vocabulary(words), stacked(counts)
 
     def count(self, texts: Texts) -> Sparse:
-        """How often each known word stands in each text."""
-        return stacked(_over_texts(self._count, texts))
+        """How often each known word occurs in each text, (texts, words)."""
+        return stacked(_map_texts(self._count, texts))
 
     def _count(self, texts: Texts) -> Sparse:
         tokens, starts = tokenize(texts)
-        return tally(self._index.find(tokens), starts)
+        return count_tokens(self._index.find(tokens), starts)
 
     def keep(self, kept: Mask) -> "Vocabulary":
         return Vocabulary(list(compress(self.words, kept.tolist())))
