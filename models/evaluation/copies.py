@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.core.arrays import Mask
-from models.core.compute.threads import map_chunks
 from models.core.data.encoding import Rows
+from models.core.data.hashing import Hashes
 from models.core.problems import Notice
 from models.evaluation.metrics import wilson_interval
 
-Hashes = NDArray[np.uint64]
-
-_CHUNK_CELLS = 100_000
 _SAMPLE_ROWS = 1_000
 _FEW_COPIES = 0.05
 _MANY_COPIES = 0.4
@@ -21,17 +17,6 @@ _MIN_INFLATION = 0.01
 # Related features make rows coincide far more often than independent ones, hence the margins.
 _CHANCE_BESIDE_FEW = 1e-4
 _CHANCE_BESIDE_MANY = 0.05
-
-
-def fingerprints(rows: Rows) -> Hashes:
-    """Equal for rows with equal features."""
-    width = rows.numbers.shape[1] + rows.categories.shape[1] + 1
-    factors = np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64) | np.uint64(1)
-
-    def chunk(start: int, end: int) -> Hashes:
-        return np.asarray(_mixed(_cells(rows.between(start, end))) @ factors)
-
-    return np.concatenate(map_chunks(chunk, rows.size, _CHUNK_CELLS // width + 1))
 
 
 def copied(tested: Hashes, learnt: Hashes) -> Mask:
@@ -71,22 +56,7 @@ def _matches_by_chance(rows: Rows) -> float:
         return 0
     sample = rows.take(np.linspace(0, rows.size - 1, min(rows.size, _SAMPLE_ROWS), dtype=np.int64))
     expected_matches = float(rows.size)
-    for column in _cells(sample).T:
+    for column in *sample.numbers.T, *sample.categories.T:
         counts = np.unique(column, return_counts=True)[1]
         expected_matches *= int(counts @ (counts - 1)) / len(column) ** 2
     return expected_matches
-
-
-def _cells(rows: Rows) -> Hashes:
-    """The bits of each number and category, then one hash of the row's words."""
-    starts, columns, counts = rows.words
-    words = _mixed(_mixed(columns.astype(np.uint64)) + counts.view(np.uint64))
-    sums = np.concatenate((np.zeros(1, np.uint64), np.cumsum(words)))
-    parts = rows.numbers.view(np.uint64), rows.categories.astype(np.uint64), np.diff(sums[starts])
-    return np.column_stack(parts)
-
-
-def _mixed(bits: Hashes) -> Hashes:
-    """Spreads the bits: whole numbers as floats differ only in their top few."""
-    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> np.uint64(29))

@@ -7,13 +7,14 @@ import numpy as np
 
 from models.core.contract import Clusterer, Model
 from models.core.data.encoding import Rows, Unseen
+from models.core.data.hashing import row_hashes
 from models.core.data.labels import UNSEEN, Label, Matcher
 from models.core.data.table import Categorical, Table
 from models.core.messages import listed
 from models.core.metrics import Metric, MetricName, resolve_metric
 from models.core.problems import Notice, Problem
 from models.evaluation.cautions import unpredicted_classes, weak_scores
-from models.evaluation.copies import copied, fingerprints, inflating_copies
+from models.evaluation.copies import copied, inflating_copies
 from models.evaluation.metrics import classifier_evaluation, cluster_evaluation
 from models.evaluation.result import Evaluation
 from models.evaluation.tally import tally_model
@@ -56,7 +57,7 @@ def evaluate(
     warnings += weak_scores(evaluation, resolve_metric(metric, truth.codes, balanced=balanced))
     warnings += unpredicted_classes(evaluation, known_count)
     if training_rows is not None:
-        is_copy = copied(fingerprints(rows), fingerprints(training_rows))
+        is_copy = copied(row_hashes(rows), row_hashes(training_rows))
         warnings += inflating_copies(training_rows, is_copy, right)
     return evaluation, warnings
 

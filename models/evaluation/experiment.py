@@ -9,11 +9,12 @@ from models import algorithm_named
 from models.core.arrays import Indices, Mask
 from models.core.compute.threads import parallel_map, thread_count
 from models.core.contract import Algorithm, Clusterer, FitContext, Model, Training
+from models.core.data.hashing import row_hashes
 from models.core.data.table import Categorical, Table
 from models.core.metrics import Metric, resolve_metric
 from models.core.problems import Notice, Problem
 from models.evaluation.cautions import rare_classes, unpredicted_classes, weak_scores
-from models.evaluation.copies import copied, fingerprints, inflating_copies
+from models.evaluation.copies import copied, inflating_copies
 from models.evaluation.evaluate import check_test, evaluate
 from models.evaluation.giveaways import giveaway_features
 from models.evaluation.leaderboard import (
@@ -232,7 +233,7 @@ class Experiment:
             evaluation = classifier_evaluation(tally, classes, "cross_validation")
             evaluation["folds"] = splits.fold_count
         evaluation["group_by"], evaluation["time_by"] = spec.group_by, spec.time_by
-        hashes = fingerprints(rows)
+        hashes = row_hashes(rows)
         sides = map(splits.sides, range(splits.fold_count))
         is_copy = np.concatenate([copied(hashes[held], hashes[kept]) for kept, held in sides])
         return evaluation, [

@@ -1,26 +1,20 @@
 """Identical rows of one class, which are searched as one row."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Indices
+from models.core.arrays import Codes, Indices, Mask
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
-from models.core.compute.threads import map_chunks, parallel_map
+from models.core.compute.threads import parallel_map
 from models.core.data.encoding import Rows
+from models.core.data.hashing import row_hashes
 from models.knn.distance import Ruler
 
-Bits = NDArray[np.uint64]
-
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
-_HASH_BITS = 31
-_CHUNK_CELLS = 1 << 18
-_ROWS_PER_SHARE = 1 << 16
-_MOST_SHARE_BITS = 4
+_PARTITION_ROWS = 1 << 16
+_MAX_PARTITIONS = 16
+_LABEL_STRIDE = 0x9E3779B1
 
 
 class Copies(NamedTuple):
@@ -45,42 +39,26 @@ def no_copies(row_count: int) -> Copies:
 
 
 def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
-    """Columns of no weight do not tell rows apart."""
-    weights = np.concatenate((ruler.factors, ruler.mismatches))
-    salts = np.random.default_rng(0).integers(2**63, size=len(weights), dtype=np.uint64) * 2 + 1
-    salts[weights == 0] = 0
-    copies = no_copies(points.size)
-    cells, hashes = (points, points.numbers.view(np.uint64), labels, salts), np.empty_like(labels)
-    map_chunks(partial(_hash, *cells, hashes), points.size, 1 + _CHUNK_CELLS // (len(salts) + 1))
-    # Copies share a hash, so each range of hashes is linked apart, in a table that fits the cache.
-    share_bits = min((points.size // _ROWS_PER_SHARE).bit_length(), _MOST_SHARE_BITS)
-    shares = (hashes >> (_HASH_BITS - share_bits)).astype(np.uint8)
+    """Groups rows that have the same label and are equal in every column that has a weight."""
+    ignored = np.concatenate((ruler.factors, ruler.mismatches)) == 0
+    hashes, copies = row_hashes(points, ignored).view(np.int64), no_copies(points.size)
+    # Duplicates share a hash, so each partition by hash gets its own cache-sized table.
+    partition_count = min(1 << (points.size // _PARTITION_ROWS).bit_length(), _MAX_PARTITIONS)
+    partitions = hashes.view(np.uint8)[7::8] & (partition_count - 1)
+    bits = points.numbers.view(np.int64)
 
-    def link(share: int) -> None:
-        rows = np.flatnonzero(shares == share)
-        _link(*cells, hashes, rows, np.full(4 << len(rows).bit_length(), -1, np.int32), copies)
+    def link(partition: int) -> None:
+        rows = np.flatnonzero(partitions == partition)
+        slots = np.full(4 << len(rows).bit_length(), -1, np.int32)
+        _link(points, bits, labels, ignored, hashes, rows, slots, copies)
 
-    parallel_map(link, range(1 << share_bits))
+    parallel_map(link, range(partition_count))
     return copies
 
 
-@borrowing_kernel
-def _hash(
-    points: Rows, bits: Bits, labels: Codes, salts: Bits, hashes: Codes, start: int, end: int
-) -> None:
-    for row in range(start, end):
-        total = np.uint64(labels[row])
-        for column in range(bits.shape[1]):
-            total += (bits[row, column] ^ (bits[row, column] >> _HALF)) * salts[column]
-        for column in range(points.categories.shape[1]):
-            total += np.uint64(points.categories[row, column] + 1) * salts[bits.shape[1] + column]
-        for word in range(points.words.starts[row], points.words.starts[row + 1]):
-            total = (total + np.uint64(points.words.columns[word])) * _MIX
-        hashes[row] = (total ^ (total >> _HALF)) * _MIX >> np.uint64(64 - _HASH_BITS)
-
-
 @inlined_kernel
-def _same(points: Rows, bits: Bits, salts: Bits, row: int, other: int) -> bool:
+def _same(points: Rows, bits: Indices, ignored: Mask, row: int, other: int) -> bool:
+    """Numbers are compared by their `bits`, so that one NaN equals another."""
     words = points.words
     one, two = words.starts[row], words.starts[other]
     same = words.starts[row + 1] - one == words.starts[other + 1] - two
@@ -88,31 +66,31 @@ def _same(points: Rows, bits: Bits, salts: Bits, row: int, other: int) -> bool:
         same &= words.columns[one + word] == words.columns[two + word]
         same &= words.values[one + word] == words.values[two + word]
     for column in range(bits.shape[1]):
-        same &= (bits[row, column] == bits[other, column]) | (salts[column] == 0)
+        same &= (bits[row, column] == bits[other, column]) | ignored[column]
     for column in range(points.categories.shape[1]):
-        ignored = salts[bits.shape[1] + column] == 0
-        same &= (points.categories[row, column] == points.categories[other, column]) | ignored
+        equal = points.categories[row, column] == points.categories[other, column]
+        same &= equal | ignored[bits.shape[1] + column]
     return bool(same)
 
 
 @borrowing_kernel
 def _link(
     points: Rows,
-    bits: Bits,
+    bits: Indices,
     labels: Codes,
-    salts: Bits,
-    hashes: Codes,
+    ignored: Mask,
+    hashes: Indices,
     rows: Indices,
     slots: Codes,
     copies: Copies,
 ) -> None:
-    """`slots` is an open-addressed table that holds the latest copy of each distinct row."""
+    """Chains duplicates. `slots` is a hash table (linear probing) of each group's latest row."""
     for row in rows:
-        slot = hashes[row] & (len(slots) - 1)
+        slot = ((hashes[row] >> 24) + labels[row] * _LABEL_STRIDE) & (len(slots) - 1)
         while slots[slot] >= 0:
             other = slots[slot]
             alike = hashes[other] == hashes[row] and labels[other] == labels[row]
-            if alike and _same(points, bits, salts, row, other):
+            if alike and _same(points, bits, ignored, row, other):
                 copies.followers[other] = row
                 copies.firsts[row] = copies.firsts[other]
                 copies.counts[copies.firsts[row]] += 1

@@ -4,8 +4,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 from benchmarks.tables import TABLES, our_training
+from models.core.data.hashing import row_hashes
 from models.core.data.table import Categorical
-from models.evaluation.copies import fingerprints
 from models.evaluation.experiment import Experiment
 from models.evaluation.giveaways import giveaway_features
 from models.evaluation.spec import Plan, candidates
@@ -88,11 +88,11 @@ def test_testing_on_the_training_rows_is_warned_of():
     assert "duplicate_rows" in codes(outcome_of(NEAREST, points, labels, test=test).warnings)
 
 
-def test_fingerprints_tell_rows_apart():
+def test_row_hashes_tell_rows_apart():
     bits = (np.arange(2**15)[:, None] >> np.arange(15)) & 1
-    assert len(set(fingerprints(training_of(bits).rows))) == 2**15
+    assert len(set(row_hashes(training_of(bits).rows))) == 2**15
     texts = {"note": ["red fox", "red", "red red fox", "", "red fox"]}
-    hashes = fingerprints(training_of(texts, types={"note": "text"}).rows)
+    hashes = row_hashes(training_of(texts, types={"note": "text"}).rows)
     assert len(set(hashes)) == 4
     assert hashes[0] == hashes[4]
 
