@@ -46,13 +46,6 @@ def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> 
     return ingest(path, options, limits, blob.put).model_dump(mode="json")
 
 
-def store_arriving(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json | None:
-    from app.datasets.ingest import ingest_arriving
-
-    description = ingest_arriving(path, options, limits, blob.put)
-    return description.model_dump(mode="json") if description else None
-
-
 def store_rows(rows_json: bytes, limits: Limits, blob: Blob) -> Json:
     from app.datasets.ingest import ingest_rows
 

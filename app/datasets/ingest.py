@@ -1,21 +1,18 @@
 """A file or JSON rows in; stored parts and their description out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from app.datasets.arrival import Stalled
 from app.datasets.description import Description
 from app.datasets.intake import Block, Intake
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.pipeline import ahead
-from app.datasets.readers.formats import options_for_unfinished, read_file
+from app.datasets.readers.formats import read_file
 from app.datasets.readers.json_rows import read_rows
 from app.datasets.survey import Survey
-from models.core.problems import Problem
 
 PutPart = Callable[[int, bytes], None]
 
@@ -33,17 +30,6 @@ def ingest(
     limits.enforce("max_upload_bytes", file.stat().st_size, "The file's size in bytes")
     new_intake = partial(Intake, options, limits, expected, max_rows)
     return _ingest(partial(read_file, file), new_intake, put_part)
-
-
-def ingest_arriving(
-    path: Path, options: ReadOptions, limits: Limits, put_part: PutPart
-) -> Description | None:
-    """Read a file that is still being written. None if that has to wait until it is whole."""
-    # What the start shows may not hold for the rest, so only the whole file is refused.
-    with suppress(Problem, Stalled):
-        if early := options_for_unfinished(path, Intake(options, limits)):
-            return ingest(path, early, limits, put_part)
-    return None
 
 
 def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:

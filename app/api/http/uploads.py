@@ -1,8 +1,6 @@
-"""Files on their way to disk, sent as the body or in a form."""
+"""Saves an uploaded file to disk, whether it is sent as the body or in a multipart form."""
 
-import asyncio
 import tempfile
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,7 +13,6 @@ from python_multipart.multipart import parse_options_header
 
 from app.api.http.bodies import limit_silence
 from app.api.http.context import RequestContext
-from app.datasets.arrival import arriving
 from app.errors import Malformed
 from models.core.problems import Problem
 
@@ -28,10 +25,7 @@ FILE_CONTENT = {
 }
 
 
-_Write = Callable[[bytes | memoryview], None]
-
-_HEAD_BYTES = 8 << 20
-_HEAD_SECONDS = 0.2
+_Write = Callable[[bytes | memoryview], object]
 
 
 class Upload(NamedTuple):
@@ -40,53 +34,26 @@ class Upload(NamedTuple):
 
 
 @asynccontextmanager
-async def arriving_file(
-    context: RequestContext,
-) -> AsyncIterator[tuple[Path, asyncio.Task[str | None]]]:
-    """The multipart `file`, or else the body, in a temporary file that may still be growing.
-
-    The task gives its name once it is whole. A slow one is waited for from the start.
-    """
-    limit_silence(context)
-    may_begin, deadline = asyncio.Event(), time.monotonic() + _HEAD_SECONDS
-    with tempfile.NamedTemporaryFile(dir=context.service.scratch) as file:
-
-        def write(data: bytes | memoryview) -> None:
-            file.write(data)
-            if time.monotonic() < deadline and file.tell() > _HEAD_BYTES:
-                may_begin.set()
-
-        async def receive() -> str | None:
-            with arriving(file):
-                return await _receive(context.request, write)
-
-        receiving = asyncio.create_task(receive())
-        receiving.add_done_callback(lambda _: may_begin.set())
-        try:
-            await may_begin.wait()
-            yield Path(file.name), receiving
-        finally:
-            # Its error comes first: a file that was cut short may seem to have other faults.
-            await receiving
-
-
-@asynccontextmanager
 async def uploaded_file(context: RequestContext) -> AsyncIterator[Upload]:
-    async with arriving_file(context) as (path, receiving):
-        yield Upload(path, await receiving)
+    """The multipart `file`, or else the body, in a temporary file."""
+    limit_silence(context)
+    with tempfile.NamedTemporaryFile(dir=context.service.scratch) as file:
+        name = await _receive(context.request, file.write)
+        file.flush()
+        yield Upload(Path(file.name), name)
 
 
 async def _receive(request: Request, write: _Write) -> str | None:
     kind, parameters = parse_options_header(request.headers.get("content-type"))
     if kind.lower() == b"multipart/form-data":
-        return await _Form(write).receive(request, parameters.get(b"boundary", b""))
+        return await _MultipartForm(write).receive(request, parameters.get(b"boundary", b""))
     async for chunk in request.stream():
         write(chunk)
     return None
 
 
-class _Form:
-    """Starlette's own would write the file twice, and accept a form that was cut short."""
+class _MultipartForm:
+    """Streams a form's one file. Starlette's parser would copy it, and accept a truncated form."""
 
     def __init__(self, write: _Write) -> None:
         self._write = write

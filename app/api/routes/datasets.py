@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.http.bodies import limit_body
 from app.api.http.context import CurrentContext, CurrentService, Service, needs
 from app.api.http.replies import PICTURE_RESPONSES, BytesResponse, attachment, picture_response
-from app.api.http.uploads import FILE_CONTENT, arriving_file
+from app.api.http.uploads import FILE_CONTENT, uploaded_file
 from app.api.openapi import examples
 from app.api.parameters import Id, Limit, Offset, Page
 from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
@@ -51,17 +51,9 @@ async def upload_dataset(
     """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
     service = context.service
     limit_body(context, "max_upload_bytes")
-    async with service.storing() as blob, arriving_file(context) as (path, receiving):
-        given = path, options, service.settings.limits, blob
-        early = None
-        if not receiving.done():
-            early = await service.offload.in_child(
-                "store", partial(in_child.store_arriving, *given)
-            )
-        name = await receiving
-        description = early or await service.offload.in_child(
-            "store", partial(in_child.store_file, *given)
-        )
+    async with service.storing() as blob, uploaded_file(context) as (path, name):
+        store = partial(in_child.store_file, path, options, service.settings.limits, blob)
+        description = await service.offload.in_child("store", store)
 
         def add() -> DatasetRead:
             with service.database.exclusive() as session:

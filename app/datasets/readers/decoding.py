@@ -10,8 +10,8 @@ from app.datasets.intake import Intake
 from models.core.messages import shown
 from models.core.problems import Problem
 
-UTF8 = ("utf-8", "utf-8-sig")
-_UNICODE = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_UTF8 = ("utf-8", "utf-8-sig")
+_UNICODE = ["ascii", *_UTF8, "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))] + ["gb18030"]
 # A few names fit several code pages about equally, and Windows-1252 is by far the commonest.
 _HEAD_START = 0.025
@@ -64,7 +64,7 @@ def as_utf8(path: Path, intake: Intake, scratch: Path) -> Path:
             "This is not a format that can be read: send delimited text, JSON, a workbook, "
             "Parquet, ARFF or a zip of labelled files. If it is text, set encoding.",
         )
-    if encoding in UTF8:
+    if encoding in _UTF8:
         return path
     copy = scratch / "utf-8"
     with path.open(encoding=encoding, newline="") as source, copy.open("wb") as target:

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 
 from app.datasets import parts
-from app.datasets.arrival import wait_for
 from app.datasets.cells import Cells, Words, trimmed
 from app.datasets.intake import Block, Intake, Line, Row, in_blocks
 from app.datasets.matching import name_key
@@ -86,7 +85,6 @@ def _read_lines(file: BinaryIO, size: int) -> bytes:
     """About `size` bytes, up to a line's end, and never leaving only a footer's worth behind."""
     start = file.tell()
     while size <= _MAX_LINE_BYTES:
-        wait_for(file, start + size + _TAIL_BYTES)
         file.seek(start + size)
         tail = file.read(_TAIL_BYTES)
         if len(tail) < _TAIL_BYTES:
@@ -135,7 +133,6 @@ class _Reader:
 
     def _stretches(self) -> Iterator[_Stretch]:
         while text := self._next_text():
-            wait_for(self._file, self._file.tell() + 1)
             is_last = not self._file.read(1)
             self._file.seek(0 if is_last else -1, io.SEEK_CUR)
             yield _Stretch(text, is_last)

@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from app.datasets.intake import Block, Intake, unreadable
-from app.datasets.options import Format, ReadOptions
+from app.datasets.options import Format
 from app.datasets.readers.archive import only_table, open_archive, read_archive
 from app.datasets.readers.arff import read_arff
-from app.datasets.readers.decoding import UTF8, as_utf8, encoding_of, undecodable
+from app.datasets.readers.decoding import as_utf8, undecodable
 from app.datasets.readers.delimited import read_delimited
 from app.datasets.readers.documents import document_format, read_bitmap, read_lines, read_text
 from app.datasets.readers.json_rows import read_json
@@ -35,7 +35,6 @@ _TEXT_READERS: dict[Format, _Reader] = {
 }
 _GZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 _ZIP = b"PK\3\4", b"PK\5\6"
-_PACKED = _GZIP, _OLD_EXCEL, _PARQUET, *_ZIP
 _HEAD_BYTES = 1 << 18
 _JSON = r'\s*(?:\{\s*["}]|\[\s*[\[{\]]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|\Z))'
 
@@ -61,15 +60,6 @@ def read_file(path: Path, intake: Intake) -> Iterator[Block]:
             raise undecodable(error, intake.reading.encoding) from None
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise unreadable("a compressed file", error) from None
-
-
-def options_for_unfinished(path: Path, intake: Intake) -> ReadOptions | None:
-    """If the file starts as delimited UTF-8, which alone can be read before all of it has come."""
-    head = _start(path, _HEAD_BYTES).rpartition(b"\n")[0]
-    encoding = encoding_of([head], intake) if head and not head.startswith(_PACKED) else None
-    if encoding in UTF8 and (intake.options.format or _text_format(path, intake)) == "delimited":
-        return intake.options.model_copy(update={"encoding": encoding})
-    return None
 
 
 def _start(path: Path, size: int) -> bytes:
