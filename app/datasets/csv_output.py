@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet can open without running anything that a user wrote."""
+"""Writes CSV that is safe from formula injection when a spreadsheet opens it."""
 
 import csv
 import io
@@ -7,21 +7,26 @@ from collections.abc import Iterable, Sequence
 
 from models.core.data.labels import Label, label_text
 
-# Text that starts like a formula gets an apostrophe, unless it is only a signed number.
-FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
-SIGNED_NUMBER = r"^ *[+-][$€£¥]?[0-9., ]*(?:[eE][+-]?[0-9]+)?[%$€£¥]? *$"
+_SIGNED_NUMBER = r" *[+-][$€£¥]?[0-9., ]*(?:[eE][+-]?[0-9]+)?[%$€£¥]? *"
+FORMULA = rf"(?s)^(?:{_SIGNED_NUMBER}|([\t\r]|\s*[=+\-@＝＋－＠]).*)$"
+"""Its group matches in text that starts like a formula, unless that is only a signed number."""
 
 
-def as_text(cell: Label | None) -> str:
-    if not isinstance(cell, str):
-        return "" if cell is None else label_text(cell)
-    is_formula = re.match(FORMULA, cell) and not re.fullmatch(SIGNED_NUMBER, cell)
-    return "'" + cell if is_formula else cell
+def escape_formula(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would run it."""
+    found = re.fullmatch(FORMULA, text)
+    return "'" + text if found and found[1] else text
+
+
+def _cell_text(cell: Label | None) -> str:
+    if isinstance(cell, str):
+        return escape_formula(cell)
+    return "" if cell is None else label_text(cell)
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Label | None]] = ()) -> bytes:
     output = io.StringIO()
     writer = csv.writer(output)
-    writer.writerow(map(as_text, header))
-    writer.writerows(map(as_text, row) for row in rows)
+    writer.writerow(map(_cell_text, header))
+    writer.writerows(map(_cell_text, row) for row in rows)
     return output.getvalue().encode()

@@ -34,14 +34,14 @@ class Profile(BaseModel):
 class CellRules(BaseModel):
     """How a column's stored text becomes values."""
 
-    position: int = Field(description="The column's place in the file, from 0.")
+    position: int = Field(description="The column's position in the file, from 0.")
     decimal: DecimalMark = "."
     date_order: DateOrder = "day_first"
     date_order_guessed: bool = False
     literals: bool = Field(
         default=False, description="Whether categories such as 1 and true are not strings."
     )
-    kept: list[str] = Field(default=[], description="Marks of a gap that are values here.")
+    kept: list[str] = Field(default=[], description="Missing markers that are values here.")
     spellings: dict[str, str] = Field(
         default={}, description="Each merged spelling, with the one that stands for it."
     )
@@ -60,7 +60,7 @@ class ColumnInfo(BaseModel):
         return Feature(self.name, self.used_as)
 
 
-class Reading(BaseModel):
+class DetectedOptions(BaseModel):
     """What was decided about the file. The reading option of the same name overrides each."""
 
     format: Format
@@ -83,7 +83,7 @@ class Description(BaseModel):
     row_count: int
     columns: list[ColumnInfo]
     warnings: list[Notice]
-    reading: Reading
+    reading: DetectedOptions
     part_rows: list[int] = Field(description="The number of rows in each stored part.")
 
     def column(self, name: str) -> ColumnInfo:

@@ -29,7 +29,7 @@ def load_readers(scratch: Path) -> None:
 
 def warm_up_reading() -> None:
     from app.datasets.ingest import ingest_rows
-    from app.datasets.sheet_span import span_in_cells
+    from app.datasets.readers.sheet_span import span_in_cells
     from app.datasets.storage.table import StoredTable
 
     parts: dict[int, bytes] = {}
@@ -74,7 +74,6 @@ def part_as_csv(database: Database, dataset_id: str, index: int) -> bytes:
 def read_file_for_model(
     path: Path, options: ReadOptions, limits: Limits, expected: ModelSchema, max_rows: int
 ) -> tuple[Table, list[Notice]]:
-    from app.datasets.prediction import read_for_model
+    from app.datasets.ingest import read_for_model
 
-    features, target, columns, categories, _ = expected
-    return read_for_model(path, options, limits, features, columns, max_rows, target, categories)
+    return read_for_model(path, options, limits, expected, max_rows)

@@ -1,24 +1,36 @@
-"""A file or JSON rows in; stored parts and their description out."""
+"""The entry points: read a file or JSON rows, store the parts, and return their description."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from app.datasets.context import Block, ReadContext
 from app.datasets.description import Description
-from app.datasets.intake import Block, Intake
+from app.datasets.inference.table_types import TypeInference
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.pipeline import ahead
+from app.datasets.prefetch import prefetch_map
 from app.datasets.readers.formats import read_file
 from app.datasets.readers.json_rows import read_rows
-from app.datasets.survey import Survey
+from app.datasets.storage.table import StoredTable
+from models.core.data.table import Table
+from models.core.problems import Notice
 
 PutPart = Callable[[int, bytes], None]
 
+# The model's schema overrules the guesses that these warnings are about.
+_ABOUT_GUESSES = {
+    "stray_values",
+    "mostly_numbers",
+    "empty_column",
+    "spellings_merged",
+    "numbers_with_units",
+}
+
 
 def ingest(
-    path: Path | str,
+    path: Path,
     options: ReadOptions,
     limits: Limits,
     put_part: PutPart,
@@ -26,35 +38,59 @@ def ingest(
     max_rows: int | None = None,
 ) -> Description:
     """Read a file of any format. `put_part` is called in order, on the calling thread."""
-    file = Path(path)
-    limits.enforce("max_upload_bytes", file.stat().st_size, "The file's size in bytes")
-    new_intake = partial(Intake, options, limits, expected, max_rows)
-    return _ingest(partial(read_file, file), new_intake, put_part)
+    limits.enforce("max_upload_bytes", path.stat().st_size, "The file's size in bytes")
+    new_context = partial(ReadContext, options, limits, expected, max_rows)
+    return _ingest(partial(read_file, path), new_context, put_part)
 
 
 def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:
-    """Read parsed JSON rows, all objects or all arrays. Every row and word is taken as it is."""
+    """Read parsed JSON rows, all objects or all arrays, with no header and no cell changed."""
     options = ReadOptions.model_validate({"header": False, "merge_spellings": False})
     return _ingest(
-        lambda intake: read_rows(iter(rows), intake),
-        lambda: Intake(options, limits, keeps_marks=True),
+        lambda context: read_rows(iter(rows), context),
+        lambda: ReadContext(options, limits, keeps_markers=True),
         put_part,
     )
 
 
-def _ingest(
-    read: Callable[[Intake], Iterator[Block]], new_intake: Callable[[], Intake], put_part: PutPart
-) -> Description:
-    survey = Survey(new_intake())
+def read_for_model(
+    path: Path, options: ReadOptions, limits: Limits, expected: ModelSchema, max_rows: int
+) -> tuple[Table, list[Notice]]:
+    """Read a file as rows for a trained model, with its warnings. Nothing is stored."""
+    parts: dict[int, bytes] = {}
+    description = ingest(path, options, limits, parts.__setitem__, expected, max_rows)
+    matched = expected.match(description, with_target=False)
+    stored = StoredTable(matched, parts.__getitem__)
+    table, notices = stored.table(expected.features, strict=True, categories=expected.categories)
+    used = {column.rules.position for column in matched.columns}
+    unused = [["columns", c.name] for c in description.columns if c.rules.position not in used]
+    notices += [
+        notice
+        for notice in description.warnings
+        if notice["code"] not in _ABOUT_GUESSES and notice.get("loc") not in unused
+    ]
+    if blank := description.reading.blank_rows:
+        message = f"Empty rows get no prediction; the file has {blank:,}."
+        notices.append(Notice(code="blank_rows", message=message))
+    return table, notices
 
-    def surveyed(block: Block) -> Block:
-        survey.add(block)
+
+def _ingest(
+    read: Callable[[ReadContext], Iterator[Block]],
+    new_context: Callable[[], ReadContext],
+    put_part: PutPart,
+) -> Description:
+    """Store each block while its types are inferred. Some columns may need a second pass."""
+    inference = TypeInference(new_context())
+
+    def inferred(block: Block) -> Block:
+        inference.add(block)
         return block
 
-    for index, block in enumerate(ahead(surveyed, read(survey.intake), in_turn=True)):
+    for index, block in enumerate(prefetch_map(inferred, read(inference.context), serial=True)):
         put_part(index, block.part.data)
-    if unsettled := survey.unsettled():
-        survey = Survey(new_intake(), unsettled)
-        for block in read(survey.intake):
-            survey.add(block)
-    return survey.describe()
+    if to_recount := inference.to_recount():
+        inference = TypeInference(new_context(), to_recount)
+        for block in read(inference.context):
+            inference.add(block)
+    return inference.describe()

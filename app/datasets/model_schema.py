@@ -1,22 +1,70 @@
-"""What a model needs of a table: its columns, typed as in training and never guessed again."""
+"""The columns that a trained model needs, and how to find them in another table."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from app.datasets.description import Description
-from app.datasets.matching import match_columns
-from models.core.data.labels import Label
+from app.datasets.description import Description, missing_column
+from models.core.data.labels import Label, loose_text
 from models.core.data.table import Feature
+from models.core.problems import Problem
 
 
 class ModelSchema(NamedTuple):
     features: Sequence[Feature]
     target: str | None
     columns: Sequence[str]
-    """All the training table's, in order."""
+    """All of the training table's columns, in order."""
     categories: Mapping[str, Sequence[Label]] | None = None
     classes: Sequence[Label] | None = None
 
     def match(self, description: Description, *, with_target: bool) -> Description:
-        target = [self.target] if with_target and self.target is not None else []
-        return match_columns(description, [*self.features, *target], self.columns, self.target)
+        """The description with only the model's columns, under the model's names for them."""
+        names = [feature.name for feature in self.features]
+        names += [self.target] if with_target and self.target is not None else []
+        present = [column.name for column in description.columns]
+        if description.reading.header:
+            indices = _by_name(names, present, self.columns)
+        else:
+            indices = _by_position(names, len(present), self.columns, self.target)
+        columns = [
+            description.columns[index].model_copy(update={"name": name})
+            for name, index in zip(names, indices, strict=True)
+        ]
+        return description.model_copy(update={"columns": columns})
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name without letter case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", loose_text(name))
+
+
+def _by_name(names: list[str], present: list[str], known_columns: Sequence[str]) -> list[int]:
+    exact = {name: index for index, name in enumerate(present)}
+    taken = {*known_columns, *names}
+    spare = [name for name in present if name not in taken]
+    loose: dict[str, list[str]] = {}
+    for name in spare:
+        loose.setdefault(name_key(name), []).append(name)
+    indices = []
+    for name in names:
+        matches = [name] if name in exact else loose.pop(name_key(name), [])
+        if len(matches) != 1:
+            raise missing_column(name, spare or present)
+        indices.append(exact[matches[0]])
+    return indices
+
+
+def _by_position(
+    names: list[str], width: int, known_columns: Sequence[str], target: str | None
+) -> list[int]:
+    without_target = [name for name in known_columns if name != target]
+    for order in (known_columns, names, without_target):
+        indices = {name: index for index, name in enumerate(order)}
+        if len(order) == width and all(name in indices for name in names):
+            return [indices[name] for name in names]
+    raise Problem(
+        "wrong_width",
+        f"The data has {width} columns and no header. Add a header, or send the {len(names)} "
+        f"columns that are needed or all {len(known_columns)} of the training table, in order.",
+    )

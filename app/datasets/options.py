@@ -1,4 +1,4 @@
-"""What the user may say about a file, and how much the service will read."""
+"""The user's options for reading a file, and the service's limits on it."""
 
 import io
 from typing import Literal

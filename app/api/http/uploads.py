@@ -71,7 +71,7 @@ class _MultipartForm:
                     "on_header_value": lambda data, a, b: self._extend_header(1, data[a:b]),
                     "on_header_end": lambda: self._headers.append([b"", b""]),
                     "on_headers_finished": self._begin_part,
-                    "on_part_data": lambda data, a, b: self._write(memoryview(data)[a:b]),
+                    "on_part_data": self._write_part,
                     "on_end": self._end,
                 },
             )
@@ -94,6 +94,9 @@ class _MultipartForm:
         if self._name is not None or given.get(b"name") != b"file" or b"filename" not in given:
             raise _not_one_file()
         self._name = given[b"filename"]
+
+    def _write_part(self, data: bytes, start: int, end: int) -> None:
+        self._write(memoryview(data)[start:end])
 
     def _end(self) -> None:
         self._has_ended = True

@@ -1,1 +1,1 @@
-"""One reader per format. Each gives cells as text, and leaves their types to the survey."""
+"""One reader for each format, chosen in `formats`. Readers give cells as text, without types."""

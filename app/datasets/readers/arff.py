@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from app.datasets.intake import Block, Heading, Intake, Line, Row, in_blocks
+from app.datasets.context import Block, Heading, Line, ReadContext, Row, in_blocks
 from models.core.data.table import FeatureType
 from models.core.problems import Problem
 
@@ -24,12 +24,12 @@ _TYPES: dict[str, FeatureType | None] = {
 }
 
 
-def read_arff(path: Path, intake: Intake) -> Iterator[Block]:
-    intake.unit = "line"
+def read_arff(path: Path, context: ReadContext) -> Iterator[Block]:
+    context.unit = "line"
     with path.open(encoding="utf-8-sig") as file:
         stripped = enumerate(map(str.strip, file), 1)
         lines = ((n, _uncommented(line)) for n, line in stripped if line and line[0] != "%")
-        zeros = _read_attributes(lines, intake)
+        zeros = _read_attributes(lines, context)
         yield from in_blocks(Line(number, _row(number, line, zeros)) for number, line in lines)
 
 
@@ -37,7 +37,7 @@ def _uncommented(line: str) -> str:
     return _COMMENT.sub(lambda found: found[1] or "", line) if "%" in line else line
 
 
-def _read_attributes(lines: Iterator[tuple[int, str]], intake: Intake) -> Row:
+def _read_attributes(lines: Iterator[tuple[int, str]], context: ReadContext) -> Row:
     """Record the headings, and return what a sparse row means by leaving each cell out."""
     zeros: Row = []
     for number, line in lines:
@@ -49,8 +49,8 @@ def _read_attributes(lines: Iterator[tuple[int, str]], intake: Intake) -> Row:
         if not found or found[2].lower() not in _TYPES:
             raise _invalid(number, "is not a numeric, nominal, string or date attribute")
         kind = _TYPES[found[2].lower()]
-        intake.headings.append(Heading(_value(found[1]), kind))
-        intake.check_width(len(intake.headings))
+        context.headings.append(Heading(_value(found[1]), kind))
+        context.check_width(len(context.headings))
         first = _VALUE.findall(found[3].removesuffix("}"))[0]
         zeros.append(_value(first) if kind == "category" else "0" if kind == "number" else "")
     return zeros
@@ -59,10 +59,10 @@ def _read_attributes(lines: Iterator[tuple[int, str]], intake: Intake) -> Row:
 def _row(number: int, line: str, zeros: Row) -> Row:
     if line.startswith("{"):
         cells = zeros.copy()
-        for place, value in _SPARSE_VALUE.findall(line):
-            if int(place) >= len(cells):
-                raise _invalid(number, f"names attribute {place} of only {len(cells)}")
-            cells[int(place)] = _value(value)
+        for index, value in _SPARSE_VALUE.findall(line):
+            if int(index) >= len(cells):
+                raise _invalid(number, f"names attribute {index} of only {len(cells)}")
+            cells[int(index)] = _value(value)
         return cells
     has_quotes = "'" in line or '"' in line or "\t" in line
     values = _VALUE.findall(line)[:-1] if has_quotes else line.removesuffix(",").split(",")

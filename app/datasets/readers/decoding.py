@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Detects a file's text encoding, and converts the file to UTF-8."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import chardet
 
-from app.datasets.intake import Intake
+from app.datasets.context import ReadContext
 from models.core.messages import shown
 from models.core.problems import Problem
 
@@ -14,32 +14,32 @@ _UTF8 = ("utf-8", "utf-8-sig")
 _UNICODE = ["ascii", *_UTF8, "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))] + ["gb18030"]
 # A few names fit several code pages about equally, and Windows-1252 is by far the commonest.
-_HEAD_START = 0.025
+_CP1252_BONUS = 0.025
 _PIECE_BYTES = 1 << 18
 _SAMPLE_BYTES = 1 << 15
 
 
-def encoding_of(pieces: Iterable[bytes], intake: Intake) -> str | None:
-    """None if the bytes are not text."""
-    if given := intake.options.encoding:
+def encoding_of(pieces: Iterable[bytes], context: ReadContext) -> str | None:
+    """The encoding that the user gave, else the detected one; None if the bytes are not text."""
+    if given := context.options.encoding:
         return given
-    if not (sample := _telling_bytes(pieces)):
+    if not (sample := _non_ascii_sample(pieces)):
         return "utf-8"
     found = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_UNICODE + _WINDOWS, compat_names=False
     )
-    best = max(found, key=lambda f: f["confidence"] + _HEAD_START * (f["encoding"] == "cp1252"))
+    best = max(found, key=lambda f: f["confidence"] + _CP1252_BONUS * (f["encoding"] == "cp1252"))
     encoding = "utf-8" if best["encoding"] == "ascii" else best["encoding"]
     is_slight = len(sample) < 100 or best is not found[0]
     is_doubtful = encoding in _WINDOWS and found[0]["encoding"] != "cp1252" and is_slight
-    if is_doubtful and not any(notice["code"] == "encoding_guessed" for notice in intake.warnings):
+    if is_doubtful and not any(notice["code"] == "encoding_guessed" for notice in context.warnings):
         text = shown(sample.decode(str(encoding), "replace"))
         message = f"Read as {encoding}, which gives {text}. If that is garbled, set encoding."
-        intake.warn("encoding_guessed", message)
+        context.warn("encoding_guessed", message)
     return encoding
 
 
-def _telling_bytes(pieces: Iterable[bytes]) -> bytes:
+def _non_ascii_sample(pieces: Iterable[bytes]) -> bytes:
     """The words that are not ASCII. Among a table's digits, the detector would overlook them."""
     words: dict[bytes, None] = {}
     for index, piece in enumerate(pieces):
@@ -53,11 +53,11 @@ def _telling_bytes(pieces: Iterable[bytes]) -> bytes:
     return b" ".join(words)
 
 
-def as_utf8(path: Path, intake: Intake, scratch: Path) -> Path:
+def as_utf8(path: Path, context: ReadContext, scratch: Path) -> Path:
     """The file itself if it is UTF-8, else a copy that is."""
     with path.open("rb") as file:
         pieces = iter(lambda: file.read(_PIECE_BYTES) + file.readline(1 << 24), b"")
-        encoding = intake.reading.encoding = encoding_of(pieces, intake)
+        encoding = context.reading.encoding = encoding_of(pieces, context)
     if encoding is None:
         raise Problem(
             "unknown_format",

@@ -1,4 +1,4 @@
-"""A file's format, told from its content, and the reader for it."""
+"""Detects a file's format from its content, unpacks it, and calls its reader."""
 
 import gzip
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from app.datasets.intake import Block, Intake, unreadable
+from app.datasets.context import Block, ReadContext, unreadable
 from app.datasets.options import Format
 from app.datasets.readers.archive import only_table, open_archive, read_archive
 from app.datasets.readers.arff import read_arff
@@ -23,9 +23,9 @@ from app.datasets.readers.parquet import read_parquet
 from app.datasets.readers.workbook import is_workbook, read_workbook
 from models.core.problems import Problem
 
-_Reader = Callable[[Path, Intake], Iterator[Block]]
-_BINARY_READERS: dict[Format, _Reader] = {"excel": read_workbook, "parquet": read_parquet}
-_TEXT_READERS: dict[Format, _Reader] = {
+_ReadFunction = Callable[[Path, ReadContext], Iterator[Block]]
+_BINARY_READERS: dict[Format, _ReadFunction] = {"excel": read_workbook, "parquet": read_parquet}
+_TEXT_READERS: dict[Format, _ReadFunction] = {
     "delimited": read_delimited,
     "json": read_json,
     "arff": read_arff,
@@ -39,72 +39,76 @@ _HEAD_BYTES = 1 << 18
 _JSON = r'\s*(?:\{\s*["}]|\[\s*[\[{\]]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|\Z))'
 
 
-def read_file(path: Path, intake: Intake) -> Iterator[Block]:
+def read_file(path: Path, context: ReadContext) -> Iterator[Block]:
     with TemporaryDirectory(prefix="tellwhy-") as folder, ExitStack() as opened:
 
         @cache  # Listing a zip takes about as long as reading it.
         def open_zip(path: Path) -> zipfile.ZipFile:
-            return opened.enter_context(open_archive(path, intake))
+            return opened.enter_context(open_archive(path, context))
 
         try:
-            path, found = _unpacked(path, intake, Path(folder), open_zip)
-            kind = intake.options.format or found
+            path, found = _unpacked(path, context, Path(folder), open_zip)
+            kind = context.options.format or found
             if kind is None or kind in _TEXT_READERS:
-                path = as_utf8(path, intake, Path(folder))
-            intake.reading.format = kind = kind or _text_format(path, intake)
+                path = as_utf8(path, context, Path(folder))
+            context.reading.format = kind = kind or _text_format(path, context)
             if kind == "zip":
-                yield from read_archive(open_zip(path), intake)
+                yield from read_archive(open_zip(path), context)
             else:
-                yield from (_BINARY_READERS | _TEXT_READERS)[kind](path, intake)
+                yield from (_BINARY_READERS | _TEXT_READERS)[kind](path, context)
         except UnicodeError as error:
-            raise undecodable(error, intake.reading.encoding) from None
+            raise undecodable(error, context.reading.encoding) from None
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise unreadable("a compressed file", error) from None
 
 
-def _start(path: Path, size: int) -> bytes:
+def _first_bytes(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
 
 
 def _unpacked(
-    path: Path, intake: Intake, scratch: Path, open_zip: Callable[[Path], zipfile.ZipFile]
+    path: Path, context: ReadContext, scratch: Path, open_zip: Callable[[Path], zipfile.ZipFile]
 ) -> tuple[Path, Format | None]:
-    """The file within any gzip or zip of one table, and its format unless that is text."""
-    magic, is_outermost = _start(path, 5), intake.reading.compression is None
+    """Unpack a gzip, or a zip of one table. Returns the file, and its format or None for text."""
+    magic, is_outermost = _first_bytes(path, 5), context.reading.compression is None
     if magic.startswith(_GZIP) and is_outermost:
-        intake.reading.compression = "gzip"
+        context.reading.compression = "gzip"
         with gzip.open(path) as packed:
-            return _unpacked(_copy(packed, scratch / "unpacked", intake), intake, scratch, open_zip)
+            return _unpacked(
+                _copy(packed, scratch / "unpacked", context), context, scratch, open_zip
+            )
     if magic.startswith(_ZIP):
         if is_workbook(archive := open_zip(path)):
             return path, "excel"
-        may_be_table = is_outermost and intake.options.format != "zip"
-        if not (may_be_table and (member := only_table(archive, intake))):
+        may_be_table = is_outermost and context.options.format != "zip"
+        if not (may_be_table and (member := only_table(archive, context))):
             return path, "zip"
-        intake.reading.compression, intake.reading.folder = "zip", member.filename
+        context.reading.compression, context.reading.folder = "zip", member.filename
         with archive.open(member) as stream:
-            return _unpacked(_copy(stream, scratch / "unpacked", intake), intake, scratch, open_zip)
+            return _unpacked(
+                _copy(stream, scratch / "unpacked", context), context, scratch, open_zip
+            )
     if magic.startswith(_OLD_EXCEL):
         return path, "excel"
     return path, "parquet" if magic == _PARQUET else None
 
 
-def _copy(source: IO[bytes] | gzip.GzipFile, target: Path, intake: Intake) -> Path:
+def _copy(source: IO[bytes] | gzip.GzipFile, target: Path, context: ReadContext) -> Path:
     with target.open("wb") as file:
         while piece := source.read(1 << 20):
-            intake.check_unpacked(file.tell() + len(piece))
+            context.check_unpacked(file.tell() + len(piece))
             file.write(piece)
     return target
 
 
-def _text_format(path: Path, intake: Intake) -> Format:
-    head = _start(path, _HEAD_BYTES).decode("utf-8-sig", "ignore")
+def _text_format(path: Path, context: ReadContext) -> Format:
+    head = _first_bytes(path, _HEAD_BYTES).decode("utf-8-sig", "ignore")
     if re.match(_JSON, head):
         return "json"
     if re.match(r"(?:\s|%[^\r\n]*+)*+@relation\s", head, re.IGNORECASE):
         return "arff"
-    if kind := document_format(head, intake):
+    if kind := document_format(head, context):
         return kind
     if re.match(r"\s*(?:<!doctype|<html|<\?xml|%PDF-)", head, re.IGNORECASE):
         raise Problem(

@@ -13,11 +13,11 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
-from app.datasets import parts
-from app.datasets.intake import Block, Heading, Intake
-from app.datasets.parts import Part
+from app.datasets.context import Block, Heading, ReadContext
 from app.datasets.readers.decoding import undecodable
-from app.datasets.readers.header import is_word
+from app.datasets.readers.layout.header import is_word
+from app.datasets.storage import parts
+from app.datasets.storage.parts import Part
 from models.core.data.labels import label_text
 from models.core.problems import Problem
 
@@ -34,11 +34,11 @@ _BATCH_ROWS = 500
 _NESTED = (list, dict)
 
 
-def read_json(path: Path, intake: Intake) -> Iterator[Block]:
+def read_json(path: Path, context: ReadContext) -> Iterator[Block]:
     try:
-        yield from read_rows(_parse(path.read_bytes().decode("utf-8-sig")), intake)
+        yield from read_rows(_parse(path.read_bytes().decode("utf-8-sig")), context)
     except RecursionError:
-        raise intake.limits.exceeded("max_json_depth", "The depth of the JSON") from None
+        raise context.limits.exceeded("max_json_depth", "The depth of the JSON") from None
     except ValueError as error:
         if isinstance(error, UnicodeError):
             raise
@@ -46,10 +46,10 @@ def read_json(path: Path, intake: Intake) -> Iterator[Block]:
 
 
 def _parse(text: str) -> Iterator[Any]:
-    """A few rows at a time, so that a large file never exists as Python objects all at once."""
+    """Yield the rows a few at a time, so that a large file is never all Python objects at once."""
     opening = _ARRAY_OF_ROWS.match(text)
     if opening and not (opening[1] and '"columns"' in text):
-        at = yield from _in_bulk(text, opening.end(), _BETWEEN_ITEMS, _items)
+        at = yield from _in_bulk(text, opening.end(), _BETWEEN_ITEMS, lambda s: from_json(f"[{s}]"))
         while not text.startswith("]", at):
             row, at = _DECODER.raw_decode(text, at)
             yield row
@@ -75,17 +75,13 @@ def _parse(text: str) -> Iterator[Any]:
 def _in_bulk(
     text: str, at: int, between: re.Pattern[str], parse: Callable[[str], list[Any]]
 ) -> Generator[Any, None, int]:
-    """Many rows at a time, which is quicker. Returns where the last few, or a fault, are left."""
+    """Yield rows, parsing many in each call. Returns the offset of the last few, or of an error."""
     # A cut that falls inside a row leaves a piece that does not parse.
     with suppress(ValueError):
         while cut := between.search(text, at + _BULK_CHARACTERS):
             yield from parse(text[at : cut.start()])
             at = cut.end()
     return at
-
-
-def _items(text: str) -> list[Any]:
-    return list(from_json(f"[{text}]"))
 
 
 def _lines(text: str) -> list[Any]:
@@ -124,12 +120,12 @@ def _unwrapped(value: Any) -> list[Any]:
     return [value]
 
 
-def read_rows(rows: Iterator[Any], intake: Intake) -> Iterator[Block]:
+def read_rows(rows: Iterator[Any], context: ReadContext) -> Iterator[Block]:
     head = list(islice(rows, 2))
     if not head:
         return
-    table = _Table(intake, head[0])
-    if isinstance(head[0], list) and _is_header(head, intake):
+    table = _JsonTable(context, head[0])
+    if isinstance(head[0], list) and _is_header(head, context):
         table.name_columns(head.pop(0))
     # The first few rows show how many make a part.
     head += islice(rows, _SAMPLE_ROWS - len(head))
@@ -145,13 +141,13 @@ def _rows_per_part(size: int, rows: int, width: int = 1) -> int:
     return max(1, parts.PART_BYTES // max(size // max(rows, 1), width * _CELL_BYTES, 100))
 
 
-def _is_header(head: list[Any], intake: Intake) -> bool:
-    if intake.options.header is not None:
-        return intake.options.header
+def _is_header(head: list[Any], context: ReadContext) -> bool:
+    if context.options.header is not None:
+        return context.options.header
     if len(head) < 2 or not isinstance(head[1], list):
         return False
-    all_words = all(isinstance(cell, str) and is_word(cell) for cell in head[0])
-    return all_words and any(isinstance(cell, int | float) for cell in head[1])
+    all_strings = all(isinstance(cell, str) and is_word(cell) for cell in head[0])
+    return all_strings and any(isinstance(cell, int | float) for cell in head[1])
 
 
 def _text(value: Any) -> str:
@@ -160,20 +156,20 @@ def _text(value: Any) -> str:
     return label_text(value) if isinstance(value, bool) else str(value)
 
 
-class _Table:
-    def __init__(self, intake: Intake, first: Any) -> None:
+class _JsonTable:
+    def __init__(self, context: ReadContext, first: Any) -> None:
         self.row_count = 0
-        self._intake = intake
+        self._context = context
         self._kind: type = list if isinstance(first, list) else dict
         self._key_counts: dict[str, int] = {}
-        intake.reading.header = self._kind is dict
+        context.reading.header = self._kind is dict
         if self._kind is list:
-            intake.check_width(len(first))
-            intake.headings = [Heading(origin="strings") for _ in first]
+            context.check_width(len(first))
+            context.headings = [Heading(origin="strings") for _ in first]
 
     def name_columns(self, names: list[Any]) -> None:
-        self._intake.reading.header = True
-        self._intake.headings = [Heading(str(name).strip(), origin="strings") for name in names]
+        self._context.reading.header = True
+        self._context.headings = [Heading(str(name).strip(), origin="strings") for name in names]
 
     def block(self, rows: Iterator[Any]) -> Block | None:
         """None if there are no more rows."""
@@ -184,9 +180,9 @@ class _Table:
         if not columns:
             raise Problem("invalid_rows", "The rows hold no values.", ["rows", first])
         try:  # JSON can spell half a character, in a value or in a key.
-            cells = map(self._cells, columns, self._intake.headings)
+            cells = map(self._cells, columns, self._context.headings)
             part = Part.of_frame(pl.DataFrame({str(n): series for n, series in enumerate(cells)}))
-            "".join(heading.name for heading in self._intake.headings).encode()
+            "".join(heading.name for heading in self._context.headings).encode()
         except UnicodeError as error:
             raise undecodable(error, None) from None
         return Block(part, range(first + 1, self.row_count + 1))
@@ -195,10 +191,10 @@ class _Table:
         for key, count in self._key_counts.items():
             if absent := self.row_count - count:
                 message = f"{key!r} is absent from {absent:,} of the rows, and counts as missing."
-                self._intake.warn("absent_key", message, key.strip())
+                self._context.warn("absent_key", message, key.strip())
 
     def _columns(self, rows: Iterator[Any]) -> list[list[Any]]:
-        """Takes a few rows apart at a time, while they are still in the cache."""
+        """Transpose rows to columns, in batches that fit the processor's cache."""
         columns: list[list[Any]] = []
         count = 0
         while batch := list(islice(rows, _BATCH_ROWS)):
@@ -212,7 +208,7 @@ class _Table:
         return columns
 
     def _check_shapes(self, rows: list[Any]) -> None:
-        width = len(self._intake.headings)
+        width = len(self._context.headings)
         for index, row in enumerate(rows, self.row_count):
             if not isinstance(row, self._kind) or (isinstance(row, list) and len(row) != width):
                 shape = "an object" if self._kind is dict else f"an array of {width} values"
@@ -228,10 +224,10 @@ class _Table:
             rows = [dict(self._flattened(row, "", 1)) for row in rows]
         for key, count in Counter(chain.from_iterable(rows)).items():
             if key not in self._key_counts:
-                self._intake.headings.append(Heading(key.strip(), origin="strings"))
+                self._context.headings.append(Heading(key.strip(), origin="strings"))
             self._key_counts[key] = self._key_counts.get(key, 0) + count
-        self._intake.check_width(len(self._key_counts))
-        self._intake.check_unpacked(len(self._key_counts) * (held + len(rows)) * _CELL_BYTES)
+        self._context.check_width(len(self._key_counts))
+        self._context.check_unpacked(len(self._key_counts) * (held + len(rows)) * _CELL_BYTES)
         return [map(dict.get, rows, repeat(key)) for key in self._key_counts]
 
     def _flattened(self, row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -256,4 +252,4 @@ class _Table:
         return pl.Series([None if v is None else spell(v) for v in values], dtype=pl.String)
 
     def _check_depth(self, depth: int) -> None:
-        self._intake.limits.enforce("max_json_depth", depth, "The depth of the JSON")
+        self._context.limits.enforce("max_json_depth", depth, "The depth of the JSON")

@@ -1,4 +1,4 @@
-"""Parquet, a slice at a time."""
+"""Reads Parquet, a slice of rows at a time."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -7,27 +7,27 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.datasets import parts
-from app.datasets.intake import Block, Heading, Intake, unreadable
-from app.datasets.parts import Part
+from app.datasets.context import Block, Heading, ReadContext, unreadable
+from app.datasets.storage import parts
+from app.datasets.storage.parts import Part
 from models.core.problems import Problem
 
 _SLICE_CELLS = 4_000_000
 _NUMBER_BYTES = 16
 
 
-def read_parquet(path: Path, intake: Intake) -> Iterator[Block]:
+def read_parquet(path: Path, context: ReadContext) -> Iterator[Block]:
     try:
         table = _flat(pl.scan_parquet(path, glob=False, hive_partitioning=False))
         schema = table.collect_schema()
-        intake.check_width(len(schema))
-        intake.headings = [_heading(name, kind) for name, kind in schema.items()]
+        context.check_width(len(schema))
+        context.headings = [_heading(name, kind) for name, kind in schema.items()]
         rows = table.select(pl.len()).collect().item()
-        intake.check_unpacked(rows * len(schema))
+        context.check_unpacked(rows * len(schema))
         table = table.select(_writable(pl.nth(n), kind) for n, kind in enumerate(schema.dtypes()))
         step = _SLICE_CELLS // max(len(schema), 1)
         for start in range(0, rows, step):
-            yield from _blocks(table.slice(start, step).collect(), start + 1, intake)
+            yield from _blocks(table.slice(start, step).collect(), start + 1, context)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise unreadable("Parquet", str(error).replace(str(path), "the file")) from None
 
@@ -57,11 +57,11 @@ def _writable(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
     return column.cast(pl.String) if is_text else column
 
 
-def _blocks(frame: pl.DataFrame, first_row: int, intake: Intake) -> Iterator[Block]:
+def _blocks(frame: pl.DataFrame, first_row: int, context: ReadContext) -> Iterator[Block]:
     sizes = np.full(frame.height, frame.width * _NUMBER_BYTES)
     for cells in frame.select(pl.col(pl.String)):
         sizes += cells.str.len_bytes().fill_null(0).to_numpy()
-    intake.check_unpacked(int(sizes.sum()) // _NUMBER_BYTES)
+    context.check_unpacked(int(sizes.sum()) // _NUMBER_BYTES)
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // parts.PART_BYTES)) + 1
     for start, end in pairwise([0, *cuts.tolist(), frame.height]):
         yield Block(Part.of_frame(frame[start:end]), range(first_row + start, first_row + end))

@@ -1,4 +1,4 @@
-"""One sheet of a workbook."""
+"""Reads one sheet of an xlsx, xls or ods workbook."""
 
 import re
 from collections.abc import Iterator
@@ -9,15 +9,13 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from app.datasets.intake import HEAD_ROWS, Block, Intake, Line, in_blocks, unreadable
-from app.datasets.readers.body import Body
-from app.datasets.readers.layout import find_layout
-from app.datasets.sheet_span import span_in_cells
+from app.datasets.context import HEAD_ROWS, Block, Line, ReadContext, in_blocks, unreadable
+from app.datasets.readers.layout.body import TableBody
+from app.datasets.readers.layout.table_start import find_layout
+from app.datasets.readers.sheet_span import span_in_cells
 from models.core.data.labels import label_text
 from models.core.messages import hint, listed, shown
 from models.core.problems import Problem
-
-_NOT_TEXT = (bool, float)
 
 
 def is_workbook(archive: ZipFile) -> bool:
@@ -25,32 +23,29 @@ def is_workbook(archive: ZipFile) -> bool:
     return "xl/workbook.xml" in names or names >= {"mimetype", "content.xml"}
 
 
-def read_workbook(path: Path, intake: Intake) -> Iterator[Block]:
-    _check_span(path, intake)
+def read_workbook(path: Path, context: ReadContext) -> Iterator[Block]:
+    _check_span(path, context)
     try:
-        with (
-            path.open("rb") as file,
-            CalamineWorkbook.from_filelike(file) as workbook,
-        ):
-            sheet = _choose_sheet(workbook, intake)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            sheet = _choose_sheet(workbook, context)
     except CalamineError as error:
         raise unreadable("a workbook", error) from None
-    intake.reading.sheet = sheet.name
-    intake.check_width(sheet.width)
+    context.reading.sheet = sheet.name
+    context.check_width(sheet.width)
     rows = enumerate(sheet.iter_rows() if sheet.height else (), 1)
-    decimal = intake.options.decimal or "."
+    decimal = context.options.decimal or "."
     lines = (Line(number, [_text(cell, decimal) for cell in cells]) for number, cells in rows)
-    lines = (line for line in lines if line.number > (intake.options.skip_rows or 0))
+    lines = (line for line in lines if line.number > (context.options.skip_rows or 0))
     head = list(islice((line for line in lines if any(line.cells)), HEAD_ROWS))
-    layout = find_layout(head, intake)
-    body = Body(layout, intake)
+    layout = find_layout(head, context)
+    body = TableBody(layout, context)
     data = (line for line in chain(head, lines) if line.number >= layout.start)
     yield from in_blocks(body.rows(data, is_last=True))
     body.report()
 
 
-def _check_span(path: Path, intake: Intake) -> None:
-    """A sheet is loaded as one rectangle, so a single far cell could take all the memory."""
+def _check_span(path: Path, context: ReadContext) -> None:
+    """Refuse a huge sheet. It loads as one rectangle, so one far cell could take all the memory."""
     if not is_zipfile(path):
         return
     with ZipFile(path) as archive:
@@ -58,11 +53,11 @@ def _check_span(path: Path, intake: Intake) -> None:
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 with archive.open(name) as stream:
                     cells = span_in_cells(stream)
-                intake.limits.enforce("max_sheet_cells", cells, "A sheet's span in cells")
+                context.limits.enforce("max_sheet_cells", cells, "A sheet's span in cells")
 
 
-def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
-    names, wanted = workbook.sheet_names, intake.options.sheet
+def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineSheet:
+    names, wanted = workbook.sheet_names, context.options.sheet
     load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         choices = {str(number): name for number, name in enumerate(names, 1)}
@@ -84,11 +79,11 @@ def _choose_sheet(workbook: CalamineWorkbook, intake: Intake) -> CalamineSheet:
         raise Problem("no_rows", "The workbook has no sheets.")
     if len(visible) > 1:
         message = f"Read the sheet {fullest.name!r} of {listed(names)}. Set sheet to read another."
-        intake.warn("several_sheets", message)
+        context.warn("several_sheets", message)
     return fullest
 
 
 def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, float) and not cell.is_integer():
         return repr(cell).replace(".", decimal)
-    return label_text(cell) if isinstance(cell, _NOT_TEXT) else str(cell)
+    return label_text(cell) if isinstance(cell, bool | float) else str(cell)

@@ -1,1 +1,1 @@
-"""A dataset's stored parts, and reading them back."""
+"""Stores a dataset's cells and reads them back. Only this package knows how they are packed."""

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from app.datasets.context import Block, Heading, ReadContext
 from app.datasets.description import Description
-from app.datasets.intake import Block, Heading, Intake
+from app.datasets.inference.table_types import TypeInference, unique_names
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.parts import Part
-from app.datasets.survey import Survey, unique_names
+from app.datasets.storage.parts import Part
 from models.core.data.labels import label_text
 from models.core.data.table import Categorical
 
@@ -33,15 +33,15 @@ def with_columns(data: bytes, new: Mapping[str, NDArray[Any] | Categorical]) -> 
 
 
 def describe_scored(source: Description, parts: Iterable[bytes]) -> Description:
-    """The description of what `with_columns` made of each of the source's parts, in order."""
+    """Describe a scored dataset, from its source and the parts that `with_columns` made."""
     options = ReadOptions.model_validate({"default_missing": False, "decimal": "."})
-    intake = Intake(options, Limits.model_construct(max_unpacked_bytes=1 << 62))
-    survey = Survey(intake)
+    context = ReadContext(options, Limits.model_construct(max_unpacked_bytes=1 << 62))
+    inference = TypeInference(context)
     for data, rows in zip(parts, source.part_rows, strict=True):
         part = Part(data)
-        intake.headings = intake.headings or [Heading(*added) for added in part.form["added"]]
-        survey.add(Block(part, range(rows)))
-    added = survey.describe().columns
+        context.headings = context.headings or [Heading(*added) for added in part.header["added"]]
+        inference.add(Block(part, range(rows)))
+    added = inference.describe().columns
     scored = source.model_copy(deep=True, update={"warnings": []})
     for column in scored.columns:
         column.rules.position += len(added)

@@ -6,23 +6,23 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
-from app.datasets.cells import Cells, Words
-from app.datasets.columns import CategoryColumn, FigureColumn, TextColumn, json_values
 from app.datasets.csv_output import csv_bytes
-from app.datasets.csv_rows import csv_rows
-from app.datasets.description import CellRules, Description
+from app.datasets.description import Description
+from app.datasets.inference.cells import Cells, StringCells
 from app.datasets.options import DecimalMark
-from app.datasets.parts import side_by_side
-from app.datasets.pipeline import ahead
+from app.datasets.prefetch import prefetch_map
+from app.datasets.storage.builders import CategoryBuilder, NumberBuilder, TextBuilder, json_values
+from app.datasets.storage.csv_rows import csv_rows
+from app.datasets.storage.parts import locate_columns
 from models.core.data.labels import Label
 from models.core.data.table import Categorical, Feature, Table
 from models.core.problems import Notice
 
-_Column = FigureColumn | CategoryColumn | TextColumn
+_Builder = NumberBuilder | CategoryBuilder | TextBuilder
 
 
 class StoredTable:
-    """`get_part` is called on the calling thread, one part at a time."""
+    """Reads a dataset through `get_part(index)`, which is called on the caller's thread only."""
 
     def __init__(self, description: Description, get_part: Callable[[int], bytes]) -> None:
         self.description = description
@@ -30,9 +30,10 @@ class StoredTable:
         self._starts = list(accumulate(description.part_rows, initial=0))
         self._missing = description.reading.missing
         self._columns = {column.name: column for column in description.columns}
+        self._positions = [column.rules.position for column in self._columns.values()]
 
     def matched(self, description: Description) -> "StoredTable":
-        """The same parts, under a description from `match_columns`."""
+        """The same parts, under a description from `ModelSchema.match`."""
         return StoredTable(description, self._get_part)
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
@@ -42,7 +43,7 @@ class StoredTable:
             if first < last:
                 texts = self._texts(index, slice(first - start, last - start))
                 values = [
-                    json_values(Words(cells, np.arange(len(cells))), column, self._missing)
+                    json_values(StringCells(cells, np.arange(len(cells))), column, self._missing)
                     for cells, column in zip(texts, self._columns.values(), strict=True)
                 ]
                 rows += [
@@ -63,29 +64,29 @@ class StoredTable:
         """
         parts, size = self._span(parts)
         numbers = np.empty((size, sum(feature.is_numeric for feature in features)))
-        figures: list[FigureColumn] = []
-        coded: list[CategoryColumn] = []
-        texts: list[TextColumn] = []
-        columns: list[tuple[int, _Column]] = []
-        marks: dict[int, DecimalMark] = {}
+        numeric: list[NumberBuilder] = []
+        coded: list[CategoryBuilder] = []
+        texts: list[TextBuilder] = []
+        columns: list[tuple[int, _Builder]] = []
+        decimals: dict[int, DecimalMark] = {}
         for feature in features:
-            rules = self._rules(feature.name)
+            rules = (self._columns.get(feature.name) or self.description.column(feature.name)).rules
             if feature.is_numeric:
-                values = numbers[:, len(figures)]
-                figures.append(FigureColumn(feature, rules, self._missing, values))
-                columns.append((rules.position, figures[-1]))
+                values = numbers[:, len(numeric)]
+                numeric.append(NumberBuilder(feature, rules, self._missing, values))
+                columns.append((rules.position, numeric[-1]))
             elif feature.type == "category":
                 known = (categories or {}).get(feature.name)
-                coded.append(CategoryColumn(rules, self._missing, size, known))
+                coded.append(CategoryBuilder(rules, self._missing, size, known))
                 columns.append((rules.position, coded[-1]))
             else:
-                texts.append(TextColumn(rules, self._missing))
+                texts.append(TextBuilder(rules, self._missing))
                 columns.append((rules.position, texts[-1]))
             if feature.type == "number":
-                marks[rules.position] = rules.decimal
-        self._fill(columns, marks, parts)
+                decimals[rules.position] = rules.decimal
+        self._fill(columns, decimals, parts)
         first_row = self._starts[parts.start]
-        notices = [notice for column in figures for notice in column.notices(first_row, strict)]
+        notices = [notice for column in numeric for notice in column.notices(first_row, strict)]
         table = Table(features, numbers, [c.coded() for c in coded], [c.texts for c in texts])
         return table, notices
 
@@ -103,45 +104,37 @@ class StoredTable:
         if parts.start == 0:
             yield csv_bytes(list(self._columns))
         for index in parts:
-            yield csv_rows(self._get_part(index), self._positions())
-
-    def _rules(self, name: str) -> CellRules:
-        return (self._columns.get(name) or self.description.column(name)).rules
+            yield csv_rows(self._get_part(index), self._positions)
 
     def _span(self, parts: range | None) -> tuple[range, int]:
-        if parts is None:
-            parts = range(len(self.description.part_rows))
+        """The parts, by default all, and their number of rows."""
+        parts = range(len(self.description.part_rows)) if parts is None else parts
         return parts, sum(self.description.part_rows[index] for index in parts)
 
-    def _positions(self) -> list[int]:
-        return [column.rules.position for column in self._columns.values()]
-
     def _texts(self, index: int, rows: slice) -> list[pl.Series]:
-        positions = self._positions()
         found: dict[int, pl.Series] = {}
-        for part, places in side_by_side(self._get_part(index), positions):
-            found.update(zip(places, part.texts([*places.values()], rows), strict=True))
-        return [found[position] for position in positions]
+        for part, indices in locate_columns(self._get_part(index), self._positions):
+            found.update(zip(indices, part.texts([*indices.values()], rows), strict=True))
+        return [found[position] for position in self._positions]
 
     def _fill(
-        self, columns: list[tuple[int, _Column]], marks: dict[int, DecimalMark], parts: range
+        self, columns: list[tuple[int, _Builder]], decimals: dict[int, DecimalMark], parts: range
     ) -> None:
         def read(work: tuple[int, bytes]) -> dict[int, Cells]:
             start, data = work
             found: dict[int, Cells] = {}
-            for part, places in side_by_side(data, (position for position, _ in columns)):
-                plain = {place for p, place in places.items() if marks.get(p) == part.decimal}
-                cells = part.read(places.values(), plain, self._missing)
-                found.update(zip(places, cells.values(), strict=True))
+            for part, indices in locate_columns(data, (position for position, _ in columns)):
+                cells = part.read({i: decimals.get(p) for p, i in indices.items()}, self._missing)
+                found.update(zip(indices, cells.values(), strict=True))
             for position, column in columns:
-                if isinstance(column, FigureColumn):
+                if isinstance(column, NumberBuilder):
                     column.add(found[position], start)
             return found
 
         starts = [self._starts[index] - self._starts[parts.start] for index in parts]
         work = zip(starts, map(self._get_part, parts), strict=True)
         # Categories and texts are gathered in the order of their rows, so on this thread.
-        for start, found in zip(starts, ahead(read, work), strict=True):
+        for start, found in zip(starts, prefetch_map(read, work), strict=True):
             for position, column in columns:
-                if not isinstance(column, FigureColumn):
+                if not isinstance(column, NumberBuilder):
                     column.add(found[position], start)

@@ -1,7 +1,7 @@
 import pytest
 
-from app.datasets import parts
 from app.datasets.readers import delimited
+from app.datasets.storage import parts
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 from app.datasets.options import ReadOptions
-from app.datasets.sheet_span import span_in_cells
+from app.datasets.readers.sheet_span import span_in_cells
 from models.core.problems import Problem, TooLarge
 from tests.app.datasets.reading import read, read_rows, refusal, zipped
 from tests.app.datasets.workbooks import ods, xls
@@ -88,7 +88,7 @@ def test_a_key_that_first_comes_late_in_a_part_stays_in_its_row():
     assert dataset.values("b") == [None] * 1234 + [True] + [None] * 765
 
 
-def test_a_json_row_of_gaps_is_a_row():
+def test_a_json_row_of_nulls_is_a_row():
     assert read_rows([{"x": 1}, {"x": None}, {"x": 3}]).values("x") == [1, None, 3]
 
 

@@ -1,12 +1,13 @@
 import csv
 import io
 import random
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from app.datasets.packing import Irregular, pack
-from app.datasets.parts import Part
+from app.datasets.storage.parts import Part
 from tests.app.datasets.reading import read
 
 ODD_CELLS = [
@@ -31,7 +32,15 @@ def test_every_cell_comes_back_as_it_was_written(width):
         assert cells_of(Part.of_rows([[cell] * width], width)) == [[cell] * width]
 
 
-def test_more_words_than_are_remembered_stay_apart():
+def test_a_part_has_the_documented_bytes():
+    page = (Path(__file__).parents[3] / "docs/stored-formats.md").read_text()
+    header, body = re.findall(r"```(?:json|hex)\n(.*?)```", page, re.S)[:2]
+    data, rows = header.encode() + bytes.fromhex(body), [["-1.50", "a"], ["7", ""]]
+    assert Part.of_rows(rows, 2).data == data
+    assert cells_of(Part(data)) == rows
+
+
+def test_more_strings_than_are_remembered_stay_apart():
     rows = [[f"w{n}", f"w{n % 70_000}"] for n in range(200_000)]
     assert cells_of(Part.of_rows(rows, 2)) == rows
 
@@ -54,10 +63,9 @@ def test_what_is_packed_is_what_the_csv_module_reads(delimiter, quote):
     pieces = [delimiter, delimiter, "\n", "\r\n", "\r", '"', "'", " ", "1", "0", "-", ".", ",", "a"]
     for _ in range(6000):
         text = "".join(chooser.choices(pieces, k=chooser.randrange(1, 9))) + "\n"
-        try:
-            packed = pack(text.encode(), 2, delimiter, quote)
-        except Irregular:
+        if not (packed := Part.of_text(text.encode(), 2, delimiter, quote)):
             continue
+        part, lines = packed
         rows = csv.reader(
             io.StringIO(text, newline=""),
             delimiter=delimiter,
@@ -66,9 +74,9 @@ def test_what_is_packed_is_what_the_csv_module_reads(delimiter, quote):
             skipinitialspace=True,
             strict=True,
         )
-        found = cells_of(Part.of(packed))
+        found = cells_of(part)
         assert unpadded(found) == unpadded(rows), repr(text)
-        assert packed.lines[-1] == text.count("\n")
+        assert lines[-1] == text.count("\n")
         packed_count += 1
     assert packed_count > 300
 
@@ -77,12 +85,12 @@ def unpadded(rows):
     return [[cell.lstrip(" ") for cell in row] for row in rows]
 
 
-def test_counts_hold_when_words_are_listed_many_times():
-    # So many different words keep pushing each other out of the packer's memory.
+def test_counts_hold_when_strings_are_listed_many_times():
+    # So many different strings keep pushing each other out of the packer's memory.
     values = np.random.default_rng(0).integers(5000, size=(60_000, 12))
     text = "".join(",".join(f"k{value}" for value in row) + "\n" for row in values.tolist())
     dataset = read(text, header=False)
-    assert len(Part(dataset.parts[0]).all_words) > 12 * 5000 * 3
+    assert len(Part(dataset.parts[0]).all_strings) > 12 * 5000 * 3
     for column, cells in zip(dataset.description.columns, values.T, strict=True):
         counts = np.bincount(cells)
         assert column.profile.distinct == np.count_nonzero(counts)

@@ -1,8 +1,8 @@
 import pytest
 
-from app.datasets.matching import match_columns
+from app.datasets.ingest import read_for_model
+from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.prediction import read_for_model
 from models.core.data.table import Feature
 from models.core.problems import Problem, TooLarge
 from tests.app.datasets.reading import Dataset, decoded, read, with_file, zipped
@@ -14,7 +14,12 @@ PIXELS = [Feature(f"pixel_{n}", "number") for n in range(1, 5)]
 
 
 def for_model(content, features=FEATURES, known=KNOWN, categories=None, **options):
-    arguments = ReadOptions(**options), Limits(), features, known, 5, "label", categories
+    arguments = (
+        ReadOptions(**options),
+        Limits(),
+        ModelSchema(features, "label", known, categories),
+        5,
+    )
     return with_file(content, lambda path: read_for_model(path, *arguments))
 
 
@@ -46,7 +51,7 @@ def test_one_row_of_words_is_data_unless_it_names_the_columns():
         assert ([decoded(c) for c in table.categories], notices) == ([["red"], ["big"]], [])
 
 
-def test_rows_with_gaps_keep_their_places():
+def test_rows_with_missing_cells_keep_their_places():
     table, _ = for_model(",01234\n,10115\n")
     assert decoded(table.categories[0]) == ["01234", "10115"]
 
@@ -120,6 +125,6 @@ def test_a_bare_bitmap_is_one_row():
 def test_a_stored_dataset_is_matched_under_the_models_names():
     for content in ("Label,AGE,zip\nyes,30,01234\n", "1,01234,30,yes\n"):
         dataset = read(content)
-        matched = match_columns(dataset.description, [*FEATURES, "label"], KNOWN)
+        matched = ModelSchema(FEATURES, "label", KNOWN).match(dataset.description, with_target=True)
         rows = Dataset(matched, dataset.parts).all_rows()
         assert rows == [{"age": 30, "zip": "01234", "label": "yes"}]

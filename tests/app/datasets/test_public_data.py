@@ -66,10 +66,10 @@ def test_each_table_reads_with_no_options(name):
     types = "".join(column.type[0] for column in columns)
     assert (dataset.description.row_count, dataset.reading.header, types) == TABLES[name]
     table, notices = dataset.table([column.feature for column in columns])
-    gaps = [column.missing for column in columns if column.feature.is_numeric]
-    assert np.isnan(table.numbers).sum(axis=0).tolist() == gaps
-    gaps = [column.missing for column in columns if column.used_as == "category"]
-    assert [(coded.codes < 0).sum() for coded in table.categories] == gaps
+    missing = [column.missing for column in columns if column.feature.is_numeric]
+    assert np.isnan(table.numbers).sum(axis=0).tolist() == missing
+    missing = [column.missing for column in columns if column.used_as == "category"]
+    assert [(coded.codes < 0).sum() for coded in table.categories] == missing
     assert not notices
 
 
@@ -101,7 +101,7 @@ def test_bare_quotes_stay_in_messages():
     assert read(path).values("column_2") == [line.split("\t")[1].strip() for line in lines]
 
 
-def test_a_number_marks_the_gaps_however_it_is_written():
+def test_a_number_marks_missing_cells_however_it_is_written():
     dataset = read(shared_file("messy/AirQualityUCI.csv"), missing=["-200"])
     assert all(c.profile.min > -200 for c in dataset.description.columns if c.type == "number")
     assert dataset.description.column("T").missing == 366

@@ -47,14 +47,14 @@ def as_json(rows):
 
 
 def as_delimited(rows, rng):
-    delimiter, gap, dates = rng.choice(",;\t|"), rng.choice(["", "?", "NA"]), rng.choice(DATES)
+    delimiter, missing, dates = rng.choice(",;\t|"), rng.choice(["", "?", "NA"]), rng.choice(DATES)
     marks = str.maketrans(".,", ",.") if delimiter == ";" and rng.random() < 0.7 else {}
     thousands, padding = rng.choice(["", ","]), rng.choice(["", "", " "])
 
     def spelt(cell):
         if isinstance(cell, int | float):
             return format(cell, thousands).translate(marks)
-        return cell.strftime(dates) if isinstance(cell, date) else cell or gap
+        return cell.strftime(dates) if isinstance(cell, date) else cell or missing
 
     lines = [[padding + spelt(cell) + padding for cell in row] for row in [list(TYPES), *rows]]
     if rng.random() < 0.3:

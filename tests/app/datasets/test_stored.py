@@ -9,7 +9,7 @@ import pytest
 
 from app.datasets.csv_output import csv_bytes
 from app.datasets.description import Description
-from app.datasets.parts import Part
+from app.datasets.storage.parts import Part
 from app.datasets.storage.scored import describe_scored, with_columns
 from models.core.data.table import Categorical, Feature
 from models.core.problems import Problem
@@ -92,6 +92,7 @@ def test_scoring_keeps_the_input_and_adds_columns(labels, small_parts):
     ("cell", "written"),
     [
         *((cell, "'" + cell) for cell in ["=1+1", "@SUM(A1)", "-2+3", "+cmd", " =1", "＝1"]),
+        *((cell, "'" + cell) for cell in ["-5\n=1", "=1\n2", "-5\n"]),
         *((cell, cell) for cell in ["-5", "-1.5e-3", "+10", "-1,234.5", "a=b", "-"]),
     ],
 )
@@ -113,6 +114,6 @@ def test_a_download_has_the_cells_as_they_were_written(small_parts):
 
 
 def test_the_api_can_use_the_light_modules_without_polars():
-    modules = ", ".join(f"app.datasets.{n}" for n in ("description", "matching", "csv_output"))
+    modules = ", ".join(f"app.datasets.{n}" for n in ("description", "model_schema", "csv_output"))
     code = f"import sys, {modules}; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -44,7 +44,7 @@ def test_categories_keep_their_text(cells):
     assert (dataset.types["x"], dataset.values("x")) == ("category", cells)
 
 
-def test_marks_of_a_gap_can_be_added_and_turned_off():
+def test_missing_markers_can_be_added_and_turned_off():
     cells = ["NA", "red", "unknown"]
     assert column(cells).values("x") == [None, "red", "unknown"]
     assert column(cells, missing=["unknown"]).values("x") == [None, "red", None]

@@ -1,4 +1,4 @@
-"""Works on the coming parts while the caller uses this one."""
+"""Works on the next items in threads while the caller uses the current one."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,11 +13,11 @@ Result = TypeVar("Result")
 _MAX_THREADS = 4
 
 
-def ahead(
-    work: Callable[[Item], Result], items: Iterable[Item], *, in_turn: bool = False
+def prefetch_map(
+    work: Callable[[Item], Result], items: Iterable[Item], *, serial: bool = False
 ) -> Iterator[Result]:
-    """`map`, with only a few results held at a time. `items` are drawn on the calling thread."""
-    threads = 1 if in_turn else min(thread_count(), _MAX_THREADS)
+    """A threaded `map` that holds few results. `serial` uses one thread, so work runs in order."""
+    threads = 1 if serial else min(thread_count(), _MAX_THREADS)
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:

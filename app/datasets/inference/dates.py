@@ -1,4 +1,4 @@
-"""Dates in their common spellings, as seconds since 1970. A time with no offset is UTC."""
+"""Parses dates in their common formats, as seconds since 1970. A time with no offset is UTC."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from app.datasets.cells import Figures, Words, read_rest
+from app.datasets.inference.cells import ParsedNumbers, StringCells, parse_remaining
 from app.datasets.options import DateOrder
 from models.core.arrays import Floats
 
@@ -26,7 +26,7 @@ _DAYS = {
 }
 _TIME = r"(T|,? )\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?( ?)(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?"
 DATE_LIKE = rf"^\s*(?:{'|'.join(_DAYS)})(?:{_TIME})?\s*$".replace(r"\d", "[0-9]")
-EITHER_ORDER = r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
+AMBIGUOUS_DATE = r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 
 _EPOCH = datetime(1970, 1, 1)
 # A format with a four-digit year also accepts a shorter one, as a year of antiquity.
@@ -36,9 +36,9 @@ _FORMAT_SAMPLE = 20
 _FIXED_FRACTION = r":\d\d\.((?:\d{3}){1,3})(?!\d)"
 
 
-def dates_in(cells: Words, order: DateOrder, missing: Sequence[str]) -> Figures:
+def dates_in(cells: StringCells, order: DateOrder, missing: Sequence[str]) -> ParsedNumbers:
     unread, parse = np.full(len(cells.values), np.nan), partial(_seconds, order=order)
-    return cells.figures(lambda words: read_rest(words, unread, missing, parse))
+    return cells.parse(lambda strings: parse_remaining(strings, unread, missing, parse))
 
 
 def iso_date(seconds: float) -> str:

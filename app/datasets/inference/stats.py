@@ -1,4 +1,4 @@
-"""Running summaries of a column, in memory that hardly grows with its length."""
+"""Streaming statistics of a column, in memory that hardly grows with its length."""
 
 import re
 from collections import Counter
@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.datasets.cells import Cells, Figures, Words, tolerated, trimmed
 from app.datasets.description import Profile
+from app.datasets.inference.cells import Cells, ParsedNumbers, StringCells, few_unparsed, trimmed
 from models.core.arrays import Floats, Indices
 
 _SAMPLE_VALUES = 10_000
@@ -22,26 +22,26 @@ _PERCENTAGES = np.array([5, 25, 50, 75, 95])
 _WORD = re.compile(r"[ぁ-ヿ一-鿿]{1,3}[0-9]*|[ก-๛]{1,6}|[^\sぁ-ヿ一-鿿ก-๛]+")
 
 
-class FigureTally:
-    """The column read as numbers, or as dates."""
+class NumberStats:
+    """Counts, range and a sample of a column that is parsed as numbers, or as dates."""
 
     def __init__(self) -> None:
         self.count = 0
-        self.misfits = 0
+        self.unparsed = 0
         self.examples: list[tuple[int, str]] = []
-        """The first misfits, each with its line."""
+        """The first unparsed cells, each with its line."""
         self.low, self.high = np.inf, -np.inf
         self.whole = True
         self._sample: Floats = np.empty(0)
         self._stride = 1
 
-    def add(self, figures: Figures, cells: Cells, lines: Sequence[int]) -> int:
+    def add(self, parsed: ParsedNumbers, cells: Cells, lines: Sequence[int]) -> int:
         """Returns how many of the cells hold a value."""
-        self.misfits += len(figures.misfits)
-        if isinstance(cells, Words):
-            for row in figures.misfits[: _EXAMPLES - len(self.examples)].tolist():
+        self.unparsed += len(parsed.unparsed)
+        if isinstance(cells, StringCells):
+            for row in parsed.unparsed[: _EXAMPLES - len(self.examples)].tolist():
                 self.examples.append((lines[row], cells.cell(row).strip()))
-        values = figures.values
+        values = parsed.values
         if np.isnan(low := values.min()):
             values = values[~np.isnan(values)]
             low = values.min(initial=np.inf)
@@ -49,21 +49,21 @@ class FigureTally:
         self.low = min(self.low, float(low))
         self.high = max(self.high, float(values.max(initial=-np.inf)))
         self.whole = self.whole and bool((values == np.rint(values)).all())
-        self._sample = np.append(self._sample, values[_one_in(self._stride, len(values))])
+        self._sample = np.append(self._sample, values[_stratified_rows(self._stride, len(values))])
         while len(self._sample) > _SAMPLE_VALUES:
-            self._sample = self._sample[_one_in(2, len(self._sample))]
+            self._sample = self._sample[_stratified_rows(2, len(self._sample))]
             self._stride *= 2
         return len(values)
 
-    def fits(self, rows: int) -> bool:
-        return self.count > 0 and tolerated(self.misfits, self.count, rows)
+    def is_parsed(self, rows: int) -> bool:
+        return few_unparsed(self.unparsed, self.count, rows)
 
-    def falls_short(self) -> bool:
-        """Whether a few cells, or one recurring word, are all that keep the column from fitting."""
+    def is_nearly_parsed(self) -> bool:
+        """Whether only a few cells, or one recurring string, keep it from being numbers."""
         is_one_word = len({cell for _, cell in self.examples}) == 1
-        return 0 < self.misfits * (1 if is_one_word else 4) <= self.count
+        return 0 < self.unparsed * (1 if is_one_word else 4) <= self.count
 
-    def is_run(self, rows: int) -> bool:
+    def is_consecutive(self, rows: int) -> bool:
         """Whether the rows hold consecutive integers, in any order."""
         spans = self.whole and self.count == rows == self.high - self.low + 1
         return spans and len(np.unique(self._sample)) == len(self._sample)
@@ -84,33 +84,33 @@ class FigureTally:
 
 
 @lru_cache(maxsize=16)
-def _one_in(stride: int, size: int) -> Indices:
-    """A row from each stretch of `stride`, picked at random so that no rhythm in the data shows."""
+def _stratified_rows(stride: int, size: int) -> Indices:
+    """A stratified sample: one random row in each `stride`, so periodic data cannot bias it."""
     starts = np.arange(0, size, stride)
     rows = starts + np.random.default_rng(size).integers(stride, size=len(starts))
     return rows[rows < size]
 
 
-class WordTally:
-    """The column read as categories or texts."""
+class StringStats:
+    """Value counts of a column that is read as categories or texts."""
 
     def __init__(self, missing: Sequence[str]) -> None:
         self.count = 0
         self.counts: Counter[str] = Counter()
         """Exact while there are few values; after that, the commonest of each part."""
-        self.gaps: Counter[str] = Counter()
+        self.missing: Counter[str] = Counter()
         self.all_codes = True
         self._missing = ["", *missing]
         self._is_complete = True
         self._hashes: list[pl.Series] = []
 
-    def add(self, cells: Words) -> tuple[pl.Series, Indices]:
-        """Count the cells. Returns their values without the gaps, and the counts."""
-        values, counts = trimmed(cells.values).fill_null(""), np.bincount(cells.places)
-        is_gap = values.is_in(self._missing).to_numpy()
-        if is_gap.any():
-            _count(self.gaps, values.filter(is_gap), counts[is_gap])
-            values, counts = values.filter(~is_gap), counts[~is_gap]
+    def add(self, cells: StringCells) -> tuple[pl.Series, Indices]:
+        """Count the cells. Returns the values that are not missing, and their counts."""
+        values, counts = trimmed(cells.values).fill_null(""), np.bincount(cells.indices)
+        is_missing = values.is_in(self._missing).to_numpy()
+        if is_missing.any():
+            _count(self.missing, values.filter(is_missing), counts[is_missing])
+            values, counts = values.filter(~is_missing), counts[~is_missing]
         self.count += int(counts.sum())
         if len(self.counts) + len(values) > _COUNTED_VALUES or not self._is_complete:
             # Only from here on does it matter that a value may be listed more than once.
@@ -144,7 +144,7 @@ class WordTally:
 
 
 def _merged(values: pl.Series, counts: Indices) -> tuple[pl.Series, Indices]:
-    """Each value once, where it first stood. Sorting hashes is quicker than grouping texts."""
+    """Sum the counts of equal values. Sorting hashes is quicker than grouping strings."""
     hashes = values.hash().to_numpy()
     order = hashes.argsort()
     starts, totals = _run_starts(hashes[order]), np.zeros_like(counts)

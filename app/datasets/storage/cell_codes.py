@@ -1,7 +1,7 @@
 """A cell as one integer, which gives back its exact text and, for a plain decimal, its value.
 
-The lowest six bits are the form. For a decimal that is twice its places, plus one for a minus
-sign, and the other bits are its digits. For a word they are its place among its column's words.
+The lowest six bits are the form, and the rest a decimal's digits or a string's index in its column.
+docs/stored-formats.md has the layout, which must stay readable.
 """
 
 from typing import Any
@@ -10,17 +10,18 @@ import numpy as np
 from numba import float64
 from numpy.typing import NDArray
 
+from app.datasets.swar import Bytes, byte_at
 from models.core.arrays import Floats
 from models.core.compute.intrinsics import instruction
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
-Bytes = NDArray[np.uint8]
 CellCodes = NDArray[np.int64]
 
 FORM_BITS = 6
 FORM_MASK = 63
-EMPTY, WORD = 62, 63
+EMPTY, STRING = 62, 63
 MAX_LINE_BYTES = 24
+"""The longest decimal as text, with its line end."""
 
 _DIGITS_LIMIT = 1 << 57
 # With more places, `decode` could round the wrong way.
@@ -28,12 +29,6 @@ _MAX_PLACES = 20
 _DIVISORS = np.full(FORM_MASK + 1, np.nan)
 _DIVISORS[: 2 * _MAX_PLACES + 2] = [s * 10**n for n in range(_MAX_PLACES + 1) for s in (1, -1)]
 _NEWLINE, _MINUS, _ZERO = b"\n-0"
-
-
-@inlined_kernel
-def byte_at(text: Bytes, place: int) -> Any:
-    """An unsigned index spares the test for a negative one."""
-    return np.int64(text[np.uint64(place)])
 
 
 @inlined_kernel
@@ -48,7 +43,7 @@ def _read_digits(text: Bytes, start: int, digits: int) -> tuple[int, int]:
 
 @inlined_kernel
 def read_decimal(text: Bytes, start: int, mark: int) -> tuple[int, int]:
-    """The code and the end of the plain decimal that starts here, or else of nothing."""
+    """The code and the end of the plain decimal at `start`, or (EMPTY, start) if there is none."""
     negative = int(byte_at(text, start) == _MINUS)
     first = start + negative
     digits, end = _read_digits(text, first, 0)
@@ -67,15 +62,15 @@ def read_decimal(text: Bytes, start: int, mark: int) -> tuple[int, int]:
 
 @inlined_kernel
 def write_decimal(code: int, mark: int, text: Bytes, size: int) -> int:
-    """Append it. Returns the new size."""
+    """Write a decimal's text at offset `size`. Returns the offset after it."""
     digits, places = np.uint64(code >> FORM_BITS), (code & FORM_MASK) >> 1
     count = places + 1
     while count < 18 and digits >= np.uint64(_DIVISORS[2 * count]):
         count += 1
     text[size] = _MINUS
     size = at = size + (code & 1) + count + (places > 0)
-    for place in range(count):
-        if place == places > 0:
+    for digit in range(count):
+        if digit == places > 0:
             at -= 1
             text[np.uint64(at)] = mark
         at -= 1
@@ -101,7 +96,7 @@ def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 
 @borrowing_kernel
 def decode(codes: CellCodes, values: Floats) -> None:
-    """The float that is nearest to each decimal; NaN for any other cell."""
+    """Fill `values` with the float nearest to each decimal, and with NaN for any other cell."""
     for row in range(len(codes)):
         digits = codes[row] >> FORM_BITS
         rounded, divisor = float(digits), _DIVISORS[codes[row] & FORM_MASK]

@@ -1,4 +1,4 @@
-"""One category written in several ways."""
+"""Merges categories that differ only in letter case, spacing or Unicode form."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 
 def merged_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """Each rarer spelling of a value, with the commonest one."""
+    """Map each rarer spelling of a value to the commonest, given every spelling's count."""
     all_short = all(len(value) <= 2 for value in counts)
     groups: dict[str, list[str]] = {}
     for value in counts:

@@ -1,28 +1,29 @@
-"""Whether a row names the columns, or is data like the rows below it."""
+"""Header detection: whether a row names the columns, or is data like the rows below it."""
 
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from app.datasets.cells import DEFAULT_MISSING, NUMBER_LIKE
-from app.datasets.dates import DATE_LIKE
-from app.datasets.intake import Row
+from app.datasets.context import Row
+from app.datasets.inference.cells import DEFAULT_MISSING, NUMBER_LIKE
+from app.datasets.inference.dates import DATE_LIKE
 
-_FIGURE = re.compile(rf"{NUMBER_LIKE}|{DATE_LIKE}|^[0-9]+:[0-9:]+$")
-_GAPS = {"", "-", ".", *DEFAULT_MISSING}
+_NUMERIC = re.compile(rf"{NUMBER_LIKE}|{DATE_LIKE}|^[0-9]+:[0-9:]+$")
+_MISSING = {"", "-", ".", *DEFAULT_MISSING}
 _TYPED_ROWS = 12
 _SAMPLE_CELLS = 10_000
 _SENTENCE_WORDS = 4
 _SCALE_LENGTH = 10
 
 
-def is_figure(cell: str) -> bool:
-    return bool(_FIGURE.match(cell))
+def is_numeric(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a time."""
+    return bool(_NUMERIC.match(cell))
 
 
 def is_word(cell: str) -> bool:
-    return cell not in _GAPS and not is_figure(cell)
+    return cell not in _MISSING and not is_numeric(cell)
 
 
 def filled(cells: Row) -> int:
@@ -33,90 +34,92 @@ def has_repeats(cells: Row) -> bool:
     return len(set(cells) - {""}) < filled(cells)
 
 
-class Votes(NamedTuple):
+class HeaderVotes(NamedTuple):
     """A row's cells, counted by how each compares with its column."""
 
-    words_over_figures: int = 0
+    words_over_numbers: int = 0
     new_words: int = 0
-    """Over a column whose values repeat."""
-    figures: int = 0
+    """Words that are new to a column whose values repeat."""
+    numbers: int = 0
     familiar: int = 0
-    """Words that the column holds again, or of the same make as its other cells."""
+    """Words that recur in their column, or have the same pattern as its cells."""
     unlike: int = 0
     """A name over a column of single letters, or of sentences."""
 
 
-class Verdict(NamedTuple):
+class HeaderVerdict(NamedTuple):
     is_header: bool
     is_sure: bool = True
 
 
-class Columns:
-    """The first rows of a table's body, column by column."""
+class ColumnSample:
+    """The first rows of a table's body by column, to compare a possible header with."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         rows = rows[: max(_TYPED_ROWS, _SAMPLE_CELLS // len(rows[0]))] if rows else rows
         self._cells = [
-            [cell for cell in column if cell not in _GAPS]
+            [cell for cell in column if cell not in _MISSING]
             for column in zip_longest(*rows, fillvalue="")
         ]
         self._first_rows = rows[:_TYPED_ROWS]
-        self.figures = [
-            sum(map(is_figure, cells[:_TYPED_ROWS])) > 0.6 * len(cells[:_TYPED_ROWS])
+        self.numeric = [
+            sum(map(is_numeric, cells[:_TYPED_ROWS])) > 0.6 * len(cells[:_TYPED_ROWS])
             for cells in self._cells
         ]
+        """For each column, whether it holds mostly numbers or dates."""
 
-    def cells(self, place: int) -> list[str]:
-        return self._cells[place] if place < len(self._cells) else []
+    def cells(self, index: int) -> list[str]:
+        return self._cells[index] if index < len(self._cells) else []
 
-    def votes(self, row: Row) -> Votes:
-        counts = dict.fromkeys(Votes._fields, 0)
-        for cell, cells, of_figures in zip(row, self._cells, self.figures, strict=False):
-            if cell in _GAPS or not cells:
+    def votes(self, row: Row) -> HeaderVotes:
+        counts = dict.fromkeys(HeaderVotes._fields, 0)
+        for cell, cells, is_number_column in zip(row, self._cells, self.numeric, strict=False):
+            if cell in _MISSING or not cells:
                 continue
-            if of_figures:
-                counts["figures" if is_figure(cell) else "words_over_figures"] += 1
+            if is_number_column:
+                counts["numbers" if is_numeric(cell) else "words_over_numbers"] += 1
             elif cell in cells or _is_alike(cell, cells[:_TYPED_ROWS]):
                 counts["familiar"] += 1
             elif _is_unlike(cell, cells):
                 counts["unlike"] += 1
             elif len(set(cells)) * 2 <= len(cells):
                 counts["new_words"] += 1
-        return Votes(**counts)
+        return HeaderVotes(**counts)
 
-    def judge(self, row: Row) -> Verdict:
-        over_figures, new, figures, familiar, unlike = votes = self.votes(row)
-        if over_figures > figures or (unlike and not figures):
-            return Verdict(True, over_figures + unlike + new > familiar)
+    def judge(self, row: Row) -> HeaderVerdict:
+        over_numbers, new, numbers, familiar, unlike = votes = self.votes(row)
+        if over_numbers > numbers or (unlike and not numbers):
+            return HeaderVerdict(True, over_numbers + unlike + new > familiar)
         if self._numbers_are_names(row, votes):
-            return Verdict(True, over_figures > 0 or not row[0])
-        if over_figures:
-            return Verdict(over_figures + new >= figures + familiar)
-        if familiar > new or any(map(is_figure, row)):
-            return Verdict(False)
+            return HeaderVerdict(True, over_numbers > 0 or not row[0])
+        if over_numbers:
+            return HeaderVerdict(over_numbers + new >= numbers + familiar)
+        if familiar > new or any(map(is_numeric, row)):
+            return HeaderVerdict(False)
         if new > 2 * familiar and not any(map(_is_sentence, row)):
-            return Verdict(True)
-        return Verdict(not has_repeats(row) and (new > familiar or not familiar), is_sure=False)
+            return HeaderVerdict(True)
+        is_header = not has_repeats(row) and (new > familiar or not familiar)
+        return HeaderVerdict(is_header, is_sure=False)
 
-    def _numbers_are_names(self, row: Row, votes: Votes) -> bool:
-        """Years, a count such as 0, 1, 2, or a scale, over columns that hold something else."""
+    def _numbers_are_names(self, row: Row, votes: HeaderVotes) -> bool:
+        """Whether the row holds years, 0, 1, 2, … or a scale, over columns that do not."""
         if _is_scale(row) and self._first_rows and not any(map(_is_scale, self._first_rows)):
             return True
         # pandas leaves its index unnamed, and numbers the columns that have no name.
-        if row == ["", *_count(len(row) - 1)] and len(index := self.cells(0)) > 1:
-            return index == _count(len(index))
-        places = [place for place, cell in enumerate(row) if re.fullmatch("[0-9]{1,4}", cell)]
-        numbers = [int(row[place]) for place in places]
-        if len(numbers) < max(2, votes.figures) or votes.familiar or numbers != sorted({*numbers}):
+        if row == ["", *_count(len(row) - 1)] and len(labels := self.cells(0)) > 1:
+            return labels == _count(len(labels))
+        indices = [index for index, cell in enumerate(row) if re.fullmatch("[0-9]{1,4}", cell)]
+        numbers = [int(row[index]) for index in indices]
+        if len(numbers) < max(2, votes.numbers) or votes.familiar or numbers != sorted({*numbers}):
             return False
         are_years = numbers[0] >= 1900 and numbers[-1] <= 2100
-        first = min(numbers[0], 1) if votes.words_over_figures else 0
+        first = min(numbers[0], 1) if votes.words_over_numbers else 0
         if not are_years and (numbers[-1] != first + len(numbers) - 1 or len(numbers) < 3):
             return False
         alike = r"(19|20)[0-9]{2}" if are_years else "[0-9]{1,2}"
-        below = [cell for place in places for cell in self.cells(place)[:5]]
+        below = [cell for index in indices for cell in self.cells(index)[:5]]
         is_unlike = sum(bool(re.fullmatch(alike, cell)) for cell in below) * 2 < len(below)
-        return is_unlike or bool(votes.words_over_figures)
+        return is_unlike or bool(votes.words_over_numbers)
 
 
 def _count(length: int) -> Row:

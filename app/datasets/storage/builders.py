@@ -1,21 +1,21 @@
-"""A stored column's text as the values of one type, gathered part by part."""
+"""Builders that turn a stored column's cells into values of one type, part by part."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from app.datasets.cells import (
-    Cells,
-    Figures,
-    Words,
-    exact_number,
-    literals,
-    numbers_in,
-    tolerated,
-    trimmed,
-)
-from app.datasets.dates import dates_in, iso_date
 from app.datasets.description import CellRules, ColumnInfo
+from app.datasets.inference.cells import (
+    Cells,
+    ParsedNumbers,
+    StringCells,
+    exact_number,
+    few_unparsed,
+    numbers_in,
+    trimmed,
+    typed_labels,
+)
+from app.datasets.inference.dates import dates_in, iso_date
 from models.core.arrays import Codes, Floats
 from models.core.data.labels import MISSING, Label, label_text
 from models.core.data.table import Categorical, Feature
@@ -23,7 +23,7 @@ from models.core.messages import shown
 from models.core.problems import Notice, Problem
 
 
-class FigureColumn:
+class NumberBuilder:
     """Numbers or dates, written into a column of the caller's matrix."""
 
     def __init__(
@@ -31,18 +31,20 @@ class FigureColumn:
     ) -> None:
         self._feature, self._rules, self._missing = feature, rules, missing
         self._values = values
-        self._misfits: list[tuple[int, str, int]] = []
-        """For each part that has any: the first one's row and text, and how many there are."""
+        self._unparsed: list[tuple[int, str, int]] = []
+        """For each part with unparsed cells: the first one's row and text, and their count."""
 
     def add(self, cells: Cells, start: int) -> None:
         """Parts may come in any order, from any thread."""
-        values, misfits = _figures(cells, self._feature.type, self._rules, self._missing)
+        values, unparsed = _parsed(cells, self._feature.type, self._rules, self._missing)
         self._values[start : start + len(values)] = values
-        if isinstance(cells, Words) and len(misfits):
-            self._misfits.append((start + int(misfits[0]), cells.cell(misfits[0]), len(misfits)))
+        if isinstance(cells, StringCells) and len(unparsed):
+            self._unparsed.append(
+                (start + int(unparsed[0]), cells.cell(unparsed[0]), len(unparsed))
+            )
 
     def notices(self, first_row: int, strict: bool) -> list[Notice]:
-        """Warnings about cells that were not understood, or a `Problem` if that cannot pass."""
+        """Warn of unparsed cells. Raises `Problem` if there are many, or any when `strict`."""
         name, kind = self._feature
         if kind == "date" and self._rules.date_order_guessed and strict:
             raise Problem(
@@ -51,34 +53,34 @@ class FigureColumn:
                 "date_order to day_first or month_first.",
                 ["columns", name],
             )
-        if not self._misfits:
+        if not self._unparsed:
             return []
-        row, cell, _ = min(self._misfits)
-        row, count = first_row + row, sum(count for *_, count in self._misfits)
+        row, cell, _ = min(self._unparsed)
+        row, count = first_row + row, sum(count for *_, count in self._unparsed)
         others = f", nor are {count - 1:,} more cells" if count > 1 else ""
         message = f"In row {row + 1} of {name!r}, {shown(cell.strip())} is not a {kind}{others}."
-        fits = np.count_nonzero(~np.isnan(self._values))
-        if strict or not tolerated(count, int(fits), len(self._values)):
+        parsed = np.count_nonzero(~np.isnan(self._values))
+        if strict or not few_unparsed(count, int(parsed), len(self._values)):
             remedy = "Correct such cells, empty them, or name them in the option missing."
             raise Problem("invalid_cell", f"{message} {remedy}", ["rows", row, name])
         message += " Such cells count as missing."
         return [Notice(code="stray_values", message=message, loc=["rows", row, name])]
 
 
-class CategoryColumn:
+class CategoryBuilder:
     def __init__(
         self, rules: CellRules, missing: Sequence[str], rows: int, known: Sequence[Label] | None
     ) -> None:
-        """With `known`, a model's categories decide what is a value, not the file's habits."""
+        """`known` are a model's categories, which are never read as missing or respelt."""
         self._rules = rules
         texts = self._known = {label_text(label): label for label in known or ()}
-        self._gaps = {"", *missing}.difference(rules.kept if known is None else texts)
+        self._markers = {"", *missing}.difference(rules.kept if known is None else texts)
         self._spellings = {a: b for a, b in rules.spellings.items() if a not in texts}
         self._codes: Codes = np.empty(rows, np.int32)
         self._positions: dict[str, int] = {}
 
     def add(self, cells: Cells, start: int) -> None:
-        assert isinstance(cells, Words)
+        assert isinstance(cells, StringCells)
         values, rows = cells
         first_rows = np.full(len(values), len(rows))
         np.minimum.at(first_rows, rows, np.arange(len(rows)))
@@ -87,7 +89,7 @@ class CategoryColumn:
         self._codes[start : start + len(rows)] = codes[rows]
 
     def _code(self, text: str) -> int:
-        if text in self._gaps:
+        if text in self._markers:
             return MISSING
         return self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
 
@@ -95,44 +97,46 @@ class CategoryColumn:
         texts = list(self._positions)
         if not (self._rules.literals or any(not isinstance(v, str) for v in self._known.values())):
             return Categorical(self._codes, texts)
-        labels = map(self._known.get, texts, literals(texts, self._rules.decimal))
+        labels = map(self._known.get, texts, typed_labels(texts, self._rules.decimal))
         # 7 and 7.0 become one value.
         merged = Categorical.of([*labels, None])
         return Categorical(merged.codes[self._codes], merged.values)
 
 
-class TextColumn:
+class TextBuilder:
     def __init__(self, rules: CellRules, missing: Sequence[str]) -> None:
         self.texts: list[str | None] = []
-        self._gaps = list({"", *missing}.difference(rules.kept))
+        self._markers = list({"", *missing}.difference(rules.kept))
 
     def add(self, cells: Cells, start: int) -> None:
-        assert isinstance(cells, Words)
+        assert isinstance(cells, StringCells)
         texts = trimmed(cells.cells())
-        self.texts[start:] = texts.set(texts.is_in(self._gaps), None).to_list()
+        self.texts[start:] = texts.set(texts.is_in(self._markers), None).to_list()
 
 
-def json_values(cells: Words, column: ColumnInfo, missing: Sequence[str]) -> list[Label | None]:
-    """Cells as the values of their column's own type."""
+def json_values(
+    cells: StringCells, column: ColumnInfo, missing: Sequence[str]
+) -> list[Label | None]:
+    """Cells as JSON values of their column's inferred type."""
     if column.used_as == "text":
-        texts = TextColumn(column.rules, missing)
+        texts = TextBuilder(column.rules, missing)
         texts.add(cells, 0)
         return list(texts.texts)
     if column.used_as == "category":
-        categories = CategoryColumn(column.rules, missing, len(cells.places), None)
+        categories = CategoryBuilder(column.rules, missing, len(cells.indices), None)
         categories.add(cells, 0)
         codes, values = categories.coded()
         return [None if code == MISSING else values[code] for code in codes.tolist()]
-    figures = _figures(cells, column.used_as, column.rules, missing).values.tolist()
+    numbers = _parsed(cells, column.used_as, column.rules, missing).values.tolist()
     if column.used_as == "date":
-        return [None if np.isnan(value) else iso_date(value) for value in figures]
+        return [None if np.isnan(value) else iso_date(value) for value in numbers]
     return [
         None if value != value else exact_number(text.strip(), value)
-        for text, value in zip(cells.cells().to_list(), figures, strict=True)
+        for text, value in zip(cells.cells().to_list(), numbers, strict=True)
     ]
 
 
-def _figures(cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]) -> Figures:
-    if kind == "date" and isinstance(cells, Words):
+def _parsed(cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]) -> ParsedNumbers:
+    if kind == "date" and isinstance(cells, StringCells):
         return dates_in(cells, rules.date_order, missing)
     return numbers_in(cells, rules.decimal, missing)

@@ -1,4 +1,4 @@
-"""The rules for a cell: when it is a gap, and what number or label it stands for."""
+"""The rules for a cell: when it is missing, and what number or label it stands for."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from app.datasets.options import DecimalMark
-from models.core.arrays import Floats, Indices, Mask
+from models.core.arrays import Floats, Indices
 from models.core.data.labels import Label
 
 DEFAULT_MISSING = ["?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
 _SHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
-# Among words these may be values; among numbers and dates they are gaps.
-_NO_FIGURE = ["", "-", "--", "–", "—", ".", "..", "...", "na", "NAN", "NaT", *_SHEET_ERRORS]
+# Among strings these may be values; among numbers and dates they are missing.
+_PLACEHOLDERS = ["", "-", "--", "–", "—", ".", "..", "...", "na", "NAN", "NaT", *_SHEET_ERRORS]
 _PADDING = " \t\r\n\0\u00a0\u2007\u202f\u3000\ufeff\u200b"
 _UNIT = r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
@@ -34,104 +34,95 @@ NUMBER_PATTERNS: dict[DecimalMark, str] = {
 NUMBER_LIKE = r"^[\s\x00(+\-−－$€£¥₹.,]*\d[\d\s\x00.,．'’)%$€£¥₹]*(?:[eE][+-]?\d+\s*|-)?$"
 
 
-class Figures(NamedTuple):
-    """A column read as numbers or as dates."""
+class ParsedNumbers(NamedTuple):
+    """A column parsed as numbers, or as dates in seconds since 1970."""
 
     values: Floats
-    """NaN for a gap or a misfit."""
-    misfits: Indices
+    """NaN where a cell is missing or unparsed."""
+    unparsed: Indices
+    """The rows whose cell is neither a value nor missing."""
 
 
-class Words(NamedTuple):
-    """A column as text. The rules for a cell need only be applied to `values`."""
+class StringCells(NamedTuple):
+    """A dictionary-encoded column of strings. A rule need only be applied to `values`."""
 
     values: pl.Series
     """Not all distinct; null for an empty cell."""
-    places: Indices
-    """Each row's place in `values`."""
+    indices: Indices
+    """Each row's index in `values`."""
 
     def cells(self) -> pl.Series:
-        return self.values.gather(self.places)
+        return self.values.gather(self.indices)
 
     def cell(self, row: int) -> str:
-        return str(self.values[int(self.places[row])])
+        return str(self.values[int(self.indices[row])])
 
-    def figures(self, read: Callable[[pl.Series], Figures]) -> Figures:
-        values, misfits = read(self.values)
-        rows = np.flatnonzero(np.isin(self.places, misfits)) if len(misfits) else _NO_ROWS
-        return Figures(values[self.places], rows)
+    def parse(self, read: Callable[[pl.Series], ParsedNumbers]) -> ParsedNumbers:
+        values, unparsed = read(self.values)
+        rows = np.flatnonzero(np.isin(self.indices, unparsed)) if len(unparsed) else _NO_ROWS
+        return ParsedNumbers(values[self.indices], rows)
 
 
-Cells = Floats | Words
-"""A column is floats where all its cells are gaps or plainly written numbers."""
+Cells = Floats | StringCells
+"""A column of one part. `Part.read` says when it is floats."""
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars(_PADDING)
 
 
-def starts_like(cells: Words, pattern: str) -> bool:
-    """Whether most of the first filled cells match, which is a hint at the rest."""
-    values, places = cells
+def starts_like(cells: StringCells, pattern: str) -> bool:
+    """Whether over a third of the first non-empty cells match: a cheap hint at the type."""
+    values, indices = cells
     if values.has_nulls():
-        places = places[values.is_not_null().to_numpy()[places]]
-    first = [values[place] for place in places[:9].tolist()]
+        indices = indices[values.is_not_null().to_numpy()[indices]]
+    first = [values[index] for index in indices[:9].tolist()]
     return sum(bool(re.match(pattern, cell)) for cell in first) * 3 > len(first)
 
 
-def tolerated(misfits: int, fits: int, rows: int) -> bool:
-    """Whether so few cells are words that they can count as gaps among the figures."""
-    return misfits * 49 <= fits or (misfits == 1 and fits > 1 and rows >= 10)
+def few_unparsed(unparsed: int, parsed: int, rows: int) -> bool:
+    """Whether so few cells are unparsed that they can count as missing: 2%, or 1 in 10+ rows."""
+    return parsed >= max(49 * unparsed, 1) or (unparsed == 1 and parsed > 1 and rows >= 10)
 
 
-def numbers_in(cells: Cells, decimal: DecimalMark, missing: Sequence[str]) -> Figures:
-    if isinstance(cells, Words):
-        values, misfits = cells.figures(lambda words: read_numbers(words, decimal, missing))
+def numbers_in(cells: Cells, decimal: DecimalMark, missing: Sequence[str]) -> ParsedNumbers:
+    if isinstance(cells, StringCells):
+        values, unparsed = cells.parse(lambda strings: read_numbers(strings, decimal, missing))
     else:
-        values, misfits = cells, _NO_ROWS
-    if marks := _numeric_marks(tuple(missing)):
-        values = np.where(np.isin(values, marks), np.nan, values)
-    return Figures(values, misfits)
+        values, unparsed = cells, _NO_ROWS
+    if markers := _numeric_markers(tuple(missing)):
+        values = np.where(np.isin(values, markers), np.nan, values)
+    return ParsedNumbers(values, unparsed)
 
 
-def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]) -> Figures:
-    """Most cells are cast at once; only those that fail are cleaned."""
-    values = _cast(cells, decimal)
-    return read_rest(cells, values, missing, lambda rest: _spelt_numbers(rest, decimal))
+def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]) -> ParsedNumbers:
+    """Parse strings as numbers: a quick cast, then a slower parse of those that it fails on."""
+    values = cast_numbers(cells, decimal)
+    return parse_remaining(cells, values, missing, lambda rest: _formatted_numbers(rest, decimal))
 
 
-def plain_figures(
-    cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]
-) -> tuple[Floats, Mask]:
-    """Their values, and which are gaps, or numbers that could not be codes such as 007 or +44."""
-    values = _cast(cells, decimal)
-    is_number = np.isfinite(values) & cells.str.contains("[.,eE]").to_numpy()
-    is_gap = cells.str.strip_chars(" ").is_in(missing).to_numpy()
-    return np.where(is_number & ~is_gap, values, np.nan), is_number | is_gap
-
-
-def _cast(cells: pl.Series, decimal: DecimalMark) -> Floats:
+def cast_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
     if decimal == ",":  # A point then marks thousands, which the cast must not take.
         cells = cells.str.replace_many([",", "."], [".", ","])
     return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
-def read_rest(
+def parse_remaining(
     cells: pl.Series, values: Floats, missing: Sequence[str], parse: Callable[[pl.Series], Floats]
-) -> Figures:
-    """Fill in `values` with what `parse` makes of the cells that have none yet."""
+) -> ParsedNumbers:
+    """Fill the NaNs in `values` by calling `parse` on those of their cells that are not missing."""
     unread = ~np.isfinite(values)
     if np.count_nonzero(unread) == cells.null_count():
-        return Figures(values, _NO_ROWS)
+        return ParsedNumbers(values, _NO_ROWS)
     rest = trimmed(cells.filter(unread))
-    filled = ~rest.is_in([*missing, *_NO_FIGURE]).fill_null(True).to_numpy()
+    filled = ~rest.is_in([*missing, *_PLACEHOLDERS]).fill_null(True).to_numpy()
     rows = np.flatnonzero(unread)[filled]
     values = np.where(unread, np.nan, values)
     if len(rows):
         values[rows] = parse(rest.filter(filled))
-    misfits = rows[~np.isfinite(values[rows])]
-    values[misfits] = np.nan
-    return Figures(values, misfits)
+    unparsed = rows[~np.isfinite(values[rows])]
+    values[unparsed] = np.nan
+    return ParsedNumbers(values, unparsed)
 
 
 def bare_numbers(cells: pl.Series) -> pl.Series:
@@ -140,7 +131,7 @@ def bare_numbers(cells: pl.Series) -> pl.Series:
     return text.str.replace(r"^\((.+)\)$|^(.*[.,][0-9]+)-$", "-${1}${2}").str.replace(_UNIT, "${1}")
 
 
-def _spelt_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
+def _formatted_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
     values = np.full(len(cells), np.nan)
     likely = cells.str.contains(NUMBER_LIKE)
     if likely.any():
@@ -154,10 +145,10 @@ def _spelt_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _numeric_marks(missing: tuple[str, ...]) -> list[float]:
-    """A mark such as -200 also stands for -200.0."""
-    marks = (mark.replace(",", ".") for mark in missing)
-    return [float(mark) for mark in marks if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", mark)]
+def _numeric_markers(missing: tuple[str, ...]) -> list[float]:
+    """The missing markers that are numbers, so that -200 also matches -200.0."""
+    markers = (marker.replace(",", ".") for marker in missing)
+    return [float(marker) for marker in markers if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", marker)]
 
 
 def json_number(value: float) -> int | float:
@@ -170,8 +161,8 @@ def exact_number(text: str, value: float) -> int | float:
     return int(text) if is_long and abs(value) < 2**63 else json_number(value)
 
 
-def literals(texts: Sequence[str], decimal: DecimalMark) -> list[Label]:
-    """Numbers and booleans as such, wherever that keeps apart what the text keeps apart."""
+def typed_labels(texts: Sequence[str], decimal: DecimalMark) -> list[Label]:
+    """The texts as class labels: numbers and booleans where the text spells one, else strings."""
     values = read_numbers(pl.Series(texts, dtype=pl.String), decimal, ()).values
     # Python and Polars spell the smallest floats differently, and parts are written by both.
     spellings = pl.Series(values).cast(pl.String)

@@ -1,11 +1,11 @@
-"""The rectangle that an xlsx sheet's cells span, from their references such as r="B12"."""
+"""Measures an xlsx sheet without loading it, from its cell references such as r="B12"."""
 
 from typing import IO
 
 import numpy as np
 
-from app.datasets import octets
-from app.datasets.cell_codes import Bytes, byte_at
+from app.datasets import swar
+from app.datasets.swar import Bytes, byte_at
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _PIECE_BYTES = 1 << 20
@@ -19,15 +19,15 @@ def span_in_cells(xml: IO[bytes]) -> int:
     while more := xml.read(_PIECE_BYTES):
         piece = piece[-_OVERLAP_BYTES:] + more
         # The slash ends each of the kernel's loops.
-        height, width = _widened(np.frombuffer(piece + b"/", np.uint8), height, width)
+        height, width = _extend_span(np.frombuffer(piece + b"/", np.uint8), height, width)
     return height * width
 
 
 @borrowing_kernel
-def _widened(xml: Bytes, height: int, width: int) -> tuple[int, int]:
+def _extend_span(xml: Bytes, height: int, width: int) -> tuple[int, int]:
     at = 0
     while at < len(xml) - 8:
-        if octets.first(octets.load(xml, at), 4) != _REFERENCE:
+        if swar.first(swar.load(xml, at), 4) != _REFERENCE:
             at += 1
             continue
         column, at = _number(xml, at + 4, _A, 1, 26, 3)
@@ -42,9 +42,9 @@ def _widened(xml: Bytes, height: int, width: int) -> tuple[int, int]:
 
 
 @inlined_kernel
-def _number(xml: Bytes, at: int, first: int, worth: int, base: int, most: int) -> tuple[int, int]:
-    """The value and end of up to `most` digits. The lowest digit is `first`, of that worth."""
+def _number(xml: Bytes, at: int, first: int, offset: int, base: int, most: int) -> tuple[int, int]:
+    """Parse up to `most` digits, of which the byte `first` is worth `offset`: (value, end)."""
     value, end = 0, at + most
     while at < end and 0 <= byte_at(xml, at) - first < base:
-        value, at = value * base + byte_at(xml, at) - first + worth, at + 1
+        value, at = value * base + byte_at(xml, at) - first + offset, at + 1
     return value, at

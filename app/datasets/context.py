@@ -1,22 +1,22 @@
-"""What a reader is given, and what it gives back."""
+"""What every reader is given (a `ReadContext`), and what it yields (`Block`s of rows)."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from app.datasets import parts
-from app.datasets.description import Reading
+from app.datasets.description import DetectedOptions
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
-from app.datasets.parts import Part
+from app.datasets.storage import parts
+from app.datasets.storage.parts import Part
 from models.core.data.table import FeatureType
 from models.core.problems import Notice, Problem
 
 Row = list[str]
 
 HEAD_ROWS = 300
-"""How many rows settle a file's delimiter and layout."""
+"""How many rows decide a file's delimiter and layout."""
 
 
 class Line(NamedTuple):
@@ -37,22 +37,22 @@ class Heading:
     type: FeatureType | None = None
     """Set where the format declares it."""
     origin: Literal["text", "strings", "typed"] = "text"
-    """`strings` and `typed` come from formats that tell "1" from 1."""
+    """`text` if the format has no types (CSV); else whether it stores the cells as strings."""
 
 
 @dataclass
-class Intake:
-    """One pass over one file. The reader fills in the fields after `keeps_marks` as it goes."""
+class ReadContext:
+    """The state of one pass over one file. The reader fills in `headings` and what follows it."""
 
     options: ReadOptions
     limits: Limits
     expected: ModelSchema | None = None
     """Set when the file is read for a trained model."""
     max_rows: int | None = None
-    keeps_marks: bool = False
-    """Whether NA, ? and the like are values in a column of words."""
+    keeps_markers: bool = False
+    """Whether NA, ? and the like are values in a column of strings."""
     headings: list[Heading] = field(default_factory=list)
-    reading: Reading = field(default_factory=lambda: Reading(format="json"))
+    reading: DetectedOptions = field(default_factory=lambda: DetectedOptions(format="json"))
     warnings: list[Notice] = field(default_factory=list)
     unit: Literal["line", "row"] = "row"
     """What the numbers in `Block.lines` count."""
@@ -69,8 +69,8 @@ class Intake:
     def check_unpacked(self, size: int) -> None:
         self.limits.enforce("max_unpacked_bytes", size, "The unpacked size in bytes")
 
-    def places(self, numbers: Sequence[int]) -> str:
-        """Such as "line 3" or "lines 3, 4, 5, 6, 7 and 2 more"."""
+    def locate(self, numbers: Sequence[int]) -> str:
+        """Row numbers for a message: "line 3", or "lines 3, 4, 5, 6, 7 and 2 more"."""
         more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
         plural = "s" if len(numbers) > 1 else ""
         return f"{self.unit}{plural} {', '.join(map(str, numbers[:5]))}{more}"
@@ -86,7 +86,7 @@ def in_blocks(lines: Iterable[Line]) -> Iterator[Block]:
 
 
 def _for_one_part(lines: Iterator[Line], numbers: list[int]) -> Iterator[Row]:
-    """One by one, since rows that pile up as Python objects fall out of the cache."""
+    """Yield rows until a part is full, and append their line numbers to `numbers`."""
     size = 0
     for number, cells in lines:
         numbers.append(number)

@@ -1,6 +1,7 @@
-"""How a text file's lines divide into cells."""
+"""A text file's CSV dialect: detecting its delimiter and quoting, and splitting lines by them."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,15 +9,16 @@ from contextlib import suppress
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
-from app.datasets.cells import NUMBER_LIKE, NUMBER_PATTERNS
-from app.datasets.dates import DATE_LIKE
-from app.datasets.intake import HEAD_ROWS, Line, Row, is_blank
+from app.datasets.context import HEAD_ROWS, Line, ReadContext, Row, is_blank
+from app.datasets.inference.cells import NUMBER_LIKE, NUMBER_PATTERNS
+from app.datasets.inference.dates import DATE_LIKE
+from app.datasets.model_schema import name_key
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
 
 _HEAD_CELLS = 20_000
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?"
 _SPACED_NUMBERS = re.compile(rf"\s*{_NUMBER}(?: +{_NUMBER})+\s*")
-_ONE_FIGURE = re.compile(rf"{_NUMBER}$|(?!.* ){NUMBER_PATTERNS['.']}|{DATE_LIKE}")
+_NUMBER_OR_DATE = re.compile(rf"{_NUMBER}$|(?!.* ){NUMBER_PATTERNS['.']}|{DATE_LIKE}")
 
 
 class BrokenQuote(NamedTuple):
@@ -48,11 +50,11 @@ class Dialect(NamedTuple):
                 if "field limit" in str(error):
                     raise
                 line, is_unclosed = self._unpadded(lines[done]), "end of data" in str(error)
-                yield self._mended(line, first + done, delimiter, is_unclosed)
+                yield self._repaired(line, first + done, delimiter, is_unclosed)
                 done += 1
 
     def head(self, lines: Sequence[str]) -> list[Line]:
-        """The first filled rows of lines that may end in the middle of a row."""
+        """The first non-blank rows. The lines may end in the middle of a row."""
         rows: list[Line] = []
         cells = 0
         for row in self.split(lines):
@@ -83,7 +85,7 @@ class Dialect(NamedTuple):
             strict=True,
         )
 
-    def _mended(
+    def _repaired(
         self, line: str, number: int, delimiter: str, is_unclosed: bool
     ) -> Line | BrokenQuote:
         """Allow for spaces after a closing quote, and for quotes escaped with a backslash."""
@@ -94,12 +96,30 @@ class Dialect(NamedTuple):
         return BrokenQuote(Line(number, line.rstrip("\r\n").split(delimiter)), is_unclosed)
 
 
-def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
+def sniff(lines: Sequence[str], context: ReadContext) -> Dialect:
+    """The dialect of a file that starts with these lines. The user's options come first."""
+    options = context.options
+    quote = None if options.quote == "none" else options.quote or '"'
+    names = map(name_key, context.expected.columns if context.expected else ())
+    is_one_column = bool(lines) and name_key(lines[0]).strip('"') in names
+    delimiter = options.delimiter or NO_DELIMITER
+    if not (options.delimiter or is_one_column):
+        delimiter = _guess_delimiter(lines, quote)
+    if options.quote is None and _quotes_are_text(lines, delimiter):
+        quote = None
+    return Dialect(delimiter, quote)
+
+
+def split_lines(data: bytes) -> list[str]:
+    return io.StringIO(data.decode(), newline="").readlines()
+
+
+def _guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
     """The delimiter that gives the most lines the same number of cells."""
     lines = list(dropwhile(lambda line: line.startswith("# "), lines)) or lines
     text = "".join(lines[:HEAD_ROWS])
     name, *cells = [line.strip() for line in lines[:HEAD_ROWS] if line.strip()] or [""]
-    if cells and not re.search("[,;\t|]|  ", name) and all(map(_ONE_FIGURE.match, cells)):
+    if cells and not re.search("[,;\t|]|  ", name) and all(map(_NUMBER_OR_DATE.match, cells)):
         return NO_DELIMITER  # The commas and spaces are within numbers or dates.
     # Under a single name, commas that all have a space after them may well be those of sentences.
     is_named_prose = name.isidentifier() and not re.search(r",\S", text)
@@ -123,11 +143,11 @@ def guess_delimiter(lines: Sequence[str], quote: str | None) -> str:
 
 def _agreement(rows: list[Row], delimiter: str, may_be_prose: bool) -> float:
     """The share of rows that have the usual width; 0 if they do not look like a table."""
-    split = [place for place, row in enumerate(rows) if len(row) > 1]
+    split = [index for index, row in enumerate(rows) if len(row) > 1]
     if not split:
         return 0
     table = rows[split[0] : split[-1] + 1]
-    widths = Counter(len(rows[place]) for place in split)
+    widths = Counter(len(rows[index]) for index in split)
     usual = max(widths, key=lambda width: (widths[width], width))
     # Rows may leave out their empty last cells.
     ragged = sum(n for width, n in widths.items() if width != usual and width <= len(table[0]))
@@ -155,8 +175,8 @@ def _count_numbers(row: Row) -> int:
     return sum(bool(re.match(NUMBER_LIKE, cell)) for cell in row)
 
 
-def quotes_are_text(lines: Sequence[str], delimiter: str) -> bool:
-    """Whether tab-separated lines are all whole rows, which heeding their quotes would break."""
+def _quotes_are_text(lines: Sequence[str], delimiter: str) -> bool:
+    """Whether this is TSV with equally wide lines whose quotes do not pair up."""
     filled = [line for line in lines if line.strip()]
     if delimiter != "\t" or len({line.count("\t") for line in filled}) > 1:
         return False

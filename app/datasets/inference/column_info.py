@@ -1,0 +1,165 @@
+"""Turns a column's statistics into its final type, cell rules, profile and warnings."""
+
+import re
+from collections import Counter
+from itertools import islice
+
+import polars as pl
+
+from app.datasets.description import ColumnInfo, Profile, TopValue
+from app.datasets.inference.cells import json_number, read_numbers, typed_labels
+from app.datasets.inference.column_types import ColumnInference
+from app.datasets.inference.dates import iso_date
+from app.datasets.inference.spellings import merged_spellings
+from app.datasets.inference.stats import NumberStats
+from app.datasets.options import DateOrder
+from models.core.data.table import FeatureType
+from models.core.messages import shown
+
+_MIN_ID_ROWS = 10
+_TOP_VALUES = 10
+_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]* ?(?!(?:st|nd|rd|th)$)[^\s0-9.,]{1,5}$")
+
+
+class ColumnDescriber:
+    def __init__(self, column: ColumnInference, name: str, rows: int) -> None:
+        self._column, self._context, self._name, self._rows = column, column.context, name, rows
+        self._rules, self._declared = column.rules, column.heading.type
+
+    def describe(self) -> ColumnInfo:
+        if self._column.is_number(self._rows):
+            return self._describe_numbers()
+        if self._column.is_date(self._rows):
+            return self._describe_dates(self._column.date_order())
+        return self._describe_strings()
+
+    def _describe_numbers(self) -> ColumnInfo:
+        stats = self._column.numbers
+        self._report_unparsed(stats, "number")
+        if ambiguous := self._column.ambiguous_number:
+            value = read_numbers(pl.Series([ambiguous]), self._rules.decimal, ()).values[0]
+            self._warn(
+                "ambiguous_numbers",
+                f"{shown(ambiguous)} was read as {json_number(float(value))}. If that is "
+                f"wrong, set decimal={',' if self._rules.decimal == '.' else '.'}",
+            )
+        self._rules.literals = self._column.heading.origin != "strings"
+        profile = stats.profile(json_number)
+        profile.whole = stats.whole
+        is_id = self._rows >= _MIN_ID_ROWS and stats.is_consecutive(self._rows)
+        return self._info("number", is_id, self._rows - stats.count, profile)
+
+    def _describe_dates(self, order: DateOrder) -> ColumnInfo:
+        stats = self._column.dates[order]
+        self._report_unparsed(stats, "date")
+        self._rules.date_order = order
+        counts = [other.count for other in self._column.dates.values()]
+        if self._column.ambiguous_date and counts.count(stats.count) > 1:
+            self._rules.date_order_guessed = True
+            self._warn(
+                "ambiguous_dates",
+                f"dates such as {shown(self._column.ambiguous_date)} fit either order, and "
+                f"were read as {order}. Set date_order to day_first or month_first to be sure.",
+            )
+        return self._info("date", False, self._rows - stats.count, stats.profile(iso_date))
+
+    def _describe_strings(self) -> ColumnInfo:
+        strings, rules, numbers = self._column.strings, self._rules, self._column.numbers
+        rules.kept = self._kept_markers()
+        kept = Counter({marker: strings.missing[marker] for marker in rules.kept})
+        counts, filled = strings.counts + kept, strings.count + kept.total()
+        distinct = strings.distinct() + len(rules.kept)
+        all_numbers = numbers.count >= filled > 0
+        rules.literals = self._column.heading.origin == "typed" or (
+            self._column.heading.origin == "text" and all_numbers and not self._column.has_codes
+        )
+        profile = Profile(distinct=distinct)
+        self._report_units()
+        if self._is_text(distinct, filled):
+            return self._info("text", False, self._rows - filled, profile)
+        is_unique_code = strings.all_codes and distinct == filled and numbers.count * 2 < filled
+        is_id = is_unique_code or numbers.is_consecutive(self._rows)
+        if is_id and filled >= _MIN_ID_ROWS and self._declared is None:
+            return self._info("category", True, self._rows - filled, profile)
+        if self._context.options.merge_spellings is not False and self._declared is None:
+            self._merge_spellings(counts)
+            profile.distinct -= len(rules.spellings)
+        top = sorted(counts, key=lambda value: (-counts[value], value))[:_TOP_VALUES]
+        labels = typed_labels(top, rules.decimal) if rules.literals else top
+        profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
+        if not filled:
+            self._warn("empty_column", "there are no values.")
+        elif self._declared is None and numbers.is_nearly_parsed():
+            self._warn(
+                "mostly_numbers",
+                f"most cells are numbers, but {numbers.unparsed:,} are not{self._examples(numbers)}"
+                ", so it is a category. If those mean missing, name them in the option missing.",
+            )
+        return self._info("category", False, self._rows - filled, profile)
+
+    def _kept_markers(self) -> list[str]:
+        """Missing markers that are values here, such as NA among codes like DE and FR."""
+        strings = self._column.strings
+        seen = strings.missing.keys() - {"", *(self._context.options.missing or ())}
+        if self._declared is not None or self._context.keeps_markers:
+            return sorted(seen)
+        codes = strings.counts.keys()
+        among_codes = codes and all(re.fullmatch("[A-Z]{2}", code) for code in codes)
+        return ["NA"] if among_codes and "NA" in seen else []
+
+    def _is_text(self, distinct: int, filled: int) -> bool:
+        if self._declared is not None:
+            return self._declared == "text"
+        length, mostly_distinct = self._column.strings.mean_words(), distinct * 2 > filled
+        if length >= 3:
+            return mostly_distinct or distinct > 3
+        are_names = distinct <= _TOP_VALUES and all(map(str.istitle, self._column.strings.counts))
+        return length >= 1.8 and mostly_distinct and distinct > 2 and not are_names
+
+    def _merge_spellings(self, counts: Counter[str]) -> None:
+        merged = self._rules.spellings = merged_spellings(counts)
+        for rare, common in merged.items():
+            counts[common] += counts.pop(rare)
+        if merged:
+            pairs = [f"{shown(rare)} as {shown(merged[rare])}" for rare in list(merged)[:5]]
+            self._warn(
+                "spellings_merged",
+                f"other spellings were merged with the commonest, reading "
+                f"{', '.join(pairs)}. Set merge_spellings=false to keep them apart.",
+            )
+
+    def _report_units(self) -> None:
+        values = list(islice(self._column.strings.counts, 20))
+        if len(values) > 5 and self._declared is None and all(map(_WITH_UNIT.match, values)):
+            self._warn(
+                "numbers_with_units",
+                f"cells such as {shown(min(values))} hold a unit, so they are not read as numbers. "
+                "Move the unit into the column's name.",
+            )
+
+    def _report_unparsed(self, stats: NumberStats, kind: str) -> None:
+        if stats.unparsed:
+            self._warn(
+                "stray_values",
+                f"{stats.unparsed:,} of the cells cannot be read as a {kind} and count "
+                f"as missing{self._examples(stats)}.",
+            )
+
+    def _warn(self, code: str, finding: str) -> None:
+        self._context.warn(code, f"In {self._name!r}, {finding}", self._name)
+
+    def _examples(self, stats: NumberStats) -> str:
+        found = [f"{shown(cell)} in {self._context.locate([n])}" for n, cell in stats.examples]
+        return f" ({', '.join(found)})" if found else ""
+
+    def _info(
+        self, used_as: FeatureType, is_id: bool, missing: int, profile: Profile
+    ) -> ColumnInfo:
+        return ColumnInfo(
+            name=self._name,
+            type="id" if is_id else used_as,
+            missing=missing,
+            used_as=used_as,
+            profile=profile,
+            rules=self._rules,
+        )

@@ -1,0 +1,138 @@
+"""Gathers the evidence for one column's type, block by block."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+from app.datasets.context import Block, ReadContext
+from app.datasets.description import CellRules
+from app.datasets.inference.cells import (
+    NUMBER_LIKE,
+    Cells,
+    StringCells,
+    few_unparsed,
+    numbers_in,
+    starts_like,
+)
+from app.datasets.inference.dates import AMBIGUOUS_DATE, DATE_LIKE, dates_in
+from app.datasets.inference.decimals import DecimalGuess
+from app.datasets.inference.stats import NumberStats, StringStats
+from app.datasets.options import DateOrder
+
+_NUMERIC_LIKE = f"{NUMBER_LIKE}|{DATE_LIKE}"
+# A postcode or a telephone number. In JSON, whoever wrote "+10" as a string meant that string.
+_CODE = r"^\s*(?:0[0-9]+|\+[0-9]{8,})\s*$"
+_QUOTED_CODE = r"^\s*[0+][0-9]+\s*$"
+
+_Add = Callable[[Any, Sequence[int]], int]
+
+
+class ColumnInference:
+    """Keeps statistics of a column as numbers, as dates in each order, and as strings."""
+
+    def __init__(
+        self, context: ReadContext, position: int, decimal: DecimalGuess, count_strings: bool
+    ) -> None:
+        self.context = context
+        self.heading = context.headings[position]
+        self._missing = context.reading.missing
+        self.rules = CellRules(position=position, decimal=decimal.mark)
+        self.ambiguous_number = decimal.ambiguous
+        self._count_strings = count_strings or self.heading.type in ("category", "text")
+        self._skipped_strings = False
+        self.has_codes = False
+        self.numbers = NumberStats()
+        given = context.options.date_order
+        orders: list[DateOrder] = [given] if given else ["day_first", "month_first"]
+        self.dates = {order: NumberStats() for order in orders}
+        self.ambiguous_date: str | None = None
+        self.strings = StringStats(self._missing)
+
+    def add(self, block: Block) -> None:
+        position, (part, lines) = self.rules.position, block
+        decimal = None if self._count_strings else self.rules.decimal
+        cells = part.column(position, decimal, self._missing)
+        untried: dict[_Add, list[NumberStats]] = {
+            self._add_numbers: [self.numbers],
+            self._add_dates: list(self.dates.values()),
+        }
+        # Counting strings costs most, so it is skipped for clear numbers or dates.
+        if not self._count_strings and (add := self._likely(cells)):
+            del untried[add]
+            if filled := add(cells, lines):
+                self._skipped_strings = True
+                for stats in chain(*untried.values()):
+                    stats.unparsed += filled
+                return
+        assert isinstance(cells, StringCells)
+        values, counts = self.strings.add(cells)
+        filled = int(counts.sum())
+        numeric = int(counts[values.str.contains(_NUMERIC_LIKE).to_numpy()].sum())
+        for add, all_stats in untried.items():
+            if numeric * 10 > filled or any(stats.count for stats in all_stats):
+                add(cells, lines)
+            else:
+                for stats in all_stats:
+                    stats.unparsed += filled
+
+    def needs_recount(self, rows: int) -> bool:
+        """Whether strings went uncounted in a column that proved not to be numbers or dates."""
+        return self._skipped_strings and not (self.is_number(rows) or self.is_date(rows))
+
+    def is_empty(self) -> bool:
+        strings = self.strings
+        return not (self._skipped_strings or strings.count or strings.missing.keys() - {""})
+
+    def _likely(self, cells: Cells) -> _Add | None:
+        if not isinstance(cells, StringCells):
+            return self._add_numbers
+        if starts_like(cells, DATE_LIKE):
+            return self._add_dates
+        return self._add_numbers if starts_like(cells, NUMBER_LIKE) else None
+
+    def _add_numbers(self, cells: Cells, lines: Sequence[int]) -> int:
+        """Returns the number of filled cells if they are clearly numbers, else 0."""
+        parsed = numbers_in(cells, self.rules.decimal, self._missing)
+        n_parsed, n_unparsed = self.numbers.add(parsed, cells, lines), len(parsed.unparsed)
+        if not isinstance(cells, StringCells):
+            return max(n_parsed, 1)
+        if n_parsed and self.numbers.whole and not self.has_codes:
+            is_quoted = self.heading.origin == "strings"
+            self.has_codes = cells.values.str.contains(_QUOTED_CODE if is_quoted else _CODE).any()
+        is_clear = few_unparsed(n_unparsed, n_parsed, len(lines)) and not self._is_codes()
+        return n_parsed + n_unparsed if is_clear else 0
+
+    def _add_dates(self, cells: StringCells, lines: Sequence[int]) -> int:
+        """Returns the number of filled cells if they are clearly dates, else 0."""
+        ambiguous_date = cells.values.filter(cells.values.str.contains(AMBIGUOUS_DATE))
+        if len(ambiguous_date) and not self.ambiguous_date:
+            self.ambiguous_date = ambiguous_date[0].strip()
+        parsed, filled = None, 0
+        for order, stats in self.dates.items():
+            if parsed is None or len(ambiguous_date):
+                parsed = dates_in(cells, order, self._missing)
+            n_parsed, n_unparsed = stats.add(parsed, cells, lines), len(parsed.unparsed)
+            if few_unparsed(n_unparsed, n_parsed, len(lines)):
+                filled = n_parsed + n_unparsed
+        return filled
+
+    def _is_codes(self) -> bool:
+        """Whether the numbers are really identifiers, such as postcodes with a leading zero."""
+        return self.has_codes and self.numbers.whole
+
+    def is_date(self, rows: int) -> bool:
+        return self.heading.type in (None, "date") and self.dates[self.date_order()].is_parsed(rows)
+
+    def is_number(self, rows: int) -> bool:
+        stats = self.numbers
+        if self.heading.type is not None:
+            return self.heading.type == "number" and stats.count > 0
+        return stats.is_parsed(rows) and not self._is_codes()
+
+    def date_order(self) -> DateOrder:
+        """The order that parses more cells, else the one that the file's separators suggest."""
+        reading = self.context.reading
+        continental = reading.decimal == "," or reading.delimiter == ";"
+        american = "/" in (self.ambiguous_date or "") and not continental
+        usual = "month_first" if american else "day_first"
+        return max(self.dates, key=lambda order: (self.dates[order].count, order == usual))
