@@ -12,7 +12,7 @@ from app.api.http.replies import BytesResponse
 from app.errors import Malformed, WrongMediaType
 from app.serving.rows import RowReader
 from app.serving.served import ServedModel, unseen_warnings
-from app.serving.tensors import InferenceRequest, output_arrays, read_inputs, write_output
+from app.serving.tensors import InferenceRequest, read_inputs, write_output
 from models.core.contract import Json
 from models.core.data.table import Table
 from models.core.messages import hint, shown
@@ -51,7 +51,7 @@ def _unpack(body: bytes, encoding: bytes, max_bytes: int) -> bytes:
 
 def inference_reply(served: ServedModel, asked: InferenceRequest, table: Table) -> Response:
     answers = served.answer(table)
-    arrays = output_arrays(served, answers.predictions)
+    arrays = served.outputs.as_tensors(answers.predictions)
     all_binary = bool(asked.parameters and asked.parameters.binary_data_output)
     wanted = {
         output.name: output.parameters.binary_data if output.parameters else None

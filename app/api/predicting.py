@@ -18,7 +18,7 @@ from app.datasets.csv_output import csv_bytes
 from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
 from app.serving.rows import too_many_rows
-from app.serving.served import ServedModel, prediction_columns, schema_of, unseen_warnings
+from app.serving.served import ServedModel, schema_of, unseen_warnings
 from models.core.data.table import Categorical, Table
 from models.core.problems import Notice, Problem
 
@@ -160,7 +160,7 @@ def _csv_reply(
         (b"tellwhy-version", b"%d" % served.stored.version),
         (b"tellwhy-warnings", b"%d" % (len(warnings) + answers.unseen_count)),
     ]
-    columns = prediction_columns(served.model, answers.predictions)
+    columns = served.outputs.as_columns(answers.predictions)
     cells = (
         [column.values[code] for code in column.codes.tolist()]
         if isinstance(column, Categorical)

@@ -1,7 +1,9 @@
 """HTTP bodies."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, reduce
+from itertools import starmap
+from operator import or_
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, create_model
@@ -9,12 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, create_model
 from app.api.parameters import MAX_INTEGER
 from app.datasets.description import Description
 from app.registry.records import JobKind, JobStatus, KeyScope
-from app.serving.card import Card
+from app.serving.card import ModelCard
 from models import algorithm_named
 from models.core.contract import TaskName
 from models.core.data.labels import Label
 from models.core.problems import Notice
 from models.evaluation.result import Evaluation, LeaderboardEntry
+from models.tasks import task_named
 
 
 class _Stored(BaseModel):
@@ -90,7 +93,7 @@ class ModelSummary(_Stored):
     aliases: dict[str, int] = {}
 
 
-class ModelRead(Card, VersionSummary):
+class ModelRead(ModelCard, VersionSummary):
     pass
 
 
@@ -144,15 +147,18 @@ class PredictRequest(_Sent):
 
 
 @cache
-def prediction_schema(algorithm_name: str) -> type[BaseModel]:
+def prediction_schema(algorithm_name: str, task: TaskName) -> type[BaseModel]:
     algorithm = algorithm_named(algorithm_name)
-    fields: dict[TaskName, dict[str, Any]] = {
-        "classification": {"label": Label, "probabilities": dict[str, float]},
-        "clustering": {"cluster": int, "distance": float},
-    }
-    reason = Annotated[algorithm.explanation | None, Field(None)]  # type: ignore[name-defined]
-    name = f"{class_prefix(algorithm_name)}Prediction"
-    return create_model(name, **fields[algorithm.task], explanation=reason)
+    fields: dict[str, Any] = {part.field: part.json_type for part in task_named(task).outputs()}
+    fields["explanation"] = Annotated[algorithm.explanation | None, Field(None)]
+    later_task = "" if task == algorithm.tasks[0] else task.title()
+    return create_model(f"{class_prefix(algorithm_name)}{later_task}Prediction", **fields)
+
+
+def any_prediction_of(*algorithm_names: str) -> Any:
+    """The union of these algorithms' predictions, over all their tasks."""
+    pairs = ((name, task) for name in algorithm_names for task in algorithm_named(name).tasks)
+    return reduce(or_, starmap(prediction_schema, pairs))
 
 
 def predictions_schema(name: str, prediction: Any) -> type[BaseModel]:

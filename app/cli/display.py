@@ -8,6 +8,8 @@ from typing import Any
 import typer
 from rich.cells import cell_len
 
+from models.tasks import summarise
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -77,17 +79,6 @@ def show_model(model: dict[str, Any]) -> None:
         show_items(model["leaderboard"], "rank", "algorithm", "metric", "score")
     if model["evaluation"]:
         say()
-        _show_evaluation(model["evaluation"])
-
-
-def _show_evaluation(scores: dict[str, Any]) -> None:
-    if "accuracy" not in scores:
-        say(f"Inertia {_plain(scores['inertia'])}, silhouette {_plain(scores['silhouette'])}")
-        return show_items(scores["clusters"], "cluster", "rows", "share")
-    interval = scores["accuracy_interval"]
-    say(
-        f"Accuracy {scores['accuracy']:.1%} ({interval['low']:.1%} to {interval['high']:.1%}) by "
-        f"{scores['method'].replace('_', '-')}; always guessing the commonest class gets "
-        f"{scores['baseline']['accuracy']:.1%}"
-    )
-    return show_items(scores["per_class"], "label", "rows", "precision", "recall", "f1")
+        summary = summarise(model["task"], model["evaluation"])
+        say(summary.headline)
+        show_items(summary.table, *summary.columns)

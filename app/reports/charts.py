@@ -12,7 +12,7 @@ from models.core.arrays import Floats, Indices
 from models.core.data.labels import label_text
 from models.core.data.table import Feature
 from models.core.views import Curve
-from models.evaluation.result import ClassifierEvaluation, ConfusionMatrix
+from models.tasks.classification.schemas import ClassifierEvaluation, ConfusionMatrix
 
 _MAX_CLASSES = 30
 _FEW_CLASSES = 5

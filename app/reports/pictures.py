@@ -1,6 +1,7 @@
 """Which pictures a model or a table has, as SVG or PNG."""
 
 from functools import partial
+from typing import Any
 
 from app.reports.canvas import Drawing, rendered
 from app.reports.charts import draw_choices, draw_confusion, draw_importance, draw_roc
@@ -12,6 +13,18 @@ from models.core.contract import Model
 from models.core.data.table import Categorical, Table
 from models.core.model_file import ModelFile
 from models.core.problems import Problem
+
+
+def _classifier_pictures(evaluation: Any) -> dict[Picture, Drawing]:
+    drawings: dict[Picture, Drawing] = {
+        "confusion": partial(draw_confusion, evaluation["confusion_matrix"])
+    }
+    if evaluation["roc_curves"]:
+        drawings["roc"] = partial(draw_roc, evaluation)
+    return drawings
+
+
+_EVALUATION_PICTURES = {"classification": _classifier_pictures}
 
 
 def draw_model(
@@ -37,10 +50,8 @@ def drawings_of(
         drawings["tree"] = partial(draw_tree, nodes, model.classes)
     if chart := model.cluster_map():
         drawings["clusters"] = partial(draw_clusters, chart)
-    if scores := about.scores:
-        drawings["confusion"] = partial(draw_confusion, scores["confusion_matrix"])
-        if scores["roc_curves"]:
-            drawings["roc"] = partial(draw_roc, scores)
+    if about.evaluation and (draw_evaluation := _EVALUATION_PICTURES.get(model.task)):
+        drawings |= draw_evaluation(about.evaluation)
     if model.fitted.curves:
         drawings["choice"] = partial(draw_choices, model.fitted.curves)
     if (shares := model.importance()).any():

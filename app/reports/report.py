@@ -47,6 +47,7 @@ def render_report(saved: ModelFile, name: str, version: int) -> str:
         name=name,
         version=version,
         algorithm=saved.algorithm,
+        task_name=saved.model.task,
         features=saved.model.encoding.features,
         classes=saved.model.classes,
         params=saved.model.fitted.params,

@@ -1,6 +1,6 @@
 """A version's card: all that is said of it without loading its file."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,8 +14,6 @@ from models.core.model_file import ModelFile
 from models.core.problems import Notice
 from models.core.views import Curve
 from models.evaluation.result import (
-    ClassifierEvaluation,
-    ClusterEvaluation,
     Evaluation,
     LeaderboardEntry,
 )
@@ -26,6 +24,8 @@ _EXAMPLE_ROWS = 10_000
 
 
 class Provenance(BaseModel):
+    """Where a model came from, and how it scored."""
+
     model_config = ConfigDict(allow_inf_nan=False)
 
     target: str | None
@@ -44,23 +44,13 @@ class ModelMetadata(Provenance):
     created_at: str
     example: dict[str, Label | None]
 
-    @property
-    def scores(self) -> ClassifierEvaluation | None:
-        found = self.evaluation
-        return cast(ClassifierEvaluation, found) if found and "accuracy" in found else None
-
-    @property
-    def clustering(self) -> ClusterEvaluation | None:
-        found = self.evaluation
-        return cast(ClusterEvaluation, found) if found and "inertia" in found else None
-
 
 class FeatureRead(TypedDict):
     name: str
     type: FeatureType
 
 
-class Card(Provenance):
+class ModelCard(Provenance):
     algorithm: str
     task: TaskName
     params: dict[str, Any] = Field(description="With what each `auto` became.")
@@ -73,10 +63,10 @@ class Card(Provenance):
 def card_of(saved: ModelFile) -> Json:
     model = saved.model
     names = [feature.name for feature in model.encoding.features]
-    return Card(
+    return ModelCard(
         **{field: saved.about[field] for field in Provenance.model_fields},
         algorithm=saved.algorithm.name,
-        task=saved.algorithm.task,
+        task=model.task,
         params=model.fitted.params,
         features=[{"name": name, "type": kind} for name, kind in model.encoding.features],
         classes=list(model.classes) or None,

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import orjson
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
@@ -15,6 +15,7 @@ from app.serving.rows import RowReader
 from models.core.contract import Json
 from models.core.model_file import ModelFile, load_model
 from models.core.problems import Problem, damaged_model
+from models.tasks import task_named
 
 
 def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
@@ -24,23 +25,22 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
         model = saved.model
         try:
             about = ModelMetadata.model_validate_json(orjson.dumps(saved.about), strict=True)
+            TypeAdapter(task_named(model.task).evaluation_type | None).validate_python(
+                about.evaluation
+            )
             table = RowReader(model.encoding.features, (), 1).read_rows([about.example])
             card = card_of(saved)
         except (ValidationError, Problem):
             raise damaged_model("what it says of itself does not fit the model") from None
-        if any(not one or len(one) != len(other) for one, other in _paired_lists(saved, about)):
+        if any(not one or len(one) != len(other) for one, other in _paired_lists(saved)):
             raise damaged_model("its scores do not fit together")
         model.predict(model.encoding.encode(table)[0])
         file.seek(0)
         return card, write_file(blob, partial(shutil.copyfileobj, file))
 
 
-def _paired_lists(saved: ModelFile, about: ModelMetadata) -> Iterator[tuple[Sized, Sized]]:
+def _paired_lists(saved: ModelFile) -> Iterator[tuple[Sized, Sized]]:
     """Those that a picture draws against each other."""
     yield from ((curve["values"], curve["scores"]) for curve in saved.model.fitted.curves)
-    if scores := about.scores:
-        labels, counts = scores["confusion_matrix"]["labels"], scores["confusion_matrix"]["counts"]
-        yield labels, counts
-        yield from ((labels, row) for row in counts)
-        for curve in scores["roc_curves"]:
-            yield curve["false_positive_rates"], curve["true_positive_rates"]
+    if evaluation := saved.about["evaluation"]:
+        yield from task_named(saved.model.task).paired_lists(evaluation)

@@ -67,7 +67,7 @@ class ModelCache:
             served = await asyncio.to_thread(read)
         finally:
             del self._loading[stored.blob_id]
-        metrics.MODEL_LOADS.labels(*served.labels).inc()
+        metrics.MODEL_LOADS.labels(*served.metric_labels).inc()
         self._loaded[stored.blob_id] = served
         self._account(_memory_bytes(served))
         while self._bytes > self._settings.model_cache_bytes and len(self._loaded) > 1:

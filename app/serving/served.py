@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from app.datasets.model_schema import ModelSchema
 from app.registry.blob_files import open_file
 from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.refs import StoredVersion
 from app.runtime import metrics
+from app.serving.outputs import ModelOutputs
 from app.serving.rows import RowReader
 from app.settings import Settings
-from models.core.contract import Json, Model, Predictions
+from models.core.contract import Json, Predictions
 from models.core.data.encoding import Encoding, Unseen
-from models.core.data.labels import Label, label_text
-from models.core.data.table import Categorical, Table
+from models.core.data.labels import Label
+from models.core.data.table import Table
 from models.core.messages import shown
 from models.core.model_file import ModelFile, load_model
 from models.core.problems import Notice
@@ -41,12 +40,13 @@ def load_stored(database: Database, stored: StoredVersion) -> ModelFile:
 
 
 def schema_of(saved: ModelFile) -> ModelSchema:
-    return expected_by(
+    """What a table must hold for this model to answer for it."""
+    return schema_from(
         saved.model.encoding, saved.model.classes, saved.about["target"], saved.about["columns"]
     )
 
 
-def expected_by(
+def schema_from(
     encoding: Encoding, classes: Sequence[Label], target: str | None, columns: Sequence[str]
 ) -> ModelSchema:
     names = (feature.name for feature in encoding.category_features)
@@ -54,7 +54,8 @@ def expected_by(
     return ModelSchema(encoding.features, target, columns, categories, classes)
 
 
-def _fewer_past(usual_width: int, width: int, rows: int) -> int:
+def _row_limit(usual_width: int, width: int, rows: int) -> int:
+    """`rows`, lowered in proportion where rows are wider than usual."""
     return max(1, rows * usual_width // max(width, usual_width))
 
 
@@ -62,18 +63,16 @@ class ServedModel:
     def __init__(self, stored: StoredVersion, saved: ModelFile, settings: Settings) -> None:
         self.stored = stored
         self.saved = saved
-        self.labels = stored.name, str(stored.version)
+        self.metric_labels = stored.name, str(stored.version)
         self.model = saved.model
-        self.is_classifier = saved.algorithm.task == "classification"
+        self.outputs = ModelOutputs(saved.model)
         features = self.model.encoding.features
         # A reply grows with the classes, and an explanation with the features.
-        max_rows = _fewer_past(100, len(self.model.classes), settings.max_predict_rows)
-        self.max_explained_rows = _fewer_past(30, len(features), settings.max_explained_rows)
+        max_rows = _row_limit(100, len(self.model.classes), settings.max_predict_rows)
+        self.max_explained_rows = _row_limit(30, len(features), settings.max_explained_rows)
         self.reader = RowReader(features, saved.about["ignored"], max_rows)
-        self.class_keys = [label_text(label) for label in self.model.classes]
         self._microseconds_per_row = (
-            self.model.microseconds_per_row
-            + _REPLY_MICROSECONDS_PER_ROW * (1 + len(self.class_keys))
+            self.model.microseconds_per_row + _REPLY_MICROSECONDS_PER_ROW * self.outputs.value_count
         )
 
     def microseconds_for(self, table: Table) -> float:
@@ -87,39 +86,17 @@ class ServedModel:
     ) -> Answers:
         rows, unseen = self.model.encoding.encode(table)
         for found in unseen:
-            metrics.UNSEEN.labels(*self.labels).inc(len(found.rows))
+            metrics.UNSEEN.labels(*self.metric_labels).inc(len(found.rows))
         if explain:
             return Answers(*self.model.explain(rows, show_training_rows=show_training_rows), unseen)
         return Answers(self.model.predict(rows), None, unseen)
 
     def as_objects(self, answers: Answers) -> list[Json]:
-        labels, scores = answers.predictions
-        pairs = zip(labels.tolist(), scores.tolist())  # noqa: B905  (strict costs a keyword parse)
-        if self.is_classifier:
-            classes, keys = self.model.classes, self.class_keys
-            objects = [
-                {"label": classes[label], "probabilities": dict(zip(keys, row))}  # noqa: B905
-                for label, row in pairs
-            ]
-        else:
-            objects = [{"cluster": cluster, "distance": row[0]} for cluster, row in pairs]
+        objects = self.outputs.as_objects(answers.predictions)
         if answers.explanations:
             for prediction, explanation in zip(objects, answers.explanations, strict=True):
                 prediction["explanation"] = explanation
         return objects
-
-
-def prediction_columns(
-    model: Model, predictions: Predictions
-) -> dict[str, np.ndarray | Categorical]:
-    labels, scores = predictions
-    if not model.classes:
-        return {"cluster": labels, "distance": scores[:, 0]}
-    names = (f"probability_{label_text(label)}" for label in model.classes)
-    return {
-        "prediction": Categorical(labels, model.classes),
-        **dict(zip(names, scores.T, strict=True)),
-    }
 
 
 def unseen_warnings(answers: Answers) -> list[Notice]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from app.errors import Malformed
+from app.serving.outputs import label_array
 from app.serving.rows import RowReader, too_many_rows
 from app.serving.served import ServedModel
 from models.core.contract import Json, Predictions
-from models.core.data.labels import Label, label_text
 from models.core.data.table import Table
 from models.core.messages import hint, listed, shown
 
@@ -114,7 +114,7 @@ def _in_feature_order(reader: RowReader, arrays: dict[str, NDArray[Any]]) -> NDA
 def _as_objects(array: NDArray[Any]) -> NDArray[np.object_]:
     objects = array.astype(object)
     if array.dtype.kind == "f":
-        # Binary tensors have no null, so there NaN is how a gap is sent.
+        # Binary tensors have no null, so there NaN is how a missing value is sent.
         objects[np.isnan(array)] = None
     return objects
 
@@ -139,7 +139,7 @@ def _binary_cells(tensor: InputTensor, data: memoryview, stated_size: int) -> ND
         start = 0
         while start < len(data) and len(texts) <= math.prod(tensor.shape):
             end = start + _LENGTH.size + _LENGTH.unpack_from(data, start)[0]
-            # As NaN is among numbers, an empty string is the gap here.
+            # As NaN is among numbers, an empty string is the missing value here.
             texts.append(str(data[start + _LENGTH.size : end], "utf-8") or None)
             start = end
         if start != len(data):
@@ -152,36 +152,21 @@ def _binary_cells(tensor: InputTensor, data: memoryview, stated_size: int) -> ND
         ) from None
 
 
-def output_arrays(served: ServedModel, predictions: Predictions) -> dict[str, NDArray[Any]]:
-    """Named as MLServer names them."""
-    labels, scores = predictions
-    if not served.is_classifier:
-        return {"predict": labels.astype(np.int64)[:, None], "distance": scores}
-    return {"predict": _label_array(served.model.classes)[labels, None], "predict_proba": scores}
-
-
 def describe_tensors(served: ServedModel) -> Json:
     encoding = served.model.encoding
     datatypes = {name: "FP64" if kind == "number" else "BYTES" for name, kind in encoding.features}
     for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
-        datatypes[feature.name] = _datatype_of(_label_array(levels))
-    no_rows = Predictions(np.empty(0, np.int32), np.empty((0, len(served.class_keys) or 1)))
+        datatypes[feature.name] = _datatype_of(label_array(levels))
+    no_rows = Predictions(np.empty(0, np.int32), np.empty((0, served.outputs.value_count - 1)))
     return {
         "inputs": [
             {"name": n, "datatype": kind, "shape": [-1, 1]} for n, kind in datatypes.items()
         ],
         "outputs": [
             {"name": name, "datatype": _datatype_of(array), "shape": [-1, array.shape[1]]}
-            for name, array in output_arrays(served, no_rows).items()
+            for name, array in served.outputs.as_tensors(no_rows).items()
         ],
     }
-
-
-def _label_array(labels: Sequence[Label]) -> NDArray[Any]:
-    """A tensor has one type, so labels of mixed types become their text."""
-    if set(map(type, labels)) in ({bool}, {int}, {float}, {int, float}):
-        return np.array(labels)
-    return np.array([*map(label_text, labels)], object)
 
 
 def _datatype_of(array: NDArray[Any]) -> Datatype:

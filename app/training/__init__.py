@@ -1,1 +1,1 @@
-"""Durable jobs: what they are asked, their queue, their work, and the trainer that runs them."""
+"""What jobs do: checking a request, then training, evaluating or scoring."""

@@ -6,15 +6,14 @@ from app.datasets.description import ColumnInfo, ColumnType, Description
 from models.core.data.table import Feature
 from models.core.messages import hint, listed
 from models.core.problems import Location, Notice, Problem
-
-MAX_CLASSES = 1000
+from models.tasks.classification.labels import check_class_count
 
 _FEW_VALUES = 20
 _MAX_CODES = 40
 _ROWS_PER_CODE = 8
 
 
-class Columns:
+class ColumnSelector:
     def __init__(self, description: Description, types: Mapping[str, ColumnType]) -> None:
         self._row_count = description.row_count
         self._columns = {column.name: column for column in description.columns}
@@ -89,16 +88,6 @@ class Columns:
                 message = f"{name!r} {reason}; remove it from `features`."
                 raise Problem("invalid_features", message, ["features", position])
             seen.add(name)
-
-
-def check_class_count(target: str, count: int) -> None:
-    if not 2 <= count <= MAX_CLASSES:
-        raise Problem(
-            "too_few_classes" if count < 2 else "too_many_classes",
-            f"The target {target!r} has {count:,} different values; a classifier needs from 2 to "
-            f"{MAX_CLASSES:,} classes.",
-            ["target"],
-        )
 
 
 def _not_classes(column: ColumnInfo, rows: int) -> str | None:

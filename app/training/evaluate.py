@@ -8,12 +8,11 @@ from app.serving.served import schema_of
 from app.training.examples import read_examples
 from app.training.work import Work
 from models.core.model_file import ModelFile
-from models.core.problems import Notice
 from models.evaluation.evaluate import evaluate
-from models.evaluation.result import Evaluation
+from models.tasks.contract import Evaluated
 
 
-def evaluate_on(saved: ModelFile, dataset: StoredTable) -> tuple[Evaluation, list[Notice]]:
+def evaluate_on(saved: ModelFile, dataset: StoredTable) -> Evaluated:
     examples = read_examples(dataset, schema_of(saved))
     evaluation, warnings = evaluate(saved.model, examples.table, examples.target, seed=0)
     return evaluation, [*examples.warnings, *warnings]

@@ -15,27 +15,27 @@ class Examples(NamedTuple):
     table: Table
     target: Categorical | None
     kept: Indices | slice
-    """The dataset's rows that are here."""
+    """Which of the dataset's rows these are."""
     warnings: list[Notice]
 
 
-def read_examples(dataset: StoredTable, expected: ModelSchema) -> Examples:
+def read_examples(dataset: StoredTable, schema: ModelSchema) -> Examples:
     """Rows with no target are left out."""
-    target = expected.target
-    dataset = dataset.matched(expected.match(dataset.description, with_target=True))
+    target = schema.target
+    dataset = dataset.matched(schema.match(dataset.description, with_target=True))
     if target is None:
-        table, warnings = dataset.table(expected.features, categories=expected.categories)
+        table, warnings = dataset.table(schema.features, categories=schema.categories)
         return Examples(table, None, slice(None), warnings)
     # The target is read as one more category, so that the parts are parsed once.
     known = {
-        **(expected.categories or {}),
-        **({target: expected.classes} if expected.classes else {}),
+        **(schema.categories or {}),
+        **({target: schema.classes} if schema.classes else {}),
     }
     both, warnings = dataset.table(
-        [*expected.features, Feature(target, "category")], categories=known
+        [*schema.features, Feature(target, "category")], categories=known
     )
     *categories, labels = both.categories
-    table = Table(expected.features, both.numbers, categories, both.texts)
+    table = Table(schema.features, both.numbers, categories, both.texts)
     if labels.codes.min() >= 0:
         return Examples(table, labels, slice(None), warnings)
     kept = np.flatnonzero(labels.codes >= 0)

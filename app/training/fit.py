@@ -1,11 +1,9 @@
 """A training job: run the experiment, store its model as a version, and perhaps promote it."""
 
-import io
 import time
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
-import numpy as np
 from sqlalchemy.orm import Session
 
 from app.datasets.in_child import open_table
@@ -19,8 +17,7 @@ from app.registry.records import JobRecord, Json
 from app.registry.refs import LIVE
 from app.registry.versions import add_version
 from app.serving.card import ModelMetadata, card_of, example_row
-from app.serving.served import expected_by
-from app.training.columns import check_class_count
+from app.serving.served import schema_from
 from app.training.evaluate import evaluate_on
 from app.training.examples import Examples, read_examples
 from app.training.specs import TrainingSpec
@@ -30,49 +27,51 @@ from models.core.data.table import Categorical, Table
 from models.core.model_file import ModelFile, save_model
 from models.core.problems import Notice, Problem
 from models.evaluation.evaluate import is_better
-from models.evaluation.experiment import Experiment, Outcome
+from models.evaluation.experiment import Experiment, ExperimentResult
 from models.evaluation.splits import SplitKey
+from models.evaluation.trial import Trial
+from models.tasks import task_named
 
 
 class TrainingWork(Work):
     def __init__(self, database: Database, job: JobRecord) -> None:
         super().__init__(database, job)
-        self._order = TrainingSpec.model_validate(job.order)
-        self._warnings = list(self._order.warnings)
+        self._spec = TrainingSpec.model_validate(job.order)
+        self._task = task_named(self._spec.plan.task)
+        self._warnings = list(self._spec.warnings)
         self._columns = [column.name for column in self.dataset.description.columns]
 
     @cached_property
     def _examples(self) -> Examples:
-        expected = ModelSchema(self._order.features, self._order.target, self._columns)
-        examples = read_examples(self.dataset, expected)
+        schema = ModelSchema(self._spec.features, self._spec.target, self._columns)
+        examples = read_examples(self.dataset, schema)
         self._warnings += examples.warnings
         return examples
 
     def _test(self, dataset_id: str) -> tuple[Table, Categorical | None]:
-        training, target = self._training, self._order.target
-        expected = expected_by(training.encoding, training.classes, target, self._columns)
-        examples = read_examples(open_table(self.database, dataset_id), expected)
+        training, target = self._training, self._spec.target
+        schema = schema_from(training.encoding, training.classes, target, self._columns)
+        examples = read_examples(open_table(self.database, dataset_id), schema)
         self._warnings += examples.warnings
         return examples.table, examples.target
 
     @cached_property
     def _training(self) -> Training:
         training = Training.of(self._examples.table, self._examples.target)
-        if self._order.target is not None:
-            check_class_count(self._order.target, len(training.classes))
+        self._task.check_training(training, self._spec.target)
         return training
 
     @cached_property
     def _experiment(self) -> Experiment:
         test = self._test(self.job.test_dataset) if self.job.test_dataset else None
-        return Experiment(self._order.plan, self._training, test, self._split_key())
+        return Experiment(self._spec.plan, self._training, test, self._split_key())
 
     def _split_key(self) -> SplitKey | None:
-        spec = self._order.plan.evaluation
+        spec = self._spec.plan.evaluation
         if spec.group_by is not None:
             return self.dataset.labels(spec.group_by).codes[self._examples.kept]
-        if self._order.time is not None:
-            return self.dataset.table([self._order.time])[0].numbers[self._examples.kept, 0]
+        if self._spec.time is not None:
+            return self.dataset.table([self._spec.time])[0].numbers[self._examples.kept, 0]
         return None
 
     @property
@@ -80,12 +79,10 @@ class TrainingWork(Work):
         return self._experiment.trial_count
 
     def piece(self, index: int) -> bytes:
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **self._experiment.run_trial(index))
-        return file.getvalue()
+        return self._experiment.run_trial(index).to_bytes()
 
     def join_pieces(self) -> None:
-        trials = [dict(np.load(io.BytesIO(self.pieces.get(i)))) for i in range(self.piece_count)]
+        trials = [Trial.from_bytes(self.pieces.get(i)) for i in range(self.piece_count)]
         self._publish_version(self._experiment.conclude(trials, self.report))
 
     def do_whole(self) -> None:
@@ -97,25 +94,23 @@ class TrainingWork(Work):
             time.sleep(LEASE_SECONDS)
         super().finish()
 
-    def _publish_version(self, outcome: Outcome) -> None:
+    def _publish_version(self, result: ExperimentResult) -> None:
         about = ModelMetadata(
-            target=self._order.target,
+            target=self._spec.target,
             dataset=self.job.dataset,
             row_count=self._training.rows.size,
-            evaluation=outcome.evaluation,
-            leaderboard=outcome.leaderboard,
-            warnings=self._warnings + outcome.warnings,
+            evaluation=result.evaluation,
+            leaderboard=result.leaderboard,
+            warnings=self._warnings + result.warnings,
             columns=self._columns,
-            ignored=self._order.ignored,
+            ignored=self._spec.ignored,
             created_at=datetime.now(UTC).isoformat(timespec="seconds"),
             example=example_row(self._training),
         )
-        saved = ModelFile(outcome.algorithm, outcome.model, about.model_dump(mode="json"))
+        saved = ModelFile(result.algorithm, result.model, about.model_dump(mode="json"))
         card, blob = card_of(saved), Blob.begin(self.database, writer=self.job.id)
         size_bytes = write_file(blob, partial(save_model, saved))
-        beaten = (
-            self._live_version_beaten_by(outcome) if self._order.promote == "if_better" else None
-        )
+        beaten = self._live_version_beaten_by(result) if self._spec.promote == "if_better" else None
 
         def store(session: Session, job: JobRecord) -> Json:
             record, is_first = add_version(
@@ -130,13 +125,13 @@ class TrainingWork(Work):
 
         self.publish(store)
 
-    def _live_version_beaten_by(self, outcome: Outcome) -> int | str:
-        """Its number, or why there is none."""
-        assert self.job.test_dataset and outcome.evaluation
+    def _live_version_beaten_by(self, result: ExperimentResult) -> int | str:
+        """The live version's number if the new one beats it, or else why it does not."""
+        assert self.job.test_dataset and result.evaluation
         try:
             version, live = self.load_version(LIVE)
             theirs, _ = evaluate_on(live, open_table(self.database, self.job.test_dataset))
-            if is_better(outcome.evaluation, theirs, self._order.plan.metric):
+            if is_better(self._task, result.evaluation, theirs, self._spec.plan.metric):
                 return version
         except Problem as problem:
             if type(problem) not in (Problem, NotFound):
@@ -147,7 +142,7 @@ class TrainingWork(Work):
     def _promote(self, session: Session, version: int, beaten: int | str | None) -> str | None:
         """Why `live` stays where it is; None if it has moved."""
         name = self.job.model
-        if not self._order.promote:
+        if not self._spec.promote:
             return f'To serve it, PUT {{"version": {version}}} to /v1/models/{name}/aliases/live.'
         if isinstance(beaten, str):
             return beaten
@@ -155,7 +150,7 @@ class TrainingWork(Work):
         if beaten and live and live.version != beaten:
             return f"Version {live.version} went live while it was being compared with {beaten}."
         try:
-            aliases.move(session, name, LIVE, version, force=self._order.force)
+            aliases.move(session, name, LIVE, version, force=self._spec.force)
         except Conflict as conflict:
             return conflict.message
         return None

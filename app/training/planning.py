@@ -9,8 +9,8 @@ from app.registry.aliases import aliased_version
 from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
 from app.registry.refs import LIVE, resolve
-from app.training.columns import Columns
-from app.training.requests import ClassifierCreate, DatasetJobCreate, TrainingCreate
+from app.training.columns import ColumnSelector
+from app.training.requests import DatasetJobCreate, TrainingCreate
 from app.training.specs import JobSpec, TrainingSpec
 from models.core.data.table import Feature
 from models.core.problems import Location, Problem
@@ -18,7 +18,7 @@ from models.evaluation.spec import Candidate, Plan
 
 
 def named_dataset(session: Session, dataset_id: str, loc: Location) -> DatasetRecord:
-    """One that a body names: its absence is a fault of the request, not of the address."""
+    """The dataset that a request's body names. Its absence is a 422, where a path's is a 404."""
     try:
         return by_id(session, DatasetRecord, dataset_id)
     except NotFound as absence:
@@ -30,9 +30,8 @@ def training_job(
 ) -> JobRecord:
     description = Description.model_validate(dataset.description)
     names = [column.name for column in description.columns]
-    columns = Columns(description, request.types)
-    classifying = request if isinstance(request, ClassifierCreate) else None
-    target, spec = classifying.target if classifying else None, request.evaluation
+    columns = ColumnSelector(description, request.types)
+    (target, metric), spec = request.target_and_metric(), request.evaluation
     if target is not None:
         columns.check_target(target)
     if spec.group_by is not None:
@@ -43,19 +42,19 @@ def training_job(
     features = _in_order_of(live, features)
     if spec.dataset:
         test = named_dataset(session, spec.dataset, ["evaluation", "dataset"])
-        expected = ModelSchema(features, target, names)
-        expected.match(Description.model_validate(test.description), with_target=True)
+        schema = ModelSchema(features, target, names)
+        schema.match(Description.model_validate(test.description), with_target=True)
         spec = spec.model_copy(update={"dataset": test.id})
     plan = Plan(
         candidates=candidates,
         evaluation=spec,
-        metric=classifying.metric if classifying else "auto",
+        metric=metric,
         seed=request.seed,
     )
     plan.check(description.row_count, features)
     # Rows that the live version accepts must not be refused for a column that it ignores.
     accepted = {*names, *(live.card["ignored"] if live else ())}
-    order = TrainingSpec(
+    job_spec = TrainingSpec(
         plan=plan,
         target=target,
         features=features,
@@ -71,7 +70,7 @@ def training_job(
         model=request.model,
         dataset=dataset.id,
         test_dataset=spec.dataset,
-        order=order.model_dump(mode="json"),
+        order=job_spec.model_dump(mode="json"),
         warnings=warnings,
     )
 
@@ -80,12 +79,8 @@ def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCrea
     """An evaluation or a scoring of a stored version."""
     version = resolve(session, ref)
     dataset, card = named_dataset(session, request.dataset, ["dataset"]), version.card
-    expected = ModelSchema(
-        [Feature(**f) for f in card["features"]], card["target"], card["columns"]
-    )
-    expected.match(
-        Description.model_validate(dataset.description), with_target=kind == "evaluation"
-    )
+    schema = ModelSchema([Feature(**f) for f in card["features"]], card["target"], card["columns"])
+    schema.match(Description.model_validate(dataset.description), with_target=kind == "evaluation")
     return JobRecord(
         kind=kind,
         model=version.name,
@@ -96,5 +91,6 @@ def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCrea
 
 
 def _in_order_of(live: VersionRecord | None, features: list[Feature]) -> list[Feature]:
+    """Keeps the live version's order, on which callers that send arrays depend."""
     places = {f["name"]: place for place, f in enumerate(live.card["features"])} if live else {}
     return sorted(features, key=lambda feature: places.get(feature.name, len(places)))

@@ -63,9 +63,15 @@ class TrainingCreate(JobCreate):
             raise ValueError('"if_better" needs `evaluation.dataset`, to score both versions on')
         return self
 
+    def target_and_metric(self) -> tuple[str | None, MetricName]:
+        return None, "auto"
 
-class ClassifierCreate(TrainingCreate):
+
+class SupervisedCreate(TrainingCreate):
     target: str = Field(description="The column to predict.")
     metric: MetricName = Field(
         "auto", description="What `auto` values and candidates are chosen by."
     )
+
+    def target_and_metric(self) -> tuple[str | None, MetricName]:
+        return self.target, self.metric

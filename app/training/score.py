@@ -9,7 +9,8 @@ from app.datasets.storage.scored import describe_scored, with_columns
 from app.registry.blobs import Blob
 from app.registry.datasets import add_dataset
 from app.registry.records import JobRecord, Json
-from app.serving.served import prediction_columns, schema_of
+from app.serving.outputs import ModelOutputs
+from app.serving.served import schema_of
 from app.training.work import Work
 from models.core.messages import shown
 from models.core.model_file import ModelFile
@@ -51,7 +52,7 @@ class ScoringWork(Work):
             )
         self._warnings.put(index, orjson.dumps(warnings[:_MAX_WARNINGS]))
         part = Blob(self.database, self.job.dataset).get(index)
-        return with_columns(part, prediction_columns(model, model.predict(rows)))
+        return with_columns(part, ModelOutputs(model).as_columns(model.predict(rows)))
 
     def join_pieces(self) -> None:
         parts = range(self.piece_count)

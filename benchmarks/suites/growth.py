@@ -28,7 +28,7 @@ _MEMORY_TARGET = 4
 
 
 def _job(algorithm: str, table: Table, target: Categorical) -> None:
-    is_classifier = algorithm_named(algorithm).task == "classification"
+    is_classifier = "classification" in algorithm_named(algorithm).tasks
     training = Training.of(table, target if is_classifier else None)
     outcome = Experiment(Plan(candidates=[Candidate(algorithm=algorithm)]), training).run()
     with Path(os.devnull).open("wb") as nowhere:

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 
 
 class Params(BaseModel):
+    # The base of each algorithm's parameters. A docstring would show in every one's spec.
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     def check(self, features: Sequence[Feature], row_count: int) -> None:
@@ -40,6 +41,7 @@ class Training:
 
     encoding: Encoding
     rows: Rows
+    task: TaskName = "clustering"
     classes: Sequence[Label] = ()
     labels: Codes = field(default_factory=lambda: np.empty(0, np.int32))
     """Each row's position in `classes`; empty for clustering."""
@@ -49,7 +51,7 @@ class Training:
         if target is None:
             return Training(*Encoding.learn(table))
         labels, classes = target.in_order()
-        return Training(*Encoding.learn(table), classes, labels)
+        return Training(*Encoding.learn(table), "classification", classes, labels)
 
     def class_weights(self, params: ClassifierParams) -> Floats:
         """The weight of one row of each class."""
@@ -59,7 +61,10 @@ class Training:
         return len(self.labels) / (len(counts) * counts)
 
     def fold(self, kept: Indices, held_out: Indices) -> tuple["Training", Rows, Codes]:
-        """Training on `kept` alone; the held-out rows in its terms; its classes' places in ours."""
+        """Splits off a fold that knows only the categories, words and classes of the `kept` rows.
+
+        Returns that fold, the held-out rows in its encoding, and our code for each of its classes.
+        """
         encoding, (rows, held) = self.encoding.restricted_to(
             self.rows.take(kept), self.rows.take(held_out)
         )
@@ -69,7 +74,8 @@ class Training:
         occurs = np.bincount(labels) > 0
         present = np.flatnonzero(occurs).astype(np.int32)
         labels = (np.cumsum(occurs, dtype=np.int32) - 1)[labels]
-        return Training(encoding, rows, list(compress(self.classes, occurs)), labels), held, present
+        classes = list(compress(self.classes, occurs))
+        return Training(encoding, rows, self.task, classes, labels), held, present
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,7 @@ class Model(ABC):
     """
 
     task: ClassVar[TaskName]
+    has_classes: ClassVar[bool] = False
 
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         self.encoding = encoding
@@ -130,14 +137,17 @@ class Model(ABC):
         """Each of `encoding.features`' share in the answers; sums to 1, or is all 0."""
 
     def drawn_tree(self, max_depth: int) -> list[DrawnNode] | None:
+        """Its upper nodes for the `tree` picture, if it is a tree."""
         return None
 
     def cluster_map(self) -> ClusterMap | None:
+        """The points of the `clusters` picture, if it has clusters."""
         return None
 
 
 class Classifier(Model):
     task = "classification"
+    has_classes = True
 
 
 class Clusterer(Model):
@@ -153,6 +163,8 @@ P = TypeVar("P", bound=Params)
 
 @dataclass(frozen=True)
 class Algorithm(Generic[P]):
+    """All that the service knows of an algorithm. Its folder exports one as `ALGORITHM`."""
+
     name: str
     title: str
     params: type[P]
@@ -168,10 +180,13 @@ class Algorithm(Generic[P]):
     """Plain-text forms of a model, by format name."""
 
     @property
-    def task(self) -> TaskName:
-        return self.models[0].task
+    def tasks(self) -> list[TaskName]:
+        return [model.task for model in self.models]
 
-    def fit(self, training: Training, params: P, run: FitContext | None = None) -> Model:
+    def model_for(self, task: TaskName) -> type[Model]:
+        return self.models[self.tasks.index(task)]
+
+    def fit(self, training: Training, params: P, context: FitContext | None = None) -> Model:
         params.check(training.encoding.features, training.rows.size)
-        fitted = self.learn(training, params, run or FitContext())
-        return self.models[0](training.encoding, training.classes, fitted)
+        fitted = self.learn(training, params, context or FitContext())
+        return self.model_for(training.task)(training.encoding, training.classes, fitted)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from models import ALGORITHMS, algorithm_named
-from models.core.contract import Algorithm, Json, Model
+from models.core.contract import Algorithm, Json, Model, TaskName
 from models.core.data.encoding import Encoding
 from models.core.data.labels import Label, label_text
 from models.core.data.table import Feature
@@ -25,7 +25,6 @@ FORMAT_VERSION = 1
 
 _HEADER = "_header"
 _CHECKSUM = "_sha256"
-_MAX_ARRAYS = 1000
 
 
 class _Header(BaseModel):
@@ -33,6 +32,8 @@ class _Header(BaseModel):
 
     format_version: int
     algorithm: str
+    task: TaskName | None = None
+    """Absent from files of version 0.1.0, whose algorithms each served one task."""
     features: list[Feature]
     levels: list[list[Label]]
     vocabularies: list[list[str]]
@@ -55,6 +56,7 @@ def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
     header = {
         "format_version": FORMAT_VERSION,
         "algorithm": saved.algorithm.name,
+        "task": saved.model.task,
         "features": [list(feature) for feature in encoding.features],
         "levels": encoding.levels,
         "vocabularies": [list(vocabulary.words) for vocabulary in encoding.vocabularies],
@@ -86,13 +88,16 @@ def load_model(source: IO[bytes]) -> ModelFile:
         raise damaged_model("its checksum does not match")
     header = _read_header(arrays.pop(_HEADER).tobytes())
     algorithm = algorithm_named(header.algorithm)
+    if (task := header.task or algorithm.tasks[0]) not in algorithm.tasks:
+        raise damaged_model(f"{algorithm.name} does not do {task}")
+    model_class = algorithm.model_for(task)
     encoding = Encoding(header.features, header.levels, [*map(Vocabulary, header.vocabularies)])
     if (
         not header.features
         or len({feature.name for feature in header.features}) < len(header.features)
         or len(encoding.category_features) != len(header.levels)
         or len(encoding.text_features) != len(header.vocabularies)
-        or bool(header.classes) != (algorithm.task == "classification")
+        or bool(header.classes) != model_class.has_classes
         or len(set(map(label_text, header.classes))) < len(header.classes)
     ):
         raise damaged_model("its features and classes do not fit together")
@@ -101,7 +106,7 @@ def load_model(source: IO[bytes]) -> ModelFile:
     except ValidationError as error:
         raise damaged_model(f"its parameters are not those of {algorithm.name}") from error
     fitted = FittedState(header.params, arrays, header.facts, header.curves)
-    return ModelFile(algorithm, algorithm.models[0](encoding, header.classes, fitted), header.about)
+    return ModelFile(algorithm, model_class(encoding, header.classes, fitted), header.about)
 
 
 def _checksum(arrays: Mapping[str, NDArray[Any]]) -> bytes:
@@ -117,7 +122,7 @@ def _read_arrays(source: IO[bytes]) -> dict[str, NDArray[Any]]:
     try:
         with zipfile.ZipFile(source) as archive:
             members = archive.infolist()
-            if len(members) > _MAX_ARRAYS or sum(m.file_size for m in members) > file_size:
+            if sum(m.file_size for m in members) > file_size:
                 raise damaged_model("it unpacks to more than its own size")
             return {
                 member.filename.removesuffix(".npy"): np.lib.format.read_array(

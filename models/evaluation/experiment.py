@@ -1,4 +1,4 @@
-"""A job's whole course: try the candidates on the folds, pick one, and fit it on all the rows."""
+"""A training job's logic: try the candidates on the folds, pick one, and fit it on all the rows."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -6,42 +6,38 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from models import algorithm_named
-from models.core.arrays import Indices, Mask
+from models.core.arrays import Indices
 from models.core.compute.threads import parallel_map, thread_count
-from models.core.contract import Algorithm, Clusterer, FitContext, Model, Training
-from models.core.data.hashing import row_hashes
+from models.core.contract import Algorithm, FitContext, Json, Model, Training
+from models.core.data.hashing import is_among, row_hashes
 from models.core.data.table import Categorical, Table
-from models.core.metrics import Metric, resolve_metric
 from models.core.problems import Notice, Problem
-from models.evaluation.cautions import rare_classes, unpredicted_classes, weak_scores
-from models.evaluation.copies import copied, inflating_copies
-from models.evaluation.evaluate import check_test, evaluate
-from models.evaluation.giveaways import giveaway_features
+from models.evaluation.evaluate import check_has_rows, evaluate
 from models.evaluation.leaderboard import (
     Ranked,
-    chosen_in_each_fold,
     leaderboard,
+    nested_tests,
     rank,
     unscored_candidates,
 )
-from models.evaluation.metrics import classifier_evaluation, cluster_evaluation
-from models.evaluation.result import Evaluation, LeaderboardEntry
+from models.evaluation.result import LeaderboardEntry
 from models.evaluation.spec import Candidate, Plan, cannot_evaluate
 from models.evaluation.splits import SplitKey, Splits, split_rows, validation_splits
-from models.evaluation.tally import Tally, tally_model, total
-from models.evaluation.trial import Standing, Trial, TrialArrays
+from models.evaluation.trial import Trial
+from models.tasks import task_named
+from models.tasks.contract import Arrays, SupervisedTask
 
 Progress = Callable[[float], None]
-Scored = tuple[Evaluation | None, list[Notice]]
+Scored = tuple[Json | None, list[Notice]]
 
 _MIN_ROWS_BY_DEFAULT = 10
 _MAX_BYTES_IN_TRIALS_AT_ONCE = 32 * 2**20
 
 
-class Outcome(NamedTuple):
+class ExperimentResult(NamedTuple):
     algorithm: Algorithm[Any]
     model: Model
-    evaluation: Evaluation | None
+    evaluation: Json | None
     leaderboard: list[LeaderboardEntry] | None
     warnings: list[Notice]
 
@@ -61,23 +57,23 @@ class Experiment:
         split_key: SplitKey | None = None,
     ) -> None:
         plan.check(training.rows.size, training.encoding.features)
+        self._task = task = task_named(training.task)
+        self._supervised = task if isinstance(task, SupervisedTask) else None
         if test is not None:
-            check_test(training.classes, *test)
+            check_has_rows(test[0])
+            task.check_test(training, test[1])
         self._plan, self._training, self._test, self._key = plan, training, test, split_key
         self._searching = len(plan.candidates) > 1
         self._method = "dataset" if test is not None else plan.evaluation.asked_method
         self._splits = self._outer_splits()
-        self._metric = Metric("silhouette")
-        if training.classes:
-            weights = {each.params.get("class_weights") for each in plan.candidates}
-            balanced = weights == {"balanced"}
-            self._metric = resolve_metric(plan.metric, training.labels, balanced=balanced)
+        self._metric = task.metric(plan.metric, training, [c.params for c in plan.candidates])
 
     def _outer_splits(self) -> Splits | None:
         too_tiny = self._method is None and self._training.rows.size < _MIN_ROWS_BY_DEFAULT
-        if too_tiny or not self._training.classes or self._method in ("dataset", "none"):
+        if too_tiny or not self._supervised or self._method in ("dataset", "none"):
             return None
-        return split_rows(self._plan.evaluation, self._training.labels, self._key, self._plan.seed)
+        strata = self._supervised.strata(self._training)
+        return split_rows(self._plan.evaluation, strata, self._key, self._plan.seed)
 
     @property
     def trial_count(self) -> int:
@@ -85,7 +81,7 @@ class Experiment:
         folds = self._splits.fold_count if self._splits else int(self._searching)
         return len(self._plan.candidates) * folds
 
-    def run(self, progress: Progress = _ignore) -> Outcome:
+    def run(self, progress: Progress = _ignore) -> ExperimentResult:
         """Every trial and the conclusion, in this process."""
         shares = np.zeros(self.trial_count + 1)
 
@@ -96,7 +92,7 @@ class Experiment:
 
             return report
 
-        def trial(index: int) -> TrialArrays:
+        def trial(index: int) -> Trial:
             return self.run_trial(index, reporter(index))
 
         # Each trial copies its rows. Large ones take turns, and each then uses every core.
@@ -106,85 +102,82 @@ class Experiment:
         results = parallel_map(trial, indices) if at_once else [trial(index) for index in indices]
         return self.conclude(results, reporter(-1))
 
-    def run_trial(self, index: int, progress: Progress = _ignore) -> TrialArrays:
+    def run_trial(self, index: int, progress: Progress = _ignore) -> Trial:
         fold, place = divmod(index, len(self._plan.candidates))
         candidate = self._plan.candidates[place]
         try:
-            if self._training.classes:
-                trial = self._classifier_trial(candidate, fold, progress)
+            if self._supervised:
+                trial = self._held_out_trial(self._supervised, candidate, fold, progress)
             else:
-                trial = self._cluster_trial(candidate, progress)
+                trial = self._in_sample_trial(candidate, progress)
         except Problem as problem:
             trial = Trial(failure=problem.message)
         progress(1.0)
-        return trial.to_arrays()
+        return trial
 
-    def _cluster_trial(self, candidate: Candidate, progress: Progress) -> Trial:
+    def _in_sample_trial(self, candidate: Candidate, progress: Progress) -> Trial:
         model = self._fit(candidate, self._training, progress)
-        assert isinstance(model, Clusterer)
-        silhouette = model.assess(self._training.rows, self._plan.seed)["silhouette"]
-        if silhouette is None:
-            return Trial(failure="These clusters have no silhouette to compare.")
-        return Trial(Standing(silhouette))
+        evaluation, _ = self._task.evaluate(model, self._training.rows, None, self._plan.seed)
+        if (score := evaluation[self._metric.name]) is None:
+            return Trial(failure=f"This model has no {self._metric.name} to compare.")
+        return Trial({"score": score})
 
-    def _classifier_trial(self, candidate: Candidate, fold: int, progress: Progress) -> Trial:
+    def _held_out_trial(
+        self, task: SupervisedTask, candidate: Candidate, fold: int, progress: Progress
+    ) -> Trial:
+        def test(kept: Indices, held: Indices, start: float, length: float) -> Arrays:
+            """`start` and `length` place this fit within the trial's progress."""
+
+            def fit(training: Training) -> Model:
+                return self._fit(candidate, training, lambda done: progress(start + length * done))
+
+            return task.test_fold(fit, self._training, kept, held)
+
+        def validate(rows: Indices, start: float) -> Json:
+            splits = validation_splits(
+                self._plan.evaluation,
+                task.strata(self._training)[rows],
+                None if self._key is None else self._key[rows],
+                self._plan.seed,
+                repeated=self._splits is not None and self._splits.fold_count > 1,
+            )
+            length = (1 - start) / splits.fold_count
+            tests = [
+                test(rows[kept], rows[held], start + inner * length, length)
+                for inner, (kept, held) in enumerate(map(splits.sides, range(splits.fold_count)))
+            ]
+            return task.score(self._metric, tests)
+
         if self._splits is None:
-            return Trial(self._validate(candidate, np.arange(self._training.rows.size), progress))
+            return Trial(validate(np.arange(self._training.rows.size), 0))
         kept, held = self._splits.sides(fold)
-        if not self._searching:
-            return Trial(Standing(), *self._test_on(candidate, kept, held, progress))
-        tested = self._test_on(candidate, kept, held, lambda share: progress(share / 2))
+        tested = test(kept, held, 0, 0.5 if self._searching else 1)
         try:
-            validation = self._validate(candidate, kept, lambda share: progress((1 + share) / 2))
+            return Trial(validate(kept, 0.5) if self._searching else None, tested)
         except Problem as problem:
-            return Trial(Standing(), *tested, problem.message)
-        return Trial(validation, *tested)
-
-    def _validate(self, candidate: Candidate, rows: Indices, progress: Progress) -> Standing:
-        """The candidate's score within these rows."""
-        splits = validation_splits(
-            self._plan.evaluation,
-            self._training.labels[rows],
-            None if self._key is None else self._key[rows],
-            self._plan.seed,
-            repeated=self._splits is not None and self._splits.fold_count > 1,
-        )
-
-        def tally(fold: int) -> Tally:
-            kept, held = (rows[side] for side in splits.sides(fold))
-            return self._test_on(
-                candidate, kept, held, lambda share: progress((fold + share) / splits.fold_count)
-            )[0]
-
-        return Standing.of(total(map(tally, range(splits.fold_count))), self._metric)
-
-    def _test_on(
-        self, candidate: Candidate, kept: Indices, held: Indices, progress: Progress
-    ) -> tuple[Tally, Mask]:
-        training, rows, places = self._training.fold(kept, held)
-        model = self._fit(candidate, training, progress)
-        truth = self._training.labels[held]
-        return tally_model(model, rows, truth, places, len(self._training.classes))
+            return Trial(None, tested, problem.message)
 
     def _fit(self, candidate: Candidate, training: Training, progress: Progress) -> Model:
-        run = FitContext(self._plan.seed, self._plan.metric, progress)
-        return algorithm_named(candidate.algorithm).fit(training, candidate.parsed_params(), run)
+        context = FitContext(self._plan.seed, self._plan.metric, progress)
+        return algorithm_named(candidate.algorithm).fit(
+            training, candidate.parsed_params(), context
+        )
 
-    def conclude(self, results: Sequence[TrialArrays], progress: Progress = _ignore) -> Outcome:
+    def conclude(self, results: Sequence[Trial], progress: Progress = _ignore) -> ExperimentResult:
         """`results` are those of `run_trial`, in the order of their indices."""
-        ranking = rank(self._plan.candidates, results, self._metric)
+        ranking = rank(self._task, self._plan.candidates, results, self._metric)
         model, ranking = self._fit_best(ranking, progress)
         evaluation, warnings = self._score(model, ranking)
         board = None
         if self._searching:
             board = leaderboard(ranking, self._metric)
             warnings += unscored_candidates(board)
-        if self._training.classes:
-            warnings += rare_classes(self._training)
-            warnings += giveaway_features(self._training, self._plan.seed)
+        warnings += self._task.training_warnings(self._training, self._plan.seed)
         progress(1.0)
         algorithm = algorithm_named(ranking[0].candidate.algorithm)
-        return Outcome(algorithm, model, evaluation, board, [*model.fitted.warnings, *warnings])
+        return ExperimentResult(
+            algorithm, model, evaluation, board, [*model.fitted.warnings, *warnings]
+        )
 
     def _fit_best(self, ranking: list[Ranked], progress: Progress) -> tuple[Model, list[Ranked]]:
         """The first that fits all the rows, and the ranking with those before it moved last."""
@@ -196,7 +189,7 @@ class Experiment:
                 problems.append(problem)
                 continue
             failed = [
-                Ranked(each.candidate, each.place, failure=problem.message)
+                Ranked(each.candidate, each.position_in_plan, failure=problem.message)
                 for each, problem in zip(ranking, problems, strict=False)
             ]
             return model, ranking[place:] + failed
@@ -212,35 +205,31 @@ class Experiment:
             return evaluation, warnings
         if self._method == "none":
             return None, []
-        if isinstance(model, Clusterer):
-            return cluster_evaluation(model, rows, seed, "training"), []
+        if not self._supervised:
+            evaluation, warnings = self._task.evaluate(model, rows, None, seed)
+            return evaluation | {"method": "training"}, warnings
         if self._splits is None:
             return _skipped(f"{rows.size} rows are too few to hold any out.")
-        trials = chosen_in_each_fold(ranking)
-        if trials:
-            return self._score_folds(self._splits, trials)
+        if tests := nested_tests(ranking, self._metric):
+            return self._score_folds(self._supervised, self._splits, tests)
         reason = f"The model cannot be fitted on a part of the rows. {ranking[0].failure}"
         if self._method is None:
             return _skipped(reason)
         raise cannot_evaluate(f"{reason} Or set the method to none.", "method")
 
-    def _score_folds(self, splits: Splits, trials: list[Trial]) -> Scored:
-        classes, rows, spec = self._training.classes, self._training.rows, self._plan.evaluation
-        tally = total(trial.tally for trial in trials if trial.tally is not None)
-        if splits.fold_count == 1:
-            evaluation = classifier_evaluation(tally, classes, "holdout")
-        else:
-            evaluation = classifier_evaluation(tally, classes, "cross_validation")
-            evaluation["folds"] = splits.fold_count
-        evaluation["group_by"], evaluation["time_by"] = spec.group_by, spec.time_by
-        hashes = row_hashes(rows)
+    def _score_folds(self, task: SupervisedTask, splits: Splits, tests: list[Arrays]) -> Scored:
+        spec, hashes = self._plan.evaluation, row_hashes(self._training.rows)
         sides = map(splits.sides, range(splits.fold_count))
-        is_copy = np.concatenate([copied(hashes[held], hashes[kept]) for kept, held in sides])
-        return evaluation, [
-            *weak_scores(evaluation, self._metric),
-            *unpredicted_classes(evaluation, len(classes)),
-            *inflating_copies(rows, is_copy, np.concatenate([trial.right for trial in trials])),
-        ]
+        is_duplicate = np.concatenate(
+            [is_among(hashes[held], hashes[kept]) for kept, held in sides]
+        )
+        evaluation, warnings = task.evaluate_folds(
+            tests, self._training, self._metric, is_duplicate
+        )
+        evaluation |= {"method": "holdout", "group_by": spec.group_by, "time_by": spec.time_by}
+        if splits.fold_count > 1:
+            evaluation |= {"method": "cross_validation", "folds": splits.fold_count}
+        return evaluation, warnings
 
 
 def _skipped(reason: str) -> Scored:

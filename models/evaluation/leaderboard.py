@@ -1,62 +1,59 @@
 """Ranks the candidates by their trials."""
 
 from collections.abc import Iterator, Sequence
-from math import isfinite
+from math import inf
 from typing import NamedTuple
 
+from models.core.contract import Json
 from models.core.metrics import Metric
 from models.core.problems import Notice
 from models.evaluation.result import LeaderboardEntry
 from models.evaluation.spec import Candidate
-from models.evaluation.tally import total
-from models.evaluation.trial import Standing, Trial, TrialArrays
+from models.evaluation.trial import Trial
+from models.tasks.contract import Arrays, SupervisedTask, Task
 
 
 class Ranked(NamedTuple):
     candidate: Candidate
-    place: int
-    """Its position in the plan."""
-    standing: Standing = Standing()
+    position_in_plan: int
+    scores: Json | None = None
     failure: str = ""
-    tested: Sequence[TrialArrays] = ()
+    trials: Sequence[Trial] = ()
     """Its trial on each fold, if it was tested on them all."""
 
 
 def rank(
-    candidates: Sequence[Candidate], results: Sequence[TrialArrays], metric: Metric
+    task: Task, candidates: Sequence[Candidate], trials: Sequence[Trial], metric: Metric
 ) -> list[Ranked]:
-    """Best first. `results` run through the candidates, fold by fold."""
-    ranking = [
-        _ranked(candidate, place, results[place :: len(candidates)], metric)
-        for place, candidate in enumerate(candidates)
-    ]
-    return sorted(ranking, key=lambda ranked: (-ranked.standing.merit, not ranked.tested))
+    """Best first. `trials` run through the candidates, fold by fold."""
+
+    def ranked(position: int, candidate: Candidate) -> Ranked:
+        own = trials[position :: len(candidates)]
+        tests = [trial.test for trial in own if trial.test]
+        tested = own if len(tests) == len(own) else ()
+        if len(own) == 1:
+            # The one set of held-out rows gives the reported score, so it has no say in the choice.
+            return Ranked(candidate, position, own[0].validation, own[0].failure, tested)
+        if tested and isinstance(task, SupervisedTask):
+            return Ranked(candidate, position, task.score(metric, tests), trials=tested)
+        failure = next((trial.failure for trial in own if not trial.test), "")
+        return Ranked(candidate, position, failure=failure)
+
+    ranking = [ranked(*each) for each in enumerate(candidates)]
+    return sorted(ranking, key=lambda each: (-_signed(each.scores, metric), not each.trials))
 
 
-def _ranked(
-    candidate: Candidate, place: int, results: Sequence[TrialArrays], metric: Metric
-) -> Ranked:
-    trials = [Trial.from_arrays(result) for result in results]
-    tallies = [trial.tally for trial in trials if trial.tally is not None]
-    tested = results if len(tallies) == len(trials) else ()
-    if len(trials) == 1:
-        # The one set of held-out rows gives the reported score, so it has no say in the choice.
-        return Ranked(candidate, place, trials[0].validation, trials[0].failure, tested)
-    if tested:
-        return Ranked(candidate, place, Standing.of(total(tallies), metric), tested=tested)
-    failure = next((trial.failure for trial in trials if trial.tally is None), "")
-    return Ranked(candidate, place, failure=failure)
+def _signed(scores: Json | None, metric: Metric) -> float:
+    return metric.signed(scores["score"]) if scores else -inf
 
 
-def chosen_in_each_fold(ranking: Sequence[Ranked]) -> list[Trial]:
-    """For each fold, the trial of the candidate that its training rows alone would have chosen."""
+def nested_tests(ranking: Sequence[Ranked], metric: Metric) -> list[Arrays]:
+    """Nested cross-validation: each fold's test of the candidate that its training rows choose."""
     # In the plan's order: the ranking has seen the held-out rows, and must not settle a tie.
-    in_order = sorted(ranking, key=lambda ranked: ranked.place)
-    folds = zip(*(ranked.tested for ranked in in_order if ranked.tested), strict=True)
-    return [
-        max(map(Trial.from_arrays, fold), key=lambda trial: trial.validation.merit)
-        for fold in folds
-    ]
+    in_order = sorted(ranking, key=lambda ranked: ranked.position_in_plan)
+    folds = zip(*(ranked.trials for ranked in in_order if ranked.trials), strict=True)
+    chosen = (max(fold, key=lambda trial: _signed(trial.validation, metric)) for fold in folds)
+    return [trial.test for trial in chosen if trial.test]
 
 
 def leaderboard(ranking: Sequence[Ranked], metric: Metric) -> list[LeaderboardEntry]:
@@ -66,16 +63,12 @@ def leaderboard(ranking: Sequence[Ranked], metric: Metric) -> list[LeaderboardEn
             "algorithm": ranked.candidate.algorithm,
             "params": ranked.candidate.params,
             "metric": metric.name,
-            "score": _finite(metric.signed(ranked.standing.merit)),
-            "accuracy": _finite(ranked.standing.accuracy),
+            "score": (ranked.scores or {}).get("score"),
+            "accuracy": (ranked.scores or {}).get("accuracy"),
             "error": ranked.failure or None,
         }
         for position, ranked in enumerate(ranking, 1)
     ]
-
-
-def _finite(value: float) -> float | None:
-    return value if isfinite(value) else None
 
 
 def unscored_candidates(board: Sequence[LeaderboardEntry]) -> Iterator[Notice]:

@@ -13,6 +13,8 @@ from models.core.data.table import Feature
 from models.core.messages import hint
 from models.core.metrics import MetricName
 from models.core.problems import Location, Problem
+from models.tasks import task_named
+from models.tasks.contract import has_target
 
 Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
@@ -105,14 +107,15 @@ class Plan(_Spec):
     )
     seed: int = Field(default=0, ge=0, description="Settles the splits and every random choice.")
 
-    @property
-    def task(self) -> TaskName:
-        return algorithm_named(self.candidates[0].algorithm).task
+    task: TaskName = Field(
+        default_factory=lambda given: algorithm_named(given["candidates"][0].algorithm).tasks[0],
+        description="By default the first that the first candidate serves.",
+    )
 
     def check(self, row_count: int, features: Sequence[Feature] | None = None) -> None:
         """Raise what is wrong before any row is read. With `features`, check the params too."""
-        if self.task == "clustering":
-            self._check_clustering()
+        if not has_target(task_named(self.task)):
+            self._check_needs_no_target()
         method, folds = self.evaluation.asked_method, self.evaluation.folds or DEFAULT_FOLDS
         if method == "cross_validation" and folds > row_count:
             raise cannot_evaluate(
@@ -125,7 +128,7 @@ class Plan(_Spec):
         if features is not None:
             self._check_some_candidate_fits(row_count, features)
 
-    def _check_clustering(self) -> None:
+    def _check_needs_no_target(self) -> None:
         spec = self.evaluation
         if spec.asked_method in ("cross_validation", "holdout") or spec.group_by or spec.time_by:
             raise cannot_evaluate(
@@ -133,7 +136,7 @@ class Plan(_Spec):
                 "on their own rows, or give a `dataset`."
             )
         if self.metric != "auto":
-            message = f"{self.metric} needs a target; leave out `metric` for clustering."
+            message = f"{self.metric} needs a target; leave out `metric` for {self.task}."
             raise Problem("invalid_parameter", message, ["metric"])
 
     def _check_some_candidate_fits(self, row_count: int, features: Sequence[Feature]) -> None:

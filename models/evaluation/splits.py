@@ -43,11 +43,11 @@ class Splits(NamedTuple):
         return np.flatnonzero(kept), tested
 
 
-def split_rows(spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: int) -> Splits:
+def split_rows(spec: EvaluationSpec, strata: Codes, key: SplitKey | None, seed: int) -> Splits:
     """Cross-validation or a holdout: as the spec asks, or else as suits the table."""
     method = spec.asked_method
     if method is None:
-        small = len(labels) <= _MAX_CROSS_VALIDATED_ROWS
+        small = len(strata) <= _MAX_CROSS_VALIDATED_ROWS
         method = "cross_validation" if small and spec.time_by is None else "holdout"
     share = spec.test_share or DEFAULT_TEST_SHARE
     max_tested = None if spec.test_share else _MAX_DEFAULT_TEST_ROWS
@@ -57,41 +57,43 @@ def split_rows(spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: 
         blocks = (spec.folds or DEFAULT_FOLDS) + 1
         return _by_time(key, np.arange(1, blocks) / blocks)
 
-    turns = (
-        stratified_folds(labels, len(labels), seed) if key is None else _turns(key, labels, seed)
+    positions = (
+        stratified_folds(strata, len(strata), seed)
+        if key is None
+        else _group_positions(key, strata, seed)
     )
-    unit_count = int(turns.max()) + 1
+    unit_count = int(positions.max()) + 1
     fold_count = spec.folds or min(DEFAULT_FOLDS, unit_count)
     if unit_count < (needed := max(fold_count, 2)):
         units, field = ("rows", "folds") if key is None else ("groups", "group_by")
         message = f"This split needs {needed} {units} or more, but there are {unit_count}"
         raise cannot_evaluate(f"{message}; use fewer folds, or the method none.", field)
     if method == "cross_validation":
-        return Splits((turns % fold_count).astype(np.int16), fold_count, forward=False)
+        return Splits((positions % fold_count).astype(np.int16), fold_count, forward=False)
     test_count = min(max(round(share * unit_count), 1), unit_count - 1)
     folds = np.full(unit_count, _NEVER_TESTED, np.int16)
     folds[(2 * np.arange(test_count) + 1) * unit_count // (2 * test_count)] = 0
-    return Splits(folds[turns], 1, forward=False, max_tested=max_tested)
+    return Splits(folds[positions], 1, forward=False, max_tested=max_tested)
 
 
 def validation_splits(
-    spec: EvaluationSpec, labels: Codes, key: SplitKey | None, seed: int, *, repeated: bool
+    spec: EvaluationSpec, strata: Codes, key: SplitKey | None, seed: int, *, repeated: bool
 ) -> Splits:
     """The splits that choose among candidates; fewer when `repeated` inside each outer fold."""
     inner = EvaluationSpec(group_by=spec.group_by, time_by=spec.time_by)
-    if repeated and len(labels) > _MAX_INNER_CROSS_VALIDATED_ROWS:
+    if repeated and len(strata) > _MAX_INNER_CROSS_VALIDATED_ROWS:
         inner = inner.model_copy(update={"method": "holdout"})
-    splits = split_rows(inner, labels, key, seed)
+    splits = split_rows(inner, strata, key, seed)
     if repeated and splits.fold_count > _INNER_FOLDS:
-        return split_rows(inner.model_copy(update={"folds": _INNER_FOLDS}), labels, key, seed)
+        return split_rows(inner.model_copy(update={"folds": _INNER_FOLDS}), strata, key, seed)
     return splits
 
 
-def _turns(groups: SplitKey, labels: Codes, seed: int) -> Indices:
-    """When each row's group is dealt out. Groups of like class and size follow one another."""
+def _group_positions(groups: SplitKey, strata: Codes, seed: int) -> Indices:
+    """The position of each row's group, in an order that keeps like strata and sizes together."""
     _, first_row, group, sizes = np.unique(groups, True, True, True)
-    strata = labels[first_row] * 64 + np.log2(sizes).astype(np.int32)
-    return stratified_folds(strata, len(strata), seed)[group]
+    group_strata = strata[first_row] * 64 + np.log2(sizes).astype(np.int32)
+    return stratified_folds(group_strata, len(group_strata), seed)[group]
 
 
 def _by_time(times: SplitKey, start_shares: NDArray[np.floating]) -> Splits:

@@ -41,7 +41,7 @@ def model(algorithm, training):
 
 
 def is_classifier(algorithm):
-    return algorithm.task == "classification"
+    return "classification" in algorithm.tasks
 
 
 def assert_same(first, second):

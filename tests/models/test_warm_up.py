@@ -35,7 +35,7 @@ for rows, numbers, categories, texts, gaps, change in [
     if change:
         table = Table(table.features, change(table.numbers))
     for name in ALGORITHMS:
-        is_classifier = algorithm_named(name).task == "classification"
+        is_classifier = "classification" in algorithm_named(name).tasks
         training = Training.of(table, target if is_classifier else None)
         model = Experiment(Plan(candidates=candidates(name, {})), training).run().model
         model.predict(training.rows)

@@ -31,7 +31,7 @@ class RequestMetrics:
         pending, self._pending = self._pending, defaultdict(list)
         for (method, route, status, served), requests in pending.items():
             method = method if method in _KNOWN_METHODS else "OTHER"
-            model, version = served.labels if served else ("", "")
+            model, version = served.metric_labels if served else ("", "")
             durations, rows, _ = zip(*requests, strict=True)
             metrics.count_requests(
                 (method, route, str(status), model, version), durations, sum(rows)

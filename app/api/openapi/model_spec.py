@@ -14,16 +14,16 @@ _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
 def model_spec(served: ServedModel, ref: str) -> Json:
     name, algorithm = served.stored.name, served.saved.algorithm
-    prediction = prediction_schema(algorithm.name)
+    prediction = prediction_schema(algorithm.name, served.model.task)
     schemas = named_schemas(ProblemRead, predictions_schema("PredictReply", prediction))
-    if served.is_classifier:
-        classes = served.model.classes
-        shares = {key: {"type": "number"} for key in served.class_keys}
-        schemas["Probabilities"] = _object(shares, list(shares))
-        schemas[prediction.__name__]["properties"] |= {
-            "label": {"type": _types_of(classes), "enum": list(classes)},
-            "probabilities": schema_reference("Probabilities"),
-        }
+    fields = schemas[prediction.__name__]["properties"]
+    for output in served.outputs.parts:
+        if output.labels:
+            fields[output.field] = {"type": _types_of(output.labels), "enum": list(output.labels)}
+        elif output.keys:
+            numbers = {key: {"type": "number"} for key in output.keys}
+            schemas[output.field.title()] = _object(numbers, list(numbers))
+            fields[output.field] = schema_reference(output.field.title())
     schemas["Row"] = _row_schema(served)
     rows = {
         "type": "array",

@@ -11,15 +11,17 @@ from app.api.http.context import CurrentContext, needs
 from app.api.openapi import examples
 from app.api.parameters import ref_part
 from app.api.routes.predictions import add_predict_route
-from app.api.schemas import JobRead, class_prefix, prediction_schema, predictions_schema
+from app.api.schemas import JobRead, any_prediction_of, class_prefix, predictions_schema
 from app.api.submitting import JOB_RESPONSES, CurrentSubmission
-from app.training.requests import ClassifierCreate, TrainingCreate
+from app.training.requests import SupervisedCreate, TrainingCreate
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import ClassifierParams
 from models.evaluation.spec import candidates
+from models.tasks import task_named
+from models.tasks.contract import has_target
 
-_CLASSIFIER_EXAMPLE = {"model": examples.MODEL, "target": "fruit", "rows": examples.ROWS}
-_CLUSTERING_EXAMPLE = {
+_SUPERVISED_EXAMPLE = {"model": examples.MODEL, "target": "fruit", "rows": examples.ROWS}
+_UNSUPERVISED_EXAMPLE = {
     "model": examples.CLUSTER_MODEL,
     "features": list(examples.QUESTION),
     "rows": examples.ROWS,
@@ -42,12 +44,12 @@ def _documented_as(schema: type) -> BeforeValidator:
 
 def algorithm_router(name: str) -> APIRouter:
     algorithm, prefix = algorithm_named(name), class_prefix(name)
-    is_classifier = algorithm.task == "classification"
-    example = _CLASSIFIER_EXAMPLE if is_classifier else _CLUSTERING_EXAMPLE
+    supervised = has_target(task_named(algorithm.tasks[0]))
+    example = _SUPERVISED_EXAMPLE if supervised else _UNSUPERVISED_EXAMPLE
     router = APIRouter(tags=[algorithm.title], route_class=JsonRoute)
     request_schema = create_model(
         f"{prefix}JobCreate",
-        __base__=ClassifierCreate if is_classifier else TrainingCreate,
+        __base__=SupervisedCreate if supervised else TrainingCreate,
         # `candidates` validates these together with the grid.
         params=(Annotated[dict[str, Any], _documented_as(algorithm.params)], {}),
         grid=(
@@ -75,13 +77,13 @@ def algorithm_router(name: str) -> APIRouter:
     ) -> Response:
         return await predicting.predict(context, ref, name)
 
-    reply = predictions_schema(f"{prefix}Predictions", prediction_schema(name))
+    reply = predictions_schema(f"{prefix}Predictions", any_prediction_of(name))
     path = f"/v1/{name}/models/{{ref}}/predict"
     add_predict_route(router, path, predict, f"predict_{name.replace('-', '_')}", reply)
     return router
 
 
-class AutoJobCreate(ClassifierCreate):
+class AutoJobCreate(SupervisedCreate):
     params: ClassifierParams = ClassifierParams()
 
 
@@ -90,9 +92,9 @@ auto_router = APIRouter(tags=["Auto"], route_class=JsonRoute, dependencies=needs
 
 @auto_router.post("/v1/auto/jobs", responses=JOB_RESPONSES)
 async def train_the_best_classifier(
-    body: Annotated[AutoJobCreate, _examples(_CLASSIFIER_EXAMPLE)], submission: CurrentSubmission
+    body: Annotated[AutoJobCreate, _examples(_SUPERVISED_EXAMPLE)], submission: CurrentSubmission
 ) -> JobRead:
     """Compares the classifiers on the same folds, keeps the winner, and gives the leaderboard."""
     params = body.params.model_dump(exclude_unset=True)
-    names = [name for name in ALGORITHMS if algorithm_named(name).task == "classification"]
+    names = [name for name in ALGORITHMS if has_target(task_named(algorithm_named(name).tasks[0]))]
     return await submission.train(body, [c for name in names for c in candidates(name, params)])

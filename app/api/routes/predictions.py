@@ -1,7 +1,5 @@
 """The predict routes."""
 
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -13,7 +11,7 @@ from app.api.http.uploads import FILE_CONTENT
 from app.api.openapi import examples
 from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Ref
-from app.api.schemas import prediction_schema, predictions_schema
+from app.api.schemas import any_prediction_of, predictions_schema
 from models import ALGORITHMS
 
 
@@ -53,5 +51,5 @@ add_predict_route(
     "/v1/models/{ref}/predict",
     predict,
     "predict",
-    predictions_schema("Predictions", reduce(or_, map(prediction_schema, ALGORITHMS))),
+    predictions_schema("Predictions", any_prediction_of(*ALGORITHMS)),
 )

@@ -30,6 +30,12 @@ def row_hashes(rows: Rows, ignored: Mask | None = None) -> Hashes:
     return hashes
 
 
+def is_among(hashes: Hashes, known: Hashes) -> Mask:
+    """As `np.isin`, which is several times slower."""
+    known = np.sort(known)
+    return np.asarray(known.take(np.searchsorted(known, hashes), mode="clip") == hashes)
+
+
 @inlined_kernel
 def _mixed(bits: np.uint64) -> np.uint64:
     """Spreads the bits, since whole numbers as floats differ only in their top few."""

@@ -40,7 +40,7 @@ def awkward_model(name):
         DOLLARS: random.normal(codes % 2 * 3),
         CHINESE: [CLASSES[code] for code in np.minimum(codes, random.integers(1, 3, 150))],
     }
-    labelled = algorithm_named(name).task == "classification"
+    labelled = "classification" in algorithm_named(name).tasks
     return saved_from(name, training_of(columns, CLASSES * 50 if labelled else None))
 
 

@@ -7,7 +7,7 @@ from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Candidate, Plan, candidates
 from tests.models.tables import training_of
 
-CLASSIFIERS = [name for name in ALGORITHMS if algorithm_named(name).task == "classification"]
+CLASSIFIERS = [name for name in ALGORITHMS if "classification" in algorithm_named(name).tasks]
 NEAREST = candidates("knn", {"k": 1, "feature_weights": "none"})
 
 

@@ -2,10 +2,11 @@ import pytest
 
 from models.core.data.table import Categorical
 from models.core.problems import Problem
-from models.evaluation import tally
 from models.evaluation.evaluate import evaluate, is_better
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Plan, candidates
+from models.tasks import task_named
+from models.tasks.classification import tally
 from tests.models.evaluation.experiments import NEAREST, blobs, codes, defaults, outcome_of
 from tests.models.tables import table_of, training_of
 
@@ -75,5 +76,5 @@ def test_clusterings_are_compared_on_other_rows():
         for k in (2, 5)
     )
     assert (two["method"], two["rows"]) == ("dataset", 60)
-    assert is_better(two, five, "auto")
-    assert not is_better(five, two, "auto")
+    assert is_better(task_named("clustering"), two, five, "auto")
+    assert not is_better(task_named("clustering"), five, two, "auto")

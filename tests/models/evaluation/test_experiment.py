@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import orjson
 import pytest
@@ -16,6 +14,7 @@ from models.core.samples import sample_training
 from models.evaluation.experiment import Experiment
 from models.evaluation.result import Evaluation, LeaderboardEntry
 from models.evaluation.spec import Plan, candidates
+from models.evaluation.trial import Trial
 from tests.models.evaluation.experiments import (
     CLASSIFIERS,
     NEAREST,
@@ -129,10 +128,8 @@ def test_trials_run_apart_and_in_any_order_give_the_same_outcome():
     def experiment():
         return Experiment(Plan(candidates=defaults(*CLASSIFIERS), seed=5), sample_training(90))
 
-    def sent(arrays):
-        np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
-        file.seek(0)
-        return dict(np.load(file))
+    def sent(trial):
+        return Trial.from_bytes(trial.to_bytes())
 
     indices = range(experiment().trial_count)
     results = [sent(experiment().run_trial(index)) for index in reversed(indices)]

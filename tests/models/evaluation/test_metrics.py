@@ -8,10 +8,11 @@ from sklearn import metrics as peer
 
 from models.core.metrics import CLASS_METRICS
 from models.evaluation.evaluate import is_better
-from models.evaluation.metrics import classifier_evaluation, wilson_interval
 from models.evaluation.result import Evaluation
-from models.evaluation.tally import tally_of, total
-from models.evaluation.trial import Standing, Trial
+from models.evaluation.trial import Trial
+from models.tasks.classification.evaluation import classifier_evaluation, wilson_interval
+from models.tasks.classification.tally import Tally, tally_of, total
+from models.tasks.classification.task import TASK as CLASSIFICATION
 
 
 def predictions(class_count, seed, rows=300):
@@ -26,7 +27,7 @@ def predictions(class_count, seed, rows=300):
 
 def evaluation_of(truth, predicted, probabilities):
     tally = tally_of(np.array(truth), np.array(predicted), np.array(probabilities, float))
-    return classifier_evaluation(tally, list(range(len(tally.pairs))), "holdout")
+    return classifier_evaluation(tally, list(range(len(tally.pairs))))
 
 
 def peer_auc(truth, probabilities):
@@ -94,20 +95,20 @@ def test_the_interval_is_wilsons():
 
 def test_a_trial_travels_small_and_whole():
     truth, predicted, probabilities = predictions(200, 0, rows=1001)
-    trial = Trial(
-        Standing(0.5, 0.25), tally_of(truth, predicted, probabilities), truth == predicted
-    )
-    arrays = trial.to_arrays()
-    np.testing.assert_equal(Trial.from_arrays(arrays), trial)
-    assert sum(array.nbytes for array in arrays.values()) < 100_000
+    tally = tally_of(truth, predicted, probabilities)
+    trial = Trial({"score": 0.5}, tally.to_arrays() | {"right": truth == predicted})
+    arrived = Trial.from_bytes(trial.to_bytes())
+    np.testing.assert_equal(arrived, trial)
+    np.testing.assert_equal(Tally.from_arrays(arrived.test), tally)
+    assert len(trial.to_bytes()) < 100_000
 
 
 @pytest.mark.parametrize("metric", ["auto", "accuracy", "macro_f1", "log_loss", "roc_auc"])
 def test_only_a_strictly_better_result_is_better(metric):
     weak, strong = (evaluation_of(*predictions(3, seed)) for seed in (0, 1))
-    assert is_better(strong, weak, metric)
-    assert not is_better(weak, strong, metric)
-    assert not is_better(strong, strong, metric)
+    assert is_better(CLASSIFICATION, strong, weak, metric)
+    assert not is_better(CLASSIFICATION, weak, strong, metric)
+    assert not is_better(CLASSIFICATION, strong, strong, metric)
 
 
 def test_finding_a_rare_class_beats_ignoring_it():
@@ -116,5 +117,5 @@ def test_finding_a_rare_class_beats_ignoring_it():
         evaluation_of(truth, guesses, np.eye(2)[guesses])
         for guesses in ([0] * 100, [0] * 95 + [1] * 5)
     )
-    assert is_better(finds, ignores, "auto")
-    assert is_better(ignores, finds, "accuracy")
+    assert is_better(CLASSIFICATION, finds, ignores, "auto")
+    assert is_better(CLASSIFICATION, ignores, finds, "accuracy")

@@ -7,8 +7,8 @@ from benchmarks.tables import TABLES, our_training
 from models.core.data.hashing import row_hashes
 from models.core.data.table import Categorical
 from models.evaluation.experiment import Experiment
-from models.evaluation.giveaways import giveaway_features
 from models.evaluation.spec import Plan, candidates
+from models.tasks.classification.leaks import leaking_features
 from tests.models.evaluation.experiments import (
     CLASSIFIERS,
     NEAREST,
@@ -63,7 +63,7 @@ def test_typical_rows_and_strong_features_raise_no_warning(table):
 )
 def test_a_feature_that_gives_a_rare_class_away_is_named(leak):
     columns = {"noise": NOISE, "id": [f"n{row}" for row in range(3000)], "flat": [1] * 3000}
-    [warning] = giveaway_features(training_of({**columns, "refund": leak}, LABELS), 0)
+    [warning] = leaking_features(training_of({**columns, "refund": leak}, LABELS), 0)
     assert "alone: 'refund'." in warning["message"]
 
 

@@ -9,8 +9,8 @@ from models.core.contract import Training
 from models.core.messages import listed
 from models.core.metrics import ACCURACY, Metric
 from models.core.problems import Notice
-from models.evaluation.metrics import wilson_interval
-from models.evaluation.result import ClassifierEvaluation
+from models.tasks.classification.evaluation import wilson_interval
+from models.tasks.classification.schemas import ClassifierEvaluation
 
 _MIN_CLASS_ROWS = 5
 
@@ -25,7 +25,7 @@ def rare_classes(training: Training) -> Iterator[Notice]:
 
 
 def weak_scores(evaluation: ClassifierEvaluation, metric: Metric) -> Iterator[Notice]:
-    """`metric` is the resolved one that the model was chosen by."""
+    """`metric` is the one that the model was chosen by."""
     baseline = evaluation["baseline"]
     beats_baseline = evaluation["accuracy_interval"]["low"] > baseline["accuracy"]
     # A model that is meant to find rare classes may give up accuracy to do so.

@@ -1,46 +1,39 @@
-"""The figures that are reported."""
+"""A classifier's reported figures, from the tally of its answers."""
 
 from collections.abc import Sequence
 from math import sqrt
-from typing import Literal, cast
 
 import numpy as np
 
-from models.core.assessment import Assessment
-from models.core.contract import Clusterer
-from models.core.data.encoding import Rows
 from models.core.data.labels import Label
 from models.core.metrics import BALANCED_ACCURACY, MACRO_F1
-from models.evaluation.result import (
+from models.tasks.classification.schemas import (
     ClassifierEvaluation,
     ClassScores,
-    ClusterEvaluation,
     Interval,
     RocCurve,
-    ScoredBy,
 )
-from models.evaluation.tally import FALSE_POSITIVE_RATES, Tally
+from models.tasks.classification.tally import FALSE_POSITIVE_RATES, Tally
 
 _Z_95 = 1.959963984540054
 
 
 def wilson_interval(hits: int, rows: int) -> Interval:
+    """The 95% Wilson score interval of the share `hits / rows`."""
     centre = hits + _Z_95**2 / 2
-    reach = _Z_95 * sqrt(hits * (rows - hits) / rows + _Z_95**2 / 4)
-    whole = rows + _Z_95**2
+    margin = _Z_95 * sqrt(hits * (rows - hits) / rows + _Z_95**2 / 4)
+    total = rows + _Z_95**2
     return {
-        "low": (centre - reach) / whole if hits else 0.0,
-        "high": (centre + reach) / whole if hits < rows else 1.0,
+        "low": (centre - margin) / total if hits else 0.0,
+        "high": (centre + margin) / total if hits < rows else 1.0,
     }
 
 
-def classifier_evaluation(
-    tally: Tally, classes: Sequence[Label], method: ScoredBy
-) -> ClassifierEvaluation:
+def classifier_evaluation(tally: Tally, classes: Sequence[Label]) -> ClassifierEvaluation:
     sizes = tally.counts.sum(1)
     rows, hits = int(sizes.sum()), int(tally.counts.trace())
     return {
-        "method": method,
+        "method": "dataset",
         "dataset": None,
         "folds": None,
         "group_by": None,
@@ -88,10 +81,3 @@ def _roc_curve(tally: Tally, code: int, label: Label) -> RocCurve:
         "false_positive_rates": [0.0, *np.round(FALSE_POSITIVE_RATES, 6).tolist()],
         "true_positive_rates": [0.0, *np.round(true_rates, 4).tolist()],
     }
-
-
-def cluster_evaluation(
-    model: Clusterer, rows: Rows, seed: int, method: Literal["training", "dataset"]
-) -> ClusterEvaluation:
-    assessment = cast(Assessment, model.assess(rows, seed))
-    return {"method": method, "dataset": None, "rows": rows.size, **assessment}

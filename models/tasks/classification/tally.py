@@ -1,9 +1,9 @@
-"""Predictions boiled down to sums, so that folds scored on different machines simply add up."""
+"""A classifier's answers as sums, so that folds scored on different machines simply add up."""
 
 from collections.abc import Iterable
 from functools import reduce
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.contract import Model
 from models.core.data.encoding import Rows
 from models.core.metrics import LOG_LOSS, ConfusionMetric, Metric, confusion, roc_points
+from models.tasks.contract import Arrays
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 41) ** 2
 """Where ROC curves are read off: closest together near 0, where they bend most."""
@@ -19,14 +20,14 @@ _MAX_PROBABILITIES = 4_000_000
 
 
 class Tally(NamedTuple):
-    """A pair is a row of a class and a row of another, both scored by the same model."""
+    """ROC figures are weighted by `pairs`, so that adding tallies gives their weighted mean."""
 
     counts: Indices
     """(true class, predicted class)"""
     loss: Floats
     """The sum of the rows' log losses."""
     pairs: Floats
-    """(classes,)"""
+    """(classes,): the rows of each class times the rows of all others."""
     areas: Floats
     """(classes,): the area under the ROC curve, times `pairs`."""
     curves: Floats
@@ -42,6 +43,17 @@ class Tally(NamedTuple):
         scored = np.flatnonzero(self.pairs)
         scored = scored[1:] if len(scored) == 2 == len(self.pairs) else scored
         return float(np.mean(self.areas[scored] / self.pairs[scored])) if len(scored) else None
+
+    def to_arrays(self) -> Arrays:
+        """With only the filled cells of `counts`, which has a million for 1,000 classes."""
+        cells = np.flatnonzero(self.counts)
+        return self._asdict() | {"cells": cells, "counts": self.counts.ravel()[cells]}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        counts = np.zeros((len(arrays["pairs"]),) * 2, np.int64)
+        counts.flat[arrays["cells"]] = arrays["counts"]
+        return cls(*(arrays[name] for name in cls._fields))._replace(counts=counts)
 
     def score(self, metric: Metric) -> float:
         if isinstance(metric, ConfusionMetric):
@@ -69,10 +81,10 @@ def tally_of(truth: Codes, predicted: Codes, probabilities: Floats) -> Tally:
     return Tally(counts, np.array(loss), pairs, areas * pairs, curves * pairs[:, None])
 
 
-def tally_model(
-    model: Model, rows: Rows, truth: Codes, places: Codes, class_count: int
+def tally_answers(
+    model: Model, rows: Rows, truth: Codes, class_codes: Codes, class_count: int
 ) -> tuple[Tally, Mask]:
-    """The tally, and which rows were right. `places` gives each model class's code in `truth`."""
+    """The tally, and which rows were right. `class_codes` codes the model's classes as `truth`."""
     right = np.empty(rows.size, np.bool_)
     # Blocks bound the memory. They interleave, so that each is a fair sample of a sorted table.
     block_count = min(ceil(rows.size * class_count / _MAX_PROBABILITIES), rows.size)
@@ -81,8 +93,8 @@ def tally_model(
         block = np.arange(first, rows.size, block_count)
         labels, scores = model.predict(rows if block_count == 1 else rows.take(block))
         probabilities = np.zeros((len(block), class_count))
-        probabilities[:, places] = scores
-        right[block] = places[labels] == truth[block]
-        return tally_of(truth[block], places[labels], probabilities)
+        probabilities[:, class_codes] = scores
+        right[block] = class_codes[labels] == truth[block]
+        return tally_of(truth[block], class_codes[labels], probabilities)
 
     return total(map(tally_block, range(block_count))), right

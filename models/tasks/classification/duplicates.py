@@ -1,4 +1,4 @@
-"""Finds tested rows that are copies of training rows, and whether they flatter the score."""
+"""Warns when tested rows that equal training rows flatter the score."""
 
 from collections.abc import Iterator
 
@@ -6,29 +6,23 @@ import numpy as np
 
 from models.core.arrays import Mask
 from models.core.data.encoding import Rows
-from models.core.data.hashing import Hashes
 from models.core.problems import Notice
-from models.evaluation.metrics import wilson_interval
+from models.tasks.classification.evaluation import wilson_interval
 
 _SAMPLE_ROWS = 1_000
-_FEW_COPIES = 0.05
-_MANY_COPIES = 0.4
+_FEW_DUPLICATES = 0.05
+_MANY_DUPLICATES = 0.4
 _MIN_INFLATION = 0.01
 # Related features make rows coincide far more often than independent ones, hence the margins.
 _CHANCE_BESIDE_FEW = 1e-4
 _CHANCE_BESIDE_MANY = 0.05
 
 
-def copied(tested: Hashes, learnt: Hashes) -> Mask:
-    known = np.sort(learnt)
-    return np.asarray(known.take(np.searchsorted(known, tested), mode="clip") == tested)
-
-
-def inflating_copies(training_rows: Rows, is_copy: Mask, right: Mask) -> Iterator[Notice]:
-    """`is_copy` and `right` describe the tested rows."""
-    share, fresh = is_copy.mean(), right[~is_copy]
-    many = share >= _MANY_COPIES
-    if share < _FEW_COPIES or not (many or _remembered(right[is_copy], fresh)):
+def duplicate_warnings(training_rows: Rows, is_duplicate: Mask, right: Mask) -> Iterator[Notice]:
+    """The masks mark the tested rows that equal a training row, and the right ones."""
+    share, fresh = is_duplicate.mean(), right[~is_duplicate]
+    many = share >= _MANY_DUPLICATES
+    if share < _FEW_DUPLICATES or not (many or _memorised(right[is_duplicate], fresh)):
         return
     if _matches_by_chance(training_rows) > (_CHANCE_BESIDE_MANY if many else _CHANCE_BESIDE_FEW):
         return
@@ -42,7 +36,7 @@ def inflating_copies(training_rows: Rows, is_copy: Mask, right: Mask) -> Iterato
     }
 
 
-def _remembered(copies: Mask, fresh: Mask) -> bool:
+def _memorised(copies: Mask, fresh: Mask) -> bool:
     """Whether copies are right so much more often than fresh rows that it moves the score."""
     lift = np.concatenate((copies, fresh)).mean() - fresh.mean()
     least_fresh_error = 1 - wilson_interval(int(fresh.sum()), len(fresh))["high"]

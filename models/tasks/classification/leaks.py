@@ -1,4 +1,4 @@
-"""Finds a feature that alone settles the class, as one recorded after the outcome would."""
+"""Finds target leakage: a feature that alone gives the class, as one recorded afterwards would."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _MAX_SHARE_OF_CHANCE = 0.02
 _MIN_REPEATED_SHARE = 0.8
 
 
-def giveaway_features(training: Training, seed: int) -> Iterator[Notice]:
+def leaking_features(training: Training, seed: int) -> Iterator[Notice]:
     sample = _balanced_sample(training.labels, seed)
     labels, encoding = training.labels[sample], training.encoding
     shares = np.bincount(labels) / len(labels)
@@ -29,7 +29,7 @@ def giveaway_features(training: Training, seed: int) -> Iterator[Notice]:
         feature.name
         for features, block in blocks
         for column, feature in enumerate(features)
-        if _settles(np.nan_to_num(block[sample, column], nan=np.inf), labels, chance)
+        if _determines_class(np.nan_to_num(block[sample, column], nan=np.inf), labels, chance)
     ]
     if found:
         yield {
@@ -49,7 +49,7 @@ def _balanced_sample(labels: Codes, seed: int) -> Indices:
     return random.permutation(np.flatnonzero(random.random(len(labels)) < rates[labels]))
 
 
-def _settles(values: Floats, labels: Codes, chance: float) -> bool:
+def _determines_class(values: Floats, labels: Codes, chance: float) -> bool:
     """Whether, sorted by value, the class changes from row to row far less often than by chance."""
     order = np.argsort(values, kind="stable")
     values, labels = values[order], labels[order]

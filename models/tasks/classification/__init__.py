@@ -1,0 +1,1 @@
+"""Predicting which of a few classes a row belongs to."""

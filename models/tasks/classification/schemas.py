@@ -1,0 +1,67 @@
+"""The JSON of a classifier's evaluation. A figure that the rows do not define is null."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from models.core.data.labels import Label
+
+
+class Interval(TypedDict):
+    """A 95% Wilson interval."""
+
+    low: float
+    high: float
+
+
+class Baseline(TypedDict):
+    """Always guessing the commonest class among the tested rows."""
+
+    label: Label
+    accuracy: float
+
+
+class ClassScores(TypedDict):
+    label: Label
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    roc_auc: float | None
+
+
+class ConfusionMatrix(TypedDict):
+    """`counts[i][j]` rows of `labels[i]` were predicted as `labels[j]`."""
+
+    labels: list[Label]
+    counts: list[list[int]]
+
+
+class RocCurve(TypedDict):
+    """One class against the rest, thinned for drawing."""
+
+    label: Label
+    false_positive_rates: list[float]
+    true_positive_rates: list[float]
+
+
+class ClassifierEvaluation(TypedDict):
+    """Scores on `rows` rows that the scored model did not learn from."""
+
+    method: Literal["cross_validation", "holdout", "dataset"]
+    dataset: str | None
+    folds: int | None
+    group_by: str | None
+    time_by: str | None
+    rows: int
+    accuracy: float
+    accuracy_interval: Interval
+    error_rate: float
+    balanced_accuracy: float
+    macro_f1: float
+    log_loss: float
+    roc_auc: float | None
+    baseline: Baseline
+    per_class: list[ClassScores]
+    confusion_matrix: ConfusionMatrix
+    roc_curves: list[RocCurve]

@@ -1,0 +1,1 @@
+"""Sorting rows into groups of similar ones, with no target."""
