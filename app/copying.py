@@ -6,15 +6,16 @@ from sqlalchemy.orm import Session
 import migrations
 from app.errors import Conflict, Unavailable
 from app.jobs.queue import JobQueue
-from app.registry import jobs
+from app.registry import records
 from app.registry.database import Database, announce
-from app.registry.records import BlobRecord, ChunkRecord, ProcessRecord, Record, StateRecord
+from app.registry.jobs import UNFINISHED
+from app.registry.records import BlobRecord, ChunkRecord, JobRecord, Record
 from app.registry.schema import migrate, revision_of
 
 _TABLES = [
     table
     for table in Record.metadata.sorted_tables
-    if table.name not in (ProcessRecord.__tablename__, StateRecord.__tablename__)
+    if table.name not in (records.ProcessRecord.__tablename__, records.StateRecord.__tablename__)
 ]
 _ROWS_AT_ONCE = 200
 
@@ -33,8 +34,9 @@ def copy_registry(source: Database, target: Database) -> dict[str, int]:
             raise Conflict("target_not_empty", "The target holds data. Name an empty database.")
         counts = {table.name: _copy_rows(table, reading, writing) for table in _TABLES}
         queue = JobQueue(target, max_queued=0)
-        for job_id in jobs.queue_again(writing):
-            queue.enqueue(writing, job_id)
+        unfinished = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
+        for job_id in writing.scalars(unfinished.order_by(JobRecord.created_at)).all():
+            queue.restart(writing, job_id)
     # The last connection to close folds SQLite's log into the one file, and removes it.
     target.engine.dispose()
     return counts

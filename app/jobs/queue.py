@@ -7,15 +7,26 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy.orm import Session
 
 from app.errors import Busy, Conflict
+from app.registry.blobs import delete_chunks_written_by
 from app.registry.database import Database
-from app.registry.jobs import count_by_status
+from app.registry.jobs import count_by_status, reset
 from app.registry.records import JobRecord
 
 APPLICATION = "tellwhy"
-WORKFLOW_VERSION = "1"
-"""DBOS resumes only workflows of the same version: raise it when their steps change."""
+WORKFLOW_VERSION = "2"
+"""Raise it when a job's steps or its stored partial results change. Jobs that an earlier version
+left unfinished then start afresh: see `JobRecovery.restart_outdated`."""
 JOBS_QUEUE = "jobs"
 JOB_WORKFLOW = "job"
+
+
+def workflow_id_of(job_id: str) -> str:
+    """Holds the version, so that a new workflow can be added before the old one is deleted."""
+    return f"{job_id}.{WORKFLOW_VERSION}"
+
+
+def job_id_of(workflow_id: str) -> str:
+    return workflow_id.partition(".")[0]
 
 
 class Retry(NamedTuple):
@@ -54,14 +65,20 @@ class JobQueue:
         job.idempotency_key, job.request_digest = retry or (None, None)
         session.add(job)
         session.flush()
-        self.enqueue(session, job.id)
+        self._enqueue(session, job.id)
         return job
 
-    def enqueue(self, session: Session, job_id: str) -> None:
+    def restart(self, session: Session, job_id: str) -> None:
+        """Queue a job again, if it is unfinished, and delete its partial results."""
+        if reset(session, job_id):
+            delete_chunks_written_by(session, job_id)
+            self._enqueue(session, job_id)
+
+    def _enqueue(self, session: Session, job_id: str) -> None:
         options = EnqueueOptions(
             workflow_name=JOB_WORKFLOW,
             queue_name=JOBS_QUEUE,
-            workflow_id=job_id,
+            workflow_id=workflow_id_of(job_id),
             app_version=WORKFLOW_VERSION,
         )
         self._client.enqueue_in_transaction(session, options, job_id)

@@ -25,7 +25,7 @@ class _NoLongerWanted(Exception):
     """The job was cancelled, or has ended on another machine."""
 
 
-class Runner:
+class JobRunner:
     def __init__(self, settings: Settings, database: Database, children: ProcessPool) -> None:
         self.may_go_on = threading.Event()
         self.may_go_on.set()

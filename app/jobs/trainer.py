@@ -8,8 +8,8 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from app.jobs import steps
 from app.jobs.queue import APPLICATION, JOB_WORKFLOW, JOBS_QUEUE, WORKFLOW_VERSION
-from app.jobs.recovery import MAX_RECOVERIES, Recovery
-from app.jobs.runner import Runner
+from app.jobs.recovery import MAX_RECOVERIES, JobRecovery
+from app.jobs.runner import JobRunner
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
 from app.runtime.logs import configure_logs, log
@@ -32,7 +32,7 @@ def run_trainer(settings: Settings, slots: int) -> None:
     database = Database(settings.database_url.get_secret_value())
     children = ProcessPool(slots, settings.log_level, steps.prepare)
     children.keep_one_ready()
-    runner = Runner(settings, database, children)
+    runner = JobRunner(settings, database, children)
     housekeeper = Housekeeper(database, is_trainer=True)
     DBOS(
         config={
@@ -46,12 +46,12 @@ def run_trainer(settings: Settings, slots: int) -> None:
             "log_level": "WARNING",
         }
     )
-    recovery = Recovery(database, runner, housekeeper.process_id)
+    recovery = JobRecovery(database, runner, housekeeper.process_id)
     _register_workflows(runner, recovery)
     housekeeper.start()
     DBOS.launch()
-    housekeeper.add_chore(recovery.take_over)
-    housekeeper.add_chore(recovery.clear_ended)
+    for task in (recovery.resume_stalled, recovery.restart_outdated, recovery.clear_ended):
+        housekeeper.add_chore(task)
     for queue, poll_seconds in _POLL_SECONDS.items():
         DBOS.register_queue(
             queue,
@@ -69,15 +69,15 @@ def run_trainer(settings: Settings, slots: int) -> None:
     os._exit(0)
 
 
-def _register_workflows(runner: Runner, recovery: Recovery) -> None:
-    @DBOS.workflow(name="share", max_recovery_attempts=MAX_RECOVERIES)
-    @recovery.in_hand()
+def _register_workflows(runner: JobRunner, recovery: JobRecovery) -> None:
+    @DBOS.workflow(name="shard", max_recovery_attempts=MAX_RECOVERIES)
+    @recovery.track_workflow()
     def run_share(job_id: str, share: int, shares: int) -> None:
         DBOS.run_step({"name": "do_share"}, runner.do_share, job_id, share, shares)
         _poll_soon(_SHARES_QUEUE)
 
     @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
-    @recovery.in_hand()
+    @recovery.track_workflow()
     def run_job(job_id: str) -> None:
         if shares := DBOS.run_step({"name": "begin"}, runner.begin, job_id):
             handles = [

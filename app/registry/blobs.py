@@ -77,6 +77,12 @@ def discard(session: Session, blob_id: str) -> None:
     _discard(session, BlobRecord.id == blob_id)
 
 
+def delete_chunks_written_by(session: Session, writer: str) -> None:
+    """Empty this writer's unfinished blobs, so that it can write them again under the same ids."""
+    unfinished = sa.select(BlobRecord.id).filter_by(writer=writer)
+    session.execute(sa.delete(ChunkRecord).where(ChunkRecord.blob_id.in_(unfinished)))
+
+
 def _discard(session: Session, *conditions: sa.ColumnElement[bool]) -> None:
     session.execute(sa.update(BlobRecord).where(*conditions).values(writer=_DISCARDED))
 

@@ -32,13 +32,10 @@ def restart_clocks(session: Session, job_ids: Collection[str]) -> None:
     session.execute(running.values(started_at=None))
 
 
-def queue_again(session: Session) -> list[str]:
-    """Put every unfinished job back at its start. Returns their ids, oldest first."""
-    is_unfinished = JobRecord.status.in_(UNFINISHED)
-    change = sa.update(JobRecord).where(is_unfinished)
-    session.execute(change.values(status="queued", progress=0.0, started_at=None))
-    ids = sa.select(JobRecord.id).where(is_unfinished).order_by(JobRecord.created_at)
-    return list(session.scalars(ids))
+def reset(session: Session, job_id: str) -> bool:
+    """Mark a job as queued again. Returns False if it has finished or is gone."""
+    change = _unfinished(job_id).values(status="queued", progress=0.0, started_at=None)
+    return session.scalar(change.returning(JobRecord.id)) is not None
 
 
 def seconds_running(session: Session, job_id: str) -> float | None:

@@ -61,10 +61,10 @@ def test_one_worker_freezes_and_wakes_while_another_is_lost_for_good(database_ur
             whole = cluster.under_way(search())
             cluster.freeze(sleeper)
             frozen_at = time.monotonic()
-            assert holds(sleeper, workflow_ids=[whole["id"]])
+            assert holds(sleeper, workflow_id_prefix=whole["id"])
             lost, _ = cluster.add_workers(2)
             spread = search()
-            eventually(lambda: holds(lost, name="share"), PATIENCE_SECONDS)
+            eventually(lambda: holds(lost, name="shard"), PATIENCE_SECONDS)
             cluster.kill(lost)
             for worker, since in ((sleeper, frozen_at), (lost, time.monotonic())):
                 seconds_left = since + TAKEOVER_SECONDS - time.monotonic()

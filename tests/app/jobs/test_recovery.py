@@ -4,6 +4,7 @@ import time
 import pytest
 import sqlalchemy as sa
 
+from app.jobs.queue import workflow_id_of
 from app.registry.database import Database
 from app.registry.records import JobRecord
 from tests.app.fruit import ROWS
@@ -20,7 +21,7 @@ def service(tmp_path_factory):
         def leave(name, **workflow):
             table = sa.table("workflow_status", *map(sa.column, ["workflow_uuid", *workflow]))
             with database.transaction() as session:
-                its_row = table.update().where(table.c.workflow_uuid == jobs[name])
+                its_row = table.update().where(table.c.workflow_uuid == workflow_id_of(jobs[name]))
                 session.execute(its_row.values(**workflow))
 
         for name in ("overnight", "unlucky", "dropped"):
