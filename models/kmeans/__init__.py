@@ -8,16 +8,14 @@ from models.kmeans.explanation import KMeansExplanation
 from models.kmeans.learn import learn
 from models.kmeans.model import KMeansModel, KMeansStructure
 from models.kmeans.params import KMeansParams
-from models.kmeans.wide_bounds import MIN_WIDTH
+from models.kmeans.solver.elkan import MIN_WIDTH
 
 
 def _examples() -> Iterator[tuple[Training, KMeansParams]]:
     yield sample_training(labelled=False), KMeansParams()
-    yield sample_training(300, labelled=False, categories=0, texts=0), KMeansParams(k=3)
-    yield (
-        sample_training(labelled=False, numbers=MIN_WIDTH, categories=0, texts=0),
-        KMeansParams(k=3),
-    )
+    for row_count, width in (300, 2), (60, MIN_WIDTH):  # Hamerly's bounds, then Elkan's.
+        training = sample_training(row_count, labelled=False, numbers=width, categories=0, texts=0)
+        yield training, KMeansParams(k=3)
 
 
 ALGORITHM = Algorithm(

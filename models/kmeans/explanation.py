@@ -9,8 +9,8 @@ from models.core.arrays import Floats
 from models.core.assessment import Centre
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
-from models.kmeans.points import Centres, Points, all_squares
-from models.kmeans.space import Space, largest
+from models.kmeans.points import Centres, Points, all_sq_distances
+from models.kmeans.space import KMeansSpace, top_positive
 
 _LISTED_FEATURES = 10
 _LISTED_WORDS = 5
@@ -45,45 +45,49 @@ class KMeansExplanation(TypedDict):
     """That of the features not listed. All add up to the difference of the squared distances."""
 
 
-class Explainer:
-    def __init__(self, space: Space, centres: Centres, shown: Callable[[int], Centre]) -> None:
+class KMeansExplainer:
+    """Splits a row's squared distances to its two nearest centres into a part for each feature."""
+
+    def __init__(
+        self, space: KMeansSpace, centres: Centres, shown: Callable[[int], Centre]
+    ) -> None:
         self._space, self._centres, self._shown = space, centres, shown
-        self._block_squares = np.add.reduceat(centres.sparse**2, space.block_starts[:-1])
+        self._block_sq_norms = np.add.reduceat(centres.sparse**2, space.block_starts[:-1])
 
     def explain(self, rows: Rows, hidden: set[int]) -> list[KMeansExplanation]:
         """The centres of the `hidden` clusters are not shown."""
         points = self._space.points(rows)
         return [
-            self._reason(rows, points, row, squares, hidden)
-            for row, squares in enumerate(all_squares(points, self._centres))
+            self._explain_row(rows, points, row, sq_dists, hidden)
+            for row, sq_dists in enumerate(all_sq_distances(points, self._centres))
         ]
 
-    def _reason(
-        self, rows: Rows, points: Points, row: int, squares: Floats, hidden: set[int]
+    def _explain_row(
+        self, rows: Rows, points: Points, row: int, sq_dists: Floats, hidden: set[int]
     ) -> KMeansExplanation:
-        order = np.argsort(squares, kind="stable").tolist()
-        own, rival = order[0], order[min(1, len(order) - 1)]
-        lengths = np.sqrt(squares).tolist()
+        order = np.argsort(sq_dists, kind="stable").tolist()
+        own, runner_up = order[0], order[min(1, len(order) - 1)]
+        distances = np.sqrt(sq_dists).tolist()
         reason = KMeansExplanation(
             distances=[
-                KMeansDistance(cluster=cluster, distance=lengths[cluster])
+                KMeansDistance(cluster=cluster, distance=distances[cluster])
                 for cluster in order
                 if cluster == own or cluster not in hidden
             ],
-            runner_up=None if rival == own else rival,
+            runner_up=None if runner_up == own else runner_up,
             features=[],
             other_advantage=None,
         )
-        if own in hidden or rival in hidden:
+        if own in hidden or runner_up in hidden:
             return reason
         parts = self._parts(points, row, own)
-        advantages = self._parts(points, row, rival) - parts
+        advantages = self._parts(points, row, runner_up) - parts
         ranked = np.lexsort((-parts, -np.abs(advantages)))
         for position in ranked[:_LISTED_FEATURES].tolist():
-            name = self._space.features[position].name
+            name = self._space.encoding.stacked_features[position].name
             feature = KMeansFeature(
                 feature=name,
-                value=self._value(rows, points, row, position, own, rival),
+                value=self._value(rows, points, row, position, own, runner_up),
                 centre=self._shown(own)[name],
                 squared_distance=float(parts[position]),
                 advantage=float(advantages[position]),
@@ -103,23 +107,26 @@ class Explainer:
             values[entries] * self._centres.sparse[columns[entries], cluster],
             np.searchsorted(columns[entries], points.block_starts[:-1]),
         )
-        blocks = np.maximum(1 + self._block_squares[:, cluster] - 2 * shared, 0)
+        blocks = np.maximum(1 + self._block_sq_norms[:, cluster] - 2 * shared, 0)
         return np.concatenate((numbers, blocks))
 
     def _value(
-        self, rows: Rows, points: Points, row: int, position: int, own: int, rival: int
+        self, rows: Rows, points: Points, row: int, position: int, own: int, runner_up: int
     ) -> Label | None:
+        """The row's value for the feature at `position`; for a text, its deciding words."""
         encoding, block = self._space.encoding, position - points.dense.shape[1]
         if block < 0:
             return encoding.shown_number(position, rows.numbers[row, position])
         if block < points.first_text:
             return encoding.shown_category(block, rows.categories[row, block])
         starts, columns, values = points.sparse
-        gap, end = points.block_starts[block : block + 2]
+        first, end = points.block_starts[block : block + 2]
         entries = np.arange(starts[row], starts[row + 1])
-        entries = entries[(columns[entries] > gap) & (columns[entries] < end)]
+        entries = entries[(columns[entries] > first) & (columns[entries] < end)]
         weights = self._centres.sparse[columns[entries]]
-        pulls = values[entries] * (weights[:, own] - weights[:, rival] * (rival != own))
+        contributions = values[entries] * (
+            weights[:, own] - weights[:, runner_up] * (runner_up != own)
+        )
         words = encoding.vocabularies[block - points.first_text].words
-        telling = columns[entries[largest(pulls, _LISTED_WORDS)]] - gap - 1
-        return " ".join(words[word] for word in telling) or None
+        deciding = columns[entries[top_positive(contributions, _LISTED_WORDS)]] - first - 1
+        return " ".join(words[word] for word in deciding) or None

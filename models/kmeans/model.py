@@ -1,7 +1,7 @@
-"""Fitted centres: they place new rows, and tell what was learnt."""
+"""The fitted k-means model: assigns rows to their nearest centre, and describes the clusters."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -13,17 +13,18 @@ from models.core.compute.threads import map_chunks
 from models.core.contract import Clusterer, Json, Predictions
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
+from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import Sparse
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.core.views import ClusterMap
-from models.kmeans.bounds import nearest_centres
-from models.kmeans.explanation import Explainer
-from models.kmeans.points import Centres, nearest_two, own_squares, row_squares
-from models.kmeans.profile import distinctions
+from models.kmeans.distinctions import distinctions
+from models.kmeans.explanation import KMeansExplainer
+from models.kmeans.points import Centres, nearest_two, own_sq_distances, row_sq_distances
 from models.kmeans.sampling import sample_rows
 from models.kmeans.silhouette import SILHOUETTE_ROWS, distance_strips, silhouette
-from models.kmeans.space import FARTHEST, Space, scale_numbers, sparse_blocks
+from models.kmeans.solver.hamerly import nearest_centres
+from models.kmeans.space import MAX_SCALED, KMeansSpace, scale_numbers, sparse_blocks
 
 _FEW_ROWS = 64
 _CHUNK_CELLS = 1 << 17
@@ -45,22 +46,22 @@ def _predict_few(
     word_starts: Indices,
     word_columns: Codes,
     word_values: Floats,
-    scaling: Floats,
+    terms: Floats,
     block_starts: Indices,
     dense_centres: Floats,
     sparse_centres: Floats,
-    apart: Floats,
+    norm_terms: Floats,
     labels: Codes,
     distances: Floats,
 ) -> None:
-    """All of `predict` in one call. It takes bare arrays, which Numba dispatches far sooner."""
-    dense, squares = np.empty(numbers.shape), np.empty(len(apart))
-    scale_numbers(numbers, scaling, dense)
+    """All of `predict` in one call, on bare arrays: Numba dispatches tuples more slowly."""
+    dense, sq_dists = np.empty(numbers.shape), np.empty(len(norm_terms))
+    scale_numbers(numbers, terms, dense)
     sparse = sparse_blocks(categories, Sparse(word_starts, word_columns, word_values), block_starts)
-    centres = Centres(dense_centres, sparse_centres, apart)
+    centres = Centres(dense_centres, sparse_centres, norm_terms)
     for row in range(len(numbers)):
-        row_squares(dense, sparse, row, centres, squares)
-        labels[row], least, _ = nearest_two(squares)
+        row_sq_distances(dense, sparse, row, centres, sq_dists)
+        labels[row], least, _ = nearest_two(sq_dists)
         distances[row, 0] = np.sqrt(least)
 
 
@@ -68,19 +69,19 @@ class KMeansModel(Clusterer):
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         super().__init__(encoding, classes, fitted)
         width, real = len(encoding.number_features), np.float64
-        self._space = space = Space(
-            encoding,
-            fitted.array("offsets", real, (width,)),
-            fitted.array("spreads", real, (width,), np.finfo(real).tiny),
-            fitted.array("means", real, (width,), allow_nan=True),
-            fitted.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3),
+        scaling = ColumnScaling(
+            offsets=fitted.array("offsets", real, (width,)),
+            spreads=fitted.array("spreads", real, (width,), np.finfo(real).tiny),
+            means=fitted.array("means", real, (width,), allow_nan=True),
         )
+        word_weights = fitted.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3)
+        self._space = space = KMeansSpace(encoding, scaling, word_weights)
         self._sizes = fitted.array("sizes", np.int64, (None,), 1)
         k = len(self._sizes)
         if k != fitted.params.get("k") or not k:
             raise damaged_model("its number of clusters is not k")
         self._centres = Centres.of(
-            fitted.array("dense_centres", real, (k, width), -2 * FARTHEST, 2 * FARTHEST),
+            fitted.array("dense_centres", real, (k, width), -2 * MAX_SCALED, 2 * MAX_SCALED),
             fitted.array("sparse_centres", real, (space.block_starts[-1], k), -2, 2),
             len(space.block_starts) - 1,
         )
@@ -90,7 +91,7 @@ class KMeansModel(Clusterer):
             "inertia_saved", real, (len(encoding.features),), 0, 1e300
         )
         self._map = _stored_map(fitted, k)
-        self._shown: dict[int, Centre] = {}
+        self._centre = cache(partial(space.shown_centre, self._centres))
 
     @property
     def microseconds_per_row(self) -> float:
@@ -105,42 +106,35 @@ class KMeansModel(Clusterer):
         found = Predictions(np.empty(count, np.int32), np.empty((count, 1)))
         words = space.weighted_words(rows)
         _predict_few(
-            rows.numbers,
-            rows.categories,
-            *words,
-            space.scaling,
-            space.block_starts,
-            *centres,
-            *found,
+            rows.numbers, rows.categories, *words, space.terms, space.block_starts, *centres, *found
         )
         return found
 
     def _predict_many(self, rows: Rows) -> Predictions:
         found = Predictions(np.empty(rows.size, np.int32), np.empty((rows.size, 1)))
 
-        def place(start: int, end: int) -> None:
+        def assign(start: int, end: int) -> None:
             points = self._space.points(rows.between(start, end))
             labels = found.labels[start:end] = nearest_centres(points, self._centres)[0]
-            found.scores[start:end, 0] = np.sqrt(own_squares(points, self._centres, labels))
+            found.scores[start:end, 0] = np.sqrt(own_sq_distances(points, self._centres, labels))
 
         # A chunk's scaled copy stays in the cache.
-        map_chunks(place, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
+        map_chunks(assign, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
         return found
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
-        # The centre of a cluster of one row is that row.
+        # The centre of a one-row cluster would reveal that training row.
         hidden = set() if show_training_rows else set(np.flatnonzero(self._sizes == 1).tolist())
         return self.predict(rows), list(map(dict, self._explainer.explain(rows, hidden)))
 
     def structure(self) -> Json:
-        return dict(
-            KMeansStructure(
-                centroids=[dict(self._centre(cluster)) for cluster in range(self._centres.size)],
-                sizes=self._sizes.tolist(),
-                inertia=self._inertia,
-                iterations=self._iterations,
-            )
+        structure = KMeansStructure(
+            centroids=[dict(self._centre(cluster)) for cluster in range(self._centres.size)],
+            sizes=self._sizes.tolist(),
+            inertia=self._inertia,
+            iterations=self._iterations,
         )
+        return dict(structure)
 
     def importance(self) -> Floats:
         return self._inertia_saved / float(self._inertia_saved.sum() or 1)
@@ -163,22 +157,12 @@ class KMeansModel(Clusterer):
             )
             for cluster, distinctive in enumerate(distinctions(self.encoding, rows, labels, sizes))
         ]
-        return dict(
-            Assessment(
-                inertia=float(np.square(distances).sum()),
-                silhouette=silhouette(strips, labels[sampled]),
-                clusters=profiles,
-            )
-        )
+        inertia, score = float(np.square(distances).sum()), silhouette(strips, labels[sampled])
+        return dict(Assessment(inertia=inertia, silhouette=score, clusters=profiles))
 
     @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self._space, self._centres, self._centre)
-
-    def _centre(self, cluster: int) -> Centre:
-        if cluster not in self._shown:
-            self._shown[cluster] = self._space.shown_centre(self._centres, cluster)
-        return self._shown[cluster]
+    def _explainer(self) -> KMeansExplainer:
+        return KMeansExplainer(self._space, self._centres, self._centre)
 
 
 def _stored_map(fitted: FittedState, k: int) -> ClusterMap:

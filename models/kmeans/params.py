@@ -54,7 +54,9 @@ class KMeansParams(Params):
 
 
 def centres_table(centres: Sequence[GivenCentre], features: Sequence[Feature]) -> Table:
-    rows = [_in_order(centre, position, features) for position, centre in enumerate(centres)]
+    rows = [
+        _in_feature_order(centre, position, features) for position, centre in enumerate(centres)
+    ]
     columns = list(zip(features, zip(*rows, strict=True), strict=True))
     numbers = [_numbers(cells, feature) for feature, cells in columns if feature.is_numeric]
     return Table(
@@ -69,7 +71,7 @@ def centres_table(centres: Sequence[GivenCentre], features: Sequence[Feature]) -
     )
 
 
-def _in_order(
+def _in_feature_order(
     centre: GivenCentre, position: int, features: Sequence[Feature]
 ) -> list[Label | None]:
     if isinstance(centre, list):

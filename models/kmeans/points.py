@@ -1,5 +1,6 @@
-"""Rows and centres in the scaled space, and the exact distances that have the last word."""
+"""Rows and centres in the scaled space, and the exact (float64) squared distances between them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from models.core.compute.kernel import borrowing_kernel, inlined_kernel, reorder
 from models.core.compute.threads import map_chunks
 from models.core.data.sparse import Sparse, row_of_each_value, take_rows
 
-_CHUNK_TERMS = 2_000_000
+_CHUNK_COST = 2_000_000
 _SPARSE_ROUNDING = 1e-12
-"""A squared distance this small, over the sparse blocks, is that of a text from itself."""
+"""A squared distance over the sparse blocks that is this small is rounding error, and becomes 0."""
 
 
 class Points(NamedTuple):
@@ -33,17 +34,17 @@ class Points(NamedTuple):
         return len(self.block_starts) - 1
 
     @property
-    def width(self) -> int:
-        """What one distance costs, in terms: a row's values, and a few for the overhead."""
+    def distance_cost(self) -> int:
+        """The rough cost of one distance, in multiplications: a row's values, plus overhead."""
         return int(self.dense.shape[1]) + len(self.sparse.values) // max(self.size, 1) + 8
 
     def take(self, rows: Indices) -> "Points":
         return self._replace(dense=self.dense[rows], sparse=take_rows(self.sparse, rows))
 
     def chunk_rows(self, centre_count: int) -> int:
-        """Cuts the rows, each to meet that many centres, into 1, 2, 4, 8… parts worth a thread."""
-        worthwhile = min(max(_CHUNK_TERMS // (self.width * centre_count), 256), 32_768)
-        parts = 1 << (self.size // (2 * worthwhile)).bit_length()
+        """Rows in one thread's chunk, if each is compared with that many centres."""
+        min_rows = min(max(_CHUNK_COST // (self.distance_cost * centre_count), 256), 32_768)
+        parts = 1 << (self.size // (2 * min_rows)).bit_length()
         return -(-self.size // parts)
 
     def as_centres(self, rows: Indices) -> "Centres":
@@ -59,8 +60,8 @@ class Centres(NamedTuple):
     """(centres, numbers)"""
     sparse: Floats
     """(sparse columns, centres), so that one word's weights lie together."""
-    apart: Floats
-    """The squared distance, over the sparse blocks, to a row that has nothing in common."""
+    norm_terms: Floats
+    """(centres,): |x|² + |c|² over the sparse blocks, where |x - c|² = |x|² + |c|² - 2 x·c."""
 
     @staticmethod
     def of(dense: Floats, sparse: Floats, block_count: int) -> "Centres":
@@ -71,21 +72,23 @@ class Centres(NamedTuple):
         return len(self.dense)
 
     def take(self, kept: Indices) -> "Centres":
-        return Centres(self.dense[kept], self.sparse.take(kept, axis=1), self.apart[kept])
+        return Centres(self.dense[kept], self.sparse.take(kept, axis=1), self.norm_terms[kept])
 
     def joined(self, more: "Centres") -> "Centres":
         return Centres(
             np.concatenate((self.dense, more.dense)),
             np.concatenate((self.sparse, more.sparse), axis=1),
-            np.concatenate((self.apart, more.apart)),
+            np.concatenate((self.norm_terms, more.norm_terms)),
         )
 
 
 @reordering_kernel
-def row_squares(dense: Floats, sparse: Sparse, row: int, centres: Centres, out: Floats) -> None:
-    """The row's squared distance to every centre."""
+def row_sq_distances(
+    dense: Floats, sparse: Sparse, row: int, centres: Centres, out: Floats
+) -> None:
+    """Writes the row's squared distance to every centre into `out`, (centres,)."""
     for centre in range(len(out)):
-        out[centre] = centres.apart[centre]
+        out[centre] = centres.norm_terms[centre]
     for entry in range(sparse.starts[row], sparse.starts[row + 1]):
         column, twice = sparse.columns[entry], 2 * sparse.values[entry]
         for centre in range(len(out)):
@@ -98,11 +101,11 @@ def row_squares(dense: Floats, sparse: Sparse, row: int, centres: Centres, out: 
 
 
 @inlined_kernel
-def nearest_two(squares: Floats) -> tuple[int, float, float]:
-    """The position of the least, the earliest on a tie; its value; and the next value."""
+def nearest_two(sq_dists: Floats) -> tuple[int, float, float]:
+    """The index of the smallest value (the first on a tie), that value, and the next smallest."""
     nearest, least, second = 0, np.inf, np.inf
-    for centre in range(len(squares)):
-        square = squares[centre]
+    for centre in range(len(sq_dists)):
+        square = sq_dists[centre]
         nearest = centre if square < least else nearest
         second = min(second, max(least, square))
         least = min(least, square)
@@ -110,26 +113,26 @@ def nearest_two(squares: Floats) -> tuple[int, float, float]:
 
 
 @borrowing_kernel
-def _all_squares(
-    dense: Floats, sparse: Sparse, start: int, end: int, centres: Centres, out: Floats
+def _all_sq_distances(
+    dense: Floats, sparse: Sparse, centres: Centres, out: Floats, start: int, end: int
 ) -> None:
     for row in range(start, end):
-        row_squares(dense, sparse, row, centres, out[row])
+        row_sq_distances(dense, sparse, row, centres, out[row])
 
 
 @reordering_kernel
-def _own_squares(
+def _own_sq_distances(
     dense: Floats,
     sparse: Sparse,
-    start: int,
-    end: int,
     centres: Centres,
     labels: Codes,
     out: Floats,
+    start: int,
+    end: int,
 ) -> None:
     for row in range(start, end):
         own = labels[row]
-        square = centres.apart[own]
+        square = centres.norm_terms[own]
         for entry in range(sparse.starts[row], sparse.starts[row + 1]):
             square -= 2 * sparse.values[entry] * centres.sparse[sparse.columns[entry], own]
         square = square if square > _SPARSE_ROUNDING else 0.0
@@ -138,25 +141,17 @@ def _own_squares(
         out[row] = square
 
 
-def all_squares(points: Points, centres: Centres) -> Floats:
+def all_sq_distances(points: Points, centres: Centres) -> Floats:
     """Squared distances, (rows, centres)."""
     out = np.empty((points.size, centres.size))
-    map_chunks(
-        lambda start, end: _all_squares(points.dense, points.sparse, start, end, centres, out),
-        points.size,
-        points.chunk_rows(centres.size),
-    )
+    work = partial(_all_sq_distances, points.dense, points.sparse, centres, out)
+    map_chunks(work, points.size, points.chunk_rows(centres.size))
     return out
 
 
-def own_squares(points: Points, centres: Centres, labels: Codes) -> Floats:
+def own_sq_distances(points: Points, centres: Centres, labels: Codes) -> Floats:
     """Each row's squared distance to its own centre."""
     out = np.empty(points.size)
-    map_chunks(
-        lambda start, end: _own_squares(
-            points.dense, points.sparse, start, end, centres, labels, out
-        ),
-        points.size,
-        points.chunk_rows(1),
-    )
+    work = partial(_own_sq_distances, points.dense, points.sparse, centres, labels, out)
+    map_chunks(work, points.size, points.chunk_rows(1))
     return out

@@ -1,4 +1,4 @@
-"""Rows to search on: distinct ones, and samples."""
+"""Picks rows for the solver to work on: distinct rows, and random samples."""
 
 from typing import NamedTuple
 
@@ -56,31 +56,32 @@ def sample_rows(row_count: int, size: int, random: Generator) -> Indices:
     return np.sort(random.choice(row_count, size, replace=False))
 
 
-class Sample(NamedTuple):
-    """Some rows over only the categories and words that they hold, so that centres stay small."""
+class PointSample(NamedTuple):
+    """Sampled rows, without the sparse columns that none of them uses, so centres stay small."""
 
     points: Points
     columns: Mask
+    """Which sparse columns are kept. `narrowed` and `widened` convert centres by it."""
 
     @staticmethod
-    def of(points: Points, rows: Indices) -> "Sample":
+    def of(points: Points, rows: Indices) -> "PointSample":
         taken = points if len(rows) == points.size else points.take(rows)
         used = np.bincount(taken.sparse.columns, minlength=points.block_starts[-1]) > 0
         if used.all():
-            return Sample(taken, used)
+            return PointSample(taken, used)
         block_starts = np.concatenate(([0], np.cumsum(used)))[points.block_starts]
         sparse = keep_columns(taken.sparse, used)
-        return Sample(taken._replace(sparse=sparse, block_starts=block_starts), used)
+        return PointSample(taken._replace(sparse=sparse, block_starts=block_starts), used)
 
     @staticmethod
-    def draw(points: Points, size: int, k: int, random: Generator) -> "Sample":
+    def draw(points: Points, size: int, k: int, random: Generator) -> "PointSample":
         """About `size` rows, with `k` distinct ones among them if there are that many."""
         rows = sample_rows(points.size, size, random)
         if len(rows) < points.size and len(distinct_rows(points, k, rows)) < k:
             rows = np.union1d(rows, distinct_rows(points, k))
-        return Sample.of(points, rows)
+        return PointSample.of(points, rows)
 
-    def restricted_to(self, centres: Centres) -> Centres:
+    def narrowed(self, centres: Centres) -> Centres:
         return Centres.of(centres.dense, centres.sparse[self.columns], self.points.block_count)
 
     def widened(self, centres: Centres) -> Centres:

@@ -1,4 +1,4 @@
-"""The silhouette: how much nearer rows are to their own cluster than to the next."""
+"""The mean silhouette (Rousseeuw): how much nearer rows are to their own cluster than the next."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Floats32, Indices
 from models.core.compute.kernel import borrowing_kernel
-from models.kmeans.points import Points, all_squares
-from models.kmeans.sampling import Sample
+from models.kmeans.points import Points, all_sq_distances
+from models.kmeans.sampling import PointSample
 
 SILHOUETTE_ROWS = 2000
 """Time and memory grow with the square of the rows, so callers pass no more than this."""
@@ -16,21 +16,23 @@ _STRIP_ROWS = 32
 
 
 def distance_strips(points: Points) -> Iterator[Floats]:
-    """For every few rows in turn, a column each: their distances to all rows from theirs on.
+    """The lower triangle of the distance matrix, in vertical strips of `_STRIP_ROWS` columns.
 
-    A silhouette is a ratio, so the unit is free: it is one in which float32 would hold them.
+    Distances are rescaled to fit in float32, which leaves a silhouette as it is.
     """
-    points = Sample.of(points, np.arange(points.size)).points
-    reach = np.abs(points.dense - points.dense[:1]).max(initial=points.block_count) or 1
+    points = PointSample.of(points, np.arange(points.size)).points
+    unit = np.abs(points.dense - points.dense[:1]).max(initial=points.block_count) or 1
     for start in range(0, points.size, _STRIP_ROWS):
         sparse = points.sparse._replace(starts=points.sparse.starts[start:])
         later = points._replace(dense=points.dense[start:], sparse=sparse)
-        squares = all_squares(later, later.as_centres(np.arange(min(_STRIP_ROWS, later.size))))
-        yield np.sqrt(squares, out=squares) / reach
+        sq_dists = all_sq_distances(
+            later, later.as_centres(np.arange(min(_STRIP_ROWS, later.size)))
+        )
+        yield np.sqrt(sq_dists, out=sq_dists) / unit
 
 
 def silhouette(strips: Iterable[Floats | Floats32], labels: Codes) -> float | None:
-    """None if the rows are all in one cluster."""
+    """From the `distance_strips` of the labelled rows. None if they are all in one cluster."""
     _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         return None

@@ -5,7 +5,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 from models.core.problems import Problem
-from models.kmeans.wide_bounds import MIN_WIDTH
+from models.kmeans.solver.elkan import MIN_WIDTH
 from tests.models.kmeans.fitting import (
     blobs,
     centres_of,

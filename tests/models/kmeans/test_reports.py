@@ -1,4 +1,4 @@
-"""What a model tells of itself: explanations, centres, importance, the map and its assessment."""
+"""What a model reports: explanations, centres, importance, the map and its assessment."""
 
 import json
 from dataclasses import replace
@@ -46,7 +46,7 @@ def test_an_explanation_worked_by_hand():
     }
 
 
-def test_advantages_add_up_to_the_lead():
+def test_advantages_add_up_to_the_margin():
     training = sample_training(90, labelled=False, numbers=8, categories=3, texts=2)
     model = ALGORITHM.fit(training, ALGORITHM.params(k=4))
     (labels, distances), reasons = model.explain(training.rows, show_training_rows=True)

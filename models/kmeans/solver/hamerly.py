@@ -1,8 +1,10 @@
-"""Finds nearest centres, again and again, while skipping rows that cannot have changed.
+"""The assignment step with Hamerly's bounds, which skip rows that cannot have changed cluster.
 
-Each row keeps one bound (after Hamerly): its lead, by which its centre was nearer than any other.
-It is looked at again only once the centres have moved far enough to use that lead up.
+His two bounds are kept as one *margin*: a row's distance to its second nearest centre, less that
+to its nearest. A row is checked again only when the centres have drifted by that much.
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -10,20 +12,20 @@ from models.core.arrays import Codes, Floats, Floats32, Indices
 from models.core.compute.kernel import inlined_kernel, inner_kernel, kernel, reordering_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.sparse import Sparse
-from models.kmeans.points import Centres, Points, nearest_two, row_squares
-from models.kmeans.tiles import TILE_COLUMNS, TILE_ROWS, copy_tile
+from models.kmeans.points import Centres, Points, nearest_two, row_sq_distances
+from models.kmeans.solver.transpose import TILE_COLUMNS, TILE_ROWS, copy_tile
 
-SINGLE_ROUNDING = 2.0**-23
-_SINGLE_UNDERFLOW = 1e-17
-SINGLE_CEILING = 1e37
+EPSILON32 = 2.0**-23
+_UNDERFLOW32 = 1e-17
+CEILING32 = 1e37
 LINE = 16
 """The float32 values in a cache line."""
 
 _LANES = 256
-"""Rows that meet the centres together, one to a vector lane."""
+"""Rows in a batch, one to a SIMD lane."""
 _STRIDE = _LANES + LINE
-"""Keeps a row's columns from competing for the same lines of the cache."""
-_FEWEST_LANES = 24
+"""Padded, so that a row's columns do not map to the same cache set."""
+_MIN_BATCH_ROWS = 24
 
 
 Moves = tuple[Indices, Codes]
@@ -32,7 +34,7 @@ Moves = tuple[Indices, Codes]
 
 @kernel
 def aligned(padded: Floats32) -> Floats32:
-    """All but `LINE` values, from the start of a cache line, so no vector load straddles two."""
+    """A view that starts on a cache line, and is `LINE` values shorter than `padded`."""
     first = LINE - np.int64(padded.ctypes.data) // 4 % LINE
     return padded[first : first + len(padded) - LINE]
 
@@ -43,31 +45,34 @@ def _aligned_zeros(count: int) -> Floats32:
 
 
 @reordering_kernel
-def centred_singles(dense: Floats, origin: Floats) -> tuple[Floats32, Floats]:
-    """Centres as float32 about `origin`, padded to 2 by 4; and what that rounding may cost each."""
+def centres_as_float32(dense: Floats, origin: Floats) -> tuple[Floats32, Floats]:
+    """Centres less `origin` as float32, padded to multiples of (2, 4); and their error bounds."""
     count, width = dense.shape
     shape = (count + count % 2, (width + 3) // 4 * 4)
-    singles = _aligned_zeros(shape[0] * shape[1]).reshape(shape)
+    centres32 = _aligned_zeros(shape[0] * shape[1]).reshape(shape)
     errors = np.empty(count)
     for centre in range(count):
         square = 0.0
         for column in range(width):
             value = dense[centre, column] - origin[column]
-            singles[centre, column] = value
+            centres32[centre, column] = value
             square += value * value
-        errors[centre] = 4 * SINGLE_ROUNDING * np.sqrt(square) + _SINGLE_UNDERFLOW
+        errors[centre] = 4 * EPSILON32 * np.sqrt(square) + _UNDERFLOW32
     if count % 2:
-        singles[count, 0] = np.inf
-    return singles, errors
+        centres32[count, 0] = np.inf
+    return centres32, errors
 
 
 @reordering_kernel
-def _rank_lanes(block: Floats32, lanes: int, centres: Floats32, ranks: Floats32) -> None:
-    """`block` is (columns, _STRIDE), flat. `ranks` gets rows: nearest, its distance, the next."""
+def _nearest_two_batch(block: Floats32, lanes: int, centres: Floats32, ranks: Floats32) -> None:
+    """Finds the two nearest centres of each row in `block`, a flat (columns, _STRIDE).
+
+    `ranks`, a flat (5, _STRIDE), gets the nearest, its distance, and the second's; then scratch.
+    """
     least, second, sums, next_sums = _STRIDE, 2 * _STRIDE, 3 * _STRIDE, 4 * _STRIDE
     for lane in range(lanes):
         ranks[lane] = ranks[sums + lane] = ranks[next_sums + lane] = 0
-        ranks[least + lane] = ranks[second + lane] = SINGLE_CEILING
+        ranks[least + lane] = ranks[second + lane] = CEILING32
     for pair in range(len(centres) // 2):
         one, other = centres[2 * pair], centres[2 * pair + 1]
         for quad in range(centres.shape[1] // 4):
@@ -100,11 +105,12 @@ def _rank_lanes(block: Floats32, lanes: int, centres: Floats32, ranks: Floats32)
 
 @inlined_kernel
 def _gather(dense: Floats, rows: Indices, origin: Floats, starts: Indices, block: Floats32) -> None:
-    """Column by column, so that the rows' cache misses overlap. Spare `starts` name any row."""
+    """Transposes `rows`, less `origin`, into `block`. All of `starts` must be valid offsets."""
     width = dense.shape[1]
     tiled = width - width % TILE_COLUMNS
     for lane in range(len(rows)):
         starts[lane] = rows[lane] * width
+    # Column by column, so that the rows' cache misses overlap.
     for column in range(0, tiled, TILE_COLUMNS):
         for lane in range(0, len(rows), TILE_ROWS):
             tile = block[column * _STRIDE + lane :]
@@ -116,59 +122,59 @@ def _gather(dense: Floats, rows: Indices, origin: Floats, starts: Indices, block
 
 
 @inner_kernel
-def _propose(
-    dense: Floats, rows: Indices, centres: Floats, origin: Floats, nearest: Codes, leads: Floats
+def _assign_float32(
+    dense: Floats, rows: Indices, centres: Floats, origin: Floats, nearest: Codes, margins: Floats
 ) -> None:
-    """Nearest centres by float32. A lead allows for rounding, so a positive one is a proof."""
-    singles, errors = centred_singles(centres, origin)
-    block, ranks = _aligned_zeros(singles.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
+    """Fills `nearest` and `margins`. A margin allows for rounding, so a positive one is certain."""
+    centres32, errors = centres_as_float32(centres, origin)
+    block, ranks = _aligned_zeros(centres32.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
     starts = np.zeros(_LANES, np.int64)
-    shrink = 1 - (dense.shape[1] + 10) * SINGLE_ROUNDING
+    shrink = 1 - (dense.shape[1] + 10) * EPSILON32
     for start in range(0, len(rows), _LANES):
         batch = rows[start : start + _LANES]
         _gather(dense, batch, origin, starts, block)
-        _rank_lanes(block, (len(batch) + 63) // 64 * 64, singles, ranks)
-        batch_nearest, batch_leads = nearest[start:], leads[start:]
+        _nearest_two_batch(block, (len(batch) + 63) // 64 * 64, centres32, ranks)
+        batch_nearest, batch_margins = nearest[start:], margins[start:]
         for lane in range(len(batch)):
             centre = np.uint32(ranks[lane])
             least, second = ranks[_STRIDE + lane], ranks[2 * _STRIDE + lane]
             batch_nearest[lane] = centre
-            batch_leads[lane] = second * shrink - least - errors[centre]
+            batch_margins[lane] = second * shrink - least - errors[centre]
 
 
 @kernel
 def _reassign(
     dense: Floats,
     sparse: Sparse,
-    start: int,
-    end: int,
     centres: Centres,
     origin: Floats,
-    travel: Floats,
+    total_drift: Floats,
     labels: Codes,
-    due: Floats,
+    recheck_at: Floats,
+    start: int,
+    end: int,
 ) -> Moves:
-    """A row is `due` when its cluster's `travel` reaches that mark."""
+    """Reassigns the rows in `start:end` whose cluster's `total_drift` has reached `recheck_at`."""
     # Unsigned positions spare the hot loops Numba's test for negative ones.
     rows = np.empty(end - start, np.int64)
     count = 0
     for row in range(np.uint64(start), np.uint64(end)):
         rows[np.uint64(count)] = row
-        count += due[row] <= travel[np.uint32(max(labels[row], 0))]
-    nearest, leads = np.empty(count, np.int32), np.zeros(count)
-    if count >= _FEWEST_LANES and not len(centres.sparse):
-        _propose(dense, rows[:count], centres.dense, origin, nearest, leads)
-    squares = np.empty(len(travel))
+        count += recheck_at[row] <= total_drift[np.uint32(max(labels[row], 0))]
+    nearest, margins = np.empty(count, np.int32), np.zeros(count)
+    if count >= _MIN_BATCH_ROWS and not len(centres.sparse):
+        _assign_float32(dense, rows[:count], centres.dense, origin, nearest, margins)
+    sq_dists = np.empty(len(total_drift))
     sparse_rounding = 1e-5 if len(centres.sparse) else 0.0
     for position in range(count):
-        if not leads[position] > 0:
-            row_squares(dense, sparse, rows[position], centres, squares)
-            nearest[position], least, second = nearest_two(squares)
-            leads[position] = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
+        if not margins[position] > 0:
+            row_sq_distances(dense, sparse, rows[position], centres, sq_dists)
+            nearest[position], least, second = nearest_two(sq_dists)
+            margins[position] = np.sqrt(second) * (1 - 1e-9) - np.sqrt(least) - sparse_rounding
     moved = 0
     for position in range(count):
         place, centre = np.uint64(rows[position]), nearest[position]
-        due[place] = leads[position] + travel[np.uint32(centre)] * (1 - 1e-12)
+        recheck_at[place] = margins[position] + total_drift[np.uint32(centre)] * (1 - 1e-12)
         if labels[place] != centre:
             rows[moved], nearest[moved], labels[place] = place, labels[place], centre
             moved += 1
@@ -176,44 +182,44 @@ def _reassign(
 
 
 @kernel
-def _add_travel(drift: Floats, travel: Floats) -> None:
-    """A lead shrinks at most by its own centre's drift, plus the largest of the others'."""
+def _add_drift(drift: Floats, total_drift: Floats) -> None:
+    """A margin shrinks at most by its own centre's drift, plus the largest of the others'."""
     fastest, most, next_most = 0, 0.0, 0.0
     for centre in range(len(drift)):
         fastest = centre if drift[centre] > most else fastest
         most, next_most = max(most, drift[centre]), max(next_most, min(most, drift[centre]))
     for centre in range(len(drift)):
-        travel[centre] += drift[centre] + (next_most if centre == fastest else most)
+        total_drift[centre] += drift[centre] + (next_most if centre == fastest else most)
 
 
-def middle(centres: Centres) -> Floats:
-    """An origin near most rows, about which float32 keeps the most digits."""
+def median_origin(centres: Centres) -> Floats:
+    """The median of the centres: an origin near most rows, so that float32 loses few digits."""
     return np.asarray(np.sort(centres.dense, axis=0)[centres.size // 2])
 
 
-class Bounds:
+class HamerlyBounds:
     def __init__(self, points: Points, centres: Centres) -> None:
         self._points = points
-        self._origin = middle(centres)
+        self._origin = median_origin(centres)
         self._chunk_rows = points.chunk_rows(centres.size // 8 + 1)  # Most rows are skipped.
-        self._travel = np.zeros(centres.size)
-        self.due = np.zeros(points.size)
-        """After the first `assign`, this is each row's lead."""
+        self._total_drift = np.zeros(centres.size)
+        self.recheck_at = np.zeros(points.size)
+        """After the first `assign`, this is each row's margin."""
         self.labels = np.full(points.size, -1, np.int32)
 
     def assign(self, centres: Centres, drift: Floats) -> list[Moves]:
         """Updates `labels`, given how far each centre has moved since the last call."""
-        _add_travel(drift, self._travel)
-        points, state = self._points, (self._origin, self._travel, self.labels, self.due)
-        return map_chunks(
-            lambda start, end: _reassign(points.dense, points.sparse, start, end, centres, *state),
-            points.size,
-            self._chunk_rows,
+        _add_drift(drift, self._total_drift)
+        points, state = (
+            self._points,
+            (self._origin, self._total_drift, self.labels, self.recheck_at),
         )
+        work = partial(_reassign, points.dense, points.sparse, centres, *state)
+        return map_chunks(work, points.size, self._chunk_rows)
 
 
 def nearest_centres(points: Points, centres: Centres) -> tuple[Codes, Floats]:
-    """Each row's cluster, and very nearly how much farther the next centre is."""
-    bounds = Bounds(points, centres)
+    """Each row's cluster, and its margin: a tight lower bound on how much farther the next is."""
+    bounds = HamerlyBounds(points, centres)
     bounds.assign(centres, np.zeros(centres.size))
-    return bounds.labels, bounds.due
+    return bounds.labels, bounds.recheck_at

@@ -1,4 +1,4 @@
-"""Turns scattered rows into columns in the vector registers. No bounds are checked."""
+"""A SIMD intrinsic that gathers rows and transposes them to float32. It checks no bounds."""
 
 from typing import Any
 
@@ -24,8 +24,8 @@ def copy_tile(builder: Any, cells: Any, starts: Any, origin: Any, out: Any, stri
     for row in range(TILE_ROWS):
         start = builder.load(builder.gep(starts, [cgutils.intp_t(row)]))
         values = builder.load(vector_at(builder, cells, start, TILE_COLUMNS), align=8)
-        singles = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
-        parts.append(builder.fptrunc(builder.fsub(values, offsets), singles))
+        floats = ir.VectorType(ir.FloatType(), TILE_COLUMNS)
+        parts.append(builder.fptrunc(builder.fsub(values, offsets), floats))
     while len(parts) > 2:
         joined = range(2 * parts[0].type.count)
         parts = [_shuffled(builder, parts[at : at + 2], joined) for at in range(0, len(parts), 2)]

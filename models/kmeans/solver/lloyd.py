@@ -1,4 +1,4 @@
-"""Lloyd's iteration: rows go to their nearest centre, and centres to the mean of their rows."""
+"""Lloyd's algorithm: rows go to their nearest centre, and centres to the mean of their rows."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,26 +7,27 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats
 from models.core.problems import invalid_parameter
-from models.kmeans import wide_bounds
-from models.kmeans.bounds import Bounds, Moves
-from models.kmeans.points import Centres, Points, own_squares
-from models.kmeans.totals import Totals, move_centres, transfer
+from models.kmeans.points import Centres, Points, own_sq_distances
+from models.kmeans.solver.cluster_sums import ClusterSums, move_centres, move_rows
+from models.kmeans.solver.elkan import ElkanBounds, suits_elkan
+from models.kmeans.solver.hamerly import HamerlyBounds, Moves
 
 
-class Clustering(NamedTuple):
+class KMeansSolution(NamedTuple):
     """Every row is in the cluster of its nearest centre, and no cluster is empty."""
 
     centres: Centres
     labels: Codes
-    totals: Totals
-    squares: Floats
+    sums: ClusterSums
+    sq_dists: Floats
+    """From each row to its own centre."""
     inertia: float
     iterations: int
     converged: bool
 
 
-class _Descent:
-    """One run's changing state. Totals are adjusted for the rows that move, in row order."""
+class _LloydState:
+    """One run's changing state. The sums are adjusted for the rows that move, in row order."""
 
     def __init__(self, points: Points, centres: Centres) -> None:
         self.points = points
@@ -37,31 +38,30 @@ class _Descent:
         """One iteration: how many rows moved, and the inertia that moving the centres saved."""
         points = self.points
         saved = move_centres(
-            self.totals, points.block_starts, points.first_text, self.centres, self._drift
+            self.sums, points.block_starts, points.first_text, self.centres, self._drift
         )
         moved = self._assign()
         self._fill_empty_clusters()
         return moved, saved
 
-    def recount(self) -> None:
-        """Adds the totals up afresh, which rids them of the rounding of rows that have left."""
-        for total in self.totals:
+    def recompute_sums(self) -> None:
+        """Recomputes the sums, to clear the rounding error that moved rows left in them."""
+        for total in self.sums:
             total.fill(0)
         for start in range(0, self.points.size, 65_536):
             rows = np.arange(start, min(start + 65_536, self.points.size))
             self._record((rows, np.full(len(rows), -1, np.int32)))
 
-    def squares(self) -> Floats:
-        return own_squares(self.points, self.centres, self.bounds.labels)
+    def sq_dists(self) -> Floats:
+        return own_sq_distances(self.points, self.centres, self.bounds.labels)
 
     def _start(self, centres: Centres) -> None:
         self.centres = Centres(*(part.copy() for part in centres))
-        kind = wide_bounds.WideBounds if wide_bounds.suits(self.points, centres) else Bounds
+        kind = ElkanBounds if suits_elkan(self.points, centres) else HamerlyBounds
         self.bounds = kind(self.points, centres)
-        self.totals = Totals(
-            np.zeros(centres.dense.shape),
-            np.zeros(centres.sparse.shape),
-            np.zeros(centres.size, np.int64),
+        sizes = np.zeros(centres.size, np.int64)
+        self.sums = ClusterSums(
+            np.zeros(centres.dense.shape), np.zeros(centres.sparse.shape), sizes
         )
         self._drift = np.zeros(centres.size)
         self._assign()
@@ -70,16 +70,16 @@ class _Descent:
         return sum(map(self._record, self.bounds.assign(self.centres, self._drift)))
 
     def _record(self, moves: Moves) -> int:
-        transfer(self.points.dense, self.points.sparse, *moves, self.bounds.labels, self.totals)
+        move_rows(self.points.dense, self.points.sparse, *moves, self.bounds.labels, self.sums)
         return len(moves[0])
 
     def _fill_empty_clusters(self) -> None:
         """An empty cluster's centre moves onto the row that is farthest from its own."""
-        while np.count_nonzero(self.totals.sizes) < self.centres.size:
-            squares = self.squares()
-            empty = np.flatnonzero(self.totals.sizes == 0)
-            farthest = np.argsort(-squares, kind="stable")[: len(empty)]
-            if squares[farthest[0]] == 0:
+        while np.count_nonzero(self.sums.sizes) < self.centres.size:
+            sq_dists = self.sq_dists()
+            empty = np.flatnonzero(self.sums.sizes == 0)
+            farthest = np.argsort(-sq_dists, kind="stable")[: len(empty)]
+            if sq_dists[farthest[0]] == 0:
                 raise invalid_parameter(
                     "k", "The rows are too close together to make that many clusters; lower k."
                 )
@@ -93,27 +93,22 @@ def lloyd(
     start: Centres,
     max_iterations: int,
     *,
-    negligible: float = 0.0,
+    tolerance: float = 0.0,
     progress: Callable[[float], None] = lambda share: None,
-) -> Clustering:
-    """Runs until no row moves, or until an iteration saves less inertia than `negligible`."""
-    descent = _Descent(points, start)
+) -> KMeansSolution:
+    """Runs until no row moves, or until an iteration saves less inertia than `tolerance`."""
+    state = _LloydState(points, start)
     iterations, converged = 0, False
     while iterations < max_iterations and not converged:
-        moved, saved = descent.step()
+        moved, saved = state.step()
         iterations += 1
-        if not moved and not negligible:
-            descent.recount()
-            moved, saved = descent.step()
-        converged = not moved or saved < negligible
+        if not moved and not tolerance:
+            state.recompute_sums()
+            moved, saved = state.step()
+        converged = not moved or saved < tolerance
         progress(iterations / max_iterations)
-    squares = descent.squares()
-    return Clustering(
-        descent.centres,
-        descent.bounds.labels,
-        descent.totals,
-        squares,
-        float(squares.sum()),
-        iterations,
-        converged,
+    labels, sq_dists = state.bounds.labels, state.sq_dists()
+    inertia = float(sq_dists.sum())
+    return KMeansSolution(
+        state.centres, labels, state.sums, sq_dists, inertia, iterations, converged
     )

@@ -1,0 +1,1 @@
+"""Finds the centres: `seeding` starts, `breathing` improves, and `lloyd` converges."""
