@@ -124,9 +124,7 @@ class KMeansExplainer:
         entries = np.arange(starts[row], starts[row + 1])
         entries = entries[(columns[entries] > first) & (columns[entries] < end)]
         weights = self._centres.sparse[columns[entries]]
-        contributions = values[entries] * (
-            weights[:, own] - weights[:, runner_up] * (runner_up != own)
-        )
+        scores = values[entries] * (weights[:, own] - weights[:, runner_up] * (runner_up != own))
         words = encoding.vocabularies[block - points.first_text].words
-        deciding = columns[entries[top_positive(contributions, _LISTED_WORDS)]] - first - 1
+        deciding = columns[entries[top_positive(scores, _LISTED_WORDS)]] - first - 1
         return " ".join(words[word] for word in deciding) or None

@@ -127,9 +127,8 @@ class KMeansSpace:
                 values.append(self.encoding.shown_category(block, code))
             else:
                 words = self.encoding.vocabularies[block - self.first_text].words
-                values.append(
-                    " ".join(words[w] for w in top_positive(weights, _CENTRE_WORDS)) or None
-                )
+                heaviest = top_positive(weights, _CENTRE_WORDS)
+                values.append(" ".join(words[word] for word in heaviest) or None)
         named = dict(zip(self.encoding.stacked_features, values, strict=True))
         return {feature.name: named[feature] for feature in self.encoding.features}
 

@@ -1,1 +1,1 @@
-"""Finds the centres: `seeding` starts, `breathing` improves, and `lloyd` converges."""
+"""Finds the centres: `seeding` picks them, `breathing` improves them, `lloyd` finishes."""

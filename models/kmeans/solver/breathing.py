@@ -16,11 +16,11 @@ from models.kmeans.solver.seeding import draw_by_weight, kmeans_plus_plus, rando
 _SAMPLE_ROWS = 20_000
 _SAMPLE_ROWS_PER_CENTRE = 250
 _MAX_ERROR_RATIO = 1.03
-_MAX_BREATHS = 30
+_MAX_CYCLES = 30
 _MAX_TRIAL_ITERATIONS = 50
 # Both are shares of the inertia of one average cluster.
 _TOLERANCE = 0.002
-_MIN_BREATH_GAIN = 0.02
+_MIN_CYCLE_GAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,8 @@ class BreathingSearch:
     def improve(self, start: Centres) -> Centres:
         """Better centres, by breathing on a sample so that the cost does not grow with the rows."""
         points, k = self.points, start.size
-        sample = PointSample.draw(
-            points, max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k), k, self.random
-        )
+        size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTRE * k)
+        sample = PointSample.draw(points, size, k, self.random)
         best = replace(self, points=sample.points).breathe(sample.narrowed(start), depth=5)
         centres = sample.widened(best.centres)
         if sample.points.size < points.size:
@@ -55,14 +54,14 @@ class BreathingSearch:
         first = lloyd(self.points, start, 1, tolerance=np.inf)
         best = self._run_hartigan(self._run_lloyd(first.centres, first))
         depth = min(depth, k - 1, len(distinct_rows(self.points, k + depth)) - k)
-        for _ in range(_MAX_BREATHS):
+        for _ in range(_MAX_CYCLES):
             if depth <= 0:
                 break
             grown = best.centres.joined(self.points.as_centres(self._new_centre_rows(best, depth)))
             trial = self._run_lloyd(self._most_useful(self._run_lloyd(grown, best), k), best)
             trial = self._run_hartigan(trial)
             saved = best.inertia - trial.inertia
-            if saved <= _MIN_BREATH_GAIN * best.inertia / k:
+            if saved <= _MIN_CYCLE_GAIN * best.inertia / k:
                 depth -= 1
             if saved > 1e-9 * best.inertia:
                 best = trial
@@ -88,7 +87,7 @@ class BreathingSearch:
         return np.array(rows)
 
     def _most_useful(self, clustering: KMeansSolution, k: int) -> Centres:
-        """Drops the centres whose rows would lose least by going to tneighbour next nearest."""
+        """Drops the centres whose rows would lose least by going to their next nearest."""
         centres = clustering.centres
         labels, margins = nearest_centres(self.points, centres)
         utilities = np.bincount(labels, margins * (margins + 2 * np.sqrt(clustering.sq_dists)))

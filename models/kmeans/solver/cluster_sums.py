@@ -9,6 +9,9 @@ from models.core.compute.kernel import borrowing_kernel, kernel
 from models.core.data.sparse import Sparse
 from models.kmeans.points import Centres
 
+Moves = tuple[Indices, Codes]
+"""Rows that changed cluster, in ascending order, and the cluster that each left (or -1)."""
+
 
 class ClusterSums(NamedTuple):
     """The sum of each cluster's rows, laid out as in `Centres`, and its row count."""

@@ -1,4 +1,4 @@
-"""The assignment step with Elkan's bounds, one for each row and centre. They repay on wide rows."""
+"""The assignment step with Elkan's bounds, one for each row and centre, for many columns."""
 
 from functools import partial
 from typing import NamedTuple
@@ -10,11 +10,11 @@ from models.core.compute.kernel import inlined_kernel, kernel, reordering_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.sparse import Sparse
 from models.kmeans.points import Centres, Points, nearest_two, row_sq_distances
-from models.kmeans.solver.hamerly import (
+from models.kmeans.solver.cluster_sums import Moves
+from models.kmeans.solver.float32 import (
     CEILING32,
     EPSILON32,
     LINE,
-    Moves,
     aligned,
     centres_as_float32,
     median_origin,
@@ -38,9 +38,9 @@ class _ElkanState(NamedTuple):
     """How far each centre has moved in all, rounded up."""
     labels: Codes
     upper: Floats
-    """On the distance to the row's own centre, less that centre's total drift."""
+    """A bound on the distance to the row's own centre, less that centre's total drift."""
     lower: Floats32
-    """On the distance to each other centre, plus that centre's total drift."""
+    """A bound on the distance to each other centre, plus that centre's total drift."""
 
 
 @inlined_kernel
@@ -85,7 +85,7 @@ def _reassign(
         elif not _count_candidates(lower, row, total_drift, upper[row] + total_drift[own]):
             continue
         nearest, least = own, np.inf
-        for turn in range(-1, count):
+        for turn in range(-1, count):  # The row's own centre first, as it is likely the nearest.
             centre = own if turn < 0 else turn
             if turn == own or (turn >= 0 and lower[row, centre] - total_drift[centre] > least):
                 continue
@@ -113,7 +113,7 @@ class ElkanBounds:
         self.labels = np.full(points.size, -1, np.int32)
         cells = aligned(np.empty(points.dense.size + LINE, np.float32))
         self._state = _ElkanState(
-            origin=median_origin(centres),
+            origin=median_origin(centres.dense),
             rows=cells.reshape(points.dense.shape),
             total_drift=np.zeros(centres.size, np.float32),
             labels=self.labels,
@@ -125,9 +125,8 @@ class ElkanBounds:
         """Updates `labels`, given how far each centre has moved since the last call."""
         points, state = self._points, self._state
         with np.errstate(over="ignore"):
-            np.nextafter(
-                (state.total_drift + drift).astype(np.float32), np.inf, out=state.total_drift
-            )
+            total = (state.total_drift + drift).astype(np.float32)
+            np.nextafter(total, np.inf, out=state.total_drift)
         centres32, errors = centres_as_float32(centres.dense, state.origin)
         work = partial(_reassign, points.dense, points.sparse, centres, centres32, errors, state)
         return map_chunks(work, points.size, points.chunk_rows(centres.size // 8 + 1))

@@ -8,9 +8,9 @@ import numpy as np
 from models.core.arrays import Codes, Floats
 from models.core.problems import invalid_parameter
 from models.kmeans.points import Centres, Points, own_sq_distances
-from models.kmeans.solver.cluster_sums import ClusterSums, move_centres, move_rows
+from models.kmeans.solver.cluster_sums import ClusterSums, Moves, move_centres, move_rows
 from models.kmeans.solver.elkan import ElkanBounds, suits_elkan
-from models.kmeans.solver.hamerly import HamerlyBounds, Moves
+from models.kmeans.solver.hamerly import HamerlyBounds
 
 
 class KMeansSolution(NamedTuple):
@@ -59,10 +59,8 @@ class _LloydState:
         self.centres = Centres(*(part.copy() for part in centres))
         kind = ElkanBounds if suits_elkan(self.points, centres) else HamerlyBounds
         self.bounds = kind(self.points, centres)
-        sizes = np.zeros(centres.size, np.int64)
-        self.sums = ClusterSums(
-            np.zeros(centres.dense.shape), np.zeros(centres.sparse.shape), sizes
-        )
+        dense, sparse = np.zeros(centres.dense.shape), np.zeros(centres.sparse.shape)
+        self.sums = ClusterSums(dense, sparse, np.zeros(centres.size, np.int64))
         self._drift = np.zeros(centres.size)
         self._assign()
 
@@ -108,7 +106,5 @@ def lloyd(
         converged = not moved or saved < tolerance
         progress(iterations / max_iterations)
     labels, sq_dists = state.bounds.labels, state.sq_dists()
-    inertia = float(sq_dists.sum())
-    return KMeansSolution(
-        state.centres, labels, state.sums, sq_dists, inertia, iterations, converged
-    )
+    centres, inertia = state.centres, float(sq_dists.sum())
+    return KMeansSolution(centres, labels, state.sums, sq_dists, inertia, iterations, converged)
