@@ -169,7 +169,7 @@ def test_a_model_whose_parts_disagree_is_refused(pets):
     ]
     for wrong in damaged:
         with pytest.raises(Problem, match="not a usable model file"):
-            ALGORITHM.model(model.encoding, (), wrong)
+            type(model)(model.encoding, (), wrong)
 
 
 @pytest.mark.parametrize("seed", range(60))
