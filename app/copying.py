@@ -1,4 +1,4 @@
-"""Copies the registry, as it is at one moment, into an empty database of either kind."""
+"""Copies the registry, in one transaction, into an empty database of either kind."""
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -7,7 +7,7 @@ import migrations
 from app.errors import Conflict, Unavailable
 from app.jobs.queue import JobQueue
 from app.registry import records
-from app.registry.database import Database, announce
+from app.registry.database import Database, invalidate_caches
 from app.registry.jobs import UNFINISHED
 from app.registry.records import BlobRecord, ChunkRecord, JobRecord, Record
 from app.registry.schema import migrate, revision_of
@@ -17,19 +17,19 @@ _TABLES = [
     for table in Record.metadata.sorted_tables
     if table.name not in (records.ProcessRecord.__tablename__, records.StateRecord.__tablename__)
 ]
-_ROWS_AT_ONCE = 200
+_BATCH_ROWS = 200
 
 
 def copy_registry(source: Database, target: Database) -> dict[str, int]:
-    """All of it or nothing; returns the rows of each table. Unfinished jobs start afresh there."""
+    """Returns the row count of each table. Unfinished jobs start afresh in the target."""
     _check_source(source)
     try:
         migrate(target)
     except Unavailable as problem:
         cause = getattr(problem.__cause__, "orig", problem)
         raise Conflict("unusable_target", f"The target cannot be used: {cause}") from None
-    with source.lengthy() as reading, target.lengthy() as writing:
-        announce(writing)
+    with source.snapshot() as reading, target.snapshot() as writing:
+        invalidate_caches(writing)
         if any(writing.scalar(sa.select(sa.exists(table.select()))) for table in _TABLES):
             raise Conflict("target_not_empty", "The target holds data. Name an empty database.")
         counts = {table.name: _copy_rows(table, reading, writing) for table in _TABLES}
@@ -37,7 +37,7 @@ def copy_registry(source: Database, target: Database) -> dict[str, int]:
         unfinished = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
         for job_id in writing.scalars(unfinished.order_by(JobRecord.created_at)).all():
             queue.restart(writing, job_id)
-    # The last connection to close folds SQLite's log into the one file, and removes it.
+    # The last connection to close checkpoints SQLite's write-ahead log, and removes it.
     target.engine.dispose()
     return counts
 
@@ -53,7 +53,7 @@ def _check_source(source: Database) -> None:
 
 def _copy_rows(table: sa.Table, reading: Session, writing: Session) -> int:
     kept = sa.select(BlobRecord.id).filter_by(writer=None)
-    query = table.select().execution_options(yield_per=_ROWS_AT_ONCE)
+    query = table.select().execution_options(yield_per=_BATCH_ROWS)
     if table.name == BlobRecord.__tablename__:
         query = query.where(table.c.id.in_(kept))
     elif table.name == ChunkRecord.__tablename__:

@@ -1,4 +1,4 @@
-"""The kinds of problem that the service adds to those of `models`. `api.problems` maps them."""
+"""The kinds of problem that the service adds to those of `models`. Each has an HTTP status."""
 
 from models.core.problems import Problem
 

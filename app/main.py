@@ -1,4 +1,4 @@
-"""Assembles one API process."""
+"""Assembles one API process, for a database that is migrated already."""
 
 import asyncio
 import gc
@@ -9,10 +9,10 @@ from pathlib import Path
 
 from fastapi import FastAPI
 
-from app.api.http.access import Access
+from app.api.http.access import AccessControl
 from app.api.http.context import Service
 from app.api.http.middleware import RequestMiddleware
-from app.api.http.offload import Offload
+from app.api.http.offload import Offloader
 from app.api.openapi.service_spec import documented_app
 from app.api.routes import ROUTERS
 from app.jobs.queue import JobQueue
@@ -26,37 +26,37 @@ from models.warm_up import warm_up_predicting
 
 
 def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> RequestMiddleware:
-    """For a database that is migrated already."""
+    """The ASGI application. `is_exposed` means that it listens beyond loopback."""
     database = Database(settings.database_url.get_secret_value())
     service = Service(
         settings=settings,
         database=database,
         alias_cache=AliasCache(database, ModelCache(database, settings)),
         queue=JobQueue(database, settings.max_queued_jobs),
-        offload=Offload(settings, scratch),
+        offload=Offloader(settings, scratch),
         housekeeper=Housekeeper(database, is_trainer=False),
         scratch=scratch,
     )
 
-    async def get_ready() -> None:
+    async def warm_up() -> None:
         await asyncio.to_thread(warm_up_predicting, samples_folder())
-        # What is loaded by now stays; collections that walked it would stall requests.
+        # What is loaded by now is never freed, and scanning it for garbage would stall requests.
         gc.freeze()
         service.is_warm = True
-        service.offload.children.keep_one_ready()
+        service.offload.children.prestart()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        # A thread that renders a large reply hands the event loop its turn sooner.
+        # So that a thread which renders a large reply gives the GIL back to the event loop sooner.
         sys.setswitchinterval(0.001)
         await service.alias_cache.renew()
         service.housekeeper.start()
-        tasks = [asyncio.create_task(c) for c in (get_ready(), service.alias_cache.keep_renewing())]
+        tasks = [asyncio.create_task(c) for c in (warm_up(), service.alias_cache.keep_renewing())]
         yield
         for task in tasks:
             task.cancel()
         service.offload.children.close()
         service.housekeeper.stop()
 
-    access = Access(settings, service.alias_cache, is_exposed=is_exposed)
+    access = AccessControl(settings, service.alias_cache, is_exposed=is_exposed)
     return RequestMiddleware(documented_app(ROUTERS, lifespan), service, access, ROUTERS)

@@ -13,23 +13,23 @@ Item = TypeVar("Item")
 MAX_INTEGER = 2**31 - 1
 
 
-def path_part(description: str, example: object, **limits: Any) -> Any:
+def path_parameter(description: str, example: object, **limits: Any) -> Any:
     return Path(description=description, openapi_examples={"example": {"value": example}}, **limits)
 
 
-def ref_part(example: str) -> Any:
+def ref_parameter(example: str) -> Any:
     description = "`name` (its `live` version), `name@3`, `name@latest` or `name@ALIAS`."
-    return path_part(description, example, pattern=f"^{REF_PATTERN}$")
+    return path_parameter(description, example, pattern=f"^{REF_PATTERN}$")
 
 
-def name_part(example: str) -> Any:
-    return path_part("The model's name.", example, pattern=f"^{NAME_PATTERN}$")
+def name_parameter(example: str) -> Any:
+    return path_parameter("The model's name.", example, pattern=f"^{NAME_PATTERN}$")
 
 
-Ref = Annotated[str, ref_part(MODEL)]
-Name = Annotated[str, name_part(MODEL)]
-Alias = Annotated[str, path_part("Such as `live`.", "live", pattern=f"^{NAME_PATTERN}$")]
-Id = Annotated[str, path_part("An id, or `latest`.", "latest")]
+Ref = Annotated[str, ref_parameter(MODEL)]
+Name = Annotated[str, name_parameter(MODEL)]
+Alias = Annotated[str, path_parameter("Such as `live`.", "live", pattern=f"^{NAME_PATTERN}$")]
+Id = Annotated[str, path_parameter("An id, or `latest`.", "latest")]
 Offset = Annotated[int, Query(ge=0, le=MAX_INTEGER)]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 

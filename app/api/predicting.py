@@ -9,7 +9,7 @@ import orjson
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from app.api.http.bodies import is_json, limit_body, limit_silence, not_json, read_body
+from app.api.http.bodies import is_json, limit_body, limit_idle_time, not_json, read_body
 from app.api.http.context import RequestContext
 from app.api.http.problems import invalid_request
 from app.api.http.replies import BytesResponse
@@ -72,7 +72,7 @@ async def parsed_body(
     if size is not None and size <= inline_bytes:
         return parse(await read_body(context))
     with context.service.offload.admission():
-        limit_silence(context)
+        limit_idle_time(context)
         body = await read_body(context)
         if len(body) <= inline_bytes:
             return parse(body)

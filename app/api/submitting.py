@@ -1,4 +1,4 @@
-"""Accepts a job over HTTP, once however often the request is retried, and waits for it."""
+"""Queues the job that a request asks for, once even if it is retried, and waits for it."""
 
 import asyncio
 import hashlib
@@ -17,7 +17,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.http.context import CurrentService, context_of
 from app.api.schemas import JobRead
 from app.datasets.in_child import store_rows
-from app.jobs.queue import Retry
+from app.jobs.queue import Idempotency
 from app.registry.datasets import add_dataset
 from app.registry.jobs import UNFINISHED
 from app.registry.lookup import by_id
@@ -47,7 +47,9 @@ def job_read(job: JobRecord) -> JobRead:
     return JobRead.model_validate(fields | (job.result or {}))
 
 
-async def awaited(request: Request, job_id: str, seconds: float) -> JobRead:
+async def wait_for_job(request: Request, job_id: str, seconds: float) -> JobRead:
+    """The job, once it has finished, `seconds` have passed or the client has disconnected."""
+
     def read(job_id: str) -> JobRecord:
         with context_of(request).service.database.transaction() as session:
             return by_id(session, JobRecord, job_id)
@@ -64,6 +66,8 @@ async def awaited(request: Request, job_id: str, seconds: float) -> JobRead:
 
 @dataclass
 class Submission:
+    """A FastAPI dependency that queues a request's job and builds the reply."""
+
     service: CurrentService
     request: Request
     response: Response
@@ -92,22 +96,24 @@ class Submission:
         return await self._reply(job_id)
 
     async def on_version(self, kind: JobKind, ref: str, body: DatasetJobCreate) -> JobRead:
+        """Queue an evaluation or a scoring with the version that `ref` names."""
         return await self._submit(body, lambda session: model_job(session, kind, ref, body))
 
     async def _submit(self, body: BaseModel, plan: Callable[[Session], JobRecord]) -> JobRead:
         return await self._reply(await run_in_threadpool(self._add, body, plan))
 
     def _add(self, body: BaseModel, plan: Callable[[Session], JobRecord]) -> str:
-        retry = None
+        idempotency = None
         if self.idempotency_key:
             asked = self.request.scope["path"], body.model_dump(mode="json")
-            retry = Retry(_digest(self.idempotency_key), _digest(asked))
+            idempotency = Idempotency(_digest(self.idempotency_key), _digest(asked))
         queue = self.service.queue
         with self.service.database.exclusive() as session:
-            return (queue.earlier(session, retry) or queue.add(session, plan(session), retry)).id
+            duplicate = queue.find_duplicate(session, idempotency)
+            return (duplicate or queue.add(session, plan(session), idempotency)).id
 
     async def _reply(self, job_id: str) -> JobRead:
-        job = await awaited(self.request, job_id, self.wait or 0)
+        job = await wait_for_job(self.request, job_id, self.wait or 0)
         self.response.status_code = 202 if job.status in UNFINISHED else 200
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         return job

@@ -1,4 +1,4 @@
-"""Calls the API, and turns its refusals into messages and exit codes."""
+"""Calls the API, and turns its errors into messages and exit codes."""
 
 import os
 from pathlib import Path
@@ -24,7 +24,7 @@ class Client:
         )
 
     def send(self, method: str, *path: object, **options: Any) -> httpx.Response:
-        """`path` is the parts after /v1."""
+        """Send a request to /v1/`path`. On an error, print it and exit."""
         address = "/".join([self.url, "v1", *(quote(str(part), safe="@") for part in path)])
         try:
             response = self._http.request(method, address, **options)
@@ -44,6 +44,7 @@ class Client:
         raise typer.Exit(UNREACHABLE if response.status_code in (429, 503) else REFUSED)
 
     def call(self, method: str, *path: object, **options: Any) -> Any:
+        """As `send`, but returns the reply's JSON."""
         response = self.send(method, *path, **options)
         return response.json() if response.content else None
 
@@ -51,8 +52,8 @@ class Client:
         with file.open("rb") as content:
             return self.send("POST", *path, files={"file": (file.name, content)}, **options)
 
-    def every(self, *path: object) -> Any:
-        """A list with all its pages."""
+    def list_all(self, *path: object) -> Any:
+        """Every page of a list, as one page."""
         found: dict[str, Any] = {"items": [], "total": 1}
         while len(found["items"]) < found["total"]:
             paging = {"offset": len(found["items"]), "limit": 10_000}

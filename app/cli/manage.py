@@ -37,13 +37,13 @@ def models(
 
     client, fields = _client(url), ("version", "algorithm", "accuracy", "aliases", "created_at")
     if ref is None:
-        _show(client.every("models"), as_json, "name", *fields)
+        _show(client.list_all("models"), as_json, "name", *fields)
     elif as_json:
         show_json(client.call("GET", "models", ref))
     else:
         show_model(model := client.call("GET", "models", ref))
         say()
-        _show(client.every("models", model["name"], "versions"), False, *fields)
+        _show(client.list_all("models", model["name"], "versions"), False, *fields)
 
 
 def jobs(
@@ -105,7 +105,7 @@ keys = typer.Typer(
 @keys.command("list")
 def list_keys(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the keys."""
-    _show(_client(url).every("keys"), as_json, "id", "name", "scope", "created_at")
+    _show(_client(url).list_all("keys"), as_json, "id", "name", "scope", "created_at")
 
 
 @keys.command()

@@ -21,6 +21,7 @@ InputFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="Th
 
 
 def pairs(assignments: list[str] | None) -> list[tuple[str, str]]:
+    """Split each NAME=VALUE."""
     parts = [assignment.partition("=") for assignment in assignments or ()]
     for name, sign, _ in parts:
         if not sign:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def configured() -> Iterator["Settings"]:
-    """The settings; a wrong one, or a problem while starting, ends the command with its cause."""
+def _settings_or_exit() -> Iterator["Settings"]:
+    """Yields the settings. A wrong one, or a problem in the block, exits with a message."""
     from pydantic import ValidationError
 
     from app.settings import Settings
@@ -40,7 +40,7 @@ def serve(
     """Migrate the database, then run the API and a trainer."""
     from app.runtime import launch
 
-    with configured() as settings:
+    with _settings_or_exit() as settings:
         launch.serve(settings, host=host, port=port, workers=workers, trainers=trainers)
 
 
@@ -48,8 +48,8 @@ def worker(trainers: Annotated[int, typer.Option(min=1, help="Jobs at a time.")]
     """Run a trainer alone, on a machine that shares the database."""
     from app.runtime import launch
 
-    with configured() as settings:
-        launch.work(settings, trainers=trainers)
+    with _settings_or_exit() as settings:
+        launch.run_worker(settings, trainers=trainers)
 
 
 def copy_database(
@@ -62,7 +62,7 @@ def copy_database(
     from app.registry.database import Database
     from app.settings import Settings
 
-    with configured() as settings:
+    with _settings_or_exit() as settings:
         try:
             Settings(database_url=SecretStr(url))
         except ValidationError as error:

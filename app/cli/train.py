@@ -63,7 +63,9 @@ def train(
         "seed": seed,
         **({} if target is None else {"target": target}),
     }
-    job = _follow(client, _submit(client, algorithm, body, [file, *filter(None, [test])], read))
+    job = _wait_with_progress(
+        client, _submit(client, algorithm, body, [file, *filter(None, [test])], read)
+    )
     if as_json:
         display.show_json(job)
     display.show_warnings(job)
@@ -73,13 +75,14 @@ def train(
     if not as_json:
         ref = job["model"] if job["promoted"] else f"{job['model']}@{job['version']}"
         display.show_model(client.call("GET", "models", ref))
-        for line in _how_to_call(client, ref):
+        for line in _usage_lines(client, ref):
             display.say(line)
 
 
 def _submit(
     client: "Client", algorithm: str, body: dict[str, Any], files: list[Path], read: ReadOptions
 ) -> Any:
+    """Upload the files and queue the job. If it is refused, delete the uploads."""
     from app.cli.client import REFUSED
     from app.cli.display import note, show_warnings
 
@@ -98,7 +101,7 @@ def _submit(
         raise
 
 
-def _follow(client: "Client", job: Any) -> Any:
+def _wait_with_progress(client: "Client", job: Any) -> Any:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -114,7 +117,7 @@ def _follow(client: "Client", job: Any) -> Any:
     return job
 
 
-def _how_to_call(client: "Client", ref: str) -> list[str]:
+def _usage_lines(client: "Client", ref: str) -> list[str]:
     base = f"{client.url}/v1/models/{ref}"
     lines = ["", f"Report:   {base}/report", f"API docs: {base}/docs"]
     lines += [f"Predict:  tellwhy predict {ref} FILE"]

@@ -29,7 +29,7 @@ def job_id_of(workflow_id: str) -> str:
     return workflow_id.partition(".")[0]
 
 
-class Retry(NamedTuple):
+class Idempotency(NamedTuple):
     """Digests of an `Idempotency-Key` and of the request that came with it."""
 
     key: str
@@ -47,22 +47,22 @@ class JobQueue:
             lazy=True,
         )
 
-    def earlier(self, session: Session, retry: Retry | None) -> JobRecord | None:
-        """The job that an earlier try of this request made."""
-        if not retry:
+    def find_duplicate(self, session: Session, idempotency: Idempotency | None) -> JobRecord | None:
+        """The job that an earlier request with the same key made, if any."""
+        if not idempotency:
             return None
-        job = session.scalar(sa.select(JobRecord).filter_by(idempotency_key=retry.key))
-        if job and job.request_digest != retry.request:
+        job = session.scalar(sa.select(JobRecord).filter_by(idempotency_key=idempotency.key))
+        if job and job.request_digest != idempotency.request:
             raise Conflict(
                 "idempotency_key_reused",
                 f"This Idempotency-Key made job {job.id} from a different request. Use a new key.",
             )
         return job
 
-    def add(self, session: Session, job: JobRecord, retry: Retry | None) -> JobRecord:
+    def add(self, session: Session, job: JobRecord, idempotency: Idempotency | None) -> JobRecord:
         if count_by_status(session, "queued")["queued"] >= self._max_queued:
             raise Busy("queue_full", f"{self._max_queued:,} jobs are waiting. Try again shortly.")
-        job.idempotency_key, job.request_digest = retry or (None, None)
+        job.idempotency_key, job.request_digest = idempotency or (None, None)
         session.add(job)
         session.flush()
         self._enqueue(session, job.id)

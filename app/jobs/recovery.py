@@ -14,7 +14,7 @@ from app.jobs.queue import JOB_WORKFLOW, WORKFLOW_VERSION, JobQueue, job_id_of, 
 from app.jobs.runner import JobRunner
 from app.registry import jobs
 from app.registry.database import Database
-from app.registry.processes import living_trainers
+from app.registry.processes import alive_trainers
 from app.runtime.logs import log
 from models.core.problems import Problem
 
@@ -60,7 +60,7 @@ class JobRecovery:
         if not outdated:
             return
         with self._database.exclusive() as session:
-            trainers = living_trainers(session)
+            trainers = alive_trainers(session)
             if any(each.status == "PENDING" and each.executor_id in trainers for each in outdated):
                 return  # An older trainer is still at work, and may write more partial results.
             for job_id in (job_id_of(w.workflow_id) for w in outdated if w.name == JOB_WORKFLOW):
@@ -84,7 +84,7 @@ class JobRecovery:
 
     def _take_over_lost(self, pending: list[WorkflowStatus]) -> None:
         with self._database.transaction() as session:
-            trainers = living_trainers(session)
+            trainers = alive_trainers(session)
             lost = [workflow for workflow in pending if workflow.executor_id not in trainers]
             if not lost:
                 return

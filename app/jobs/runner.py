@@ -1,4 +1,4 @@
-"""Does a job's steps in child processes, within its limits. Each step is safe to repeat."""
+"""Runs a job's steps in child processes, with retries and with limits on time and memory."""
 
 import threading
 import time
@@ -10,7 +10,7 @@ from app.errors import StorageFull, Unavailable
 from app.jobs import steps
 from app.registry import jobs
 from app.registry.database import Database
-from app.registry.processes import living_trainers
+from app.registry.processes import alive_trainers
 from app.runtime.logs import log
 from app.runtime.processes import ChildDied, ProcessPool
 from app.settings import MEBIBYTE, Settings
@@ -21,14 +21,14 @@ Result = TypeVar("Result")
 _MAX_TRIES = 3
 
 
-class _NoLongerWanted(Exception):
+class _JobEnded(Exception):
     """The job was cancelled, or has ended on another machine."""
 
 
 class JobRunner:
     def __init__(self, settings: Settings, database: Database, children: ProcessPool) -> None:
-        self.may_go_on = threading.Event()
-        self.may_go_on.set()
+        self.not_stopping = threading.Event()
+        self.not_stopping.set()
         self._settings = settings
         self._database = database
         self._children = children
@@ -36,41 +36,41 @@ class JobRunner:
     def begin(self, job_id: str) -> int:
         def count_trainers() -> int:
             with self._database.transaction() as session:
-                return len(living_trainers(session))
+                return len(alive_trainers(session))
 
-        trainers = self._patiently(count_trainers)
-        return self._attempt(job_id, partial(steps.begin, self._database, job_id, trainers)) or 0
+        trainers = self._retry(count_trainers)
+        return self._run_step(job_id, partial(steps.begin, self._database, job_id, trainers)) or 0
 
-    def do_share(self, job_id: str, share: int, shares: int) -> None:
-        self._attempt(job_id, partial(steps.do_share, self._database, job_id, share, shares))
+    def run_shard(self, job_id: str, shard: int, shards: int) -> None:
+        self._run_step(job_id, partial(steps.run_shard, self._database, job_id, shard, shards))
 
-    def conclude(self, job_id: str) -> None:
-        self._attempt(job_id, partial(steps.conclude, self._database, job_id))
+    def merge_shards(self, job_id: str) -> None:
+        self._run_step(job_id, partial(steps.merge_shards, self._database, job_id))
 
     def finish(self, job_id: str, problem: Problem | None = None) -> None:
         def finish() -> None:
             with self._database.exclusive() as session:
                 jobs.finish(session, job_id, problem)
 
-        self._patiently(finish, (Unavailable, StorageFull))
+        self._retry(finish, (Unavailable, StorageFull))
 
-    def _attempt(self, job_id: str, work: Callable[[], Result]) -> Result | None:
-        """The work's result; None if the job has ended instead."""
+    def _run_step(self, job_id: str, work: Callable[[], Result]) -> Result | None:
+        """The step's result. If the step fails, the job fails and this returns None."""
         problem = Problem(
             "crashed",
             f"The job's process died {_MAX_TRIES} times. The likely cause is too little memory.",
         )
         for _ in range(_MAX_TRIES):
             try:
-                return self._patiently(partial(self._run, job_id, work))
-            except _NoLongerWanted:
+                return self._retry(partial(self._run_once, job_id, work))
+            except _JobEnded:
                 return None
             except ChildDied:
-                # On shutdown the step stays open, for another trainer to take.
-                self.may_go_on.wait()
+                # On shutdown this blocks, which leaves the step for another trainer to resume.
+                self.not_stopping.wait()
                 log.warning("A job's process died", extra={"fields": {"job": job_id}})
-            except Problem as refusal:
-                problem = refusal
+            except Problem as failure:
+                problem = failure
                 break
             except MemoryError:
                 problem = Problem("memory_limit", "The job needs more memory than there is.")
@@ -82,16 +82,16 @@ class JobRunner:
         self.finish(job_id, problem)
         return None
 
-    def _run(self, job_id: str, work: Callable[[], Result]) -> Result:
+    def _run_once(self, job_id: str, work: Callable[[], Result]) -> Result:
         with self._database.transaction() as session:
             job = jobs.start(session, job_id)
         if not job:
-            raise _NoLongerWanted
+            raise _JobEnded
         limit = min(self._settings.job_seconds, job.order["time_limit_seconds"] or float("inf"))
-        self._watch(job_id, limit, 0)  # Tries that fail too soon to be watched end here.
-        return self._children.run(work, partial(self._watch, job_id, limit))
+        self._check_limits(job_id, limit, 0)  # A try may fail before the first check.
+        return self._children.run(work, partial(self._check_limits, job_id, limit))
 
-    def _watch(self, job_id: str, limit_seconds: float, memory_bytes: int) -> None:
+    def _check_limits(self, job_id: str, limit_seconds: float, memory_bytes: int) -> None:
         if memory_bytes > (allowed := self._settings.job_memory_bytes):
             raise Problem(
                 "memory_limit",
@@ -104,7 +104,7 @@ class JobRunner:
         except Unavailable:
             return
         if seconds is None:
-            raise _NoLongerWanted
+            raise _JobEnded
         if seconds > limit_seconds:
             raise Problem(
                 "time_limit",
@@ -112,12 +112,12 @@ class JobRunner:
                 "candidates, or raise `time_limit_seconds` and TELLWHY_JOB_SECONDS.",
             )
 
-    def _patiently(
-        self, work: Callable[[], Result], passing: tuple[type[Problem], ...] = (Unavailable,)
+    def _retry(
+        self, work: Callable[[], Result], transient: tuple[type[Problem], ...] = (Unavailable,)
     ) -> Result:
-        """A database that is away is no fault of the job's."""
+        """Call `work` until it raises no transient error, such as a database that is down."""
         while True:
             try:
                 return work()
-            except passing:
+            except transient:
                 time.sleep(1)

@@ -1,4 +1,8 @@
-"""A job's steps as they run in a child process. The trainer itself never loads the algorithms."""
+"""A job's steps, as they run in a child process. The trainer itself never loads the algorithms.
+
+A small job is done in `begin`. A large one is split into shards, which any trainer may run, and
+`merge_shards` then makes its result. Each step is idempotent.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -10,10 +14,11 @@ from app.registry.records import JobKind, JobRecord
 if TYPE_CHECKING:
     from app.training.work import Work
 
-_SHARES_PER_TRAINER = 4
+_SHARDS_PER_TRAINER = 4
 
 
 def prepare() -> None:
+    """Load the libraries and kernels, before the first job needs them."""
     from app.training import evaluate, fit, score  # noqa: F401
     from models.warm_up import warm_up
 
@@ -22,24 +27,24 @@ def prepare() -> None:
 
 
 def begin(database: Database, job_id: str, trainers: int) -> int:
-    """Do the whole job, or return the number of shares that it should be spread in."""
+    """Do the whole job and return 0, or return the number of shards to split it into."""
     work = _work(database, job_id)
     if work.job.result is None:
         if trainers > 1 and work.is_worth_spreading:
-            return min(work.piece_count, trainers * _SHARES_PER_TRAINER)
+            return min(work.piece_count, trainers * _SHARDS_PER_TRAINER)
         work.do_whole()
     work.finish()
     return 0
 
 
-def do_share(database: Database, job_id: str, share: int, shares: int) -> None:
+def run_shard(database: Database, job_id: str, shard: int, shards: int) -> None:
     work = _work(database, job_id)
     # Neighbouring pieces are one fold's candidates, so runs of them cost much the same.
-    start, end = (work.piece_count * place // shares for place in (share, share + 1))
+    start, end = (work.piece_count * place // shards for place in (shard, shard + 1))
     work.do_pieces(range(start, end))
 
 
-def conclude(database: Database, job_id: str) -> None:
+def merge_shards(database: Database, job_id: str) -> None:
     work = _work(database, job_id)
     if work.job.result is None:
         work.join_pieces()

@@ -1,4 +1,4 @@
-"""The trainer process: runs jobs as DBOS workflows, and large ones as shares for any trainer."""
+"""The trainer process: runs jobs as DBOS workflows, and large ones as shards for any trainer."""
 
 import os
 import signal
@@ -16,9 +16,9 @@ from app.runtime.logs import configure_logs, log
 from app.runtime.processes import ProcessPool
 from app.settings import Settings
 
-_SHARES_QUEUE = "shares"
-# Each poll takes some milliseconds of the processor from the jobs.
-_POLL_SECONDS = {JOBS_QUEUE: 0.1, _SHARES_QUEUE: 0.4}
+_SHARDS_QUEUE = "shares"  # The name under which existing databases have it registered.
+# Each poll costs some milliseconds of CPU time, which the jobs need.
+_POLL_SECONDS = {JOBS_QUEUE: 0.1, _SHARDS_QUEUE: 0.4}
 _RESULT_POLL_SECONDS = 0.25
 _SECONDS_TO_FREE_A_SLOT = 0.03
 
@@ -31,7 +31,7 @@ def run_trainer(settings: Settings, slots: int) -> None:
         signal.signal(number, lambda *_: stop.set())
     database = Database(settings.database_url.get_secret_value())
     children = ProcessPool(slots, settings.log_level, steps.prepare)
-    children.keep_one_ready()
+    children.prestart()
     runner = JobRunner(settings, database, children)
     housekeeper = Housekeeper(database, is_trainer=True)
     DBOS(
@@ -51,7 +51,7 @@ def run_trainer(settings: Settings, slots: int) -> None:
     housekeeper.start()
     DBOS.launch()
     for task in (recovery.resume_stalled, recovery.restart_outdated, recovery.clear_ended):
-        housekeeper.add_chore(task)
+        housekeeper.add_periodic_task(task)
     for queue, poll_seconds in _POLL_SECONDS.items():
         DBOS.register_queue(
             queue,
@@ -62,34 +62,35 @@ def run_trainer(settings: Settings, slots: int) -> None:
     fields = {"trainer": housekeeper.process_id, "pid": os.getpid(), "slots": slots}
     log.info("The trainer is ready", extra={"fields": fields})
     stop.wait()
-    runner.may_go_on.clear()
+    runner.not_stopping.clear()
     children.close()
     housekeeper.stop()
-    # Open steps never return, on purpose, so there are threads that cannot be joined.
+    # Interrupted steps block for ever (see `JobRunner`), so their threads cannot be joined.
     os._exit(0)
 
 
 def _register_workflows(runner: JobRunner, recovery: JobRecovery) -> None:
     @DBOS.workflow(name="shard", max_recovery_attempts=MAX_RECOVERIES)
     @recovery.track_workflow()
-    def run_share(job_id: str, share: int, shares: int) -> None:
-        DBOS.run_step({"name": "do_share"}, runner.do_share, job_id, share, shares)
-        _poll_soon(_SHARES_QUEUE)
+    def run_shard(job_id: str, shard: int, shards: int) -> None:
+        DBOS.run_step({"name": "run_shard"}, runner.run_shard, job_id, shard, shards)
+        _poll_soon(_SHARDS_QUEUE)
 
     @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
     @recovery.track_workflow()
     def run_job(job_id: str) -> None:
-        if shares := DBOS.run_step({"name": "begin"}, runner.begin, job_id):
+        if shards := DBOS.run_step({"name": "begin"}, runner.begin, job_id):
             handles = [
-                DBOS.enqueue_workflow(_SHARES_QUEUE, run_share, job_id, share, shares)
-                for share in range(shares)
+                DBOS.enqueue_workflow(_SHARDS_QUEUE, run_shard, job_id, shard, shards)
+                for shard in range(shards)
             ]
-            _poll_soon(_SHARES_QUEUE)
+            _poll_soon(_SHARDS_QUEUE)
             for handle in handles:
                 handle.get_result(polling_interval_sec=_RESULT_POLL_SECONDS)
-            DBOS.run_step({"name": "conclude"}, runner.conclude, job_id)
+            DBOS.run_step({"name": "merge_shards"}, runner.merge_shards, job_id)
         _poll_soon(JOBS_QUEUE)
 
 
 def _poll_soon(queue: str) -> None:
+    """Check the queue as soon as the calling workflow has ended, and not at the next poll."""
     threading.Timer(_SECONDS_TO_FREE_A_SLOT, DBOS.wake_queue, [queue]).start()

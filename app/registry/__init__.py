@@ -1,1 +1,1 @@
-"""What is stored, on SQLite or Postgres. Functions that take a session only flush."""
+"""What is stored, on SQLite or Postgres. A function that takes a session never commits it."""

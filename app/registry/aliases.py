@@ -41,13 +41,13 @@ def move(session: Session, name: str, alias: str, version: int, *, force: bool) 
             f"Version {version} would break callers of {name}@{alias}: {change}. "
             'Move the alias with "force": true once they are ready.',
         )
-    return _point(session, name, alias, version)
+    return _record_move(session, name, alias, version)
 
 
 def roll_back(session: Session, name: str, alias: str) -> MoveRecord:
     resolve(session, f"{name}@{alias}")
-    standing = history(name, alias).filter_by(is_rollback=False, is_undone=False)
-    last = session.scalar(standing.limit(1))
+    undoable = history(name, alias).filter_by(is_rollback=False, is_undone=False)
+    last = session.scalar(undoable.limit(1))
     if not last or last.previous is None:
         raise Conflict("nothing_to_roll_back", f"{name}@{alias} has no earlier move to undo.")
     if not session.get(VersionRecord, (name, last.previous)):
@@ -57,7 +57,7 @@ def roll_back(session: Session, name: str, alias: str) -> MoveRecord:
             "Move the alias to another version instead.",
         )
     last.is_undone = True
-    return _point(session, name, alias, last.previous, is_rollback=True)
+    return _record_move(session, name, alias, last.previous, is_rollback=True)
 
 
 def delete_alias(session: Session, name: str, alias: str) -> None:
@@ -67,7 +67,7 @@ def delete_alias(session: Session, name: str, alias: str) -> None:
         session.execute(sa.delete(table).filter_by(name=name, alias=alias))
 
 
-def _point(
+def _record_move(
     session: Session, name: str, alias: str, version: int, *, is_rollback: bool = False
 ) -> MoveRecord:
     last = session.scalar(history(name, alias).limit(1))
@@ -86,6 +86,7 @@ def _point(
 
 
 def _breaking_change(old: Json, new: Json) -> str | None:
+    """Why the callers of one model card could not use another; None if they can."""
     if old["task"] != new["task"]:
         return f"its task is {new['task']}, not {old['task']}"
     before, after = ({f["name"]: f["type"] for f in card["features"]} for card in (old, new))

@@ -12,24 +12,24 @@ _CHUNK_BYTES = 4 << 20
 
 
 def write_file(blob: Blob, write: Callable[[IO[bytes]], object]) -> int:
-    """Store what `write` writes. Returns its size."""
+    """Call `write` with a file that stores into the blob. Returns the size in bytes."""
     with ThreadPoolExecutor(1) as pool:
-        writer = _Writer(blob, pool)
+        writer = _BlobWriter(blob, pool)
         write(cast(IO[bytes], writer))
         writer.put_chunk().result()
     return writer.tell()
 
 
 def open_file(blob: Blob, size_bytes: int) -> IO[bytes]:
-    return io.BufferedReader(_Reader(blob, size_bytes))
+    return io.BufferedReader(_BlobReader(blob, size_bytes))
 
 
 def file_chunks(blob: Blob, size_bytes: int) -> Iterator[bytes]:
     return map(blob.get, range(-(-size_bytes // _CHUNK_BYTES)))
 
 
-class _Writer(io.RawIOBase):
-    """Gathers the next chunk while one is being stored."""
+class _BlobWriter(io.RawIOBase):
+    """Buffers the next chunk while one is being stored."""
 
     def __init__(self, blob: Blob, pool: ThreadPoolExecutor) -> None:
         self._blob, self._pool = blob, pool
@@ -59,7 +59,7 @@ class _Writer(io.RawIOBase):
         return self._storing
 
 
-class _Reader(io.RawIOBase):
+class _BlobReader(io.RawIOBase):
     def __init__(self, blob: Blob, size_bytes: int) -> None:
         self._blob, self._size, self._offset = blob, size_bytes, 0
         self._position, self._chunk = -1, b""
@@ -80,7 +80,7 @@ class _Reader(io.RawIOBase):
         position, start = divmod(self._offset, _CHUNK_BYTES)
         if position != self._position:
             self._position, self._chunk = position, self._blob.get(position)
-        piece = memoryview(self._chunk)[start : start + len(target)]
-        target[: len(piece)] = piece
-        self._offset += len(piece)
-        return len(piece)
+        data = memoryview(self._chunk)[start : start + len(target)]
+        target[: len(data)] = data
+        self._offset += len(data)
+        return len(data)

@@ -1,7 +1,8 @@
-"""Stored bytes: datasets, model files and jobs' pieces, in chunks with one short transaction each.
+"""Blobs: the bytes of datasets, model files and jobs' partial results, stored as numbered chunks.
 
-A blob belongs to its writer until `keep` hands it to a dataset or version, in the transaction
-that adds that record. So nothing partial is ever visible, and `sweep` frees what dead writers left.
+Each chunk has its own short transaction. A blob belongs to its writer, a process or a job, until
+`keep` gives it to a dataset or version in the transaction that adds that record. So nothing partial
+is ever visible, and `sweep` frees what dead writers left.
 """
 
 import zlib
@@ -13,10 +14,11 @@ from sqlalchemy.orm import Session
 from app.errors import NotFound, Unavailable
 from app.registry.database import Database, damaged, upsert
 from app.registry.jobs import UNFINISHED
-from app.registry.processes import living
+from app.registry.processes import alive_processes
 from app.registry.records import BlobRecord, ChunkRecord, JobRecord, new_id
 
 _DISCARDED = ""
+"""The writer of a blob that waits for `sweep`."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,14 @@ class Blob:
 
     def put(self, position: int, data: bytes | bytearray) -> None:
         key, crc32 = {"blob_id": self.id, "position": position}, zlib.crc32(data)
-        with self.database.bulk_turn(), self.database.transaction() as session:
-            self.database.check_room(len(data))
+        with self.database.bulk_write_lock(), self.database.transaction() as session:
+            self.database.check_free_space(len(data))
             try:
                 upsert(session, ChunkRecord, key, crc32=crc32, data=data)
             except sa.exc.IntegrityError:
                 raise _interrupted() from None
-            # Last, since it locks the blob: a writer that stalls in sending then holds nobody up.
-            _hand_over(session, self.id, BlobRecord.writer)
+            # Fails if the blob was discarded. It locks the blob's row, so it comes last.
+            _set_writer(session, self.id, BlobRecord.writer)
 
     def get(self, position: int) -> bytes:
         with self.database.transaction() as session:
@@ -70,7 +72,7 @@ class Blob:
 
 
 def keep(session: Session, blob_id: str) -> None:
-    _hand_over(session, blob_id, None)
+    _set_writer(session, blob_id, None)
 
 
 def discard(session: Session, blob_id: str) -> None:
@@ -87,9 +89,9 @@ def _discard(session: Session, *conditions: sa.ColumnElement[bool]) -> None:
     session.execute(sa.update(BlobRecord).where(*conditions).values(writer=_DISCARDED))
 
 
-def _hand_over(session: Session, blob_id: str, writer: object) -> None:
-    in_writing = sa.update(BlobRecord).filter_by(id=blob_id).where(BlobRecord.writer != _DISCARDED)
-    if not session.scalar(in_writing.values(writer=writer).returning(BlobRecord.id)):
+def _set_writer(session: Session, blob_id: str, writer: object) -> None:
+    unfinished = sa.update(BlobRecord).filter_by(id=blob_id).where(BlobRecord.writer != _DISCARDED)
+    if not session.scalar(unfinished.values(writer=writer).returning(BlobRecord.id)):
         raise _interrupted()
 
 
@@ -103,19 +105,19 @@ def sweep(database: Database) -> None:
         jobs = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
         orphaned = sa.and_(
             BlobRecord.writer.is_not(None),
-            BlobRecord.writer.not_in(jobs.union_all(living(session))),
+            BlobRecord.writer.not_in(jobs.union_all(alive_processes(session))),
         )
         if not session.scalar(sa.select(BlobRecord.id).where(orphaned).limit(1)):
             return
         _discard(session, orphaned)
-        doomed = session.scalars(sa.select(BlobRecord.id).filter_by(writer=_DISCARDED)).all()
-    for blob_id in doomed:
+        discarded = session.scalars(sa.select(BlobRecord.id).filter_by(writer=_DISCARDED)).all()
+    for blob_id in discarded:
         for position in Blob(database, blob_id).positions():
-            with database.bulk_turn(), database.transaction() as session:
+            with database.bulk_write_lock(), database.transaction() as session:
                 session.execute(
                     sa.delete(ChunkRecord).filter_by(blob_id=blob_id, position=position)
                 )
-        # While the blob is still listed, so that a sweep which is cut short here is made again.
-        database.release_space()
+        # Before the blob's record goes, so that the next sweep repeats this if it is interrupted.
+        database.vacuum()
         with database.transaction() as session:
             session.execute(sa.delete(BlobRecord).filter_by(id=blob_id, writer=_DISCARDED))

@@ -18,7 +18,7 @@ from app.errors import Damaged, database_unavailable, storage_full
 from app.registry.records import Record, StateRecord
 
 LEASE_SECONDS = 0.15
-"""How long an API process trusts its aliases and keys; so also how long a change waits."""
+"""How long an API process trusts its cached aliases and keys, and so how long a change waits."""
 
 _SQLITE_PRAGMAS = """
     PRAGMA busy_timeout=30000;
@@ -70,7 +70,7 @@ class Database:
         sa.event.listen(self.engine, "connect", prepare)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Sent to a child process, it becomes that process's one pool."""
+        """In a child process, every copy unpickles to one object, with one connection pool."""
         return _shared_database, (self.url_with_password,)
 
     @property
@@ -98,21 +98,21 @@ class Database:
 
     @contextmanager
     def exclusive(self) -> Iterator[Session]:
-        """One at a time across all machines, so that what it reads still holds when it commits."""
+        """A transaction under a global lock, so that what it reads still holds at its commit."""
         with self.transaction() as session:
             session.execute(sa.update(StateRecord).values(epoch=StateRecord.epoch))
             yield session
 
     @contextmanager
-    def announced(self) -> Iterator[Session]:
-        """An exclusive change that every API process honours by the time the block has ended."""
+    def invalidating(self) -> Iterator[Session]:
+        """An exclusive change to aliases or keys. Ends once every API process's cache expires."""
         with self.exclusive() as session:
             yield session
-            announce(session)
+            invalidate_caches(session)
         time.sleep(LEASE_SECONDS)
 
     @contextmanager
-    def lengthy(self) -> Iterator[Session]:
+    def snapshot(self) -> Iterator[Session]:
         """A transaction that may last for hours, and sees the database as it was at its start."""
         with self.transaction() as session:
             if self.is_sqlite:
@@ -122,19 +122,19 @@ class Database:
                 session.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
             yield session
 
-    def check_room(self, size_bytes: int) -> None:
-        """SQLite needs room even to delete, so stored bytes never take the last of the disk."""
+    def check_free_space(self, size_bytes: int) -> None:
+        """Refuse a write that would use the last of the disk: SQLite needs room even to delete."""
         if self.is_sqlite:
             free_bytes = shutil.disk_usage(str(self.url.database)).free
             if free_bytes < size_bytes + _RESERVE_BYTES:
                 raise storage_full()
 
-    def bulk_turn(self) -> AbstractContextManager[Any]:
-        """Large SQLite writers queue here, which leaves gaps for small ones."""
+    def bulk_write_lock(self) -> AbstractContextManager[Any]:
+        """Large SQLite writes queue for this lock, which lets small ones in between them."""
         return FileLock(f"{self.url.database}-bulk") if self.is_sqlite else nullcontext()
 
     @contextmanager
-    def schema_turn(self) -> Iterator[None]:
+    def migration_lock(self) -> Iterator[None]:
         """Replicas that start together migrate one after another."""
         if not self.is_sqlite:
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as lock:
@@ -149,24 +149,24 @@ class Database:
             return
         # The lock would create a mistyped path's folders; connecting refuses it first.
         self._script("SELECT 1;")
-        with self.bulk_turn():
-            # The first two take effect only in an empty file.
+        with self.bulk_write_lock():
+            # Page size and auto-vacuum take effect only in an empty file.
             self._script("PRAGMA page_size=16384; PRAGMA auto_vacuum=2; PRAGMA journal_mode=WAL;")
             yield
 
-    def release_space(self) -> None:
-        """SQLite keeps the pages of deleted rows unless told otherwise."""
+    def vacuum(self) -> None:
+        """Shrink SQLite's file, which otherwise keeps the pages of deleted rows."""
         if not self.is_sqlite:
             return
         with self.transaction() as session:
             free_pages = session.scalars(sa.text("PRAGMA freelist_count")).one()
         for _ in range(0, free_pages, _VACUUM_PAGES):
-            with self.bulk_turn():
+            with self.bulk_write_lock():
                 self._script(f"PRAGMA incremental_vacuum({_VACUUM_PAGES});")
-                self.fold_log()
+                self.checkpoint_wal()
 
-    def fold_log(self) -> None:
-        """Bring SQLite's one file up to date with the log beside it."""
+    def checkpoint_wal(self) -> None:
+        """Copy SQLite's write-ahead log into the main file."""
         if self.is_sqlite:
             with suppress(sqlite3.Error):  # On a full disk the log still holds it all.
                 self._script("PRAGMA wal_checkpoint;")
@@ -188,7 +188,8 @@ def damaged() -> Damaged:
     )
 
 
-def announce(session: Session) -> None:
+def invalidate_caches(session: Session) -> None:
+    """Make every API process reload its aliases and keys when it next renews its lease."""
     session.execute(sa.update(StateRecord).values(epoch=StateRecord.epoch + 1))
 
 
@@ -200,7 +201,7 @@ def _is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
 
 
-def clock(session: Session) -> sa.ColumnElement[float]:
+def database_time(session: Session) -> sa.ColumnElement[float]:
     """The database's time, which all machines agree on."""
     if _is_sqlite(session):
         return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
@@ -213,6 +214,9 @@ def upsert(session: Session, table: type[Record], key: dict[str, Any], **values:
     session.execute(insert.on_conflict_do_update(index_elements=list(key), set_=changes))
 
 
-def page(session: Session, query: sa.Select[Any], offset: int, limit: int) -> tuple[list[Any], int]:
+def paginate(
+    session: Session, query: sa.Select[Any], offset: int, limit: int
+) -> tuple[list[Any], int]:
+    """One page of a query's records, and the number on all pages."""
     total = session.scalars(sa.select(sa.func.count()).select_from(query.order_by(None).subquery()))
     return list(session.scalars(query.offset(offset).limit(limit))), total.one()

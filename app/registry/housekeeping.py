@@ -1,4 +1,4 @@
-"""A process's heartbeat, and the chores that follow from others' falling silent."""
+"""Background threads: this process's heartbeat, and periodic clean-up after dead processes."""
 
 import threading
 import time
@@ -22,52 +22,54 @@ class Housekeeper:
         self._is_trainer = is_trainer
         self._abandoned: set[blobs.Blob] = set()
         self._stopped = threading.Event()
-        self._last_beat = self._steady_from = time.monotonic()
+        self._last_heartbeat = self._paused_until = time.monotonic()
 
     def start(self) -> None:
-        self._beat()
-        threading.Thread(target=self._repeat, args=(self._beat,), daemon=True).start()
-        self.add_chore(self._sweep)
+        self._heartbeat()
+        self._start_thread(self._heartbeat)
+        self.add_periodic_task(self._sweep)
 
-    def add_chore(self, chore: Callable[[], None]) -> None:
-        steadily = partial(self._when_steady, chore)
-        threading.Thread(target=self._repeat, args=(steadily,), daemon=True).start()
+    def add_periodic_task(self, task: Callable[[], None]) -> None:
+        self._start_thread(partial(self._unless_paused, task))
 
     def stop(self) -> None:
         self._stopped.set()
         with suppress(Problem), self._database.transaction() as session:
-            processes.leave(session, self.process_id)
+            processes.deregister(session, self.process_id)
 
     def abandon(self, blob: blobs.Blob) -> None:
-        """Discard a blob of ours unless it was kept: now, or when the database is back."""
+        """Discard a blob unless it was kept. If the database is down, `_sweep` tries again."""
         self._abandoned.add(blob)
         with suppress(Problem):
             blob.abandon()
             self._abandoned.discard(blob)
 
-    def _repeat(self, chore: Callable[[], None]) -> None:
+    def _start_thread(self, task: Callable[[], None]) -> None:
+        threading.Thread(target=self._repeat, args=(task,), daemon=True).start()
+
+    def _repeat(self, task: Callable[[], None]) -> None:
         while not self._stopped.wait(_PERIOD_SECONDS):
             try:
-                chore()
+                task()
             except Problem as problem:
                 log.warning(problem.message)
             except Exception:
                 log.exception("Housekeeping failed, and will be tried again")
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         with self._database.transaction() as session:
-            processes.beat(session, self.process_id, is_trainer=self._is_trainer)
-        if self._was_cut_off():
-            self._steady_from = time.monotonic() + 3 * _PERIOD_SECONDS
-        self._last_beat = time.monotonic()
+            processes.heartbeat(session, self.process_id, is_trainer=self._is_trainer)
+        if self._missed_heartbeats():
+            self._paused_until = time.monotonic() + 3 * _PERIOD_SECONDS
+        self._last_heartbeat = time.monotonic()
 
-    def _was_cut_off(self) -> bool:
-        return time.monotonic() - self._last_beat > 3 * _PERIOD_SECONDS
+    def _missed_heartbeats(self) -> bool:
+        return time.monotonic() - self._last_heartbeat > 3 * _PERIOD_SECONDS
 
-    def _when_steady(self, chore: Callable[[], None]) -> None:
-        # After an outage everyone looks dead, so the others get time to beat again.
-        if not self._was_cut_off() and time.monotonic() >= self._steady_from:
-            chore()
+    def _unless_paused(self, task: Callable[[], None]) -> None:
+        # After an outage every process looks dead, until it has had time to send a heartbeat.
+        if not self._missed_heartbeats() and time.monotonic() >= self._paused_until:
+            task()
 
     def _sweep(self) -> None:
         for blob in list(self._abandoned):

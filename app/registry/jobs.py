@@ -1,4 +1,4 @@
-"""A job's passage from queued to finished. Each change may be made twice without harm."""
+"""Changes to a job's status. Each is idempotent, since any step of a job may run twice."""
 
 import time
 from collections.abc import Collection
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict
-from app.registry.database import clock
+from app.registry.database import database_time
 from app.registry.lookup import by_id
 from app.registry.records import JobRecord, JobStatus
 from models.core.problems import Problem
@@ -20,14 +20,14 @@ def _unfinished(job_id: str) -> sa.Update:
 
 
 def start(session: Session, job_id: str) -> JobRecord | None:
-    """The job, now running; None if it has finished or is gone."""
-    started_at = sa.func.coalesce(JobRecord.started_at, clock(session))
+    """Mark a job as running, and return it; None if it has finished or is gone."""
+    started_at = sa.func.coalesce(JobRecord.started_at, database_time(session))
     change = _unfinished(job_id).values(status="running", started_at=started_at)
     return session.scalar(change.returning(JobRecord))
 
 
 def restart_clocks(session: Session, job_ids: Collection[str]) -> None:
-    """The time that a job lay with a lost trainer does not count towards its limit."""
+    """Time these jobs anew, so that waiting for a lost trainer does not count towards the limit."""
     running = sa.update(JobRecord).where(JobRecord.id.in_(job_ids), JobRecord.status == "running")
     session.execute(running.values(started_at=None))
 
@@ -39,8 +39,8 @@ def reset(session: Session, job_id: str) -> bool:
 
 
 def seconds_running(session: Session, job_id: str) -> float | None:
-    """None once the job has finished or is gone."""
-    age = sa.select(sa.func.coalesce(clock(session) - JobRecord.started_at, 0.0))
+    """How long the job has been running; None once it has finished or is gone."""
+    age = sa.select(sa.func.coalesce(database_time(session) - JobRecord.started_at, 0.0))
     return session.scalar(age.where(JobRecord.id == job_id, JobRecord.status == "running"))
 
 
@@ -51,13 +51,13 @@ def set_progress(session: Session, job_id: str, progress: float) -> None:
 
 
 def unpublished(session: Session, job_id: str) -> JobRecord | None:
-    """The job, if its result is still wanted."""
+    """The job, if it is running and has not stored its result yet."""
     job = session.get(JobRecord, job_id)
     return job if job and job.status == "running" and job.result is None else None
 
 
 def finish(session: Session, job_id: str, problem: Problem | None = None) -> None:
-    """A job that has published succeeds. Any other fails, or with no problem is cancelled."""
+    """End a job: succeeded if it has a result, else failed with `problem`, else cancelled."""
     job = session.get(JobRecord, job_id)
     if not job or job.status not in UNFINISHED:
         return

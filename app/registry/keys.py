@@ -28,7 +28,7 @@ def scopes_by_hash(session: Session) -> dict[str, KeyScope]:
 
 
 def ensure_admin_key(session: Session) -> str | None:
-    """A new admin key, unless one is stored."""
+    """Make an admin key and return it; None if one is stored already."""
     if "admin" in scopes_by_hash(session).values():
         return None
     return add_key(session, "admin", "first admin key")[1]

@@ -20,7 +20,7 @@ def by_id(session: Session, table: type[Identified], record_id: str) -> Identifi
     if record_id == "latest":
         record = session.scalar(newest_first(table).limit(1))
     else:
-        # Postgres refuses even to compare with some characters.
+        # Postgres raises an error if the id holds a NUL, so such an id is not sent.
         record = session.get(table, record_id) if record_id.isalnum() else None
     if not record:
         plural = table.__tablename__

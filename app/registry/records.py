@@ -38,7 +38,7 @@ class Record(DeclarativeBase):
     }
 
 
-class Dated:
+class _Timestamped:
     created_at: Mapped[float] = mapped_column(default=time.time, index=True)
 
 
@@ -72,7 +72,7 @@ class ChunkRecord(Record):
     data: Mapped[bytes]
 
 
-class DatasetRecord(Dated, Record):
+class DatasetRecord(_Timestamped, Record):
     __tablename__ = "datasets"
     id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), primary_key=True)
     name: Mapped[str | None]
@@ -82,14 +82,14 @@ class DatasetRecord(Dated, Record):
 
 
 class ModelRecord(Record):
-    """Outlives its versions, so that a number is never given twice."""
+    """Outlives its versions, so that a version number is never given twice."""
 
     __tablename__ = "models"
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
 
 
-class VersionRecord(Dated, Record):
+class VersionRecord(_Timestamped, Record):
     __tablename__ = "versions"
     name: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
@@ -100,7 +100,7 @@ class VersionRecord(Dated, Record):
     accuracy: Mapped[float | None]
     size_bytes: Mapped[int]
     card: Mapped[Json]
-    """All that can be said of it without loading the file."""
+    """The model's card: what the API shows of it without loading its file."""
 
 
 class AliasRecord(Record):
@@ -110,7 +110,7 @@ class AliasRecord(Record):
     version: Mapped[int]
 
 
-class MoveRecord(Dated, Record):
+class MoveRecord(_Timestamped, Record):
     __tablename__ = "alias_moves"
     name: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
     alias: Mapped[str] = mapped_column(primary_key=True)
@@ -121,7 +121,7 @@ class MoveRecord(Dated, Record):
     is_undone: Mapped[bool] = mapped_column(default=False)
 
 
-class JobRecord(Dated, Record):
+class JobRecord(_Timestamped, Record):
     __tablename__ = "jobs"
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     kind: Mapped[JobKind]
@@ -139,11 +139,12 @@ class JobRecord(Dated, Record):
     error: Mapped[Json | None]
     warnings: Mapped[list[Any]] = mapped_column(default=list)
     order: Mapped[Json]
+    """What the job is to do: its checked request."""
     result: Mapped[Json | None]
-    """Set in the transaction that publishes the work; from then on the job can only succeed."""
+    """Set in the transaction that stores the outcome; from then on the job can only succeed."""
 
 
-class KeyRecord(Dated, Record):
+class KeyRecord(_Timestamped, Record):
     __tablename__ = "keys"
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str | None]

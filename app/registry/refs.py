@@ -26,7 +26,7 @@ class StoredVersion(NamedTuple):
 
 
 Selectors = dict[str, StoredVersion]
-"""All that may follow one model's `@`."""
+"""One model's versions, by all that may follow its `@`: numbers, `latest` and aliases."""
 
 
 def split_ref(ref: str) -> tuple[str, str]:
@@ -35,6 +35,7 @@ def split_ref(ref: str) -> tuple[str, str]:
 
 
 def selectors_of(session: Session, names: Collection[str]) -> dict[str, Selectors]:
+    """The selectors of each of these models that exists, by its name."""
     # One statement, so that an alias and the version it names come from the same moment.
     query = (
         sa.select(
@@ -73,6 +74,7 @@ def select_version(models: dict[str, Selectors], ref: str) -> StoredVersion:
 def resolve(session: Session, ref: str) -> VersionRecord:
     stored = select_version(selectors_of(session, [split_ref(ref)[0]]), ref)
     record = session.get(VersionRecord, (stored.name, stored.version))
+    # If the version was deleted between the two queries, the reference may now name another.
     return record or resolve(session, ref)
 
 

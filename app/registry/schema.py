@@ -11,13 +11,14 @@ from app.registry.database import Database
 
 
 def migrate(database: Database) -> None:
-    with database.schema_turn():
+    with database.migration_lock():
         if revision_of(database) != migrations.HEAD:
             _upgrade(database)
         DBOS.migrate(database.url_with_password)
 
 
 def revision_of(database: Database) -> str | None:
+    """The database's Alembic revision; None if it is empty. A newer one is refused."""
     with database.transaction() as session:
         if not sa.inspect(session.connection()).has_table("alembic_version"):
             return None

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session, defer
 
 from app.errors import Conflict
 from app.registry import aliases, blobs
-from app.registry.database import announce
+from app.registry.database import invalidate_caches
 from app.registry.jobs import UNFINISHED
 from app.registry.records import JobRecord, Json, ModelRecord, VersionRecord
 from app.registry.refs import LIVE, no_such_model, resolve
@@ -20,7 +20,7 @@ def add_version(
     card: Json,
     job_id: str | None = None,
 ) -> tuple[VersionRecord, bool]:
-    """The new version, and whether it is the model's only one and so went live."""
+    """Returns the new version, and whether it is the model's first, which becomes `live`."""
     model = session.get(ModelRecord, name) or ModelRecord(name=name, last_version=0)
     model.last_version += 1
     session.add(model)
@@ -41,7 +41,7 @@ def add_version(
     session.flush()
     if is_first:
         aliases.move(session, name, LIVE, record.version, force=True)
-    announce(session)
+    invalidate_caches(session)
     return record, is_first
 
 
@@ -51,7 +51,7 @@ def versions_of(name: str) -> sa.Select[VersionRecord]:
 
 
 def latest_versions() -> sa.Select[VersionRecord]:
-    """One for each model."""
+    """The newest version of each model."""
     name, version = VersionRecord.name, VersionRecord.version
     newest = sa.select(name, sa.func.max(version).label("version")).group_by(name).subquery()
     return (

@@ -21,7 +21,8 @@ from models.warm_up import warm_up
 
 
 def samples_folder() -> Path:
-    return CACHE_ROOT / f"samples-{_installation()}"
+    """Where compiling leaves small trained models, which API processes load to warm up."""
+    return CACHE_ROOT / f"samples-{_installation_digest()}"
 
 
 def compile_kernels() -> None:
@@ -48,7 +49,7 @@ def _warm_up_on_all_cores(samples: Path) -> None:
     steps.append(warm_up_reading)
     count = min(thread_count(), len(steps))
     compilers = [
-        start_process(partial(_in_turn, steps[first::count]), daemon=True) for first in range(count)
+        start_process(partial(_run_all, steps[first::count]), daemon=True) for first in range(count)
     ]
     for compiler in compilers:
         compiler.join()
@@ -57,13 +58,13 @@ def _warm_up_on_all_cores(samples: Path) -> None:
             raise Problem("compiling_failed", message)
 
 
-def _in_turn(steps: list[Callable[[], None]]) -> None:
+def _run_all(steps: list[Callable[[], None]]) -> None:
     for step in steps:
         step()
 
 
-def _installation() -> str:
-    """All that Numba's own cache depends on."""
+def _installation_digest() -> str:
+    """A digest of all that compiled kernels depend on: the sources, Python, Numba and the CPU."""
     packages = (Path(package.__path__[0]) for package in (models, datasets))
     sources = sorted(path for package in packages for path in package.rglob("*.py"))
     texts = [(path, path.read_bytes()) for path in sources]

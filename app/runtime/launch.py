@@ -17,9 +17,9 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from app.registry import keys
-from app.registry.database import Database, announce
+from app.registry.database import Database, invalidate_caches
 from app.runtime.logs import configure_logs, log
-from app.runtime.processes import follow_parent, start_process
+from app.runtime.processes import exit_with_parent, start_process
 from app.runtime.scratch import scratch_folder
 from app.settings import Settings
 from models.core.problems import Problem
@@ -39,10 +39,10 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
         from app.api.http.access import is_loopback
 
         is_exposed = not is_loopback(host)
-        database = _prepare(settings)
+        database = _migrate_and_compile(settings)
         _make_first_key(settings, database, is_exposed=is_exposed)
         database.engine.dispose()
-        stack.callback(database.fold_log)
+        stack.callback(database.checkpoint_wal)
         address = f"[{host}]" if ":" in host else host
         print(f"Tellwhy's docs are at http://{address}:{port}/docs", file=sys.stderr, flush=True)
         with _embedded_trainer(settings, trainers):
@@ -50,7 +50,7 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
                 partial(_api_process, settings, scratch, is_exposed),
                 factory=True,
                 workers=workers,
-                http="app.api.http.connection:Connection",
+                http="app.api.http.connection:BufferedHttpProtocol",
                 ws="none",
                 access_log=False,
                 log_config=None,
@@ -66,11 +66,11 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
                 Multiprocess(config, [listener]).run()
 
 
-def work(settings: Settings, *, trainers: int) -> None:
+def run_worker(settings: Settings, *, trainers: int) -> None:
     from app.jobs.trainer import run_trainer
 
     _exit_on_signals()
-    _prepare(settings).engine.dispose()
+    _migrate_and_compile(settings).engine.dispose()
     run_trainer(settings, trainers)
 
 
@@ -81,7 +81,7 @@ def _exit_on_signals() -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """Before all else, so that a port in use is told at once and early callers wait their turn."""
+    """Open the port first, so that one in use is reported at once and early requests queue."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -92,7 +92,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _prepare(settings: Settings) -> Database:
+def _migrate_and_compile(settings: Settings) -> Database:
     from app.registry.schema import migrate
     from app.runtime.compiling import compile_kernels
 
@@ -104,12 +104,13 @@ def _prepare(settings: Settings) -> Database:
 
 
 def _make_first_key(settings: Settings, database: Database, *, is_exposed: bool) -> None:
+    """Print a new admin key, if the service needs keys and has no admin key."""
     if settings.api_key:
         return
     with database.exclusive() as session:
         needs_keys = is_exposed or keys.scopes_by_hash(session)
         if key := keys.ensure_admin_key(session) if needs_keys else None:
-            announce(session)
+            invalidate_caches(session)
     if key:
         print(f"This admin key is shown once; keep it safe: {key}", flush=True)
 
@@ -120,7 +121,7 @@ def _api_process(settings: Settings, scratch: Path, is_exposed: bool) -> ASGIApp
     # Numba would load SciPy's BLAS wherever it is installed: 35 MB that no kernel uses.
     sys.modules["scipy.linalg.cython_blas"] = sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    follow_parent()
+    exit_with_parent()
     configure_logs(settings.log_level)
     return create_app(settings, scratch, is_exposed=is_exposed)
 

@@ -1,9 +1,7 @@
 """Prometheus metrics. Under `tellwhy serve` they live in files that all API processes share."""
 
 import os
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import psutil
@@ -30,28 +28,7 @@ CACHE_BYTES = Gauge("tellwhy_model_cache_bytes", "Memory held.", multiprocess_mo
 CACHE_MODELS = Gauge("tellwhy_model_cache_models", "Models loaded.", multiprocess_mode="livesum")
 
 
-@lru_cache(4096)
-def _series(method: str, route: str, status: str, *version: str) -> tuple[Counter, Histogram]:
-    return REQUESTS.labels(method, route, status, *version), LATENCY.labels(route, *version)
-
-
-_rows_series = lru_cache(4096)(ROWS.labels)
-
-
-def count_requests(labels: tuple[str, ...], durations: Sequence[float], rows: int) -> None:
-    """`labels` are those of `REQUESTS`."""
-    requests, latency = _series(*labels)
-    requests.inc(len(durations))
-    if rows:
-        _rows_series(*labels[-2:]).inc(rows)
-    # `Histogram.observe` does just this, but takes one value at a time.
-    latency._sum.inc(sum(durations))
-    buckets = [bisect_left(_BUCKETS, seconds) for seconds in durations]
-    for bucket in set(buckets):
-        latency._buckets[bucket].inc(buckets.count(bucket))
-
-
-class _Jobs(Collector):
+class _JobCollector(Collector):
     def __init__(self, counts: Mapping[str, int]) -> None:
         self._counts = counts
 
@@ -63,8 +40,9 @@ class _Jobs(Collector):
 
 
 def exposition(jobs_by_status: Mapping[str, int]) -> bytes:
+    """The body of `/metrics`, in Prometheus's text format."""
     registry = CollectorRegistry()
-    registry.register(_Jobs(jobs_by_status))
+    registry.register(_JobCollector(jobs_by_status))
     if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
         for gauges in Path(folder).glob("gauge_live*.db"):
             if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):

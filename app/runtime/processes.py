@@ -1,4 +1,4 @@
-"""Child processes for work that is slow, hungry, or may have to be stopped at any moment.
+"""Child processes for work that is slow, is large, or may have to be stopped at any moment.
 
 Each has a plain pipe of its own. The standard pools share locks and both ends of their pipes with
 their processes, so they hang when one is killed halfway through a reply.
@@ -24,7 +24,7 @@ from models.core.problems import Problem
 
 Result = TypeVar("Result")
 
-_WATCH_SECONDS = 0.3
+_CHECK_SECONDS = 0.3
 _IDLE_MEMORY_BYTES = 600 << 20
 _NICENESS = 10
 _OBJECTS_PER_COLLECTION = 50_000
@@ -39,9 +39,9 @@ class ChildDied(Exception):
 def start_process(target: Callable[[], object], *, daemon: bool = False) -> BaseProcess:
     """A process that ends with this one. Ctrl-C never reaches it: its parent decides its end."""
     process = multiprocessing.get_context("spawn").Process(
-        target=_follow_parent_and, args=(target,), daemon=daemon
+        target=_exit_with_parent_then, args=(target,), daemon=daemon
     )
-    resource_tracker.ensure_running()  # Starting it would undo the mask, which children inherit.
+    resource_tracker.ensure_running()  # Starting it later would undo the signal mask.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         process.start()
@@ -50,59 +50,59 @@ def start_process(target: Callable[[], object], *, daemon: bool = False) -> Base
     return process
 
 
-def follow_parent() -> None:
+def exit_with_parent() -> None:
     """End this process when its parent ends, even by `kill -9`."""
 
-    def watch(parent: BaseProcess) -> None:
+    def wait(parent: BaseProcess) -> None:
         parent.join()
         os._exit(1)
 
     if parent := multiprocessing.parent_process():
-        threading.Thread(target=watch, args=(parent,), daemon=True).start()
+        threading.Thread(target=wait, args=(parent,), daemon=True).start()
 
 
-def _follow_parent_and(target: Callable[[], object]) -> None:
-    follow_parent()
+def _exit_with_parent_then(target: Callable[[], object]) -> None:
+    exit_with_parent()
     target()
 
 
-def _answer_calls(pipe: Connection, log_level: str, prepare: Callable[[], None]) -> None:
-    # A service manager signals the whole group, but work in flight may still be wanted.
+def _child_main(pipe: Connection, log_level: str, prepare: Callable[[], None]) -> None:
+    # A service manager signals the whole group, but the parent may still need this work.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # Predictions come first on a shared machine.
     os.nice(_NICENESS)
     configure_logs(log_level)
-    _outcome(prepare)
-    # Readers make millions of small objects, and each collection would walk the libraries too.
+    _result_or_error(prepare)
+    # Readers make millions of small objects, and each garbage collection scans them all.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with suppress(EOFError, OSError):
         while True:
-            pipe.send(_outcome(pipe.recv()))
+            pipe.send(_result_or_error(pipe.recv()))
 
 
-def _outcome(work: Callable[[], Result]) -> tuple[Result | None, Exception | None]:
+def _result_or_error(work: Callable[[], Result]) -> tuple[Result | None, Exception | None]:
     try:
         return work(), None
     except Problem as problem:
         return None, problem
     except BaseException as error:  # A library's panic is no `Exception`.
-        # The stack does not survive the way back to the parent, and nor may the error.
+        # Logged here, since a traceback does not pickle and the error itself may not.
         log.exception("A child process failed")
         return None, error if isinstance(error, MemoryError | OSError) else RuntimeError()
 
 
-class _Child:
+class _ChildProcess:
     def __init__(self, log_level: str, prepare: Callable[[], None]) -> None:
-        self._pipe, theirs = multiprocessing.Pipe()
-        with theirs:
-            self.process = start_process(partial(_answer_calls, theirs, log_level, prepare))
+        self._pipe, child_end = multiprocessing.Pipe()
+        with child_end:
+            self.process = start_process(partial(_child_main, child_end, log_level, prepare))
 
-    def call(self, work: Callable[[], Any], watch: Callable[[int], None]) -> Any:
+    def call(self, work: Callable[[], Any], check: Callable[[int], None]) -> Any:
         try:
             self._pipe.send(work)
-            while not self._pipe.poll(_WATCH_SECONDS):
-                watch(self.memory_bytes())
+            while not self._pipe.poll(_CHECK_SECONDS):
+                check(self.memory_bytes())
             return self._pipe.recv()
         except (EOFError, OSError) as error:
             raise ChildDied from error
@@ -122,26 +122,30 @@ class ProcessPool:
 
     def __init__(self, count: int, log_level: str, prepare: Callable[[], None]) -> None:
         os.environ.update(_ALLOCATOR_SETTINGS | os.environ)
-        self._spawn = partial(_Child, log_level, prepare)
-        self._turns = threading.Semaphore(count)
+        self._spawn = partial(_ChildProcess, log_level, prepare)
+        self._slots = threading.Semaphore(count)
         self._lock = threading.Lock()
-        self._idle: list[_Child] = []
-        self._busy: set[_Child] = set()
+        self._idle: list[_ChildProcess] = []
+        self._busy: set[_ChildProcess] = set()
         self._closed = False
         # An exit that skipped `close` would wait for the children for ever.
         util.Finalize(None, self.close, exitpriority=0)
 
-    def keep_one_ready(self) -> None:
+    def prestart(self) -> None:
         """Start a process unless one is idle, so that no call waits for it."""
         with self._lock:
             if not self._idle and not self._closed:
                 self._idle.append(self._spawn())
 
-    def run(self, work: Callable[[], Result], watch: Callable[[int], None]) -> Result:
-        """Wait for `work`, which must pickle. If `watch` raises, the child is killed."""
+    def run(self, work: Callable[[], Result], check: Callable[[int], None]) -> Result:
+        """Call `work`, which must pickle, in a child, and return its result.
+
+        Meanwhile `check` is called with the child's memory in bytes. If it raises, the child is
+        killed.
+        """
         result: Result
-        with self._turns, self._borrowed() as child:
-            result, error = child.call(work, watch)
+        with self._slots, self._borrowed() as child:
+            result, error = child.call(work, check)
         if error:
             raise error
         return result
@@ -153,7 +157,7 @@ class ProcessPool:
                 child.kill()
 
     @contextmanager
-    def _borrowed(self) -> Iterator[_Child]:
+    def _borrowed(self) -> Iterator[_ChildProcess]:
         with self._lock:
             if self._closed:
                 raise ChildDied
@@ -172,5 +176,5 @@ class ProcessPool:
                 self._busy.remove(child)
                 if reusable:
                     self._idle.append(child)
-        # Not after work that was stopped: whoever stopped it wants the processor free.
-        self.keep_one_ready()
+        # Not reached when work was cancelled: whoever cancelled it wants the CPU free.
+        self.prestart()

@@ -1,7 +1,7 @@
 """This process's copy of the aliases and keys, held under a short lease.
 
-One small query renews the lease in the background. A change waits the lease out before it
-returns, so no later request sees the old state, and no prediction costs a query.
+One small query renews the lease in the background. A change returns only once the lease has
+expired, so no later request sees the old state, and no prediction costs a query.
 """
 
 import asyncio
@@ -33,36 +33,36 @@ from app.serving.served import ServedModel
 
 Result = TypeVar("Result")
 
-_PATIENCE_SECONDS = 3.0
-_MAX_SPARE_NAMES = 1000
+_READ_TIMEOUT_SECONDS = 3.0
+_MAX_UNLOADED_NAMES = 1000
 
 
 class AliasCache:
     def __init__(self, database: Database, cache: ModelCache) -> None:
         self.key_scopes: dict[str, KeyScope] = {}
-        self.is_cut_off = False
+        self.is_database_down = False
         self._database = database
         self._cache = cache
         self._models: dict[str, Selectors] = {}
         self._epoch = -1
-        self._trusted_until = 0.0
+        self._lease_end = 0.0
         self._renewal: asyncio.Task[None] | None = None
-        # Reads take turns, so that an older answer never overwrites a newer one.
-        self._turn = asyncio.Lock()
-        self._thread = ThreadPoolExecutor(1, "directory")
+        # One read at a time, so that an older answer never overwrites a newer one.
+        self._read_lock = asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1, "alias-cache")
 
     @property
     def is_current(self) -> bool:
-        """While the database is away, the last known state is the best that there is."""
-        return monotonic() < self._trusted_until or self.is_cut_off
+        """Whether the lease holds. While the database is down, the last known state is used."""
+        return monotonic() < self._lease_end or self.is_database_down
 
     @property
     def has_models(self) -> bool:
         return bool(self._cache.names())
 
-    async def catch_up(self) -> None:
+    async def wait_until_current(self) -> None:
         arrived = monotonic()
-        while self._trusted_until <= arrived and not self.is_cut_off:
+        while self._lease_end <= arrived and not self.is_database_down:
             await self.renew()
 
     async def renew(self) -> None:
@@ -73,11 +73,11 @@ class AliasCache:
     async def keep_renewing(self) -> None:
         while True:
             await asyncio.sleep(LEASE_SECONDS * 0.6)
-            with suppress(Exception):  # A request that needs the lease will meet the fault too.
+            with suppress(Exception):  # The next request that needs the lease reports the error.
                 await self.renew()
 
     def loaded(self, ref: str) -> ServedModel | None:
-        """The model, if it takes no waiting."""
+        """The model, if both its reference and the model itself are cached."""
         name, selector = split_ref(ref)
         stored = self._models[name].get(selector) if name in self._models else None
         return self._cache.loaded(stored) if stored else None
@@ -92,20 +92,21 @@ class AliasCache:
         return [selector for selector in self._models.get(name, ()) if selector.isdigit()]
 
     async def locate(self, ref: str) -> StoredVersion:
+        """The version that a reference names, without loading it."""
         if not re.fullmatch(REF_PATTERN, ref):
             raise no_such_model(ref[:130])
-        if self.is_cut_off:
+        if self.is_database_down:
             raise database_unavailable()
         name, selector = split_ref(ref)
         if selector not in self._models.get(name, ()):
-            async with self._turn:
+            async with self._read_lock:
                 found = await self._read(lambda session: selectors_of(session, [name]))
                 self._models.pop(name, None)
                 self._models |= found
         return select_version(self._models, ref)
 
     async def _renew(self) -> None:
-        async with self._turn:
+        async with self._read_lock:
             started = monotonic()
             try:
                 epoch = await self._read(current_epoch)
@@ -114,15 +115,15 @@ class AliasCache:
             except Unavailable:
                 if self._epoch < 0:
                     raise
-                if not self.is_cut_off:
+                if not self.is_database_down:
                     log.warning("The database is away; serving the last known aliases and keys")
-                self.is_cut_off = True
+                self.is_database_down = True
             else:
-                self._epoch, self._trusted_until = epoch, started + LEASE_SECONDS
-                self.is_cut_off = False
+                self._epoch, self._lease_end = epoch, started + LEASE_SECONDS
+                self.is_database_down = False
 
     async def _reload(self) -> None:
-        names = self._cache.names() | set(list(self._models)[-_MAX_SPARE_NAMES:])
+        names = self._cache.names() | set(list(self._models)[-_MAX_UNLOADED_NAMES:])
         self.key_scopes, self._models = await self._read(
             lambda session: (scopes_by_hash(session), selectors_of(session, names))
         )
@@ -136,6 +137,6 @@ class AliasCache:
 
         reading = asyncio.wrap_future(self._thread.submit(run))
         try:
-            return await asyncio.wait_for(reading, _PATIENCE_SECONDS)
+            return await asyncio.wait_for(reading, _READ_TIMEOUT_SECONDS)
         except TimeoutError:
             raise database_unavailable() from None

@@ -1,4 +1,4 @@
-"""Loaded models, bounded in bytes; the least recently used go first."""
+"""An LRU cache of loaded models, bounded in bytes."""
 
 import asyncio
 from collections import OrderedDict
@@ -27,7 +27,7 @@ def _memory_bytes(served: ServedModel) -> int:
 
 
 class ModelCache:
-    """Belongs to the event loop. Versions are immutable, so an entry never goes stale."""
+    """Used from the event loop only. Versions are immutable, so an entry never goes stale."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
@@ -59,7 +59,7 @@ class ModelCache:
         def read() -> ServedModel:
             saved = load_stored(self._database, stored)
             served = ServedModel(stored, saved, self._settings)
-            # Indexes are built on first use, which must not fall to the event loop.
+            # Indexes are built on first use, which must not happen on the event loop.
             served.answer(served.reader.read_rows([saved.about["example"]]))
             return served
 
@@ -69,16 +69,16 @@ class ModelCache:
             del self._loading[stored.blob_id]
         metrics.MODEL_LOADS.labels(*served.metric_labels).inc()
         self._loaded[stored.blob_id] = served
-        self._account(_memory_bytes(served))
+        self._add_bytes(_memory_bytes(served))
         while self._bytes > self._settings.model_cache_bytes and len(self._loaded) > 1:
             self._evict(next(iter(self._loaded)))
         return served
 
     def _evict(self, blob_id: str) -> None:
-        self._account(-_memory_bytes(self._loaded.pop(blob_id)))
+        self._add_bytes(-_memory_bytes(self._loaded.pop(blob_id)))
         metrics.CACHE_EVICTIONS.inc()
 
-    def _account(self, added_bytes: int) -> None:
+    def _add_bytes(self, added_bytes: int) -> None:
         self._bytes += added_bytes
         metrics.CACHE_BYTES.set(self._bytes)
         metrics.CACHE_MODELS.set(len(self._loaded))

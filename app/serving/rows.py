@@ -20,7 +20,7 @@ _MAX_ERRORS = 6
 _WRONG_SHAPE = ("dict_type", "tuple_type")
 
 
-def _cell(expected: str, *choices: schema.CoreSchema) -> schema.CoreSchema:
+def _nullable(expected: str, *choices: schema.CoreSchema) -> schema.CoreSchema:
     return schema.union_schema(
         [choices[0], schema.none_schema(), *choices[1:]],
         mode="left_to_right",
@@ -33,18 +33,18 @@ _STRING = schema.str_schema(strict=True)
 _BOOLEAN = schema.bool_schema(strict=True)
 _FINITE = schema.float_schema(strict=True, allow_inf_nan=False)
 _SCALARS = (_STRING, _BOOLEAN, schema.int_schema(strict=True), _FINITE)
-_CELLS = {
-    "number": _cell(
+_VALUE_SCHEMAS = {
+    "number": _nullable(
         "a finite number",
         _FINITE,
         schema.chain_schema([_STRING, schema.float_schema(allow_inf_nan=False)]),
     ),
-    "date": _cell(
+    "date": _nullable(
         "an ISO 8601 date such as 2024-12-31",
         schema.no_info_after_validator_function(seconds_from_iso, _STRING),
     ),
-    "category": _cell("a string, a finite number or a boolean", *_SCALARS),
-    "text": _cell(
+    "category": _nullable("a string, a finite number or a boolean", *_SCALARS),
+    "text": _nullable(
         "a string",
         _STRING,
         *(schema.no_info_after_validator_function(label_text, scalar) for scalar in _SCALARS[1:]),
@@ -53,6 +53,8 @@ _CELLS = {
 
 
 class RowReader:
+    """Turns JSON rows, as objects or arrays, into a `Table`. Keys in `ignored` may be present."""
+
     def __init__(
         self, features: Sequence[Feature], ignored: Collection[str], max_rows: int
     ) -> None:
@@ -61,16 +63,16 @@ class RowReader:
         self.max_rows = max_rows
         self._names = [feature.name for feature in features]
         pick = itemgetter(*self._names)
-        self._in_order = pick if len(features) > 1 else lambda row: (pick(row),)
+        self._as_tuple = pick if len(features) > 1 else lambda row: (pick(row),)
         self._numeric = [i for i, feature in enumerate(features) if feature.is_numeric]
         self._categories = [i for i, feature in enumerate(features) if feature.type == "category"]
         self._texts = [i for i, feature in enumerate(features) if feature.type == "text"]
-        fields = {name: schema.typed_dict_field(_CELLS[kind]) for name, kind in features}
+        fields = {name: schema.typed_dict_field(_VALUE_SCHEMAS[kind]) for name, kind in features}
         unused = schema.typed_dict_field(schema.any_schema(), required=False)
         fields |= {name: unused for name in ignored if name not in fields}
         row = schema.union_schema(
             [
-                (schema.tuple_schema([_CELLS[kind] for _, kind in features]), "array"),
+                (schema.tuple_schema([_VALUE_SCHEMAS[kind] for _, kind in features]), "array"),
                 (schema.typed_dict_schema(fields, extra_behavior="forbid"), "object"),
             ],
             mode="left_to_right",
@@ -108,14 +110,14 @@ class RowReader:
         """Objects that hold just the features become arrays, which validate far more quickly."""
         try:
             if type(rows := request["rows"]) is list and {*map(len, rows)} == {len(self._names)}:
-                request["rows"] = [*map(self._in_order, rows)]
+                request["rows"] = [*map(self._as_tuple, rows)]
         except (KeyError, TypeError):
             pass  # Whatever else it is, validation will accept it or say what is wrong.
         return request
 
     def _table(self, rows: list[Any]) -> Table:
         if dict in map(type, rows):
-            rows = [self._in_order(row) if type(row) is dict else row for row in rows]
+            rows = [self._as_tuple(row) if type(row) is dict else row for row in rows]
         if len(self._numeric) == len(self._names):
             return Table(self.features, np.array(rows, np.float64))
         columns = list(zip(*rows, strict=True))
@@ -136,33 +138,33 @@ class RowReader:
             return too_many_rows(self.max_rows)
         # Each row was tried as an object and as an array; only the shape that it has matters.
         relevant = [d for d in details if len(d["loc"]) != 3 or d["type"] not in _WRONG_SHAPE]
-        # A misspelt key is also an absent one; the spelling is the more useful to hear first.
+        # A misspelt key is reported as unknown and as missing. Unknown is the more useful.
         relevant.sort(key=lambda detail: detail["type"] != "extra_forbidden")
         absent = [str(detail["loc"][-1]) for detail in relevant if detail["type"] == "missing"]
         problems = [self._describe(d, absent) for d in (relevant or [first])[:_MAX_ERRORS]]
         return InvalidFields(problems)
 
     def _describe(self, detail: ErrorDetails, absent: list[str]) -> Problem:
-        place, kind, given = list(detail["loc"]), detail["type"], detail["input"]
-        if len(place) < 3:
+        loc, kind, given = list(detail["loc"]), detail["type"], detail["input"]
+        if len(loc) < 3:
             empty = kind == "too_short"
             advice = "it is empty; send at least one row" if empty else detail["msg"].lower()
             example = 'A request looks like {"rows": [{"feature": "value"}], "explain": false}.'
-            name = place[0] if place else "The body"
-            return Problem("invalid_request", f"{name}: {advice}. {example}", place)
-        row: Location = place[:2]
-        where = f"rows[{place[1]}]"
+            name = loc[0] if loc else "The body"
+            return Problem("invalid_request", f"{name}: {advice}. {example}", loc)
+        row: Location = loc[:2]
+        where = f"rows[{loc[1]}]"
         if kind in _WRONG_SHAPE:
             message = f"{where} must be an object keyed by feature name, or an array."
             return Problem("invalid_row", message, row)
-        if place[2] == "array" and kind in ("missing", "too_long"):
+        if loc[2] == "array" and kind in ("missing", "too_long"):
             return Problem(
                 "invalid_row",
                 f"{where} has {len(given)} values, but the model has {len(self._names)} "
                 f"features: {listed(self._names)}.",
                 row,
             )
-        field = self._names[place[3]] if isinstance(place[3], int) else place[3]
+        field = self._names[loc[3]] if isinstance(loc[3], int) else loc[3]
         if kind == "missing":
             message = f"{where} lacks the feature {field!r}; send null if its value is missing."
             return Problem("missing_feature", message, [*row, field])

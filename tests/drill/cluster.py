@@ -100,7 +100,7 @@ class Cluster(ExitStack):
         with ExitStack() as locks:
             if self.database.is_sqlite:
                 # SQLite has no server that could take its write lock from a frozen process.
-                locks.enter_context(self.database.bulk_turn())
+                locks.enter_context(self.database.bulk_write_lock())
                 locks.enter_context(self.database.exclusive())
             os.killpg(program.process.pid, signal.SIGSTOP)
 

@@ -1,4 +1,4 @@
-"""Who may call: keys and their scopes, and the guards that stand in for a key on loopback."""
+"""Access control: API keys and their scopes, and the checks that protect a keyless service."""
 
 import base64
 import re
@@ -36,20 +36,20 @@ def allows(held: KeyScope | None, needed: KeyScope) -> bool:
     return _RANKS[held] >= _RANKS[needed]
 
 
-class Access:
+class AccessControl:
     def __init__(self, settings: Settings, alias_cache: AliasCache, *, is_exposed: bool) -> None:
-        self._directory = alias_cache
+        self._alias_cache = alias_cache
         key = settings.api_key
         self._admin_hash = key_hash(key.get_secret_value().encode()) if key else None
         self._always_needs_key = is_exposed or bool(key)
         self._hash_of = lru_cache(1024)(_hash_of_credentials)
 
     def scope_of(self, path: str, headers: Headers) -> KeyScope | None:
-        """What the caller may do. None only on a path that is open to all."""
+        """The scope of the caller's key. With no valid key: None on a public path, else 401."""
         credentials = headers.get(b"authorization", b"")
         if b"sec-fetch-site" in headers or b"origin" in headers:
             _refuse_other_sites(headers, credentials)
-        scopes = self._directory.key_scopes
+        scopes = self._alias_cache.key_scopes
         if not scopes and not self._always_needs_key:
             _refuse_foreign_host(headers.get(b"host", b"localhost"))
             return "admin"
@@ -87,6 +87,7 @@ def _refuse_foreign_host(host: bytes) -> None:
 
 
 def _refuse_other_sites(headers: Headers, credentials: bytes) -> None:
+    """Stops cross-site request forgery."""
     site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
     if site:
         is_ours = site in (b"same-origin", b"none")

@@ -14,7 +14,7 @@ from app.api.http.context import RequestContext, context_of
 from app.errors import Malformed, WrongMediaType
 from models.core.problems import TooLarge
 
-_SILENCE_SECONDS = 60
+_IDLE_SECONDS = 60
 _JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
 
 
@@ -27,7 +27,7 @@ def _too_large(context: RequestContext, setting: str) -> TooLarge:
 
 
 def limit_body(context: RequestContext, setting: str) -> int | None:
-    """Hold the body to the bytes that this setting allows. Returns its size, if that is stated."""
+    """Refuse a body larger than this setting allows. Returns its Content-Length, if it has one."""
     limit: int = getattr(context.service.settings, setting)
     if stated := context.headers.get(b"content-length"):
         if (size := int(stated)) > limit:
@@ -35,7 +35,7 @@ def limit_body(context: RequestContext, setting: str) -> int | None:
         return size
     receive = context.receive
 
-    async def counting() -> Message:
+    async def receive_and_count() -> Message:
         nonlocal limit
         message = await receive()
         limit -= len(message.get("body", b""))
@@ -43,23 +43,23 @@ def limit_body(context: RequestContext, setting: str) -> int | None:
             raise _too_large(context, setting)
         return message
 
-    context.receive = counting
+    context.receive = receive_and_count
     return None
 
 
-def limit_silence(context: RequestContext) -> None:
-    """A client that stalls must not keep its place among the heavy requests."""
+def limit_idle_time(context: RequestContext) -> None:
+    """Time out a body that stops arriving, which would hold a heavy request's slot for ever."""
     receive = context.receive
 
-    async def in_time() -> Message:
+    async def receive_in_time() -> Message:
         try:
-            async with asyncio.timeout(_SILENCE_SECONDS):
+            async with asyncio.timeout(_IDLE_SECONDS):
                 return await receive()
         except TimeoutError:
-            message = f"None of the body came for {_SILENCE_SECONDS} s; nothing was stored."
+            message = f"None of the body came for {_IDLE_SECONDS} s; nothing was stored."
             raise Malformed("incomplete_request", message) from None
 
-    context.receive = in_time
+    context.receive = receive_in_time
 
 
 async def read_body(context: RequestContext) -> bytes:
@@ -89,7 +89,7 @@ def parse_json(body: bytes | memoryview) -> Any:
     except orjson.JSONDecodeError as error:
         raise Malformed(
             "invalid_json",
-            f"The body is not valid JSON: {error}. JSON has no NaN or infinity; a gap is null.",
+            f"The body is not valid JSON: {error}. For NaN or infinity, send null.",
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""What a route knows of the service and of the request in hand."""
+"""What a route knows of the service and of the current request."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope
 
 from app.api.http.access import Headers, allows
-from app.api.http.offload import Offload
+from app.api.http.offload import Offloader
 from app.errors import Forbidden
 from app.jobs.queue import JobQueue
 from app.registry.blobs import Blob
@@ -28,18 +28,20 @@ SCOPE_KEY = "tellwhy"
 
 @dataclass
 class Service:
+    """The parts of one API process that all requests share."""
+
     settings: Settings
     database: Database
     alias_cache: AliasCache
     queue: JobQueue
-    offload: Offload
+    offload: Offloader
     housekeeper: Housekeeper
     scratch: Path
     is_warm: bool = False
 
     @asynccontextmanager
     async def storing(self) -> AsyncIterator[Blob]:
-        """Admits a heavy request that writes a new blob, which is discarded unless it is kept."""
+        """A new blob for a heavy request to write. It is discarded unless `blobs.keep` gets it."""
         with self.offload.admission():
             blob = await run_in_threadpool(Blob.begin, self.database, self.housekeeper.process_id)
             try:
@@ -60,7 +62,7 @@ class RequestContext:
     predicted_rows: int = 0
 
     async def model(self, ref: str) -> ServedModel:
-        """The loaded model, under whose name and version this request is then counted."""
+        """Load a model, and label this request's metrics with its name and version."""
         self.served = await self.service.alias_cache.model(ref)
         return self.served
 
@@ -78,7 +80,7 @@ def context_of(request: Request) -> RequestContext:
     return context
 
 
-async def _current_call(request: Request) -> RequestContext:
+async def _current_context(request: Request) -> RequestContext:
     return context_of(request)
 
 
@@ -86,14 +88,14 @@ async def _current_service(request: Request) -> Service:
     return context_of(request).service
 
 
-CurrentContext = Annotated[RequestContext, Depends(_current_call)]
+CurrentContext = Annotated[RequestContext, Depends(_current_context)]
 CurrentService = Annotated[Service, Depends(_current_service)]
 
 BEARER = HTTPBearer(scheme_name="key", auto_error=False, description="Needed once any key exists.")
 
 
 def needs(scope: KeyScope) -> list[Any]:
-    """A router's dependencies: the key's scope, and its entry in the OpenAPI spec."""
+    """The dependencies of a route that needs a key of this scope, which OpenAPI then shows."""
 
     async def check(context: CurrentContext) -> None:
         if not allows(context.key_scope, scope):

@@ -1,6 +1,6 @@
-"""The plain ASGI layer that every request passes: its id, access, errors, metrics and log line.
+"""The ASGI middleware around every request: its id, access check, errors, metrics and log line.
 
-Prediction routes are declared in the routers like any other, but the gate calls them directly,
+Prediction routes are declared in the routers like any other, but are called directly from here,
 since FastAPI's own dispatch would take longer than a prediction does.
 """
 
@@ -19,39 +19,39 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.http.access import Access
+from app.api.http.access import AccessControl
 from app.api.http.context import SCOPE_KEY, RequestContext, Service
 from app.api.http.problems import error_response
-from app.api.http.request_metrics import RequestMetrics
+from app.api.http.request_metrics import record_request
 
-_GIVEN_ID = re.compile(rb"[\w.:-]{1,128}")
+_VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
 
 
 class DirectRoute(APIRoute):
-    """A POST route, open to every key, whose endpoint takes the call and its path's parts."""
+    """A POST route, open to every key, called with the context and the path's parameters."""
 
 
-_Direct = tuple[str, Callable[[RequestContext], Awaitable[ASGIApp]]]
+_RouteAndEndpoint = tuple[str, Callable[[RequestContext], Awaitable[ASGIApp]]]
 
 
-async def _pass_on(_: Request, error: Exception) -> Any:
+async def _reraise(_: Request, error: Exception) -> Any:
     raise error
 
 
 class RequestMiddleware:
     def __init__(
-        self, app: FastAPI, service: Service, access: Access, routers: Iterable[APIRouter]
+        self, app: FastAPI, service: Service, access: AccessControl, routers: Iterable[APIRouter]
     ) -> None:
         self.app = app
         self._service = service
         self._access = access
         self._routes = [r for router in routers for r in router.routes if type(r) is DirectRoute]
         self._direct = lru_cache(4096)(self._match_direct)
-        self._id_form = secrets.token_hex(6).encode() + b"-%x"
+        self._id_format = secrets.token_hex(6).encode() + b"-%x"
         self._ids = count()
-        self._ledger = RequestMetrics()
+        # Errors pass through FastAPI to `__call__`, which gives them all one shape.
         for kind in (Exception, HTTPException, RequestValidationError):
-            app.add_exception_handler(kind, _pass_on)
+            app.add_exception_handler(kind, _reraise)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,8 +60,8 @@ class RequestMiddleware:
         path, method, headers = scope["path"], scope["method"], dict(scope["headers"])
         context = RequestContext(self._service, scope, headers, receive)
         request_id = headers.get(b"x-request-id")
-        if not request_id or not _GIVEN_ID.fullmatch(request_id):
-            request_id = self._id_form % next(self._ids)
+        if not request_id or not _VALID_REQUEST_ID.fullmatch(request_id):
+            request_id = self._id_format % next(self._ids)
         status = 0
 
         def send_with_id(message: Message) -> Awaitable[None]:
@@ -73,7 +73,7 @@ class RequestMiddleware:
 
         try:
             if not self._service.alias_cache.is_current:
-                await self._service.alias_cache.catch_up()
+                await self._service.alias_cache.wait_until_current()
             context.key_scope = self._access.scope_of(path, headers)
             if method == "POST" and (direct := self._direct(path)):
                 context.route, endpoint = direct
@@ -82,23 +82,22 @@ class RequestMiddleware:
                 await self._dispatch(context, send_with_id)
         except Exception as error:
             if status:
-                raise  # The server then cuts the connection, so half a download is never whole.
+                raise  # The server then closes the connection, so the client sees the failure.
             for_browser = b"text/html" in headers.get(b"accept", b"")
             response = error_response(error, path, request_id.decode(), for_browser=for_browser)
             await response(scope, receive, send_with_id)
         finally:
-            kind = method, context.route, status, context.served
-            self._ledger.add(kind, perf_counter() - started, context.predicted_rows, request_id)
+            record_request(context, status, perf_counter() - started, request_id)
 
     async def _dispatch(self, context: RequestContext, send: Send) -> None:
-        # A copy, since a scope and a call that held each other would wait for the collector.
+        # A copy, or scope and context would form a cycle that only the garbage collector frees.
         scope = {**context.scope, SCOPE_KEY: context}
         try:
             await self.app(scope, context.receive, send)
         finally:
             context.route = scope["route"].path if "route" in scope else context.route
 
-    def _match_direct(self, path: str) -> _Direct | None:
+    def _match_direct(self, path: str) -> _RouteAndEndpoint | None:
         for route in self._routes:
             if match := route.path_regex.fullmatch(path):
                 return route.path, partial(route.endpoint, **match.groupdict())

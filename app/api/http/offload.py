@@ -1,4 +1,4 @@
-"""Keeps heavy work off the event loop, and turns it away when too much is waiting."""
+"""Keeps heavy work off the event loop, and refuses it when too much is waiting."""
 
 import asyncio
 import time
@@ -17,25 +17,25 @@ from models.core.problems import TooLarge
 
 Result = TypeVar("Result")
 
-Lane = Literal["store", "browse", "predict"]
-"""Each kind of work waits in its own line, so that an upload never holds up a prediction."""
+WorkKind = Literal["store", "browse", "predict"]
+"""Each kind of work has its own queue, so that an upload never holds up a prediction."""
 
-_LANES: tuple[Lane, ...] = ("store", "browse", "predict")
-_LANE_WIDTH = 2
+_KINDS: tuple[WorkKind, ...] = ("store", "browse", "predict")
+_CHILDREN_PER_KIND = 2
 
 
-class Offload:
+class Offloader:
     def __init__(self, settings: Settings, scratch: Path) -> None:
         self._settings = settings
         self._admitted = 0
-        self._lanes = {lane: ThreadPoolExecutor(_LANE_WIDTH, lane) for lane in _LANES}
+        self._queues = {kind: ThreadPoolExecutor(_CHILDREN_PER_KIND, kind) for kind in _KINDS}
         self._threads = ThreadPoolExecutor(settings.max_heavy_requests, "answer")
         prepare = partial(load_readers, scratch)
-        self.children = ProcessPool(len(_LANES) * _LANE_WIDTH, settings.log_level, prepare)
+        self.children = ProcessPool(len(_KINDS) * _CHILDREN_PER_KIND, settings.log_level, prepare)
 
     @contextmanager
     def admission(self) -> Iterator[None]:
-        """Held from before a heavy request's body is read until its work is done."""
+        """Hold one of the slots for heavy requests, or raise `Busy`. Enter it before reading."""
         if self._admitted >= self._settings.max_heavy_requests:
             raise Busy("too_busy", "Too many heavy requests are in progress. Try again shortly.")
         self._admitted += 1
@@ -45,21 +45,22 @@ class Offload:
             self._admitted -= 1
 
     async def in_thread(self, work: Callable[[], Result]) -> Result:
-        """For kernels, which release the interpreter's lock."""
+        """Run work that releases the GIL, such as a kernel, in a thread."""
         return await asyncio.wrap_future(self._threads.submit(work))
 
-    async def in_child(self, lane: Lane, work: Callable[[], Result]) -> Result:
-        """For parsing and drawing, which do not."""
-        return await asyncio.wrap_future(self._lanes[lane].submit(self._run_in_child, work))
+    async def in_child(self, kind: WorkKind, work: Callable[[], Result]) -> Result:
+        """Run work that holds the GIL, such as parsing or drawing, in a child process."""
+        return await asyncio.wrap_future(self._queues[kind].submit(self._run_in_child, work))
 
     async def browse(self, work: Callable[[], Result]) -> Result:
+        """Admit a request that only reads stored data, and run its work in a child process."""
         with self.admission():
             return await self.in_child("browse", work)
 
     def _run_in_child(self, work: Callable[[], Result]) -> Result:
         deadline = time.monotonic() + self._settings.job_seconds
 
-        def watch(memory_bytes: int) -> None:
+        def check_limits(memory_bytes: int) -> None:
             if memory_bytes > self._settings.job_memory_bytes or time.monotonic() > deadline:
                 raise TooLarge(
                     "too_costly",
@@ -67,7 +68,7 @@ class Offload:
                 )
 
         try:
-            return self.children.run(work, watch)
+            return self.children.run(work, check_limits)
         except ChildDied:
             message = "The process doing this work was stopped; nothing was kept. Try again."
             raise Unavailable("interrupted", message) from None

@@ -61,20 +61,22 @@ def error_response(error: Exception, path: str, request_id: str, *, for_browser:
     if path.startswith("/v2"):
         body = orjson.dumps({"error": problem.message})
         return Response(body, 400 if status == 422 else status, headers, "application/json")
-    places = problem.problems if isinstance(problem, errors.InvalidFields) else [problem]
+    problems = problem.problems if isinstance(problem, errors.InvalidFields) else [problem]
     document = ProblemRead(
         type="about:blank",
         title=HTTPStatus(status).phrase,
         status=status,
         code=problem.code,
         detail=problem.message,
-        errors=[FieldError(loc=p.loc, msg=p.message) for p in places if p.loc is not None] or None,
+        errors=[FieldError(loc=p.loc, msg=p.message) for p in problems if p.loc is not None]
+        or None,
         request_id=request_id,
     )
     return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
 def _classify(error: BaseException, request_id: str) -> tuple[int, Problem]:
+    """The HTTP status and the problem to report. An unexpected error is logged, and is a 500."""
     if isinstance(error, HTTPException) and error.__cause__:
         # FastAPI wraps whatever is raised while it reads a body.
         return _classify(error.__cause__, request_id)
@@ -94,20 +96,20 @@ def _classify(error: BaseException, request_id: str) -> tuple[int, Problem]:
 
 
 def invalid_request(details: list[Any], skip: int = 0) -> Problem:
-    """From pydantic's errors, whose places start with `skip` parts that are not in the body."""
+    """One problem from pydantic's errors. `skip=1` drops FastAPI's "body" from each location."""
     reasons: dict[tuple[Any, ...], list[str]] = {}
     for detail in details[: _MAX_ERRORS * 5]:
-        place = tuple(detail["loc"][skip:] if detail["loc"][:1] == ("body",) else detail["loc"])
+        loc = tuple(detail["loc"][skip:] if detail["loc"][:1] == ("body",) else detail["loc"])
         if detail["type"] != "extra_forbidden":
-            place = tuple(part for part in place if not _UNION_MEMBER.fullmatch(str(part)))
-        reasons.setdefault(place, []).append(detail["msg"].removeprefix("Value error, "))
+            loc = tuple(part for part in loc if not _UNION_MEMBER.fullmatch(str(part)))
+        reasons.setdefault(loc, []).append(detail["msg"].removeprefix("Value error, "))
     problems = [
-        Problem("invalid_request", f"{_dotted(place)}: {', or '.join(messages)}.", list(place))
-        for place, messages in reasons.items()
+        Problem("invalid_request", f"{_dotted(loc)}: {', or '.join(messages)}.", list(loc))
+        for loc, messages in reasons.items()
     ]
     return errors.InvalidFields(problems[:_MAX_ERRORS])
 
 
-def _dotted(place: tuple[Any, ...]) -> str:
-    parts = (f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in place)
+def _dotted(loc: tuple[Any, ...]) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in loc)
     return "".join(parts).removeprefix(".") or "The body"

@@ -11,8 +11,8 @@ from app.reports.kinds import MEDIA_TYPES, PictureFormat
 
 JSON_TYPE = (b"content-type", b"application/json")
 
-# A page or picture shows users' text, and may run nothing and load nothing.
-INERT_HEADERS = {
+# A page or picture shows users' text, so it must not run scripts or load anything.
+NO_SCRIPT_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "X-Content-Type-Options": "nosniff",
 }
@@ -22,7 +22,7 @@ PICTURE_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 class BytesResponse(Response):
-    """A 200 whose bytes are ready, without the general response's set-up."""
+    """A 200 response from ready bytes. It is quicker to build than Starlette's own."""
 
     background = None
 
@@ -36,7 +36,7 @@ class BytesResponse(Response):
 
 
 def picture_response(picture: bytes, format: PictureFormat) -> Response:
-    return Response(picture, headers=INERT_HEADERS, media_type=MEDIA_TYPES[format])
+    return Response(picture, headers=NO_SCRIPT_HEADERS, media_type=MEDIA_TYPES[format])
 
 
 def attachment(file_name: str) -> dict[str, str]:

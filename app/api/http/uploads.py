@@ -11,7 +11,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from app.api.http.bodies import limit_silence
+from app.api.http.bodies import limit_idle_time
 from app.api.http.context import RequestContext
 from app.errors import Malformed
 from models.core.problems import Problem
@@ -36,7 +36,7 @@ class Upload(NamedTuple):
 @asynccontextmanager
 async def uploaded_file(context: RequestContext) -> AsyncIterator[Upload]:
     """The multipart `file`, or else the body, in a temporary file."""
-    limit_silence(context)
+    limit_idle_time(context)
     with tempfile.NamedTemporaryFile(dir=context.service.scratch) as file:
         name = await _receive(context.request, file.write)
         file.flush()

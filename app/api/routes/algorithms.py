@@ -9,7 +9,7 @@ from app.api import predicting
 from app.api.http.bodies import JsonRoute
 from app.api.http.context import CurrentContext, needs
 from app.api.openapi import examples
-from app.api.parameters import ref_part
+from app.api.parameters import ref_parameter
 from app.api.routes.predictions import add_predict_route
 from app.api.schemas import JobRead, any_prediction_of, class_prefix, predictions_schema
 from app.api.submitting import JOB_RESPONSES, CurrentSubmission
@@ -73,7 +73,7 @@ def algorithm_router(name: str) -> APIRouter:
         return await submission.train(asked, candidates(name, asked.params, asked.grid))
 
     async def predict(
-        context: CurrentContext, ref: Annotated[str, ref_part(f"{example['model']}@latest")]
+        context: CurrentContext, ref: Annotated[str, ref_parameter(f"{example['model']}@latest")]
     ) -> Response:
         return await predicting.predict(context, ref, name)
 

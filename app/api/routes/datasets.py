@@ -18,7 +18,7 @@ from app.api.parameters import Id, Limit, Offset, Page
 from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
 from app.datasets import in_child
 from app.datasets.options import ReadOptions
-from app.registry.database import page
+from app.registry.database import paginate
 from app.registry.datasets import add_dataset
 from app.registry.lookup import by_id, newest_first
 from app.registry.records import DatasetRecord
@@ -68,7 +68,7 @@ def list_datasets(
 ) -> Page[DatasetSummary]:
     query = newest_first(DatasetRecord).options(defer(DatasetRecord.description))
     with service.database.transaction() as session:
-        records, total = page(session, query, offset, limit)
+        records, total = paginate(session, query, offset, limit)
     return Page(items=[*map(DatasetSummary.model_validate, records)], total=total)
 
 

@@ -1,4 +1,4 @@
-"""Deleting. The stored bytes are freed a few seconds later."""
+"""The routes that delete. The stored bytes are freed a few seconds later."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from app.api.http.context import CurrentService, needs
 from app.api.openapi.examples import CLUSTER_MODEL
-from app.api.parameters import MAX_INTEGER, Alias, Id, Name, name_part, path_part
+from app.api.parameters import MAX_INTEGER, Alias, Id, Name, name_parameter, path_parameter
 from app.registry import aliases, datasets, jobs, versions
 
 router = APIRouter(tags=["Clean up"], dependencies=needs("train"))
@@ -29,20 +29,22 @@ def delete_dataset(service: CurrentService, id: Id) -> None:
 def delete_version(
     service: CurrentService,
     name: Name,
-    version: Annotated[int, path_part("No alias may point to it.", 3, ge=1, le=MAX_INTEGER)],
+    version: Annotated[int, path_parameter("No alias may point to it.", 3, ge=1, le=MAX_INTEGER)],
 ) -> None:
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         versions.delete_version(session, name, version)
 
 
 @router.delete("/v1/models/{name}/aliases/{alias}", status_code=204, dependencies=needs("admin"))
 def delete_alias(service: CurrentService, name: Name, alias: Alias) -> None:
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         aliases.delete_alias(session, name, alias)
 
 
 @router.delete("/v1/models/{ref}", status_code=204, dependencies=needs("admin"))
-def delete_model(service: CurrentService, ref: Annotated[str, name_part(CLUSTER_MODEL)]) -> None:
+def delete_model(
+    service: CurrentService, ref: Annotated[str, name_parameter(CLUSTER_MODEL)]
+) -> None:
     """Deletes every version and alias. The version numbers are not given again."""
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         versions.delete_model(session, ref)

@@ -36,15 +36,15 @@ async def check_readiness(service: CurrentService) -> Readiness:
     """503 until the kernels are loaded, or when there is neither a database nor a loaded model."""
     if not service.is_warm:
         raise Unavailable("starting", "The service is loading its kernels.")
-    if service.alias_cache.is_cut_off and not service.alias_cache.has_models:
+    if service.alias_cache.is_database_down and not service.alias_cache.has_models:
         raise database_unavailable()
-    return Readiness(live=True, ready=True, database=not service.alias_cache.is_cut_off)
+    return Readiness(live=True, ready=True, database=not service.alias_cache.is_database_down)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=needs("predict"))
 def get_metrics(service: CurrentService) -> Response:
     jobs: dict[Any, int] = {}
-    if not service.alias_cache.is_cut_off:
+    if not service.alias_cache.is_database_down:
         with suppress(Unavailable), service.database.transaction() as session:
             jobs = count_by_status(session, *get_args(JobStatus))
     return Response(metrics.exposition(jobs), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -12,7 +12,7 @@ from app.api.http.middleware import DirectRoute
 from app.api.inference import inference_reply, read_inference
 from app.api.openapi import examples
 from app.api.openapi.service_spec import schema_reference
-from app.api.parameters import Name, Ref, path_part
+from app.api.parameters import Name, Ref, path_parameter
 from app.api.predicting import in_thread, is_quick, parsed_body
 from app.api.routes import health
 from app.registry.refs import NAME_PATTERN
@@ -21,7 +21,7 @@ from models.core.contract import Json
 
 router = APIRouter(tags=["Open Inference Protocol"])
 
-Version = Annotated[str, path_part("A number or an alias.", "1", pattern=f"^{NAME_PATTERN}$")]
+Version = Annotated[str, path_parameter("A number or an alias.", "1", pattern=f"^{NAME_PATTERN}$")]
 
 _EXAMPLE = {
     "inputs": [

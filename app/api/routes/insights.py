@@ -9,15 +9,20 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from app.api.http.context import CurrentContext, needs
-from app.api.http.replies import INERT_HEADERS, PICTURE_RESPONSES, BytesResponse, picture_response
+from app.api.http.replies import (
+    NO_SCRIPT_HEADERS,
+    PICTURE_RESPONSES,
+    BytesResponse,
+    picture_response,
+)
 from app.api.openapi.examples import MODEL
-from app.api.parameters import Ref, path_part, ref_part
+from app.api.parameters import Ref, path_parameter, ref_parameter
 from app.errors import NotFound
 from app.reports.in_child import model_picture, model_report
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
 from models import ALGORITHMS, algorithm_named
 
-TreeRef = Annotated[str, ref_part(f"{MODEL}@2")]
+TreeRef = Annotated[str, ref_parameter(f"{MODEL}@2")]
 
 router = APIRouter(tags=["Insights"], dependencies=needs("train"))
 
@@ -37,7 +42,7 @@ async def get_structure(context: CurrentContext, ref: Ref) -> Response:
 async def get_structure_as_text(
     context: CurrentContext,
     ref: TreeRef,
-    format: Annotated[str, path_part("For a tree, `rules` or `dot`.", "rules")],
+    format: Annotated[str, path_parameter("For a tree, `rules` or `dot`.", "rules")],
 ) -> Response:
     served = await context.model(ref)
     exports = served.saved.algorithm.exports
@@ -45,7 +50,7 @@ async def get_structure_as_text(
         offered = f"It has {' and '.join(exports)}." if exports else "Use /structure."
         raise NotFound("no_such_format", f"This model has no such text form. {offered}")
     text = await context.service.offload.in_thread(partial(exports[format], served.model))
-    return PlainTextResponse(text, headers=INERT_HEADERS)
+    return PlainTextResponse(text, headers=NO_SCRIPT_HEADERS)
 
 
 @router.get(
@@ -54,7 +59,7 @@ async def get_structure_as_text(
 async def draw_picture(
     context: CurrentContext,
     ref: TreeRef,
-    picture: Annotated[Picture, path_part("Which picture.", "tree")],
+    picture: Annotated[Picture, path_parameter("Which picture.", "tree")],
     format: PictureFormat = "svg",
     depth: Annotated[
         int, Query(ge=1, le=MAX_TREE_DEPTH, description="How much of a tree to draw.")
@@ -71,4 +76,4 @@ async def get_report(context: CurrentContext, ref: Ref) -> Response:
     render = partial(
         model_report, context.service.database, await context.service.alias_cache.locate(ref)
     )
-    return HTMLResponse(await context.service.offload.browse(render), headers=INERT_HEADERS)
+    return HTMLResponse(await context.service.offload.browse(render), headers=NO_SCRIPT_HEADERS)

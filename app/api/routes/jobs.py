@@ -1,4 +1,4 @@
-"""Jobs on stored versions, and following any job."""
+"""Routes that start evaluations and scorings, and that list, show and cancel any job."""
 
 from fastapi import APIRouter, Request
 from sqlalchemy.orm import defer
@@ -7,9 +7,9 @@ from app.api.http.bodies import JsonRoute
 from app.api.http.context import CurrentService, needs
 from app.api.parameters import Id, Limit, Offset, Page, Ref
 from app.api.schemas import JobRead, JobSummary
-from app.api.submitting import JOB_RESPONSES, CurrentSubmission, Wait, awaited, job_read
+from app.api.submitting import JOB_RESPONSES, CurrentSubmission, Wait, job_read, wait_for_job
 from app.registry import jobs
-from app.registry.database import page
+from app.registry.database import paginate
 from app.registry.lookup import newest_first
 from app.registry.records import JobRecord, JobStatus
 from app.training.requests import DatasetJobCreate
@@ -39,7 +39,7 @@ def list_jobs(
 ) -> Page[JobSummary]:
     query = newest_first(JobRecord).options(defer(JobRecord.order), defer(JobRecord.result))
     with service.database.transaction() as session:
-        records, total = page(
+        records, total = paginate(
             session, query.filter_by(status=status) if status else query, offset, limit
         )
     return Page(items=[*map(JobSummary.model_validate, records)], total=total)
@@ -47,7 +47,7 @@ def list_jobs(
 
 @router.get("/v1/jobs/{id}")
 async def get_job(request: Request, id: Id, wait: Wait = None) -> JobRead:
-    return await awaited(request, id, wait or 0)
+    return await wait_for_job(request, id, wait or 0)
 
 
 @router.post("/v1/jobs/{id}/cancel")

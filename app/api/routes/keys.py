@@ -7,7 +7,7 @@ from app.api.http.context import CurrentService, needs
 from app.api.parameters import Id, Limit, Offset, Page
 from app.api.schemas import KeyCreate, KeyCreated, KeyRead
 from app.registry import keys
-from app.registry.database import page
+from app.registry.database import paginate
 from app.registry.lookup import newest_first
 from app.registry.records import KeyRecord
 
@@ -17,14 +17,14 @@ router = APIRouter(tags=["Keys"], route_class=JsonRoute, dependencies=needs("adm
 @router.get("/v1/keys")
 def list_keys(service: CurrentService, offset: Offset = 0, limit: Limit = 100) -> Page[KeyRead]:
     with service.database.transaction() as session:
-        records, total = page(session, newest_first(KeyRecord), offset, limit)
+        records, total = paginate(session, newest_first(KeyRecord), offset, limit)
     return Page(items=[*map(KeyRead.model_validate, records)], total=total)
 
 
 @router.post("/v1/keys", status_code=201)
 def create_key(service: CurrentService, body: KeyCreate) -> KeyCreated:
     """From now on every request needs a key: keep the reply, and use **Authorize** above."""
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         # Otherwise the first key would lock its maker out.
         has_admin = body.scope == "admin" or service.settings.api_key
         admin_key = None if has_admin else keys.ensure_admin_key(session)
@@ -34,5 +34,5 @@ def create_key(service: CurrentService, body: KeyCreate) -> KeyCreated:
 
 @router.delete("/v1/keys/{id}", status_code=204)
 def revoke_key(service: CurrentService, id: Id) -> None:
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         keys.revoke_key(session, id, has_other_admin=bool(service.settings.api_key))

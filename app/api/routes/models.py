@@ -1,4 +1,4 @@
-"""What any caller may know of the models."""
+"""Routes that describe models. Any key may call them."""
 
 from fastapi import APIRouter, Response
 from fastapi.openapi.docs import get_swagger_ui_html
@@ -12,7 +12,7 @@ from app.api.openapi.service_spec import SWAGGER_OPTIONS
 from app.api.parameters import Limit, Name, Offset, Page, Ref
 from app.api.schemas import ModelRead, ModelSummary, VersionSummary
 from app.registry.aliases import aliases_of
-from app.registry.database import page
+from app.registry.database import paginate
 from app.registry.records import VersionRecord
 from app.registry.refs import no_such_model, resolve
 from app.registry.versions import latest_versions, versions_of
@@ -39,7 +39,7 @@ def list_models(
     service: CurrentService, offset: Offset = 0, limit: Limit = 100
 ) -> Page[ModelSummary]:
     with service.database.transaction() as session:
-        records, total = page(session, latest_versions(), offset, limit)
+        records, total = paginate(session, latest_versions(), offset, limit)
         aliases = aliases_of(session, [record.name for record in records])
     summaries = [ModelSummary.model_validate(record) for record in records]
     for summary in summaries:
@@ -62,7 +62,7 @@ def list_versions(
     service: CurrentService, name: Name, offset: Offset = 0, limit: Limit = 100
 ) -> Page[VersionSummary]:
     with service.database.transaction() as session:
-        records, total = page(session, versions_of(name), offset, limit)
+        records, total = paginate(session, versions_of(name), offset, limit)
         if not total:
             raise no_such_model(name)
         return Page(items=_summaries(session, name, records), total=total)

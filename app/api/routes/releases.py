@@ -17,7 +17,7 @@ from app.api.schemas import AliasUpdate, ModelRead, MoveRead
 from app.registry import aliases
 from app.registry.blob_files import file_chunks
 from app.registry.blobs import Blob
-from app.registry.database import page
+from app.registry.database import paginate
 from app.registry.refs import resolve
 from app.registry.versions import add_version
 from app.serving.importing import check_and_store
@@ -30,7 +30,7 @@ _BYTES = "application/octet-stream"
 @router.put("/v1/models/{name}/aliases/{alias}")
 def move_alias(service: CurrentService, name: Name, alias: Alias, body: AliasUpdate) -> MoveRead:
     """Once this returns, every process and replica serves the new version."""
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         move = aliases.move(session, name, alias, body.version, force=body.force)
     return MoveRead.model_validate(move)
 
@@ -38,7 +38,7 @@ def move_alias(service: CurrentService, name: Name, alias: Alias, body: AliasUpd
 @router.post("/v1/models/{name}/aliases/{alias}/rollback")
 def roll_back_alias(service: CurrentService, name: Name, alias: Alias) -> MoveRead:
     """Undoes the last move; again, the one before."""
-    with service.database.announced() as session:
+    with service.database.invalidating() as session:
         move = aliases.roll_back(session, name, alias)
     return MoveRead.model_validate(move)
 
@@ -49,7 +49,7 @@ def list_alias_moves(
 ) -> Page[MoveRead]:
     with service.database.transaction() as session:
         resolve(session, f"{name}@{alias}")
-        records, total = page(session, aliases.history(name, alias), offset, limit)
+        records, total = paginate(session, aliases.history(name, alias), offset, limit)
     return Page(items=[*map(MoveRead.model_validate, records)], total=total)
 
 
@@ -64,7 +64,7 @@ def download_model(service: CurrentService, ref: Ref) -> Response:
     chunks = file_chunks(Blob(service.database, record.blob_id), record.size_bytes)
     headers = attachment(f"{record.name}-{record.version}.npz")
     headers["Content-Length"] = str(record.size_bytes)
-    # The first is read now, while damage can still be told with a status.
+    # The first chunk is read now, while a damaged one can still give an error status.
     return StreamingResponse(chain([next(chunks)], chunks), headers=headers, media_type=_BYTES)
 
 
@@ -82,7 +82,7 @@ async def import_model(context: CurrentContext, name: Name) -> ModelRead:
         card, size = await service.offload.in_child("store", store)
 
         def add() -> ModelRead:
-            with service.database.announced() as session:
+            with service.database.invalidating() as session:
                 record, _ = add_version(session, name, blob_id=blob.id, size_bytes=size, card=card)
                 return model_read(session, record)
 

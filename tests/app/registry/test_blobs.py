@@ -32,7 +32,7 @@ def test_a_sweep_frees_only_what_is_discarded_or_has_lost_its_writer(database_ur
         written(database, writer, b"x") for writer in ("dead", "alive", "alive", "dead")
     )
     with database.transaction() as session:
-        processes.beat(session, "alive", is_trainer=False)
+        processes.heartbeat(session, "alive", is_trainer=False)
         blobs.keep(session, kept.id)
     for blob in (kept, abandoned):
         blob.abandon()
