@@ -1,16 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Every core has a test of its own, so scikit-learn's and BLAS's threads would only compete.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
-.PHONY: run test drill lint bench pins
+.PHONY: run test test-all test-slow test-bounds drill lint bench pins
+.NOTPARALLEL:
 
 run: .venv/.product
 	@exec $(BIN)/tellwhy serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
 
-# `make test` runs the short form.
+test-all: test test-slow test-bounds
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow $(ARGS)
+
+# Numba's cache does not tell checked code from unchecked, so this has a cache of its own.
+test-bounds: .venv/.dev
+	NUMBA_BOUNDSCHECK=1 TELLWHY_CACHE_DIR="$(CURDIR)/.bounds_cache" \
+		$(PYTEST) tests/bounds_checks.py tests/models tests/app/datasets $(ARGS)
+
+# `make test-all` runs the short form.
 drill: .venv/.dev
 	DRILL_SIZE=full $(BIN)/pytest tests/drill $(ARGS)
 

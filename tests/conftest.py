@@ -1,19 +1,32 @@
-import os
+"""Shared fixtures, and which tests are `slow`: `make test` leaves those to `make test-all`."""
+
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.harness.postgres import Postgres, postgres_programs
+from tests.harness.requirements import require
 from tests.harness.service import Server
 
-DATABASES = ["sqlite", "postgres"]
+DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
+
+_SLOW_FIXTURES = {"postgres", "browser"}
+_DRILL = Path(__file__).parent / "drill"
 
 
-def require(found, program):
-    """A missing program skips its tests on a developer's machine, and fails them in CI."""
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return found
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session):
+    # Before xdist starts its workers, each of which would compile the same kernels.
+    if session.config.getoption("dist") != "no":
+        from app.runtime.compiling import compile_kernels
+
+        compile_kernels()
+
+
+def pytest_itemcollected(item):
+    if _SLOW_FIXTURES.intersection(item.fixturenames) or item.path.is_relative_to(_DRILL):
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -47,8 +60,8 @@ def sqlite_server(request):
 
 
 @pytest.fixture(scope="session")
-def postgres_server(request):
-    with Server(database_url=new_database(request, "postgres")) as server:
+def postgres_server(postgres):
+    with Server(database_url=postgres.new_database()) as server:
         yield server
 
 

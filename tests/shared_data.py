@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-import pytest
+from tests.harness.requirements import require
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def shared_file(name):
-    if not DATA.is_dir():
-        pytest.skip("the public data folder ../shared/data is absent")
+    require(DATA.is_dir(), "The public data folder ../shared/data")
     return DATA / name

@@ -18,6 +18,7 @@ PROBLEMS = "Problem|TooLarge|Malformed|WrongMediaType|Unauthorized|Forbidden|Not
 CODE = rf'(?:\b(?:{PROBLEMS}|Unavailable|StorageFull|Damaged|warn)\(\s*|code=|"code": )"([a-z_]+)"'
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__", "tellwhy.db*"))

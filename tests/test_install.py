@@ -10,6 +10,8 @@ import pytest
 from tests.app.fruit import QUESTION, train_fruit
 from tests.harness.service import ROOT, Server
 
+pytestmark = pytest.mark.slow
+
 USERS_PACKAGES = ("app", "models", "migrations")
 
 

@@ -1,12 +1,12 @@
 import time
 
 from tests.app.fruit import QUESTION, ROWS, problem, train_fruit
-from tests.conftest import require
 from tests.drill.audit import audit
 from tests.drill.cluster import PATIENCE_SECONDS, Cluster
 from tests.drill.load import Load
 from tests.drill.workload import SEARCH, SMALL_FILE, Workload
 from tests.harness.postgres import Postgres, postgres_programs
+from tests.harness.requirements import require
 from tests.harness.service import eventually
 
 

@@ -43,6 +43,7 @@ def test_a_generated_client_predicts(sqlite_server, tmp_path, monkeypatch):
     assert reply.predictions[0].probabilities.lemon > 0.5
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(database_url, tmp_path):
     with Server(database_url=database_url, api_key="key") as server:
         for algorithm in ("knn", "decision-tree", "naive-bayes"):
