@@ -52,7 +52,8 @@ def test_ctrl_c_while_the_kernels_compile(sqlite_url, tmp_path):
     server.launch()
     eventually(lambda: compute_children(server), PATIENCE_SECONDS)
     press_ctrl_c(server)
-    assert [file.suffix for file in tmp_path.glob("compiled-*")] in ([], [".lock"])
+    (samples,) = tmp_path.glob("samples-*")
+    assert not (samples / "compiled").exists()
 
 
 def test_the_embedded_trainer_is_replaced_when_it_dies(sqlite_url):
