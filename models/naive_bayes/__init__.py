@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from models.core.contract import Algorithm, Training
 from models.core.samples import sample_training
 from models.naive_bayes.explanation import BayesExplanation
-from models.naive_bayes.learning import learn
+from models.naive_bayes.fitting.learning import learn
+from models.naive_bayes.fitting.statistics import SufficientStatistics
 from models.naive_bayes.model import BayesModel
 from models.naive_bayes.params import BayesParams
 from models.naive_bayes.structure import BayesStructure
-from models.naive_bayes.tallies import Tallies
 
 
 def _examples() -> Iterator[tuple[Training, BayesParams]]:
     training = sample_training()
-    Tallies(training).draw_pool()  # A fit would reach this kernel only with a large table.
+    SufficientStatistics(training).draw_subsample()  # Only a large fit reaches this kernel.
     yield training, BayesParams()
 
 

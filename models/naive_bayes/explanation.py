@@ -1,4 +1,5 @@
-"""Why a row got its label: evidence that adds up to the log-odds against the runner-up."""
+"""Explains a label by each feature's weight of evidence: its log-likelihood ratio, times its
+fitted weight, between the label and the runner-up."""
 
 from collections.abc import Sequence
 from typing import NotRequired
@@ -9,7 +10,7 @@ from typing_extensions import TypedDict
 from models.core.arrays import Codes, Floats
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
-from models.naive_bayes.scoring import Tables
+from models.naive_bayes.scoring import ScoringTables
 
 
 class BayesWordEvidence(TypedDict):
@@ -42,58 +43,59 @@ class BayesExplanation(TypedDict):
 def explain_rows(
     encoding: Encoding,
     classes: Sequence[Label],
-    tables: Tables,
+    tables: ScoringTables,
     rows: Rows,
     labels: Codes,
     by_feature: Floats,
 ) -> list[BayesExplanation]:
+    """`by_feature` (rows, features, classes) holds the weighted log likelihoods of `rows`."""
     each_row = np.arange(rows.size)
     scores = tables.log_priors + by_feature.sum(1)
     scores[each_row, labels] = -np.inf
-    rivals = scores.argmax(1)
-    priors = (tables.log_priors[labels] - tables.log_priors[rivals]).tolist()
-    amounts = (by_feature[each_row, :, labels] - by_feature[each_row, :, rivals]).tolist()
+    runners_up = scores.argmax(1)
+    priors = (tables.log_priors[labels] - tables.log_priors[runners_up]).tolist()
+    amounts = (by_feature[each_row, :, labels] - by_feature[each_row, :, runners_up]).tolist()
     names = [feature.name for feature in encoding.stacked_features]
-    reasons = []
+    explanations = []
     for row, (prior, evidence) in enumerate(zip(priors, amounts, strict=True)):
         features = [
             BayesFeatureEvidence(feature=name, evidence=amount)
             for name, amount in zip(names, evidence, strict=True)
         ]
         values = [
-            *(encoding.shown_number(*cell) for cell in enumerate(rows.numbers[row].tolist())),
-            *(encoding.shown_category(*cell) for cell in enumerate(rows.categories[row].tolist())),
+            *(encoding.shown_number(*pair) for pair in enumerate(rows.numbers[row].tolist())),
+            *(encoding.shown_category(*pair) for pair in enumerate(rows.categories[row].tolist())),
         ]
         for feature, value in zip(features, values, strict=False):
             feature["value"] = value
         if encoding.text_features:
             _add_words(
-                features[len(values) :], encoding, tables, rows, row, labels[row], rivals[row]
+                features[len(values) :], encoding, tables, rows, row, labels[row], runners_up[row]
             )
-        reasons.append(
+        explanations.append(
             BayesExplanation(
-                against=classes[rivals[row]],
+                against=classes[runners_up[row]],
                 log_odds=prior + sum(evidence),
                 prior=prior,
                 features=sorted(features, key=_strongest_first),
             )
         )
-    return reasons
+    return explanations
 
 
 def _add_words(
     texts: list[BayesFeatureEvidence],
     encoding: Encoding,
-    tables: Tables,
+    tables: ScoringTables,
     rows: Rows,
     row: int,
     label: int,
-    rival: int,
+    runner_up: int,
 ) -> None:
     entries = slice(rows.words.starts[row], rows.words.starts[row + 1])
     columns, counts = rows.words.columns[entries], rows.words.values[entries]
-    lines = tables.starts[-1] - encoding.word_starts[-1] + columns
-    amounts = tables.evidence[lines, label] - tables.evidence[lines, rival]
+    indices = tables.starts[-1] - encoding.word_starts[-1] + columns
+    amounts = tables.terms[indices, label] - tables.terms[indices, runner_up]
     amounts *= 1 if tables.presence else counts
     found: dict[str, list[BayesWordEvidence]] = {text["feature"]: [] for text in texts}
     for column, count, amount in zip(columns.tolist(), counts, amounts.tolist(), strict=True):

@@ -12,9 +12,9 @@ from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.core.fitted_state import FittedState
 from models.naive_bayes.explanation import explain_rows
-from models.naive_bayes.importance import information
-from models.naive_bayes.scoring import Tables, score_rows
-from models.naive_bayes.state import State
+from models.naive_bayes.importance import mutual_information
+from models.naive_bayes.scoring import ScoringTables, score_rows
+from models.naive_bayes.state import BayesState
 from models.naive_bayes.structure import describe
 
 _CHUNK_ROWS = 4096
@@ -25,8 +25,8 @@ _WORDS_PER_TEXT = 500
 class BayesModel(Classifier):
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         super().__init__(encoding, classes, fitted)
-        self._state = State.checked(encoding, len(classes), fitted)
-        self._tables = Tables.of(self._state)
+        self._state = BayesState.checked(encoding, len(classes), fitted)
+        self._tables = ScoringTables.of(self._state)
 
     @property
     def microseconds_per_row(self) -> float:
@@ -37,37 +37,28 @@ class BayesModel(Classifier):
         return self._score(rows, _NO_DETAIL)
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
-        """A reason holds the row's own values and sums over training rows, never one of them."""
+        """Explanations never show a training row, so `show_training_rows` changes nothing."""
         by_feature = np.zeros((rows.size, len(self.encoding.features), len(self.classes)))
         predictions = self._score(rows, by_feature)
-        reasons = explain_rows(
+        explanations = explain_rows(
             self.encoding, self.classes, self._tables, rows, predictions.labels, by_feature
         )
-        return predictions, cast(list[Json], reasons)
+        return predictions, cast(list[Json], explanations)
 
     def structure(self) -> Json:
         return cast(Json, describe(self.encoding, self.classes, self._state))
 
     def importance(self) -> Floats:
-        amounts = self._state.weights * information(self._state)
+        amounts = self._state.weights * mutual_information(self._state)
         return self.encoding.in_feature_order(amounts) / float(amounts.sum() or 1)
 
     def _score(self, rows: Rows, by_feature: Floats) -> Predictions:
-        numbers, categories, (starts, columns, counts) = rows
-        size = len(numbers)
+        """Also fills `by_feature` (rows, features, classes), unless it is empty."""
+        size = rows.size
         labels, scores = np.empty(size, np.int32), np.empty((size, len(self.classes)))
         if size <= _CHUNK_ROWS:
-            score_rows(
-                numbers,
-                categories,
-                starts,
-                columns,
-                counts,
-                *self._tables,
-                labels,
-                scores,
-                by_feature,
-            )
+            arguments = (rows.numbers, rows.categories, *rows.words, *self._tables)
+            score_rows(*arguments, labels, scores, by_feature)
             return Predictions(labels, scores)
 
         def score(start: int, end: int) -> None:

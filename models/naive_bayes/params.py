@@ -18,8 +18,8 @@ class BayesParams(ClassifierParams):
     )
     numeric: Literal["auto", NumericModel] = Field(
         "auto",
-        description="`gaussian` fits a bell curve to each class; `binned` cuts each number "
-        "where the classes change.",
+        description="`gaussian` fits a normal distribution to each class; `binned` cuts each "
+        "number where the classes change.",
     )
     text: Literal["auto", TextModel] = Field(
         "auto",
@@ -34,7 +34,7 @@ class BayesParams(ClassifierParams):
     )
 
 
-class Settings(NamedTuple):
+class BayesSettings(NamedTuple):
     """The parameters that turn counts into probabilities, with no `auto` left."""
 
     alpha: float
@@ -43,5 +43,5 @@ class Settings(NamedTuple):
 
     @property
     def smoothing(self) -> float:
-        """Never quite 0, or two features could each rule out the other's class."""
+        """`alpha`, but never quite 0, or two features could each rule out the other's class."""
         return max(self.alpha, _LEAST_ALPHA)

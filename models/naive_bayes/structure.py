@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from models.core.arrays import Floats, Indices
 from models.core.data.encoding import Encoding
 from models.core.data.labels import Label, label_text
-from models.naive_bayes.state import State
+from models.naive_bayes.state import BayesState
 
 _MOST_CATEGORIES = 100
 _WORDS_PER_CLASS = 20
@@ -68,21 +68,21 @@ class BayesStructure(TypedDict):
     features: list[BayesFeature]
 
 
-def describe(encoding: Encoding, classes: Sequence[Label], state: State) -> BayesStructure:
+def describe(encoding: Encoding, classes: Sequence[Label], state: BayesState) -> BayesStructure:
     keys = [label_text(label) for label in classes]
     features = [
         BayesFeature(feature=feature.name, weight=weight)
         for feature, weight in zip(encoding.stacked_features, state.weights.tolist(), strict=True)
     ]
-    waiting = iter(features)
-    for bells in _bells(encoding, keys, state):
-        next(waiting)["gaussians"] = bells
+    unfilled = iter(features)
+    for gaussians in _gaussians(encoding, keys, state):
+        next(unfilled)["gaussians"] = gaussians
     for bins in _bins(encoding, keys, state):
-        next(waiting)["bins"] = bins
+        next(unfilled)["bins"] = bins
     for categories in _categories(encoding, keys, state):
-        next(waiting)["categories"] = categories
-    for words in _telling_words(encoding, keys, state):
-        next(waiting)["telling_words"] = words
+        next(unfilled)["categories"] = categories
+    for words in _top_words(encoding, keys, state):
+        next(unfilled)["telling_words"] = words
     by_name = {feature["feature"]: feature for feature in features}
     priors = np.exp(state.log_priors).tolist()
     return BayesStructure(
@@ -94,31 +94,35 @@ def describe(encoding: Encoding, classes: Sequence[Label], state: State) -> Baye
     )
 
 
-def _bells(encoding: Encoding, keys: list[str], state: State) -> Iterator[dict[str, BayesBell]]:
-    for column, (means, deviations) in enumerate(zip(*state.bells, strict=True)):
+def _gaussians(
+    encoding: Encoding, keys: list[str], state: BayesState
+) -> Iterator[dict[str, BayesBell]]:
+    for column, (means, deviations) in enumerate(zip(*state.gaussians, strict=True)):
         yield {
             key: BayesBell(mean=encoding.shown_number(column, mean), deviation=deviation)
             for key, mean, deviation in zip(keys, means, deviations.tolist(), strict=True)
         }
 
 
-def _bins(encoding: Encoding, keys: list[str], state: State) -> Iterator[list[BayesBin]]:
-    tops, levels = state.bins
-    likelihoods = np.exp(levels.log_likelihoods(state.settings.smoothing))
-    for column, (start, end) in enumerate(pairwise(levels.starts)):
-        cuts = [encoding.shown_number(column, top) for top in tops[start : end - 1]]
+def _bins(encoding: Encoding, keys: list[str], state: BayesState) -> Iterator[list[BayesBin]]:
+    edges, table = state.bins
+    likelihoods = np.exp(table.log_likelihoods(state.settings.smoothing))
+    for column, (start, end) in enumerate(pairwise(table.starts)):
+        cuts = [encoding.shown_number(column, top) for top in edges[start : end - 1]]
         yield [
             BayesBin(
                 above=above,
                 up_to=up_to,
-                rows=int(levels.counts[line].sum()),
-                likelihoods=dict(zip(keys, likelihoods[line].tolist(), strict=True)),
+                rows=int(table.counts[index].sum()),
+                likelihoods=dict(zip(keys, likelihoods[index].tolist(), strict=True)),
             )
-            for line, (above, up_to) in enumerate(pairwise([None, *cuts, None]), start)
+            for index, (above, up_to) in enumerate(pairwise([None, *cuts, None]), start)
         ]
 
 
-def _categories(encoding: Encoding, keys: list[str], state: State) -> Iterator[list[BayesCategory]]:
+def _categories(
+    encoding: Encoding, keys: list[str], state: BayesState
+) -> Iterator[list[BayesCategory]]:
     likelihoods = np.exp(state.categories.log_likelihoods(state.settings.smoothing))
     for values, (start, end) in zip(
         encoding.levels, pairwise(state.categories.starts), strict=True
@@ -134,8 +138,8 @@ def _categories(encoding: Encoding, keys: list[str], state: State) -> Iterator[l
         ]
 
 
-def _telling_words(
-    encoding: Encoding, keys: list[str], state: State
+def _top_words(
+    encoding: Encoding, keys: list[str], state: BayesState
 ) -> Iterator[dict[str, list[BayesTellingWord]]]:
     """Ranked by evidence times log count: by evidence alone, the rarest words would lead."""
     each_word, _ = state.words.log_likelihoods(state.settings.text, state.settings.smoothing)

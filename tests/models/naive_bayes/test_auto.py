@@ -5,11 +5,12 @@ import pytest
 
 from benchmarks.tables import TEXTS, adult, our_table, our_training
 from models.core.contract import FitContext
-from models.naive_bayes import ALGORITHM, search
-from models.naive_bayes.held_out import HeldOut
-from models.naive_bayes.params import Settings
-from models.naive_bayes.tallies import Tallies
-from models.naive_bayes.weights import log_probabilities
+from models.naive_bayes import ALGORITHM
+from models.naive_bayes.fitting import search
+from models.naive_bayes.fitting.leave_one_out import LeaveOneOut
+from models.naive_bayes.fitting.statistics import SufficientStatistics
+from models.naive_bayes.fitting.weights import log_probabilities
+from models.naive_bayes.params import BayesSettings
 from tests.models.naive_bayes.fitting import TYPES, fit, mixed, probabilities, take
 from tests.models.tables import labels_for, training_of
 from tests.shared_data import shared_file
@@ -20,15 +21,15 @@ def weights_of(model):
 
 
 @pytest.mark.parametrize("text", ["multinomial", "bernoulli", "complement"])
-def test_held_out_evidence_is_that_of_a_model_without_the_row(text):
+def test_leave_one_out_likelihoods_are_those_of_a_model_without_the_row(text):
     columns, labels = mixed(2, 120)
-    settings = Settings(0.5, "gaussian", text)
-    held_out = HeldOut(Tallies(training_of(columns, labels, TYPES)), np.arange(25))
-    evidence = held_out.evidence(settings).sum(0)
+    settings = BayesSettings(0.5, "gaussian", text)
+    held_out = LeaveOneOut(SufficientStatistics(training_of(columns, labels, TYPES)), np.arange(25))
+    logs = held_out.log_likelihoods(settings).sum(0)
     for row in range(25):
         others = np.delete(np.arange(len(labels)), row)
         model = fit(take(columns, others), labels[others], **settings._asdict())
-        found = log_probabilities(evidence[:, row] + np.log(np.bincount(labels[others])))
+        found = log_probabilities(logs[:, row] + np.log(np.bincount(labels[others])))
         expected = probabilities(model, take(columns, [row]))[0]
         np.testing.assert_allclose(np.exp(found), expected, atol=1e-9)
 
@@ -54,13 +55,13 @@ def test_the_chosen_parameters_give_the_same_model_again():
 
 
 def test_given_parameters_run_no_search(monkeypatch):
-    monkeypatch.delattr(search, "sample_rows")
+    monkeypatch.delattr(search, "validation_rows")
     model = fit(*mixed(0), alpha=1, numeric="binned", text="bernoulli")
     assert set(weights_of(model).values()) == {1}
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "log_loss", "roc_auc"])
-def test_the_curve_is_in_the_runs_metric(metric):
+def test_the_curve_is_in_the_jobs_metric(metric):
     model = fit(*mixed(0), FitContext(metric=metric), numeric="binned")
     (curve,) = model.fitted.curves
     assert (curve["metric"], curve["chosen"]) == (metric, model.fitted.params["alpha"])
@@ -86,19 +87,21 @@ def test_copies_share_one_vote_and_noise_gets_little():
     assert weights["code"] < 0.15
 
 
-def test_bins_are_chosen_where_no_bell_fits():
+def test_bins_are_chosen_where_no_gaussian_fits():
     values = np.random.default_rng(0).uniform(0, 6, 600)
     model = fit({"x": values}, values.astype(int) % 2)
     assert labels_for(model, {"x": np.arange(6) + 0.5}) == [0, 1] * 3
 
 
 @pytest.mark.parametrize("shares", [[0.98, 0.02], [0.49, 0.49, 0.02]])
-@pytest.mark.parametrize("gap", [0.7, 1.2, 3])
-def test_a_rare_class_is_predicted(shares, gap):
+@pytest.mark.parametrize("distance", [0.7, 1.2, 3])
+def test_a_rare_class_is_predicted(shares, distance):
     random = np.random.default_rng(0)
     labels = random.choice(len(shares), 8000, p=shares)
     rare = labels == len(shares) - 1
-    numbers = random.normal(np.column_stack([rare * gap, labels == 1, labels * 0]) * [1, 0.3, 1])
+    numbers = random.normal(
+        np.column_stack([rare * distance, labels == 1, labels * 0]) * [1, 0.3, 1]
+    )
     recalls = []
     for class_weights in ("none", "balanced"):
         model = fit(numbers[:4000], labels[:4000], class_weights=class_weights)
@@ -115,7 +118,7 @@ def test_ten_rare_rows_with_a_weak_signal_are_neither_ignored_nor_seen_everywher
     assert 0 < np.mean(labels_for(fit(numbers[:500], labels[:500]), numbers[500:])) < 0.2
 
 
-def test_a_lift_is_reported_and_can_be_turned_off():
+def test_a_prior_boost_is_reported_and_can_be_turned_off():
     labels = np.arange(3000) % 50 == 0
     columns = {"x": np.random.default_rng(0).normal(labels * 1.0)}
     assert [notice["code"] for notice in fit(columns, labels).fitted.warnings] == [

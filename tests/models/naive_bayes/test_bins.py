@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from models.naive_bayes.bins import learn_bins
+from models.naive_bayes.likelihoods.bins import learn_bins
 from tests.models.naive_bayes.fitting import fit
 from tests.models.tables import labels_for
 
@@ -41,13 +41,13 @@ def test_cuts_and_counts_match_a_plain_reference(seed):
     for column, values in enumerate(numbers.T):
         present = ~np.isnan(values)
         cuts = reference_cuts(values[present], labels[present])
-        start, end = bins.levels.starts[column : column + 2]
-        assert bins.tops[start : end - 1].tolist() == cuts
+        start, end = bins.categories.starts[column : column + 2]
+        assert bins.edges[start : end - 1].tolist() == cuts
         codes = np.searchsorted(cuts, values[present])
         np.testing.assert_array_equal(bins.codes(numbers)[present, column], codes)
         counts = np.zeros((end - start, 2 + seed))
         np.add.at(counts, (codes, labels[present]), 1)
-        np.testing.assert_array_equal(bins.levels.counts[start:end], counts)
+        np.testing.assert_array_equal(bins.categories.counts[start:end], counts)
 
 
 def test_neighbouring_floats_stay_apart():
@@ -59,7 +59,7 @@ def test_neighbouring_floats_stay_apart():
 def test_a_column_of_mostly_zeros_keeps_its_detail():
     values = np.concatenate([np.zeros(99_000), np.arange(1, 1001)])
     labels = (values // 250 % 2).astype(np.int32)
-    cuts = learn_bins(values[:, None], labels, 2, pool=np.arange(0, 100_000, 400)).tops[:-1]
+    cuts = learn_bins(values[:, None], labels, 2, subsample=np.arange(0, 100_000, 400)).edges[:-1]
     assert all(np.abs(cuts - change).min() < 10 for change in (250, 500, 750))
 
 
@@ -72,8 +72,8 @@ def test_every_row_is_counted_in_the_bin_that_predicting_finds(spread):
     random = np.random.default_rng(0)
     labels = random.integers(0, 3, 5000, np.int32)
     values = spread(random.normal(labels - 1.0))
-    bins = learn_bins(values[:, None], labels, 3, pool=np.arange(1000))
-    codes = np.searchsorted(bins.tops[:-1], values)
+    bins = learn_bins(values[:, None], labels, 3, subsample=np.arange(1000))
+    codes = np.searchsorted(bins.edges[:-1], values)
     np.testing.assert_array_equal(bins.codes(values[:, None])[:, 0], codes)
-    assert len(bins.tops) > 5
-    np.testing.assert_array_equal(bins.levels.counts.ravel(), np.bincount(codes * 3 + labels))
+    assert len(bins.edges) > 5
+    np.testing.assert_array_equal(bins.categories.counts.ravel(), np.bincount(codes * 3 + labels))

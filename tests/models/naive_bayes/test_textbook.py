@@ -9,7 +9,7 @@ from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 
 from models.core.problems import Problem
-from models.naive_bayes import ALGORITHM
+from models.naive_bayes.model import BayesModel
 from tests.models.naive_bayes.fitting import fit, mixed, probabilities
 from tests.models.tables import labels_for, table_of
 
@@ -122,4 +122,4 @@ def test_inconsistent_counts_and_unsettled_parameters_are_refused():
         replace(fitted, arrays=arrays | {"bins_per_column": arrays["bins_per_column"] + 1}),
     ):
         with pytest.raises(Problem, match="not a usable model file"):
-            ALGORITHM.model(model.encoding, model.classes, damaged)
+            BayesModel(model.encoding, model.classes, damaged)

@@ -10,31 +10,32 @@ from models.core.data.sparse import Sparse
 from models.naive_bayes.params import TextModel
 
 
-class Words(NamedTuple):
+class WordCounts(NamedTuple):
     starts: Indices
-    """Each text feature's first line in `counts`, then the number of lines."""
+    """Text feature t's words are `counts[starts[t] : starts[t + 1]]`."""
     counts: Indices
     """By (word, class): occurrences, or for Bernoulli the rows that hold the word."""
     texts: Indices
     """Rows that have any word, by (text feature, class)."""
 
     def log_likelihoods(self, model: TextModel, alpha: float) -> tuple[Floats, Floats]:
-        """What each word adds, by (word, class), to what any text starts from, by (text, class)."""
+        """A term for each word found (words, classes), and a constant (text features, classes)."""
         each, base = np.empty(self.counts.shape), np.zeros(self.texts.shape)
         for text in np.flatnonzero(np.diff(self.starts)):
-            lines = slice(self.starts[text], self.starts[text + 1])
-            counts = self.counts[lines]
+            span = slice(self.starts[text], self.starts[text + 1])
+            counts = self.counts[span]
             if model == "bernoulli":
                 without = np.log(self.texts[text] - counts + alpha)
-                each[lines] = np.log(counts + alpha) - without
+                each[span] = np.log(counts + alpha) - without
                 base[text] = without.sum(0) - len(counts) * np.log(self.texts[text] + 2 * alpha)
             else:
-                sign, smoothed = _sign(model), _counted(model, counts) + alpha
-                each[lines] = sign * np.log(smoothed / np.einsum("wc->c", smoothed))
+                sign, smoothed = _sign(model), _model_counts(model, counts) + alpha
+                each[span] = sign * np.log(smoothed / np.einsum("wc->c", smoothed))
         return each, base
 
 
-def _counted(model: TextModel, counts: Indices) -> Indices:
+def _model_counts(model: TextModel, counts: Indices) -> Indices:
+    """Complement naive Bayes (Rennie and others, 2003) counts in all the other classes."""
     return counts.sum(1, keepdims=True) - counts if model == "complement" else counts
 
 
@@ -59,20 +60,21 @@ def _count(
 
 def count_words(
     words: Sparse, starts: Indices, labels: Codes, class_count: int, model: TextModel
-) -> Words:
+) -> WordCounts:
     counts = np.zeros((starts[-1], class_count), np.int64)
     texts = np.zeros((len(starts) - 1, class_count), np.int64)
     _count(words, labels, model == "bernoulli", starts, counts, texts)
-    return Words(starts, counts, texts)
+    return WordCounts(starts, counts, texts)
 
 
 @kernel
 def _keep_shared(
     words: Sparse, rows: Indices, first: int, totals: Indices, kept: Sparse, lengths: Floats
 ) -> int:
-    """Keeps the rows' words from `first` on that another row has too; returns how many.
+    """Copies to `kept` the words of `rows` that some other row has too; returns how many.
 
-    `lengths` is (2, rows): each text's length in those words, and in all.
+    `totals` counts the words of one text feature, whose vocabulary starts at `first`.
+    `lengths` (2, rows) gets each text's length in kept words, and in all words.
     """
     size = 0
     for place, row in enumerate(rows):
@@ -89,7 +91,7 @@ def _keep_shared(
 
 @kernel
 def _sum_logs(words: Sparse, own: Mask, counts: Indices, logs: Floats, sums: Floats) -> None:
-    """Sums `logs[count]` over each row's words, less the row's share of its `own` counts."""
+    """Sums `logs[count]` over each row's words; where `own`, the count excludes that row."""
     for row in range(sums.shape[1]):
         for label in range(len(sums)):
             total, share = 0.0, -int(own[label, row])
@@ -100,26 +102,26 @@ def _sum_logs(words: Sparse, own: Mask, counts: Indices, logs: Floats, sums: Flo
             sums[label, row] = total
 
 
-class HeldOutText:
+class LeaveOneOutText:
     """One text feature of some training rows, without the words that no other row has."""
 
     def __init__(
-        self, counted: Words, text: int, words: Sparse, rows: Indices, labels: Codes
+        self, counted: WordCounts, text: int, words: Sparse, rows: Indices, labels: Codes
     ) -> None:
         """`counted` holds the occurrences of all `words`; `labels` are those of `rows`."""
-        self._text, self._lines = text, slice(*counted.starts[text : text + 2])
+        self._text, self._span = text, slice(*counted.starts[text : text + 2])
         self._members = labels == np.arange(counted.counts.shape[1])[:, None]
         self._lengths = np.empty((2, len(rows)))
-        totals = np.einsum("wc->w", counted.counts[self._lines])
+        totals = np.einsum("wc->w", counted.counts[self._span])
         self._counts = np.arange(max(totals.max(initial=0), counted.texts[text].max()) + 1.0)
         most = (words.starts[rows + 1] - words.starts[rows]).sum()
         kept = Sparse(np.zeros(len(rows) + 1, np.int64), np.empty(most, np.int32), np.empty(most))
-        size = _keep_shared(words, rows, self._lines.start, totals, kept, self._lengths)
+        size = _keep_shared(words, rows, self._span.start, totals, kept, self._lengths)
         self._words = Sparse(kept.starts, kept.columns[:size].copy(), kept.values[:size].copy())
 
-    def evidence(self, counted: Words, model: TextModel, alpha: float) -> Floats:
-        """By (class, row), each row left out of the counts."""
-        counts, texts = _counted(model, counted.counts[self._lines]), counted.texts[self._text]
+    def log_likelihoods(self, counted: WordCounts, model: TextModel, alpha: float) -> Floats:
+        """(classes, rows), with each row left out of the counts."""
+        counts, texts = _model_counts(model, counted.counts[self._span]), counted.texts[self._text]
         own, (known, length) = self._members != (model == "complement"), self._lengths
         words, logs = self._words, np.log(self._counts + alpha)
         if not len(counts):
@@ -131,8 +133,8 @@ class HeldOutText:
             return sums
 
         def with_no_word(rows: Indices) -> Floats:
-            lacking = np.einsum("wc->c", logs.take(rows - counts, mode="clip"))
-            return np.asarray(lacking - len(counts) * np.log(rows + 2 * alpha))[:, None]
+            absent = np.einsum("wc->c", logs.take(rows - counts, mode="clip"))
+            return np.asarray(absent - len(counts) * np.log(rows + 2 * alpha))[:, None]
 
         if model == "bernoulli":
             words = words._replace(values=np.ones_like(words.values))
