@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from models.core.data.labels import Label, label_text
 
 _SIGNED_NUMBER = r" *[+-][$€£¥]?[0-9., ]*(?:[eE][+-]?[0-9]+)?[%$€£¥]? *"
-FORMULA = rf"(?s)^(?:{_SIGNED_NUMBER}|([\t\r]|\s*[=+\-@＝＋－＠]).*)$"
+FORMULA = re.compile(rf"(?s)^(?:{_SIGNED_NUMBER}|([\t\r]|\s*[=+\-@＝＋－＠]).*)$")
 """Its group matches in text that starts like a formula, unless that is only a signed number."""
 
 
 def escape_formula(text: str) -> str:
     """The text, behind an apostrophe if a spreadsheet would run it."""
-    found = re.fullmatch(FORMULA, text)
+    found = FORMULA.fullmatch(text)
     return "'" + text if found and found[1] else text
 
 

@@ -100,14 +100,15 @@ class StringStats:
         """Exact while there are few values; after that, the commonest of each part."""
         self.missing: Counter[str] = Counter()
         self.all_codes = True
-        self._missing = ["", *missing]
+        """Whether every value is printable ASCII with no space, as an id would be."""
+        self._markers = ["", *missing]
         self._is_complete = True
         self._hashes: list[pl.Series] = []
 
     def add(self, cells: StringCells) -> tuple[pl.Series, Indices]:
         """Count the cells. Returns the values that are not missing, and their counts."""
         values, counts = trimmed(cells.values).fill_null(""), np.bincount(cells.indices)
-        is_missing = values.is_in(self._missing).to_numpy()
+        is_missing = values.is_in(self._markers).to_numpy()
         if is_missing.any():
             _count(self.missing, values.filter(is_missing), counts[is_missing])
             values, counts = values.filter(~is_missing), counts[~is_missing]
@@ -123,6 +124,7 @@ class StringStats:
         return values, counts
 
     def _add_many(self, values: pl.Series, counts: Indices) -> None:
+        """With too many values to count, keep only their hashes and the commonest."""
         if self._is_complete:
             self._hashes.append(pl.Series(list(self.counts), dtype=pl.String).hash())
             self._is_complete = False

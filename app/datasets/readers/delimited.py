@@ -95,6 +95,7 @@ class _DelimitedReader:
         self._body = TableBody(layout, context)
         self._line = layout.start
         self._unclosed = b""
+        """The end of the last chunk, from a row whose quoted cell goes on in the next."""
         self._broken: list[int] = []
 
     def blocks(self) -> Iterator[Block]:
@@ -192,11 +193,10 @@ def _has_row(columns: list[Cells], wanted: Row | None) -> bool:
     if wanted is None:
         return False
     matches = None
-    pairs = zip(columns, wanted, strict=False)
+    pairs = [*zip(columns, wanted, strict=False)]
     # Columns with few strings are the quickest to compare, so they go first.
-    for cells, cell in sorted(
-        pairs, key=lambda p: isinstance(p[0], StringCells) and len(p[0].values)
-    ):
+    pairs.sort(key=lambda pair: len(pair[0].values) if isinstance(pair[0], StringCells) else 0)
+    for cells, cell in pairs:
         if isinstance(cells, StringCells):
             same = (trimmed(cells.values).fill_null("") == cell).to_numpy()[cells.indices]
         elif is_numeric(cell):

@@ -48,8 +48,8 @@ def csv_rows(data: bytes, positions: Sequence[int]) -> bytes:
 
 
 def _escape_formulas(strings: pl.Series) -> pl.Series:
-    found = strings.str.extract(FORMULA).is_not_null().arg_true()
-    escaped = [escape_formula(text) for text in strings.gather(found)]
+    found = strings.str.extract(FORMULA.pattern).is_not_null().arg_true()
+    escaped = [escape_formula(text) for text in strings.gather(found).to_list()]
     return strings.clone().scatter(found, escaped) if escaped else strings
 
 
