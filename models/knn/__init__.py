@@ -1,4 +1,8 @@
-"""Exact k-nearest neighbours over numbers, categories and text."""
+"""Exact k-nearest neighbours over numbers, categories and text.
+
+`space/` defines the distance, `index/` proposes candidates, `search` ranks them exactly, and
+`voting` turns the neighbours into a prediction. `tuning` chooses the `auto` parameters.
+"""
 
 from collections.abc import Iterator
 
@@ -10,23 +14,20 @@ from models.core.fitted_state import FittedState
 from models.core.samples import sample_table, sample_training
 from models.knn.explanation import KnnExplanation
 from models.knn.model import KnnModel
-from models.knn.packing import packed
 from models.knn.params import KnnParams
-from models.knn.storage import FreshArrays
-from models.knn.tuning import choose
-from models.knn.workings import KnnStructure
+from models.knn.storage import LazyRowArrays, packed
+from models.knn.structure import KnnStructure
+from models.knn.tuning import tune
 
 
-def _learn(training: Training, params: KnnParams, run: FitContext) -> FittedState:
-    choice = choose(training, params, run)
-    arrays = choice.space.arrays() | {"class_weights": training.class_weights(params)}
-    return FittedState(
-        choice.params.model_dump(), FreshArrays(training, arrays), curves=choice.curves
-    )
+def _learn(training: Training, params: KnnParams, context: FitContext) -> FittedState:
+    params, space, curves = tune(training, params, context)
+    arrays = space.arrays() | {"class_weights": training.class_weights(params)}
+    return FittedState(params.model_dump(), LazyRowArrays(training, arrays), curves=curves)
 
 
 def _examples() -> Iterator[tuple[Training, KnnParams]]:
-    """In turn: the tree, the scan, products and bit counts."""
+    """Small fits that compile each index: k-d tree, brute force, dot products, then Hamming."""
     yield sample_training(), KnnParams()
     given = KnnParams(k=3, weights="uniform", scale="none", feature_weights="none")
     yield sample_training(numbers=0, categories=0), given

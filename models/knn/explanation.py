@@ -12,8 +12,8 @@ from typing_extensions import TypedDict
 from models.core.arrays import Codes, Floats
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
-from models.knn.copies import Copies
-from models.knn.shortlists import Shortlists
+from models.knn.duplicates import Duplicates
+from models.knn.index.candidates import CandidateLists
 from models.knn.voting import Voters
 
 MAX_TIES_SHOWN = 20
@@ -48,21 +48,21 @@ class KnnExplanation(TypedDict):
 
 
 @dataclass(frozen=True)
-class Explainer:
+class KnnExplainer:
     encoding: Encoding
     classes: Sequence[Label]
     rows: Rows
     voters: Voters
-    copies: Copies
+    duplicates: Duplicates
     show_training_rows: bool
 
     def explain(
-        self, lists: Shortlists, query: int, shares: Floats, winner: int, votes: Floats
+        self, lists: CandidateLists, query: int, shares: Floats, winner: int, votes: Floats
     ) -> KnnExplanation:
-        """The last three are what the vote gave for this query; a share is NaN if it took none."""
-        seated = np.count_nonzero(~np.isnan(shares))
-        rows, distances = lists.rows[query, :seated], lists.distances[query, :seated]
-        sizes = np.bincount(self.voters.labels[rows], self.copies.counts[rows])
+        """The last three are `vote`'s output for this query. A share is NaN if it had no vote."""
+        voted = np.count_nonzero(~np.isnan(shares))
+        rows, distances = lists.rows[query, :voted], lists.distances[query, :voted]
+        sizes = np.bincount(self.voters.labels[rows], self.duplicates.counts[rows])
         ranked = sorted(np.flatnonzero(sizes).tolist(), key=lambda c: (c != winner, -votes[c]))
         class_votes = [
             KnnClassVote(label=self.classes[code], rows=int(sizes[code]), vote=float(votes[code]))
@@ -79,10 +79,10 @@ class Explainer:
     ) -> list[KnnNeighbour]:
         labels = self.voters.labels[rows]
         shown = np.sqrt(distances) if self.voters.squared else distances
-        copies = (
+        duplicates = (
             (float(distances[entry]), row, entry)
             for entry in np.lexsort((rows, distances))[:limit].tolist()
-            for row in islice(self.copies.of(int(rows[entry])), limit)
+            for row in islice(self.duplicates.of(int(rows[entry])), limit)
         )
         return [
             KnnNeighbour(
@@ -92,7 +92,7 @@ class Explainer:
                 vote=float(shares[entry]),
                 values=_values(self.encoding, self.rows, row),
             )
-            for _, row, entry in nsmallest(limit, copies)
+            for _, row, entry in nsmallest(limit, duplicates)
         ]
 
 

@@ -1,4 +1,4 @@
-"""The fitted model: the training rows, the space they lie in, and the rule they vote by."""
+"""The fitted classifier: it finds each row's neighbours, then lets them vote."""
 
 import threading
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
-from models.knn.explanation import Explainer
+from models.knn.explanation import KnnExplainer
+from models.knn.index.candidates import CandidateLists
 from models.knn.params import KnnParams
-from models.knn.search import Search
-from models.knn.shortlists import Shortlists
-from models.knn.space import Space
+from models.knn.search import NeighbourSearch
+from models.knn.space.feature_space import FeatureSpace
 from models.knn.storage import training_rows
-from models.knn.voting import Rule, blank_predictions, rule_table, vote, voters_of
-from models.knn.workings import importance, structure
+from models.knn.structure import importance, structure
+from models.knn.voting import VotingRule, blank_predictions, rule_table, vote, voters_of
 
 _QUERIES_WORTH_AN_INDEX = 16
 """Building an index costs about as much as measuring every row for this many queries."""
@@ -32,14 +32,14 @@ class KnnModel(Classifier):
         self._rows, labels = training_rows(fitted, encoding, len(classes))
         if "auto" in KnnParams(**params).model_dump().values() or params["k"] > len(labels):
             raise damaged_model("its parameters are not settled, or k exceeds its rows")
-        self._space = Space.read(fitted, encoding)
+        self._space = FeatureSpace.read(fitted, encoding)
         class_weights = fitted.array("class_weights", np.float64, (len(classes),), 1e-12, 1e12)
         self._voters = voters_of(labels, class_weights, params["metric"])
         self._k: int = params["k"]
-        self._rule = rule_table([Rule(self._k, params["weights"])])
+        self._rule = rule_table([VotingRule(self._k, params["weights"])])
         self._queries_seen = 0
-        self._built: Search | None = None
-        self._building = threading.Lock()
+        self._cached: NeighbourSearch | None = None
+        self._lock = threading.Lock()
 
     @property
     def microseconds_per_row(self) -> float:
@@ -56,41 +56,41 @@ class KnnModel(Classifier):
     def _points(self) -> Rows:
         return self._space.points(self._rows)
 
-    def _search(self, query_count: int) -> Search:
-        """Both kinds give the same answers, so an index waits until it has been earned."""
+    def _search(self, query_count: int) -> NeighbourSearch:
+        """Brute force until enough queries have come to repay an index. Both answer alike."""
         self._queries_seen += query_count
         indexed = self._queries_seen >= _QUERIES_WORTH_AN_INDEX
-        with self._building:
-            if self._built is None or self._built.indexed < indexed:
+        with self._lock:
+            if self._cached is None or self._cached.indexed < indexed:
                 labels = self._voters.labels
-                self._built = Search(self._space, self._points, labels, self._k, indexed=indexed)
-            return self._built
+                self._cached = NeighbourSearch(self._space, self._points, labels, self._k, indexed)
+            return self._cached
 
     def predict(self, rows: Rows) -> Predictions:
         search, found = self._search(rows.size), blank_predictions(self._voters, rows.size)
 
-        def read(lists: Shortlists, positions: Indices) -> None:
-            vote(self._voters, search.copies.counts, lists, self._rule, positions, found)
+        def read(lists: CandidateLists, positions: Indices) -> None:
+            vote(self._voters, search.duplicates.counts, lists, self._rule, positions, found)
 
         search.find(self._space.points(rows), read)
         return found
 
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
         search, voters = self._search(rows.size), self._voters
-        explainer = Explainer(
-            self.encoding, self.classes, self._rows, voters, search.copies, show_training_rows
+        explainer = KnnExplainer(
+            self.encoding, self.classes, self._rows, voters, search.duplicates, show_training_rows
         )
-        found, reasons = blank_predictions(voters, rows.size), np.empty(rows.size, object)
+        found, explanations = blank_predictions(voters, rows.size), np.empty(rows.size, object)
 
-        def read(lists: Shortlists, positions: Indices) -> None:
-            shares = np.full_like(lists.distances, np.nan)
-            vote(voters, search.copies.counts, lists, self._rule, positions, found, shares=shares)
+        def read(lists: CandidateLists, positions: Indices) -> None:
+            counts, shares = search.duplicates.counts, np.full_like(lists.distances, np.nan)
+            vote(voters, counts, lists, self._rule, positions, found, shares=shares)
             for query, position in enumerate(positions):
                 outcome = found.labels[position], found.scores[position]
-                reasons[position] = explainer.explain(lists, query, shares[query], *outcome)
+                explanations[position] = explainer.explain(lists, query, shares[query], *outcome)
 
         search.find(self._space.points(rows), read)
-        return found, reasons.tolist()
+        return found, explanations.tolist()
 
     def structure(self) -> Json:
         return dict(structure(self._space, self._rows.size))

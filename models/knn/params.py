@@ -31,7 +31,7 @@ class KnnParams(ClassifierParams):
     scale: Literal["auto", Scaling] = Field(
         "auto",
         description="How numbers are made comparable: by their range, by their standard "
-        "deviation, by the same after long tails are drawn in (`log`), or not at all.",
+        "deviation, by the same after long tails are compressed (`log`), or not at all.",
     )
     feature_weights: Literal["auto", Weighting] = Field(
         "auto",

@@ -1,4 +1,4 @@
-"""From ranked neighbours to probabilities and a label."""
+"""Classification: from each query's ranked neighbours to class probabilities and a label."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,27 +8,29 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.contract import Predictions
-from models.knn.lanes import prefetch
+from models.knn.index.candidates import QUERIES_AHEAD, CandidateLists, prefetch_rows
+from models.knn.index.simd import prefetch
 from models.knn.params import Distance, Voting
-from models.knn.shortlists import QUERIES_AHEAD, Shortlists, fetch_ahead
 
 _POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
-_NOBODY = np.empty(0, np.int32)
-_UNRECORDED = np.empty((0, 0))
+_NONE_LEFT_OUT = np.empty(0, np.int32)
+_NO_SHARES = np.empty((0, 0))
 
 # Shares such as thirds do not add up exactly.
 _SAME_VOTE = 1 - 1e-12
 
 
 class Voters(NamedTuple):
+    """The training rows' `labels` (rows,), and each class's weight and size (classes,)."""
+
     labels: Codes
     class_weights: Floats
     class_sizes: Floats
     squared: bool
-    """Whether their distances are ranked as squares."""
+    """Whether distances are ranked as squares."""
 
 
-class Rule(NamedTuple):
+class VotingRule(NamedTuple):
     k: int
     voting: Voting
 
@@ -38,8 +40,8 @@ def voters_of(labels: Codes, class_weights: Floats, metric: Distance) -> Voters:
     return Voters(labels, class_weights, sizes, metric == "euclidean")
 
 
-def rule_table(rules: Sequence[Rule]) -> Indices:
-    """Each rule's k and power of the distance. The last rule must have the largest k."""
+def rule_table(rules: Sequence[VotingRule]) -> Indices:
+    """(rules, 2): k, and the power of the distance. The last rule must have the largest k."""
     return np.array([(rule.k, _POWERS[rule.voting]) for rule in rules])
 
 
@@ -49,44 +51,36 @@ def blank_predictions(voters: Voters, count: int) -> Predictions:
 
 def vote(
     voters: Voters,
-    copies: Codes,
-    lists: Shortlists,
+    row_counts: Codes,
+    lists: CandidateLists,
     rules: Indices,
     positions: Indices,
     found: Predictions,
-    left_out: Codes = _NOBODY,
-    shares: Floats = _UNRECORDED,
+    left_out: Codes = _NONE_LEFT_OUT,
+    shares: Floats = _NO_SHARES,
 ) -> None:
-    """`found` holds a prediction by each rule for position 0, then for position 1, and so on.
+    """Writes row `position * len(rules) + rule` of `found` for each list and each rule.
 
-    `left_out` names, for each position, a row of which one copy does not vote. `shares`, shaped
-    like the lists, receives what one copy of each entry adds to its class's probability by the
-    first rule. Entries that find all k seats taken by copies are left as they were.
+    `row_counts` is the size of each row's group of duplicates. For leave-one-out, `left_out` names
+    for each position a group that loses one row. `shares` (queries, capacity) receives what one row
+    of each entry adds to its class's probability by the first rule, if that entry votes.
     """
     scratch = np.zeros((2, len(voters.class_sizes)))
-    _vote(voters, copies, lists, rules, positions, left_out, shares, scratch, *found)
+    _vote(voters, row_counts, lists, rules, positions, left_out, shares, scratch, *found)
 
 
 @inlined_kernel
-def _strength(rule: Indices, seated: int, tied: int, nearness: float) -> float:
-    """Of each of `tied` rows, which share the seats left."""
-    seats, power = max(rule[0] - seated, 0), rule[1]
-    share = 1.0 if tied <= seats else seats / tied
-    return share * (nearness if power > 0 else 1.0) * (nearness if power > 1 else 1.0)
+def _row_vote(rule: Indices, counted: int, tied: int, inverse: float) -> float:
+    """The vote of each of `tied` equidistant rows, which share what `counted` leaves of k."""
+    remaining, power = max(rule[0] - counted, 0), rule[1]
+    share = 1.0 if tied <= remaining else remaining / tied
+    return share * (inverse if power > 0 else 1.0) * (inverse if power > 1 else 1.0)
 
 
 @inlined_kernel
-def _total(votes: Floats) -> float:
-    total = 0.0
-    for count in votes:
-        total += count
-    return total
-
-
-@inlined_kernel
-def _settle(votes: Floats, nearest: Floats, sizes: Floats) -> int:
-    """Make the votes sum to 1, and name the winner."""
-    most, total, best = 0.0, _total(votes), -1
+def _winner(votes: Floats, nearest: Floats, sizes: Floats) -> int:
+    """Normalises `votes` and returns the winner. Ties go to the nearest, then largest class."""
+    most, total, best = 0.0, votes.sum(), -1
     for count in votes:
         most = max(most, count)
     for label in range(len(votes)):
@@ -103,8 +97,8 @@ def _settle(votes: Floats, nearest: Floats, sizes: Floats) -> int:
 @borrowing_kernel
 def _vote(
     voters: Voters,
-    copies: Codes,
-    lists: Shortlists,
+    row_counts: Codes,
+    lists: CandidateLists,
     rules: Indices,
     positions: Indices,
     left_out: Codes,
@@ -116,47 +110,47 @@ def _vote(
     """Rows at one distance are counted by class before they vote, so their order cannot matter."""
     tied, nearest = scratch[0], scratch[1]
     for query, position in enumerate(positions):
-        fetch_ahead(lists, query, copies)
-        fetch_ahead(lists, query, voters.labels)
+        prefetch_rows(lists, query, row_counts)
+        prefetch_rows(lists, query, voters.labels)
         later = positions[min(query + QUERIES_AHEAD, len(positions) - 1)] * len(rules)
         prefetch(all_votes[later])
         prefetch(labels[later:])
         rows, distances = lists.rows[query], lists.distances[query]
         votes = all_votes[position * len(rules) :]
-        absent = left_out[position] if len(left_out) else -1
+        excluded = left_out[position] if len(left_out) else -1
         for label in range(len(nearest)):
             nearest[label] = np.inf
             for rule in range(len(rules)):
                 votes[rule, label] = 0
-        start, seated, closest = 0, 0, 0.0
-        while start < lists.counts[query] and seated < rules[-1, 0]:
-            end, size, reach = start, 0, distances[start]
-            while end < lists.counts[query] and distances[end] == reach:
-                present = copies[rows[end]] - (rows[end] == absent)
+        start, counted, closest = 0, 0, 0.0
+        while start < lists.counts[query] and counted < rules[-1, 0]:
+            end, size, distance = start, 0, distances[start]
+            while end < lists.counts[query] and distances[end] == distance:
+                present = row_counts[rows[end]] - (rows[end] == excluded)
                 tied[voters.labels[rows[end]]] += present
                 size += present
                 end += 1
-            closest = closest if seated else reach
-            nearness = closest / reach if reach > closest else 1.0
-            nearness = np.sqrt(nearness) if voters.squared else nearness
+            closest = closest if counted else distance
+            # The inverse distance, relative to the nearest row's so that it cannot overflow.
+            inverse = closest / distance if distance > closest else 1.0
+            inverse = np.sqrt(inverse) if voters.squared else inverse
             for entry in range(start, end):
                 label = voters.labels[rows[entry]]
                 if tied[label]:
-                    nearest[label] = min(nearest[label], reach)
+                    nearest[label] = min(nearest[label], distance)
                     weight = tied[label] * voters.class_weights[label]
                     for rule in range(len(rules)):
-                        votes[rule, label] += weight * _strength(
-                            rules[rule], seated, size, nearness
-                        )
+                        share = _row_vote(rules[rule], counted, size, inverse)
+                        votes[rule, label] += weight * share
                     tied[label] = 0
                 if len(shares):
-                    strength = _strength(rules[0], seated, size, nearness)
-                    shares[query, entry] = strength * voters.class_weights[label]
-            start, seated = end, seated + size
+                    share = _row_vote(rules[0], counted, size, inverse)
+                    shares[query, entry] = share * voters.class_weights[label]
+            start, counted = end, counted + size
         if len(shares):
-            total = _total(votes[0])
+            total = votes[0].sum()
             for entry in range(start):
                 shares[query, entry] /= total
         for rule in range(len(rules)):
-            winner = _settle(votes[rule], nearest, voters.class_sizes)
+            winner = _winner(votes[rule], nearest, voters.class_sizes)
             labels[position * len(rules) + rule] = winner

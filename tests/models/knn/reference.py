@@ -10,8 +10,8 @@ from models.knn.params import KnnParams
 PLAIN = {"weights": "uniform", "feature_weights": "none", "scale": "none"}
 
 
-def fit(training, run=None, **params):
-    return ALGORITHM.fit(training, KnnParams(**params), run or FitContext())
+def fit(training, context=None, **params):
+    return ALGORITHM.fit(training, KnnParams(**params), context or FitContext())
 
 
 def fit_plain(training, **params):
@@ -39,8 +39,8 @@ def distances(model, training, queries, query):
         found = np.maximum(1 - product / np.where(lengths > 0, lengths, 1), 0)
         return np.where(first + second > 0, found, 0)
     for column, value, factor in zip(rows.T, point, factors, strict=True):
-        gaps = (value - column) * factor
-        total += gaps * gaps if metric == "euclidean" else np.abs(gaps)
+        diffs = (value - column) * factor
+        total += diffs * diffs if metric == "euclidean" else np.abs(diffs)
     return total
 
 

@@ -33,7 +33,7 @@ def test_the_curve_scores_each_row_from_the_others():
 
 
 def test_given_parameters_start_no_search(monkeypatch):
-    monkeypatch.delattr(tuning, "Search")
+    monkeypatch.delattr(tuning, "NeighbourSearch")
     assert fit_plain(sample_training(), k=3).fitted.curves == []
 
 
@@ -48,7 +48,7 @@ def test_the_chosen_parameters_give_the_same_model(monkeypatch):
 @pytest.mark.parametrize("params", [{}, {"k": 3}])
 def test_row_order_changes_no_choice_made_on_a_sample(monkeypatch, params):
     monkeypatch.setattr(tuning, "_MAX_TRIAL_ROWS", 400)
-    monkeypatch.setattr(tuning, "_MAX_PROBES", 200)
+    monkeypatch.setattr(tuning, "_MAX_HELD_OUT", 200)
     training, order = sample_training(500, numbers=1), np.random.default_rng(0).permutation(500)
     first, second = (fit(rows, **params) for rows in (training, training.fold(order, order)[0]))
     assert first.fitted.curves == second.fitted.curves
@@ -78,7 +78,7 @@ def test_features_that_tell_only_together_are_kept():
     assert held_out_accuracy(numbers, (numbers[:, 0] > 0) ^ (numbers[:, 1] > 0)) > 0.93
 
 
-def test_long_tails_are_drawn_in():
+def test_long_tails_are_compressed():
     logs = np.random.default_rng(0).normal(size=(1000, 2))
     numbers, labels = np.sinh(8 * logs), logs.sum(1) > 0
     assert held_out_accuracy(numbers, labels) > held_out_accuracy(numbers, labels, scale="standard")

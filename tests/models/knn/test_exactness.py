@@ -6,9 +6,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from models.core.contract import Training
 from models.core.samples import sample_table
-from models.knn import bits, products, scan, tree
-from models.knn.copies import find_copies
-from models.knn.space import Space
+from models.knn.duplicates import find_duplicates
+from models.knn.index import brute_force, dot_products, hamming, kd_tree
+from models.knn.space.feature_space import FeatureSpace
 from tests.models.knn.reference import answer, fit, fit_plain
 from tests.models.tables import rows_for, training_of
 
@@ -24,7 +24,7 @@ def far_apart_clumps(random, rows, width):
     return random.integers(0, 2, (rows, 1)) * 1e9 + random.normal(size=(rows, width)) / 1000
 
 
-def with_gaps(random, rows, width):
+def with_missing(random, rows, width):
     return np.where(random.random((rows, width)) < 0.1, np.nan, random.normal(size=(rows, width)))
 
 
@@ -41,7 +41,7 @@ KINDS = {
     "huge": lambda random, *shape: random.normal(size=shape) * 1e25,
     "few directions": few_directions,
     "clumps": far_apart_clumps,
-    "gaps": with_gaps,
+    "NaNs": with_missing,
     "outliers": with_outliers,
 }
 
@@ -109,11 +109,11 @@ def test_texts(with_numbers, metric):
 @pytest.mark.parametrize(
     ("kind", "width", "module", "kernel"),
     [
-        ("noise", 3, tree, "_walk"),
-        ("noise", 70, products, "_sift"),
-        ("few directions", 200, products, "_sift"),
-        ("bits", 70, bits, "_compare"),
-        ("huge", 3, scan, "_scan"),
+        ("noise", 3, kd_tree, "_walk"),
+        ("noise", 70, dot_products, "_filter"),
+        ("few directions", 200, dot_products, "_filter"),
+        ("bits", 70, hamming, "_compare"),
+        ("huge", 3, brute_force, "_scan"),
     ],
 )
 def test_each_search_is_reached_and_exact(kind, width, module, kernel, monkeypatch):
@@ -173,14 +173,14 @@ def test_row_order_changes_nothing(scale):
     np.testing.assert_equal(first, second)
 
 
-def test_copies_are_all_found_in_a_table_that_is_linked_in_shares():
+def test_duplicates_are_all_found_across_hash_partitions():
     random = np.random.default_rng(4)
     numbers, labels = random.integers(0, 200, (150_000, 2)), random.integers(0, 2, 150_000)
     training = training_of(numbers.astype(float), labels)
-    ruler = Space.read(fit_plain(training, k=1).fitted, training.encoding).ruler
-    copies = find_copies(ruler, training.rows, training.labels)
+    metric = FeatureSpace.read(fit_plain(training, k=1).fitted, training.encoding).metric
+    duplicates = find_duplicates(metric, training.rows, training.labels)
     _, firsts, kinds, counts = np.unique((numbers @ [400, 2]) + labels, True, True, True)
-    np.testing.assert_array_equal(copies.firsts, firsts[kinds])
-    np.testing.assert_array_equal(copies.counts[firsts], counts)
-    assert copies.counts.sum() == len(labels)
-    assert list(copies.of(0)) == np.flatnonzero(kinds == kinds[0]).tolist()
+    np.testing.assert_array_equal(duplicates.firsts, firsts[kinds])
+    np.testing.assert_array_equal(duplicates.counts[firsts], counts)
+    assert duplicates.counts.sum() == len(labels)
+    assert list(duplicates.of(0)) == np.flatnonzero(kinds == kinds[0]).tolist()

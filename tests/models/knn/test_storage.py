@@ -8,8 +8,8 @@ import pytest
 from models.core.fitted_state import FittedState
 from models.core.problems import Problem
 from models.core.samples import sample_training
-from models.knn import ALGORITHM
-from models.knn.packing import packed, unpacked
+from models.knn.model import KnnModel
+from models.knn.storage import packed, unpacked
 from tests.models.knn.reference import fit
 
 RANDOM = np.random.default_rng(0)
@@ -17,7 +17,7 @@ ROWS = 70_000
 
 COLUMNS = {
     "pixels": (RANDOM.integers(0, 256, ROWS), 1),
-    "pixels with a gap": (np.append(RANDOM.integers(0, 256, ROWS - 1), np.nan), 2),
+    "pixels with one missing": (np.append(RANDOM.integers(0, 256, ROWS - 1), np.nan), 2),
     "prices": (RANDOM.integers(-30_000, 30_000, ROWS) / 100, 2),
     "a late third digit": (np.append(RANDOM.integers(0, 100, ROWS - 1), 0.001), 4),
     "dates": (1.7e9 + RANDOM.integers(0, 10**8, ROWS), 4),
@@ -43,9 +43,7 @@ def refused(change_params=None, **change_arrays):
     changed = {name: change(fitted.arrays[name]) for name, change in change_arrays.items()}
     params, arrays = fitted.params | (change_params or {}), {**fitted.arrays, **changed}
     with pytest.raises(Problem) as refusal:
-        ALGORITHM.model(
-            training.encoding, training.classes, replace(fitted, params=params, arrays=arrays)
-        )
+        KnnModel(training.encoding, training.classes, replace(fitted, params=params, arrays=arrays))
     return refusal.value.code == "invalid_model_file"
 
 

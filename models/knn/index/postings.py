@@ -1,14 +1,17 @@
-"""An inverted index: the rows in which each word stands."""
+"""An inverted index: for each word, the rows that contain it."""
 
 import numpy as np
 
 from models.core.arrays import Codes, Floats
 from models.core.compute.kernel import inlined_kernel
+from models.core.data.encoding import Rows
 from models.core.data.sparse import Sparse, empty_sparse, row_of_each_value, take_rows
+from models.knn.space.feature_space import FeatureSpace
 
 
-def postings_of(words: Sparse, rows: Codes, word_count: int) -> Sparse:
-    """A row for each word, whose columns are positions in `rows`."""
+def postings_of(space: FeatureSpace, points: Rows, rows: Codes) -> Sparse:
+    """The posting lists: a sparse row for each word, whose columns are positions in `rows`."""
+    words, word_count = points.words, space.encoding.word_starts[-1]
     if not len(words.values):
         return empty_sparse(word_count)
     taken = take_rows(words, rows.astype(np.int64))
@@ -21,8 +24,8 @@ def postings_of(words: Sparse, rows: Codes, word_count: int) -> Sparse:
 
 
 @inlined_kernel
-def share_words(postings: Sparse, queries: Sparse, query: int, shared: Floats) -> None:
-    """Set `shared` to the product of the query's words with each row's."""
+def text_products(postings: Sparse, queries: Sparse, query: int, shared: Floats) -> None:
+    """Sets `shared` (rows,) to the dot product of the query's text vector with each row's."""
     for position in range(len(shared)):
         shared[position] = 0
     for entry in range(queries.starts[query], queries.starts[query + 1]):

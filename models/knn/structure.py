@@ -1,4 +1,4 @@
-"""What a model shows of itself: the space that it measures in, and each feature's share of it."""
+"""A model's structure (its rows and how it weighs each feature) and its feature importances."""
 
 from typing import NotRequired
 
@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from models.core.arrays import Floats
 from models.core.data.encoding import Rows
 from models.core.data.moments import moments
-from models.knn.space import Space
+from models.knn.space.feature_space import FeatureSpace
 
 
 class KnnFeature(TypedDict):
@@ -27,7 +27,7 @@ class KnnStructure(TypedDict):
     features: list[KnnFeature]
 
 
-def structure(space: Space, row_count: int) -> KnnStructure:
+def structure(space: FeatureSpace, row_count: int) -> KnnStructure:
     encoding, scales, weights = space.encoding, space.scales, space.weights
     blocks = weights.number_weights, weights.category_weights, weights.text_weights
     features = {
@@ -36,7 +36,7 @@ def structure(space: Space, row_count: int) -> KnnStructure:
             encoding.features, encoding.in_feature_order(*blocks), strict=True
         )
     }
-    fills = scales.fills_in_own_units()
+    fills = scales.unscaled_means()
     for column, feature in enumerate(encoding.number_features):
         features[feature]["missing_counts_as"] = encoding.shown_number(column, fills[column])
         if not scales.logarithmic:
@@ -44,14 +44,14 @@ def structure(space: Space, row_count: int) -> KnnStructure:
     return KnnStructure(rows=row_count, features=list(features.values()))
 
 
-def importance(space: Space, points: Rows) -> Floats:
+def importance(space: FeatureSpace, points: Rows) -> Floats:
     """Each feature's share of the typical distance between two training rows."""
-    ruler, encoding = space.ruler, space.encoding
-    gaps = np.minimum(moments(points.numbers).deviation[0] * ruler.factors, 1e100) * 2**0.5
-    alike = [np.square(np.bincount(codes + 1) / points.size).sum() for codes in points.categories.T]
+    metric, encoding = space.metric, space.encoding
+    diffs = np.minimum(moments(points.numbers).deviation[0] * metric.factors, 1e100) * 2**0.5
+    equal = [np.square(np.bincount(codes + 1) / points.size).sum() for codes in points.categories.T]
     terms = encoding.in_feature_order(
-        gaps if space.metric == "manhattan" else gaps**2,
-        ruler.mismatches * (1 - np.array(alike)),
+        diffs if space.metric_name == "manhattan" else diffs**2,
+        metric.category_weights * (1 - np.array(equal)),
         space.weights.text_weights * (np.diff(encoding.word_starts) > 0),
     )
     return terms / (terms.sum() or 1)

@@ -1,4 +1,4 @@
-"""Identical rows of one class, which are searched as one row."""
+"""Groups duplicate training rows, so that an index holds only the first of each group."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,38 +10,38 @@ from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.compute.threads import parallel_map
 from models.core.data.encoding import Rows
 from models.core.data.hashing import row_hashes
-from models.knn.distance import Ruler
+from models.knn.space.distance import DistanceMetric
 
 _PARTITION_ROWS = 1 << 16
 _MAX_PARTITIONS = 16
-_LABEL_STRIDE = 0x9E3779B1
+_TARGET_STRIDE = 0x9E3779B1
 
 
-class Copies(NamedTuple):
-    """Each is as long as the training rows."""
+class Duplicates(NamedTuple):
+    """Each group as a linked list. Every array is (training rows,)."""
 
     counts: Codes
-    """How many rows a first copy stands for; 0 for the later ones."""
+    """The group's size at its first row; 0 at its other rows."""
     firsts: Codes
-    followers: Codes
-    """The next copy, or -1."""
+    next_rows: Codes
+    """The next row of the group, or -1."""
 
     def of(self, row: int) -> Iterator[int]:
-        """A first copy and the later ones, ascending."""
+        """The rows of the group that starts at `row`, ascending."""
         while row >= 0:
             yield row
-            row = int(self.followers[row])
+            row = int(self.next_rows[row])
 
 
-def no_copies(row_count: int) -> Copies:
-    rows = np.arange(row_count, dtype=np.int32)
-    return Copies(np.ones_like(rows), rows, np.full_like(rows, -1))
+def ungrouped(points: Rows) -> Duplicates:
+    rows = np.arange(points.size, dtype=np.int32)
+    return Duplicates(np.ones_like(rows), rows, np.full_like(rows, -1))
 
 
-def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
-    """Groups rows that have the same label and are equal in every column that has a weight."""
-    ignored = np.concatenate((ruler.factors, ruler.mismatches)) == 0
-    hashes, copies = row_hashes(points, ignored).view(np.int64), no_copies(points.size)
+def find_duplicates(metric: DistanceMetric, points: Rows, targets: Codes) -> Duplicates:
+    """Groups rows that have the same target and are equal in every column that has a weight."""
+    ignored = np.concatenate((metric.factors, metric.category_weights)) == 0
+    hashes, duplicates = row_hashes(points, ignored).view(np.int64), ungrouped(points)
     # Duplicates share a hash, so each partition by hash gets its own cache-sized table.
     partition_count = min(1 << (points.size // _PARTITION_ROWS).bit_length(), _MAX_PARTITIONS)
     partitions = hashes.view(np.uint8)[7::8] & (partition_count - 1)
@@ -50,10 +50,10 @@ def find_copies(ruler: Ruler, points: Rows, labels: Codes) -> Copies:
     def link(partition: int) -> None:
         rows = np.flatnonzero(partitions == partition)
         slots = np.full(4 << len(rows).bit_length(), -1, np.int32)
-        _link(points, bits, labels, ignored, hashes, rows, slots, copies)
+        _link(points, bits, targets, ignored, hashes, rows, slots, duplicates)
 
     parallel_map(link, range(partition_count))
-    return copies
+    return duplicates
 
 
 @inlined_kernel
@@ -77,24 +77,24 @@ def _same(points: Rows, bits: Indices, ignored: Mask, row: int, other: int) -> b
 def _link(
     points: Rows,
     bits: Indices,
-    labels: Codes,
+    targets: Codes,
     ignored: Mask,
     hashes: Indices,
     rows: Indices,
     slots: Codes,
-    copies: Copies,
+    duplicates: Duplicates,
 ) -> None:
     """Chains duplicates. `slots` is a hash table (linear probing) of each group's latest row."""
     for row in rows:
-        slot = ((hashes[row] >> 24) + labels[row] * _LABEL_STRIDE) & (len(slots) - 1)
+        slot = ((hashes[row] >> 24) + targets[row] * _TARGET_STRIDE) & (len(slots) - 1)
         while slots[slot] >= 0:
             other = slots[slot]
-            alike = hashes[other] == hashes[row] and labels[other] == labels[row]
+            alike = hashes[other] == hashes[row] and targets[other] == targets[row]
             if alike and _same(points, bits, ignored, row, other):
-                copies.followers[other] = row
-                copies.firsts[row] = copies.firsts[other]
-                copies.counts[copies.firsts[row]] += 1
-                copies.counts[row] = 0
+                duplicates.next_rows[other] = row
+                duplicates.firsts[row] = duplicates.firsts[other]
+                duplicates.counts[duplicates.firsts[row]] += 1
+                duplicates.counts[row] = 0
                 break
             slot = (slot + 1) & (len(slots) - 1)
         slots[slot] = row

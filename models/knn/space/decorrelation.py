@@ -1,8 +1,7 @@
-"""Takes out of each number what the others already say about it within a class.
+"""Within-class ZCA whitening of the numbers, with the correlations shrunk towards zero.
 
-Two columns that rise and fall together would otherwise count twice, and drown the small
-difference between them, which is often what tells the classes apart. Of all the ways to whiten,
-the symmetric one keeps each column closest to itself, so feature weights keep their meaning.
+Correlated columns would otherwise count twice and hide the small difference between them, which
+often separates the classes. ZCA keeps each column closest to itself, so its weight still applies.
 """
 
 from dataclasses import dataclass, field
@@ -28,10 +27,9 @@ _GRID = 1024
 
 @dataclass(frozen=True)
 class Decorrelation:
-    """Both are empty where numbers are left as they are."""
+    """Within-class `deviations` (numbers,) and the square whitening matrix; empty if unused."""
 
     deviations: Floats = field(default_factory=lambda: np.empty(0))
-    """Within the classes."""
     mixing: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
@@ -64,7 +62,7 @@ class Decorrelation:
         )
 
     def apply(self, numbers: Floats, means: Floats) -> None:
-        """In place. Each column keeps its unit and mean, and a gap counts as that mean."""
+        """Whitens in place. Columns keep their unit and mean; NaN counts as the mean."""
 
         def mix(start: int, end: int) -> None:
             _mix(numbers[start:end], means, self.deviations, self.mixing, np.empty(len(means)))
@@ -74,7 +72,7 @@ class Decorrelation:
 
 @borrowing_kernel
 def _mix(numbers: Floats, means: Floats, deviations: Floats, mixing: Floats, sums: Floats) -> None:
-    """Unlike a matrix product, this gives a row the same bits whichever rows come with it."""
+    """A matrix product that, unlike BLAS, gives a row the same bits in any batch."""
     for row in numbers:
         for column in range(len(row)):
             sums[column] = 0

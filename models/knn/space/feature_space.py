@@ -1,4 +1,4 @@
-"""The space that distances are measured in: scales, fill values and weights."""
+"""The feature space that distances are measured in: scaling, imputation and weights."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,21 +13,21 @@ from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import Sparse, empty_sparse
 from models.core.data.tfidf import tfidf
 from models.core.fitted_state import FittedState
-from models.knn.decorrelation import Decorrelation
-from models.knn.distance import COSINE, EUCLIDEAN, MANHATTAN, Ruler
 from models.knn.params import Distance, Scaling
+from models.knn.space.decorrelation import Decorrelation
+from models.knn.space.distance import COSINE, EUCLIDEAN, MANHATTAN, DistanceMetric
 
 _METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 _TINY, _HUGE = float(np.finfo(float).tiny), float(np.finfo(float).max)
 
 
 @dataclass(frozen=True)
-class Scales:
-    """One value for each numeric feature. The last three are in terms of `drawn_in` numbers."""
+class KnnScaling:
+    """Each is (numbers,). Under `log`, the last three describe the `asinh_scaled` numbers."""
 
     medians: Floats
     widths: Floats
-    """How far from the median the `log` scale turns logarithmic. Both are empty for the others."""
+    """How far from the median the `log` scale turns logarithmic. Both are empty for others."""
     means: Floats
     centres: Floats
     spreads: Floats
@@ -36,10 +36,9 @@ class Scales:
     def learn(cls, numbers: Floats, scale: Scaling) -> Self:
         pairs = [_median_and_width(column) for column in numbers.T] if scale == "log" else []
         medians, widths = np.array(pairs).reshape(-1, 2).T.copy()
-        found = moments(_drawn_in(numbers, medians, widths))
-        return cls(
-            medians, widths, *ColumnScaling.of(found, "standard" if scale == "log" else scale)
-        )
+        columns = moments(_asinh_scaled(numbers, medians, widths))
+        linear = ColumnScaling.of(columns, "standard" if scale == "log" else scale)
+        return cls(medians, widths, *linear)
 
     @classmethod
     def read(cls, fitted: FittedState, count: int) -> Self:
@@ -56,17 +55,18 @@ class Scales:
     def logarithmic(self) -> bool:
         return len(self.medians) > 0
 
-    def fills_in_own_units(self) -> Floats:
+    def unscaled_means(self) -> Floats:
         if not self.logarithmic:
             return self.means
         with np.errstate(over="ignore"):
             return np.clip(self.medians + self.widths * np.sinh(self.means), -_HUGE, _HUGE)
 
-    def drawn_in(self, numbers: Floats) -> Floats:
-        return _drawn_in(numbers, self.medians, self.widths)
+    def asinh_scaled(self, numbers: Floats) -> Floats:
+        return _asinh_scaled(numbers, self.medians, self.widths)
 
 
 def _median_and_width(column: Floats) -> tuple[float, float]:
+    """The median, and the median absolute deviation of the values that differ from it."""
     present = column[~np.isnan(column)]
     if not len(present):
         return 0.0, 1.0
@@ -76,7 +76,7 @@ def _median_and_width(column: Floats) -> tuple[float, float]:
     return median, min(max(2 * width, _TINY), _HUGE)
 
 
-def _drawn_in(numbers: Floats, medians: Floats, widths: Floats) -> Floats:
+def _asinh_scaled(numbers: Floats, medians: Floats, widths: Floats) -> Floats:
     if not len(medians):
         return numbers
     with np.errstate(over="ignore"):
@@ -86,14 +86,14 @@ def _drawn_in(numbers: Floats, medians: Floats, widths: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Weights:
+class FeatureWeights:
     """What each feature's term in the distance is multiplied by, from 0 to 1."""
 
     number_weights: Floats
     category_weights: Floats
     text_weights: Floats
     word_weights: Floats
-    """Within a text, before it is brought to unit length."""
+    """Used in place of IDF, before a text's vector is normalised."""
 
     @classmethod
     def read(cls, fitted: FittedState, encoding: Encoding) -> Self:
@@ -106,17 +106,17 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Space:
+class FeatureSpace:
     encoding: Encoding
-    metric: Distance
-    scales: Scales
-    weights: Weights
+    metric_name: Distance
+    scales: KnnScaling
+    weights: FeatureWeights
     decorrelation: Decorrelation
 
     @classmethod
     def read(cls, fitted: FittedState, encoding: Encoding) -> Self:
         count = len(encoding.number_features)
-        parts = Scales.read(fitted, count), Weights.read(fitted, encoding)
+        parts = KnnScaling.read(fitted, count), FeatureWeights.read(fitted, encoding)
         return cls(encoding, fitted.params["metric"], *parts, Decorrelation.read(fitted, count))
 
     def arrays(self) -> dict[str, Floats]:
@@ -124,33 +124,37 @@ class Space:
         return {field.name: getattr(part, field.name) for part in parts for field in fields(part)}
 
     @cached_property
-    def ruler(self) -> Ruler:
+    def metric(self) -> DistanceMetric:
         scales, weights = self.scales, self.weights
-        stretch = weights.number_weights ** (1 if self.metric == "manhattan" else 0.5)
-        return Ruler(
-            _METRICS[self.metric],
+        factors = weights.number_weights ** (1 if self.metric_name == "manhattan" else 0.5)
+        return DistanceMetric(
+            _METRICS[self.metric_name],
             scales.means,
             scales.centres,
-            stretch / scales.spreads,
+            factors / scales.spreads,
             weights.category_weights,
             float(weights.text_weights.sum()),
         )
 
+    @property
+    def numbers_only(self) -> bool:
+        return not self.metric.text_weight and not self.metric.category_weights.any()
+
     def points(self, rows: Rows) -> Rows:
-        """Rows as the ruler measures them."""
-        numbers = self.scales.drawn_in(rows.numbers)
+        """Rows ready for `distance`: numbers asinh-scaled and whitened, texts as TF-IDF."""
+        numbers = self.scales.asinh_scaled(rows.numbers)
         if len(self.decorrelation.mixing):
             numbers = numbers.copy() if numbers is rows.numbers else numbers
             self.decorrelation.apply(numbers, self.scales.means)
-        words = self._vectors(rows) if len(rows.words.values) else rows.words
+        words = self._text_vectors(rows) if len(rows.words.values) else rows.words
         return Rows(numbers, rows.categories, words)
 
     @cached_property
-    def _word_stretch(self) -> Floats:
+    def _word_factors(self) -> Floats:
         return np.sqrt(self.weights.text_weights).repeat(np.diff(self.encoding.word_starts))
 
-    def _vectors(self, rows: Rows) -> Sparse:
-        if not self.ruler.text_weight:
+    def _text_vectors(self, rows: Rows) -> Sparse:
+        if not self.metric.text_weight:
             return empty_sparse(rows.size)
         starts, columns, values = tfidf(self.encoding, rows.words, self.weights.word_weights)
-        return Sparse(starts, columns, values * self._word_stretch[columns])
+        return Sparse(starts, columns, values * self._word_factors[columns])
