@@ -1,42 +1,40 @@
 """The whole tree as text: if-then rules, and Graphviz's DOT."""
 
+from models.decision_tree.conditions import Condition, all_of, branch_text, quoted, rule_text
 from models.decision_tree.model import TreeModel
-from models.decision_tree.reading import Condition
-from models.decision_tree.wording import all_of, branch_text, quoted, rule_text
 
 _MAX_CONDITIONS = 16
 
 
 def as_rules(model: TreeModel) -> str:
-    """One rule for each leaf. A long beginning is named once, as a case."""
-    tree, lines = model.tree, []
+    """One rule for each leaf. A long prefix that rules share is written once, as a `CASE`."""
+    nodes, lines = model.tree.nodes, []
     stack: list[tuple[int, str, list[Condition]]] = [(0, "", [])]
     while stack:
         node, case, conditions = stack.pop()
-        children = tree.children(node)
+        children = nodes.children(node)
         if not children:
             counts = ", ".join(f"{quoted(name)}: {n}" for name, n in model.counts(node).items())
             lines.append(f"{rule_text(conditions, model.label(node), case)}  [{counts}]\n")
             continue
-        if (
-            sum(len(c.value) if isinstance(c.value, list) else 1 for c in conditions)
-            >= _MAX_CONDITIONS
-        ):
+        length = sum(len(c.value) if isinstance(c.value, list) else 1 for c in conditions)
+        if length >= _MAX_CONDITIONS:
             lines.append(f"CASE {node} IS {all_of(conditions, case)}\n")
             case, conditions = f"CASE {node}", []
-        stack += [(c, case, [*conditions, model.reading.condition(c)]) for c in reversed(children)]
+        stack += [(c, case, [*conditions, model.splits.condition(c)]) for c in reversed(children)]
     return "".join(lines)
 
 
 def as_dot(model: TreeModel) -> str:
-    tree, lines = model.tree, ["digraph tree {", "  node [shape=box];"]
-    for node, column in enumerate(tree.columns.tolist()):
-        title = quoted(model.label(node)) if column < 0 else f"{model.reading.feature(column)}?"
+    nodes, lines = model.tree.nodes, ["digraph tree {", "  node [shape=box];"]
+    for node, column in enumerate(nodes.columns.tolist()):
+        title = quoted(model.label(node)) if column < 0 else f"{model.splits.feature(column)}?"
+        rows = int(model.tree.rows[node])
         style = ", style=rounded" * (column < 0)
-        lines.append(f'  {node} [label="{_escaped(title)}\\nrows: {tree.rows[node]:.0f}"{style}];')
+        lines.append(f'  {node} [label="{_escaped(title)}\\nrows: {rows}"{style}];')
         if node:
-            answer = _escaped(branch_text(model.reading.condition(node)))
-            lines.append(f'  {tree.parents[node]} -> {node} [label="{answer}"];')
+            answer = _escaped(branch_text(model.splits.condition(node)))
+            lines.append(f'  {nodes.parents[node]} -> {node} [label="{answer}"];')
     return "\n".join([*lines, "}\n"])
 
 

@@ -1,4 +1,4 @@
-"""Settles every `auto`, then grows and prunes the tree."""
+"""Resolves every `auto`, then grows and prunes the tree."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,41 +11,41 @@ from numpy.typing import NDArray
 from models.core.contract import FitContext, Training
 from models.core.fitted_state import FittedState
 from models.core.problems import Notice
-from models.decision_tree.columns import Columns, sort_columns
-from models.decision_tree.growth import Growth, grow
+from models.decision_tree.growth.assembly import assemble_tree
+from models.decision_tree.growth.columns import SortedColumns, sort_columns
+from models.decision_tree.growth.grower import GrownTree, grow
 from models.decision_tree.params import STRENGTHS, TreeParams
 from models.decision_tree.pruning import leaves_at
-from models.decision_tree.rare import favour_rare_class, spare_rare_classes
+from models.decision_tree.rare_classes import favour_rare_class, spare_rare_classes
 from models.decision_tree.search import search_strength
-from models.decision_tree.tree import tree_of_growth
 
 _MIN_SEARCH_ROWS = 10
 _SEARCH_SHARE = 0.7
 _ROWS_SORTED_AGAIN = range(60_000, 300_000)
-"""Here the search has one fold, of much of the table: a second sort spares holding both."""
+"""At these sizes the search's one fold is most of the table, so sorting twice saves memory."""
 
 
-def learn(training: Training, params: TreeParams, run: FitContext) -> FittedState:
-    columns: Callable[[], Columns] = partial(sort_columns, training.encoding, training.rows)
+def learn(training: Training, params: TreeParams, context: FitContext) -> FittedState:
+    columns: Callable[[], SortedColumns] = partial(sort_columns, training.encoding, training.rows)
     if training.rows.size not in _ROWS_SORTED_AGAIN:
         columns = cache(columns)
-    params, curves = _settled(params, training.rows.size), []
+    params, curves = _resolved(params, training.rows.size), []
     strength = STRENGTHS.get(params.pruning)
     if strength and getattr(params, strength) == "auto":
-        curves = [search_strength(training, columns, params, _stage(run, 0, _SEARCH_SHARE))]
+        curves = [search_strength(training, columns, params, _stage(context, 0, _SEARCH_SHARE))]
         params = params.model_copy(update={strength: curves[0]["chosen"]})
-        run = _stage(run, _SEARCH_SHARE, 1)
-    growth = grow(training, columns(), params, run.progress)
+        context = _stage(context, _SEARCH_SHARE, 1)
+    growth = grow(training, columns(), params, context.progress)
     del columns
-    tree = tree_of_growth(growth, training, params)
+    tree = assemble_tree(growth, training, params)
     root_gains, plain_weights = _root_gains(growth, params, tree.weights[0]), tree.class_weights
     del growth
     if params.safeguards:
         tree = favour_rare_class(tree)
     if strength:
         leaves = leaves_at(tree, params.pruning, getattr(params, strength))
-        tree = tree.cut(spare_rare_classes(tree, leaves) if params.safeguards else leaves)
-    run.progress(1)
+        tree = tree.pruned(spare_rare_classes(tree, leaves) if params.safeguards else leaves)
+    context.progress(1)
     warnings = [
         Notice(
             code="rare_class_lifted",
@@ -61,12 +61,13 @@ def learn(training: Training, params: TreeParams, run: FitContext) -> FittedStat
     )
 
 
-def _stage(run: FitContext, start: float, end: float) -> FitContext:
-    return replace(run, progress=lambda share: run.progress(start + (end - start) * share))
+def _stage(context: FitContext, start: float, end: float) -> FitContext:
+    """The context for a part of the fit, whose progress runs from `start` to `end`."""
+    return replace(context, progress=lambda share: context.progress(start + (end - start) * share))
 
 
-def _settled(params: TreeParams, row_count: int) -> TreeParams:
-    """With every `auto` replaced, but a strength of pruning that can be searched for."""
+def _resolved(params: TreeParams, row_count: int) -> TreeParams:
+    """With every `auto` replaced, except a strength of pruning that is to be searched for."""
     tiny = row_count < _MIN_SEARCH_ROWS
     pruning = params.implied_pruning
     if pruning == "auto":
@@ -85,9 +86,10 @@ def _settled(params: TreeParams, row_count: int) -> TreeParams:
     return params.model_copy(update={name: usual[name] for name in unset & usual.keys()})
 
 
-def _root_gains(growth: Growth, params: TreeParams, weight: float) -> dict[str, NDArray[Any]]:
+def _root_gains(growth: GrownTree, params: TreeParams, weight: float) -> dict[str, NDArray[Any]]:
+    """The arrays that keep each column's best split of the root, whose weight is `weight`."""
     candidates = growth.root_candidates
-    unit = candidates["split_mass"] if params.criterion == "gain_ratio" else weight
+    unit = candidates["split_information"] if params.criterion == "gain_ratio" else weight
     return {
         "root_columns": candidates["column"].astype(np.int32),
         "root_gains": np.maximum(candidates["gain"], 0) / weight,

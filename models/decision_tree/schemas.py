@@ -5,7 +5,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from models.core.data.labels import Label
-from models.decision_tree.reading import Op, Value
+from models.decision_tree.conditions import Op, Value
 
 
 class TreeBranch(TypedDict):

@@ -90,7 +90,7 @@ def test_an_unseen_category_gets_the_blend_of_the_branches(splits):
 
 
 @pytest.mark.parametrize("cells", [[1, 2, 3, None, None], ["a", "b", "c", None, None]])
-def test_a_gap_can_be_what_tells(cells):
+def test_a_missing_value_can_be_what_tells(cells):
     model = fit({"x": cells}, list("aaabb"), pruning="none")
     assert {branch["op"] for branch in nodes_of(model)[0]["branches"]} == {"missing", "present"}
     assert labels_for(model, {"x": cells}) == list("aaabb")

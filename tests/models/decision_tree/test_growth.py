@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from models.core.problems import Problem
-from models.decision_tree import growth
+from models.decision_tree.growth import grower
 from tests.models.decision_tree.trees import (
     MIXED_TYPES,
     fit,
@@ -26,7 +26,7 @@ def impurity(criterion, labels, weights):
     return 1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares)
 
 
-def gain_and_merit(criterion, branches, labels, weights):
+def gain_and_score(criterion, branches, labels, weights):
     parts = [labels[branches == branch] for branch in np.unique(branches)]
     shares = np.array([weights[part].sum() for part in parts]) / weights[labels].sum()
     impurities = [impurity(criterion, part, weights) for part in parts]
@@ -37,7 +37,7 @@ def gain_and_merit(criterion, branches, labels, weights):
 
 
 def all_splits(name, cells, splits, criterion):
-    """For each column of a feature, every way to deal its cells out to branches."""
+    """For each column of a feature, every way to divide its cells among branches."""
     if name == "note":
         words = [(cell or "").split() for cell in cells]
         return [[np.array([word in row for row in words])] for word in set().union(*words)]
@@ -79,21 +79,21 @@ def test_every_node_takes_the_best_split_there_is(splits, criterion, class_count
         rows = members[node["id"]]
         assert node["counts"] == {str(c): n for c, n in enumerate(np.bincount(labels[rows])) if n}
         assert node["impurity"] == pytest.approx(impurity(criterion, labels[rows], weights))
-        merits = [
-            gain_and_merit(criterion, branches, labels[rows], weights)[1]
+        scores = [
+            gain_and_score(criterion, branches, labels[rows], weights)[1]
             for name, cells in columns.items()
             for column in all_splits(name, [cells[row] for row in rows], splits, criterion)
             for branches in column
             if len(node["counts"]) > 1 and len(set(branches)) > 1
         ]
-        assert bool(merits) == bool(node["branches"])
-        if merits:
+        assert bool(scores) == bool(node["branches"])
+        if scores:
             cells = columns[node["feature"]]
             taken = np.array([[meets(b, cells[row]) for b in node["branches"]] for row in rows])
             assert np.all(taken.sum(1) == 1)
             members |= {b["node"]: rows[taken[:, i]] for i, b in enumerate(node["branches"])}
-            chosen = gain_and_merit(criterion, taken.argmax(1), labels[rows], weights)[1]
-            assert chosen == pytest.approx(max(merits), abs=1e-9)
+            chosen = gain_and_score(criterion, taken.argmax(1), labels[rows], weights)[1]
+            assert chosen == pytest.approx(max(scores), abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -102,7 +102,7 @@ def test_gain_ratio_picks_among_the_columns_of_at_least_average_gain(seed):
     del columns["note"], columns["sparse"]
     best = {
         name: max(
-            gain_and_merit("gain_ratio", branches, labels, np.ones(3))
+            gain_and_score("gain_ratio", branches, labels, np.ones(3))
             for branches in all_splits(name, cells, "multiway", "gain_ratio")[0]
             if len(set(branches)) > 1
         )
@@ -120,10 +120,10 @@ def test_gain_ratio_picks_among_the_columns_of_at_least_average_gain(seed):
 @pytest.mark.parametrize("splits", ["binary", "multiway"])
 @pytest.mark.parametrize("seed", range(4))
 def test_predictions_follow_the_structure_and_blend_where_it_has_no_branch(splits, seed):
-    columns, labels = mixed_table(seed, 150, 3, gap_share=0.03)
+    columns, labels = mixed_table(seed, 150, 3, missing_share=0.03)
     model = fit(columns, labels, MIXED_TYPES, splits=splits, pruning="none")
     nodes = nodes_of(model)
-    asked, _ = mixed_table(seed + 100, 80, 3, gap_share=0.4)
+    asked, _ = mixed_table(seed + 100, 80, 3, missing_share=0.4)
 
     def answer(node, row):
         if not node["branches"]:
@@ -167,8 +167,8 @@ def test_threads_and_rounds_leave_no_trace(monkeypatch):
     monkeypatch.setenv("TELLWHY_THREADS", "1")
     alone = fit(columns, labels, MIXED_TYPES, **params)
     monkeypatch.setenv("TELLWHY_THREADS", "3")
-    monkeypatch.setattr(growth, "_MIN_ENTRIES_PER_THREAD", 10)
-    monkeypatch.setattr(growth, "_MIN_ENTRIES_PER_ROUND", 10)
+    monkeypatch.setattr(grower, "_MIN_ENTRIES_PER_THREAD", 10)
+    monkeypatch.setattr(grower, "_MIN_ENTRIES_PER_ROUND", 10)
     np.testing.assert_equal(
         fit(columns, labels, MIXED_TYPES, **params).fitted.arrays, alone.fitted.arrays
     )
@@ -178,7 +178,7 @@ def test_a_node_with_more_branches_than_a_round_has_room_for():
     columns = {"code": [f"k{row // 2}" for row in range(40_000)], "x": [0, 1] * 20_000}
     labels = np.random.default_rng(0).integers(0, 3, 40_000)
     model = fit(columns, labels, splits="multiway", pruning="none")
-    assert len(model.tree.children(0)) == 20_000
+    assert len(model.tree.nodes.children(0)) == 20_000
     assert labels_for(model, columns) == labels.tolist()
 
 

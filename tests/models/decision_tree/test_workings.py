@@ -63,8 +63,8 @@ def test_paths_hold_for_their_rows_and_blends_add_up(splits):
     "names", [("smooth", "steps"), ("code", "colour"), ("smooth", "code", "colour", "note")]
 )
 def test_a_batch_gets_the_answers_that_its_rows_would_alone(splits, names):
-    def table(seed, gap_share):
-        columns, labels = mixed_table(seed, 900, 3, gap_share)
+    def table(seed, missing_share):
+        columns, labels = mixed_table(seed, 900, 3, missing_share)
         codes = np.random.default_rng(seed).integers(0, 100, 900) + labels
         columns["code"] = [f"k{code}" for code in codes]
         return {name: columns[name] for name in names}, labels
@@ -126,7 +126,7 @@ def test_a_tree_ten_thousand_levels_deep():
     assert max(len(reason["path"]) for reason in explain(model, {"x": [0, 10_000]})) == 10_000
     assert len(model.drawn_tree(3)) == 7
     for text in (as_rules(model), as_dot(model), orjson.dumps(model.structure())):
-        assert len(text) < 300 * len(model.tree)
+        assert len(text) < 300 * len(model.tree.nodes)
 
 
 def test_a_changed_array_is_refused_or_still_safe_to_use():
@@ -141,14 +141,14 @@ def test_a_changed_array_is_refused_or_still_safe_to_use():
             changed[random.integers(len(array))] = random.choice([-1, 0, 1, 2, 7, 2**31 - 1])
             fitted = replace(model.fitted, arrays={**model.fitted.arrays, name: changed})
             try:
-                damaged = ALGORITHM.model(model.encoding, model.classes, fitted)
+                damaged = type(model)(model.encoding, model.classes, fitted)
             except Problem:
                 refused += 1
                 continue
             predictions, _ = damaged.explain(rows, show_training_rows=True)
             np.testing.assert_allclose(predictions.scores.sum(1), 1)
             np.testing.assert_allclose(damaged.predict(rows).scores.sum(1), 1)
-            assert len(nodes_of(damaged)) == len(model.tree)
+            assert len(nodes_of(damaged)) == len(model.tree.nodes)
     assert refused > 200
 
 
@@ -156,4 +156,4 @@ def test_a_date_outside_the_calendar_is_refused():
     model = fit({"day": [0, 9]}, list("ab"), {"day": "date"})
     arrays = {**model.fitted.arrays, "thresholds": np.array([1e15, 0, 0])}
     with pytest.raises(Problem, match="outside the calendar"):
-        ALGORITHM.model(model.encoding, model.classes, replace(model.fitted, arrays=arrays))
+        type(model)(model.encoding, model.classes, replace(model.fitted, arrays=arrays))

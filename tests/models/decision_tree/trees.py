@@ -31,7 +31,7 @@ def leaves_of(model):
 MIXED_TYPES = {"colour": "category", "note": "text"}
 
 
-def mixed_table(seed, row_count=70, class_count=2, gap_share=0.15):
+def mixed_table(seed, row_count=70, class_count=2, missing_share=0.15):
     """Continuous, few-valued, mostly equal, category and text columns, and noisy labels."""
     random = np.random.default_rng(seed)
     labels = random.integers(0, class_count, row_count)
@@ -42,11 +42,11 @@ def mixed_table(seed, row_count=70, class_count=2, gap_share=0.15):
         "steps": (random.integers(0, 4, row_count) + labels).tolist(),
         "sparse": (random.integers(-3, 4, row_count) * (random.random(row_count) < 0.4)).tolist(),
     }
-    with_gaps = {
-        name: [None if random.random() < gap_share else cell for cell in cells]
+    with_missing = {
+        name: [None if random.random() < missing_share else cell for cell in cells]
         for name, cells in columns.items()
     }
-    return with_gaps, labels
+    return with_missing, labels
 
 
 def meets(branch, cell):

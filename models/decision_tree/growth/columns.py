@@ -1,12 +1,12 @@
-"""Every column sorted once, into one array of entries that growth only has to partition.
+"""Sorts every column once (presorting, as in SLIQ), into one array that growth only partitions.
 
-An entry is `bin << ROW_BITS | place`, where `place` is its row's position in `Columns.rows`. Rows
-with the same value share a bin, and bins ascend through the array. Columns are the numbers, then
-the categories, then the words. Each has three parts:
+An *entry* is one cell: `bin << ROW_BITS | place`. Its *place* is its row's position in
+`SortedColumns.rows`. Equal values share a bin, and bins ascend through the array. A node owns one
+range of places and one of entries. Columns (numbers, then categories, then words) have three parts:
 
-- its gaps;
-- the values below its commonest one, ascending (for a category: all of them);
-- the values above its commonest one, descending (for a word: the rows that hold it).
+- the missing values;
+- the values below the commonest one, ascending (for a category: all of them);
+- the values above the commonest one, descending (for a word: the rows that hold it).
 
 The commonest value itself gets no entries, so blank pixels and absent words cost nothing.
 """
@@ -24,13 +24,13 @@ from models.core.data.sparse import row_of_each_value
 
 ROW_BITS = 30
 ROW_MASK = (1 << ROW_BITS) - 1
-GAPS, LOWER, UPPER = range(3)
+MISSING, LOWER, UPPER = range(3)
 
 _SAMPLE_ROWS = 64
 _CHUNK_CELLS = 200_000
 
 
-class Columns(NamedTuple):
+class SortedColumns(NamedTuple):
     rows: Codes
     entries: Indices
     limits: Indices
@@ -38,21 +38,21 @@ class Columns(NamedTuple):
     entry_counts: Codes
     """How many entries each training row has."""
 
-    def of_rows(self, kept: Mask) -> "Columns":
+    def of_rows(self, kept: Mask) -> "SortedColumns":
         entries = np.empty(self.entry_counts.sum(where=kept) + 1, np.int64)
         _keep_rows(self.entries, kept.cumsum(dtype=np.int32) * kept, entries)
         return self._replace(rows=self.rows[kept], entries=entries[:-1])
 
 
 def feature_of_each_column(encoding: Encoding) -> Indices:
-    """Positions in `encoding.features`."""
+    """For each number, category and word, its feature's position in `encoding.features`."""
     position = {feature.name: place for place, feature in enumerate(encoding.features)}
-    plain = encoding.number_features + encoding.category_features
-    places = np.array([position[f.name] for f in plain + encoding.text_features], np.int64)
-    return np.repeat(places, [1] * len(plain) + [len(words) for words in encoding.vocabularies])
+    places = np.array([position[feature.name] for feature in encoding.stacked_features], np.int64)
+    word_counts = [len(words) for words in encoding.vocabularies]
+    return places.repeat([1] * (len(places) - len(word_counts)) + word_counts)
 
 
-def sort_columns(encoding: Encoding, rows: Rows) -> Columns:
+def sort_columns(encoding: Encoding, rows: Rows) -> SortedColumns:
     commonest = _commonest(rows.numbers)
     number_parts = np.zeros((len(commonest), 3), np.int64)
     entry_counts = (np.diff(rows.words.starts) + rows.categories.shape[1]).astype(np.int32)
@@ -72,7 +72,7 @@ def sort_columns(encoding: Encoding, rows: Rows) -> Columns:
         _sort_bins(rows.categories[:, column] + first_level, np.arange(rows.size), block)
     words = rows.words.columns + first_bins[-1 - len(word_parts)]
     _sort_bins(words, row_of_each_value(rows.words), entries[category_end:])
-    return Columns(
+    return SortedColumns(
         np.arange(rows.size, dtype=np.int32), entries, first_bins << ROW_BITS, entry_counts
     )
 
@@ -98,7 +98,7 @@ def _sort_numbers(numbers: Floats, commonest: Floats, starts: Indices, entries: 
         bounds = starts[3 * first : 3 * last + 1] - offset
         block, rows = entries[offset:], np.empty(bounds[-1], np.int32)
         keys = block.view(np.float64)
-        _deal_out(numbers, commonest[first:last], first, bounds.copy(), keys, rows)
+        _distribute(numbers, commonest[first:last], first, bounds.copy(), keys, rows)
         for start, end in pairwise(bounds.tolist()):
             if start < end:
                 part = slice(start, end)
@@ -123,22 +123,17 @@ def _count_entries(numbers: Floats, commonest: Floats, by_part: Indices, by_row:
     for row in range(len(numbers)):
         for column in range(len(commonest)):
             value = numbers[row, column]
-            by_part[column, GAPS] += value != value
+            by_part[column, MISSING] += value != value
             by_part[column, LOWER] += value < commonest[column]
             by_part[column, UPPER] += value > commonest[column]
             by_row[row] += value != commonest[column]
 
 
 @kernel
-def _deal_out(
-    numbers: Floats,
-    commonest: Floats,
-    first: int,
-    cursors: Indices,
-    keys: Floats,
-    rows: Codes,
+def _distribute(
+    numbers: Floats, commonest: Floats, first: int, cursors: Indices, keys: Floats, rows: Codes
 ) -> None:
-    """Give each part of the columns from `first` on its rows, with keys that are to ascend."""
+    """Write each cell's sort key and row at its part's cursor, for the columns from `first` on."""
     for row in range(len(numbers)):
         for column in range(len(commonest)):
             value = numbers[row, np.uint64(first + column)]
@@ -149,7 +144,7 @@ def _deal_out(
             elif value > commonest[column]:
                 part, key = 3 * column + UPPER, -value
             else:
-                part, key = 3 * column + GAPS, 0.0
+                part, key = 3 * column + MISSING, 0.0
             keys[cursors[part]] = key
             rows[cursors[part]] = row
             cursors[part] += 1

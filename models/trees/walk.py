@@ -1,0 +1,177 @@
+"""Takes rows down the trees of a forest, and sums the values of the leaves that they reach.
+
+Where a node has no branch for a row, the row goes down every branch in proportion to its training
+weight, and the leaves' values are blended (C4.5's rule for missing values).
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.threads import map_chunks
+from models.core.data.encoding import Rows
+from models.trees.nodes import Forest
+
+_BLEND = -1
+_LANES = 256
+"""How many paths, each of one row through one tree, are followed at once."""
+_PATHS_PER_CHUNK = 8192
+_LINKS = ("column", "missing_branch", "first_child", "parent", "first_route", "first_value")
+_NODE = np.dtype([("threshold", "f8"), *((name, "i4") for name in _LINKS)])
+
+_Splits = tuple[NDArray[Any], Codes, int]
+"""`_NODE` records; routes as (category, branch) pairs; the branch of a category with no route."""
+_Leaves = tuple[Codes, Floats, Floats, Floats]
+"""The columns and the values of `Forest.values`; `Forest.weights`; the pseudo-counts."""
+_Cells = tuple[Floats, Codes, Indices, Codes]
+"""Of `Rows`: the numbers, the categories, and the starts and columns of the words."""
+
+
+class ForestWalker:
+    """A forest packed for prediction. A leaf's output is its values.
+
+    With `pseudo_counts` (outputs,), the values are counts and the output is their smoothed shares:
+    (values + pseudo_counts) / (the leaf's weight + the sum of pseudo_counts).
+    """
+
+    def __init__(self, forest: Forest, output_count: int, pseudo_counts: Floats | None = None):
+        nodes, values, weights = forest
+        packed = np.full(len(nodes) + 1, -1, _NODE)  # The extra one ends the last node's ranges.
+        packed["first_route"], packed["first_value"] = nodes.routes.starts, values.starts
+        real = packed[:-1]
+        real["threshold"], real["missing_branch"] = nodes.thresholds, nodes.missing_branches
+        real["first_child"], real["parent"] = nodes.first_children, nodes.parents
+        real["column"] = nodes.columns
+        self.columns: Codes = real["column"]
+        """Writing -1 here makes a node a leaf, which tries a pruning without packing again."""
+        self.nbytes = packed.nbytes + values.values.nbytes
+        routes = np.column_stack((nodes.routes.columns, nodes.routes.values.astype(np.int32)))
+        self._splits = packed, routes, _BLEND if nodes.multiway else 1
+        pseudo_counts = np.empty(0) if pseudo_counts is None else pseudo_counts
+        self._leaves = values.columns, values.values, weights, pseudo_counts
+        self._roots, self._output_count = nodes.roots, output_count
+
+    def walk(self, rows: Rows, top: int | None = None) -> tuple[Floats, Codes]:
+        """The summed outputs (rows, outputs) of all the trees, or of the subtree at node `top`.
+
+        Also where each row's path ends in the last tree: at a leaf, or where blending begins.
+        """
+        roots = self._roots if top is None else np.array([top])
+        size, cells = rows.size, (rows.numbers, rows.categories, *rows.words[:2])
+        results = np.zeros((size, self._output_count)), np.empty(size, np.int32)
+
+        def walk_chunk(start: int, end: int) -> None:
+            lanes = np.empty((3, _LANES), np.uint32)
+            _walk(self._splits, self._leaves, roots, cells, (start, end), lanes, results)
+
+        map_chunks(walk_chunk, size, max(_LANES, _PATHS_PER_CHUNK // len(roots)))
+        return results
+
+
+@borrowing_kernel
+def _walk(
+    splits: _Splits,
+    leaves: _Leaves,
+    roots: Indices,
+    cells: _Cells,
+    span: tuple[int, int],
+    lanes: NDArray[Any],
+    results: tuple[Floats, Codes],
+) -> None:
+    """Many paths descend a level at a time, so that their waits for memory overlap."""
+    nodes, (sums, stops) = splits[0], results
+    rows, reached, moving = lanes[0], lanes[1], lanes[2]
+    pseudo_weight = 0.0
+    for pseudo_count in leaves[3]:
+        pseudo_weight += pseudo_count
+    for first in range(span[0], span[1], _LANES):
+        size = min(_LANES, span[1] - first)
+        for tree in range(0, len(roots), _LANES // size):
+            used, count = 0, np.uint64(0)
+            for root in roots[tree : tree + _LANES // size]:
+                for row in range(first, first + size):
+                    rows[used], reached[used], moving[count] = row, root, used
+                    used, count = used + 1, count + np.uint64(nodes[root]["column"] >= 0)
+            while count:
+                still_moving, count = moving[:count], np.uint64(0)
+                for lane in still_moving:
+                    branch = _branch(splits, reached[lane], cells, rows[lane])
+                    if branch != _BLEND:
+                        reached[lane] = nodes[reached[lane]]["first_child"] + branch
+                        moving[count] = lane
+                        count += np.uint64(nodes[reached[lane]]["column"] >= 0)
+            for lane in range(used):
+                stops[rows[lane]] = reached[lane]
+                _add_leaves(splits, leaves, pseudo_weight, reached[lane], cells, rows[lane], sums)
+
+
+@inlined_kernel
+def _find(ascending: Codes, start: int, end: int, wanted: int) -> int:
+    """A binary search for the position of `wanted`; -1 if it is absent."""
+    while end - start > 1:
+        middle = (start + end) >> 1
+        start, end = (middle, end) if ascending[middle] <= wanted else (start, middle)
+    return start if start < end and ascending[start] == wanted else -1
+
+
+@inlined_kernel
+def _branch(splits: _Splits, at: int, cells: _Cells, row: int) -> int:
+    """The branch that the row takes at node `at`, or `_BLEND`."""
+    nodes, routes, unrouted_branch = splits
+    numbers, categories, word_starts, words = cells
+    node = nodes[at]
+    category = node["column"] - numbers.shape[1]
+    if category < 0:
+        value = numbers[row, np.uint32(node["column"])]
+        return int(node["missing_branch"] if value != value else value > node["threshold"])
+    if category >= categories.shape[1]:
+        word = category - categories.shape[1]
+        return int(_find(words, word_starts[row], word_starts[row + 1], word) >= 0)
+    code = categories[row, category]
+    if code < 0:
+        return int(node["missing_branch"])
+    route = _find(routes[:, 0], node["first_route"], nodes[at + 1]["first_route"], code)
+    return int(unrouted_branch if route < 0 else routes[route, 1])
+
+
+@inlined_kernel
+def _add_leaves(
+    splits: _Splits,
+    leaves: _Leaves,
+    pseudo_weight: float,
+    top: int,
+    cells: _Cells,
+    row: int,
+    sums: Floats,
+) -> None:
+    """Add to `sums[row]` the output of leaf `top`, or the blend of the leaves below node `top`."""
+    nodes, (outputs, values, weights, pseudo_counts) = splits[0], leaves
+    at, share, pseudo_share = top, 1.0, 0.0
+    while True:
+        while nodes[at]["column"] >= 0:
+            branch = _branch(splits, at, cells, row)
+            child = nodes[at]["first_child"] + max(branch, 0)
+            if branch == _BLEND:
+                share *= weights[child] / weights[at]
+            at = child
+        divisor = weights[at] + pseudo_weight if len(pseudo_counts) else 1.0
+        pseudo_share += share / divisor
+        for place in range(nodes[at]["first_value"], nodes[at + 1]["first_value"]):
+            sums[row, outputs[place]] += share * values[place] / divisor
+        # Climbing back to the next branch of a blend, by testing each node again, needs no stack.
+        while at != top:
+            parent = nodes[at]["parent"]
+            if _branch(splits, parent, cells, row) == _BLEND:
+                share *= weights[parent] / weights[at]
+                if nodes[at + 1]["parent"] == parent:
+                    at += 1
+                    share *= weights[at] / weights[parent]
+                    break
+            at = parent
+        if at == top:
+            break
+    for output in range(len(pseudo_counts)):
+        sums[row, output] += pseudo_share * pseudo_counts[output]

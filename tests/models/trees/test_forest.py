@@ -1,0 +1,151 @@
+"""Random forests of every kind of split: stored, loaded, and walked beside a plain reference."""
+
+import io
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from models.core.data.sparse import Sparse
+from models.core.fitted_state import FittedState
+from models.core.problems import Problem
+from models.trees.nodes import Forest, TreeNodes
+from models.trees.storage import forest_arrays, load_forest
+from models.trees.walk import ForestWalker
+from tests.models.decision_tree.trees import MIXED_TYPES, mixed_table
+from tests.models.tables import training_of
+
+OUTPUTS = 3
+TRAINING = training_of(*mixed_table(0, 300), MIXED_TYPES)
+ENCODING, ROWS = TRAINING.encoding, TRAINING.rows
+CATEGORY = len(ENCODING.number_features)
+
+
+def random_tree(random, output, weight=100.0, depth=0):
+    """Nested dicts. Each node has a value for one output, as in boosting for many classes."""
+    node = {"output": output, "value": random.normal(), "weight": weight, "children": []}
+    if depth == 3 or random.random() < 0.2:
+        return node | {"column": -1, "threshold": 0.0, "missing": -1, "listed": []}
+    column, share = (
+        random.integers(CATEGORY + 1 + ENCODING.word_starts[-1]),
+        random.uniform(0.1, 0.9),
+    )
+    listed = np.flatnonzero(random.random(ENCODING.level_counts[0]) < 0.5).tolist()
+    return node | {
+        "column": column,
+        "threshold": random.integers(-2, 6) / 2,
+        "missing": random.integers(-1, 2),
+        "listed": listed if column == CATEGORY else [],
+        "children": [
+            random_tree(random, output, weight * s, depth + 1) for s in (share, 1 - share)
+        ],
+    }
+
+
+def forest_of(trees):
+    nodes, roots = [], []
+    for tree in trees:
+        roots.append(len(nodes))
+        queue = deque([tree])
+        while queue:
+            nodes.append(queue.popleft())
+            queue += nodes[-1]["children"]
+
+    def field(name, dtype=float):
+        return np.array([node[name] for node in nodes], dtype)
+
+    codes = np.array([code for node in nodes for code in node["listed"]], np.int32)
+    starts = np.cumsum([0, *(len(node["listed"]) for node in nodes)])
+    splits = TreeNodes(
+        np.array(roots),
+        field("column", np.int32),
+        np.array([len(node["children"]) for node in nodes], np.int32),
+        field("threshold"),
+        field("missing", np.int32),
+        Sparse(starts, codes, np.zeros(len(codes))),
+    )
+    values = Sparse(np.arange(len(nodes) + 1), field("output", np.int32), field("value"))
+    return Forest(splits, values, field("weight"))
+
+
+def reference(node, cells, words):
+    if not node["children"]:
+        return node["value"]
+    column = node["column"]
+    if column > CATEGORY:
+        branch = column - CATEGORY - 1 in words
+    elif column == CATEGORY:
+        branch = node["missing"] if cells[column] < 0 else cells[column] not in node["listed"]
+    else:
+        branch = node["missing"] if np.isnan(cells[column]) else cells[column] > node["threshold"]
+    if branch >= 0:
+        return reference(node["children"][int(branch)], cells, words)
+    return sum(c["weight"] * reference(c, cells, words) for c in node["children"]) / node["weight"]
+
+
+def expected_sums(trees, row):
+    one, sums = ROWS.between(row, row + 1), [0.0] * OUTPUTS
+    cells, words = [*one.numbers[0], *one.categories[0]], set(one.words.columns)
+    for tree in trees:
+        sums[tree["output"]] += reference(tree, cells, words)
+    return sums
+
+
+def random_trees(count):
+    random = np.random.default_rng(count)
+    return [random_tree(random, tree % OUTPUTS) for tree in range(count)]
+
+
+def loaded(arrays):
+    return load_forest(FittedState({}, arrays), ENCODING, OUTPUTS, multiway=False)
+
+
+def test_three_thousand_trees_are_saved_loaded_and_summed():
+    trees, file = random_trees(3000), io.BytesIO()
+    arrays = forest_arrays(forest_of(trees))
+    assert arrays.keys() == forest_arrays(forest_of(trees[:1])).keys()
+    np.savez(file, **arrays)
+    file.seek(0)
+    walker = ForestWalker(loaded(dict(np.load(file))), OUTPUTS)
+    sums, _ = walker.walk(ROWS)
+    for row in range(0, ROWS.size, 7):
+        np.testing.assert_allclose(sums[row], expected_sums(trees, row), atol=1e-9)
+        np.testing.assert_array_equal(walker.walk(ROWS.between(row, row + 1))[0][0], sums[row])
+
+
+def test_pruning_a_forest_leaves_each_tree_its_own_nodes():
+    trees = random_trees(40)
+    nodes = forest_of(trees).nodes
+    stumps = nodes.pruned((nodes.parents >= 0) | (nodes.columns < 0))
+    for tree in trees:
+        for child in tree["children"]:
+            child.update(column=-1, threshold=0.0, missing=-1, listed=[], children=[])
+    expected = forest_of(trees).nodes
+    for name in ("roots", "columns", "branch_counts", "thresholds", "missing_branches", "routes"):
+        np.testing.assert_equal(getattr(stumps, name), getattr(expected, name))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda roots: roots[:0],
+        lambda roots: roots[1:],
+        lambda roots: roots[:-1],
+        lambda roots: roots[::-1],
+        lambda roots: roots.repeat(2),
+        lambda roots: roots + (roots > 0),
+        lambda roots: np.append(roots, 10**6),
+    ],
+)
+def test_wrong_roots_are_refused(change):
+    forest = forest_of(random_trees(10))
+    nodes = replace(forest.nodes, roots=change(forest.nodes.roots))
+    with pytest.raises(Problem, match="do not form a tree"):
+        loaded(forest_arrays(forest._replace(nodes=nodes)))
+
+
+def test_weights_that_do_not_add_up_are_refused():
+    forest = forest_of(random_trees(10))
+    with pytest.raises(Problem, match="do not add up"):
+        loaded(forest_arrays(forest._replace(weights=np.ones_like(forest.weights))))
