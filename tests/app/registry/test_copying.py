@@ -51,6 +51,7 @@ def check_serves_the_same(url, original):
         assert train_fruit(server.api, model="fruit")["version"] == 3
 
 
+@pytest.mark.slow
 def test_a_backup_is_one_file_that_restores_to_either_database(original, database_url, tmp_path):
     backup = tmp_path / "backup.db"
     assert "versions: 2" in copy(original[0], f"sqlite:///{backup}").stdout
@@ -78,6 +79,7 @@ def test_the_file_of_a_stopped_service_is_whole_without_its_log(tmp_path):
         assert session.get(DatasetRecord, dataset)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_copied_is_refused_clearly(original, sqlite_url):
     url = original[0]
     for source, target, reason in (
