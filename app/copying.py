@@ -6,23 +6,24 @@ from sqlalchemy.orm import Session
 import migrations
 from app.errors import Conflict, Unavailable
 from app.jobs.queue import JobQueue
-from app.registry import records
 from app.registry.database import Database, invalidate_caches
-from app.registry.jobs import UNFINISHED
+from app.registry.jobs import UNFINISHED_IDS
 from app.registry.records import BlobRecord, ChunkRecord, JobRecord, Record
 from app.registry.schema import migrate, revision_of
 
-_TABLES = [
-    table
-    for table in Record.metadata.sorted_tables
-    if table.name not in (records.ProcessRecord.__tablename__, records.StateRecord.__tablename__)
-]
+_NOT_COPIED = ("processes", "registry_state")
+_TABLES = [table for table in Record.metadata.sorted_tables if table.name not in _NOT_COPIED]
 _BATCH_ROWS = 200
 
 
 def copy_registry(source: Database, target: Database) -> dict[str, int]:
     """Returns the row count of each table. Unfinished jobs start afresh in the target."""
-    _check_source(source)
+    if revision_of(source) != migrations.HEAD:
+        raise Conflict(
+            "nothing_to_copy",
+            "TELLWHY_DATABASE_URL names no database of this release. Correct it, or copy an older "
+            "database with the release that wrote it.",
+        )
     try:
         migrate(target)
     except Unavailable as problem:
@@ -34,21 +35,11 @@ def copy_registry(source: Database, target: Database) -> dict[str, int]:
             raise Conflict("target_not_empty", "The target holds data. Name an empty database.")
         counts = {table.name: _copy_rows(table, reading, writing) for table in _TABLES}
         queue = JobQueue(target, max_queued=0)
-        unfinished = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
-        for job_id in writing.scalars(unfinished.order_by(JobRecord.created_at)).all():
+        for job_id in writing.scalars(UNFINISHED_IDS.order_by(JobRecord.created_at)).all():
             queue.restart(writing, job_id)
     # The last connection to close checkpoints SQLite's write-ahead log, and removes it.
     target.engine.dispose()
     return counts
-
-
-def _check_source(source: Database) -> None:
-    if revision_of(source) != migrations.HEAD:
-        raise Conflict(
-            "nothing_to_copy",
-            "TELLWHY_DATABASE_URL names no database of this release. Correct it, or copy an older "
-            "database with the release that wrote it.",
-        )
 
 
 def _copy_rows(table: sa.Table, reading: Session, writing: Session) -> int:

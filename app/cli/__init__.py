@@ -1,4 +1,4 @@
-"""The `tellwhy` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `tellwhy` command. Heavy libraries are imported where used, so that `--help` is quick."""
 
 
 def main() -> None:

@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import httpx
 import typer
 
 from app.cli.display import note
+
+if TYPE_CHECKING:
+    import httpx
 
 REFUSED = 1
 UNREACHABLE = 3
@@ -16,6 +18,8 @@ UNREACHABLE = 3
 
 class Client:
     def __init__(self, url: str) -> None:
+        import httpx  # Here, since it would double the time that `--help` takes.
+
         self.url = url.rstrip("/")
         self.key = os.environ.get("TELLWHY_API_KEY")
         self._http = httpx.Client(
@@ -23,8 +27,10 @@ class Client:
             timeout=httpx.Timeout(None, connect=10),
         )
 
-    def send(self, method: str, *path: object, **options: Any) -> httpx.Response:
+    def send(self, method: str, *path: object, **options: Any) -> "httpx.Response":
         """Send a request to /v1/`path`. On an error, print it and exit."""
+        import httpx
+
         address = "/".join([self.url, "v1", *(quote(str(part), safe="@") for part in path)])
         try:
             response = self._http.request(method, address, **options)
@@ -48,7 +54,7 @@ class Client:
         response = self.send(method, *path, **options)
         return response.json() if response.content else None
 
-    def send_file(self, file: Path, *path: object, **options: Any) -> httpx.Response:
+    def send_file(self, file: Path, *path: object, **options: Any) -> "httpx.Response":
         with file.open("rb") as content:
             return self.send("POST", *path, files={"file": (file.name, content)}, **options)
 

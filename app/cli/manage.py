@@ -1,30 +1,21 @@
 """The commands that list and change models, jobs and keys."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+from app.cli import display
+from app.cli.client import REFUSED, Client
 from app.cli.options import DEFAULT_URL, Alias, AsJson, Url
-
-if TYPE_CHECKING:
-    from app.cli.client import Client
 
 _JOB_FIELDS = ("id", "kind", "status", "progress", "model", "version", "created_at")
 
 
-def _client(url: str) -> "Client":
-    from app.cli.client import Client
-
-    return Client(url)
-
-
 def _show(reply: Any, as_json: bool, *fields: str) -> None:
-    from app.cli.display import show_items, show_json
-
     if as_json:
-        show_json(reply)
+        display.show_json(reply)
     else:
-        show_items(reply.get("items", [reply]), *fields)
+        display.show_items(reply.get("items", [reply]), *fields)
 
 
 def models(
@@ -33,16 +24,14 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the models, or show one with its versions."""
-    from app.cli.display import say, show_json, show_model
-
-    client, fields = _client(url), ("version", "algorithm", "accuracy", "aliases", "created_at")
+    client, fields = Client(url), ("version", "algorithm", "accuracy", "aliases", "created_at")
     if ref is None:
         _show(client.list_all("models"), as_json, "name", *fields)
     elif as_json:
-        show_json(client.call("GET", "models", ref))
+        display.show_json(client.call("GET", "models", ref))
     else:
-        show_model(model := client.call("GET", "models", ref))
-        say()
+        display.show_model(model := client.call("GET", "models", ref))
+        display.say()
         _show(client.list_all("models", model["name"], "versions"), False, *fields)
 
 
@@ -54,10 +43,7 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List the newest jobs, or show or cancel one."""
-    from app.cli.client import REFUSED
-    from app.cli.display import note, show_warnings
-
-    client = _client(url)
+    client = Client(url)
     if job_id is None:
         if cancel:
             raise typer.BadParameter("name the job to cancel.")
@@ -69,9 +55,9 @@ def jobs(
         else client.call("GET", "jobs", job_id)
     )
     _show(job, as_json, *_JOB_FIELDS)
-    show_warnings(job)
+    display.show_warnings(job)
     if job["error"]:
-        note(f"It failed: {job['error']['message']}")
+        display.note(f"It failed: {job['error']['message']}")
         raise typer.Exit(REFUSED)
 
 
@@ -85,7 +71,7 @@ def promote(
 ) -> None:
     """Point an alias at a version."""
     body = {"version": version, "force": force}
-    move = _client(url).call("PUT", "models", name, "aliases", alias, json=body)
+    move = Client(url).call("PUT", "models", name, "aliases", alias, json=body)
     _show(move, as_json, "name", "alias", "version", "previous")
 
 
@@ -93,7 +79,7 @@ def rollback(
     name: str, alias: Alias = "live", url: Url = DEFAULT_URL, as_json: AsJson = False
 ) -> None:
     """Undo an alias's last move."""
-    move = _client(url).call("POST", "models", name, "aliases", alias, "rollback")
+    move = Client(url).call("POST", "models", name, "aliases", alias, "rollback")
     _show(move, as_json, "name", "alias", "version", "previous")
 
 
@@ -105,7 +91,7 @@ keys = typer.Typer(
 @keys.command("list")
 def list_keys(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the keys."""
-    _show(_client(url).list_all("keys"), as_json, "id", "name", "scope", "created_at")
+    _show(Client(url).list_all("keys"), as_json, "id", "name", "scope", "created_at")
 
 
 @keys.command()
@@ -116,12 +102,12 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, which is shown once. From then on every request needs one."""
-    made = _client(url).call("POST", "keys", json={"scope": scope, "name": name})
+    made = Client(url).call("POST", "keys", json={"scope": scope, "name": name})
     _show(made, as_json, "id", "scope", "key", *(["admin_key"] if made["admin_key"] else []))
 
 
 @keys.command()
 def revoke(key_id: str, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Revoke a key, by its id."""
-    _client(url).call("DELETE", "keys", key_id)
+    Client(url).call("DELETE", "keys", key_id)
     _show({"revoked": key_id}, as_json, "revoked")

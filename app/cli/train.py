@@ -4,15 +4,14 @@ import json
 import re
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from app.cli import display
+from app.cli.client import REFUSED, Client
 from app.cli.options import DEFAULT_URL, AsJson, InputFile, ReadOptions, Url, json_or_text, pairs
 from models import ALGORITHMS
-
-if TYPE_CHECKING:
-    from app.cli.client import Client
 
 _MAX_EXAMPLE_CHARACTERS = 2000
 
@@ -45,9 +44,6 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Upload a file, train on it, and print the scores and how to call the model."""
-    from app.cli import display
-    from app.cli.client import REFUSED, Client
-
     if algorithm not in (*ALGORITHMS, "auto"):
         raise typer.BadParameter(f"use {', '.join(ALGORITHMS)} or auto.", param_hint="--algorithm")
     if target is None and algorithm == "auto":
@@ -80,19 +76,18 @@ def train(
 
 
 def _submit(
-    client: "Client", algorithm: str, body: dict[str, Any], files: list[Path], read: ReadOptions
+    client: Client, algorithm: str, body: dict[str, Any], files: list[Path], read: ReadOptions
 ) -> Any:
     """Upload the files and queue the job. If it is refused, delete the uploads."""
-    from app.cli.client import REFUSED
-    from app.cli.display import note, show_warnings
-
     ids = []
     try:
         for file in files:
             dataset = client.send_file(file, "datasets", params=pairs(read)).json()
             ids.append(dataset["id"])
-            note(f"{file.name}: {dataset['row_count']:,} rows, {dataset['column_count']} columns")
-            show_warnings(dataset)
+            display.note(
+                f"{file.name}: {dataset['row_count']:,} rows, {dataset['column_count']} columns"
+            )
+            display.show_warnings(dataset)
         sources = {"dataset": ids[0], "evaluation": {"dataset": ids[1]} if ids[1:] else {}}
         return client.call("POST", algorithm, "jobs", json=body | sources)
     except typer.Exit as refusal:
@@ -101,7 +96,7 @@ def _submit(
         raise
 
 
-def _wait_with_progress(client: "Client", job: Any) -> Any:
+def _wait_with_progress(client: Client, job: Any) -> Any:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -117,7 +112,7 @@ def _wait_with_progress(client: "Client", job: Any) -> Any:
     return job
 
 
-def _usage_lines(client: "Client", ref: str) -> list[str]:
+def _usage_lines(client: Client, ref: str) -> list[str]:
     base = f"{client.url}/v1/models/{ref}"
     lines = ["", f"Report:   {base}/report", f"API docs: {base}/docs"]
     lines += [f"Predict:  tellwhy predict {ref} FILE"]

@@ -7,10 +7,8 @@ from functools import partial
 from typing import TypeVar
 
 from app.errors import StorageFull, Unavailable
-from app.jobs import steps
 from app.registry import jobs
 from app.registry.database import Database
-from app.registry.processes import alive_trainers
 from app.runtime.logs import log
 from app.runtime.processes import ChildDied, ProcessPool
 from app.settings import MEBIBYTE, Settings
@@ -33,20 +31,6 @@ class JobRunner:
         self._database = database
         self._children = children
 
-    def begin(self, job_id: str) -> int:
-        def count_trainers() -> int:
-            with self._database.transaction() as session:
-                return len(alive_trainers(session))
-
-        trainers = self._retry(count_trainers)
-        return self._run_step(job_id, partial(steps.begin, self._database, job_id, trainers)) or 0
-
-    def run_shard(self, job_id: str, shard: int, shards: int) -> None:
-        self._run_step(job_id, partial(steps.run_shard, self._database, job_id, shard, shards))
-
-    def merge_shards(self, job_id: str) -> None:
-        self._run_step(job_id, partial(steps.merge_shards, self._database, job_id))
-
     def finish(self, job_id: str, problem: Problem | None = None) -> None:
         def finish() -> None:
             with self._database.exclusive() as session:
@@ -54,8 +38,9 @@ class JobRunner:
 
         self._retry(finish, (Unavailable, StorageFull))
 
-    def _run_step(self, job_id: str, work: Callable[[], Result]) -> Result | None:
-        """The step's result. If the step fails, the job fails and this returns None."""
+    def run_step(self, step: Callable[..., Result], job_id: str, *arguments: int) -> Result | None:
+        """Run a function of `steps`. Returns None if the job has ended, or fails in this step."""
+        work = partial(step, self._database, job_id, *arguments)
         problem = Problem(
             "crashed",
             f"The job's process died {_MAX_TRIES} times. The likely cause is too little memory.",

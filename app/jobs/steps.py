@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from app.datasets.in_child import warm_up_reading
 from app.registry.database import Database
 from app.registry.lookup import by_id
+from app.registry.processes import alive_trainers
 from app.registry.records import JobKind, JobRecord
 
 if TYPE_CHECKING:
@@ -26,9 +27,11 @@ def prepare() -> None:
     warm_up_reading()
 
 
-def begin(database: Database, job_id: str, trainers: int) -> int:
+def begin(database: Database, job_id: str) -> int:
     """Do the whole job and return 0, or return the number of shards to split it into."""
     work = _work(database, job_id)
+    with database.transaction() as session:
+        trainers = len(alive_trainers(session))
     if work.job.result is None:
         if trainers > 1 and work.is_worth_spreading:
             return min(work.piece_count, trainers * _SHARDS_PER_TRAINER)
@@ -40,7 +43,7 @@ def begin(database: Database, job_id: str, trainers: int) -> int:
 def run_shard(database: Database, job_id: str, shard: int, shards: int) -> None:
     work = _work(database, job_id)
     # Neighbouring pieces are one fold's candidates, so runs of them cost much the same.
-    start, end = (work.piece_count * place // shards for place in (shard, shard + 1))
+    start, end = (work.piece_count * edge // shards for edge in (shard, shard + 1))
     work.do_pieces(range(start, end))
 
 

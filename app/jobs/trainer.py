@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from functools import partial
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
@@ -70,16 +71,18 @@ def run_trainer(settings: Settings, slots: int) -> None:
 
 
 def _register_workflows(runner: JobRunner, recovery: JobRecovery) -> None:
+    run_step = partial(DBOS.run_step, {"name": "step"}, runner.run_step)
+
     @DBOS.workflow(name="shard", max_recovery_attempts=MAX_RECOVERIES)
     @recovery.track_workflow()
     def run_shard(job_id: str, shard: int, shards: int) -> None:
-        DBOS.run_step({"name": "run_shard"}, runner.run_shard, job_id, shard, shards)
+        run_step(steps.run_shard, job_id, shard, shards)
         _poll_soon(_SHARDS_QUEUE)
 
     @DBOS.workflow(name=JOB_WORKFLOW, max_recovery_attempts=MAX_RECOVERIES)
     @recovery.track_workflow()
     def run_job(job_id: str) -> None:
-        if shards := DBOS.run_step({"name": "begin"}, runner.begin, job_id):
+        if shards := run_step(steps.begin, job_id):
             handles = [
                 DBOS.enqueue_workflow(_SHARDS_QUEUE, run_shard, job_id, shard, shards)
                 for shard in range(shards)
@@ -87,7 +90,7 @@ def _register_workflows(runner: JobRunner, recovery: JobRecovery) -> None:
             _poll_soon(_SHARDS_QUEUE)
             for handle in handles:
                 handle.get_result(polling_interval_sec=_RESULT_POLL_SECONDS)
-            DBOS.run_step({"name": "merge_shards"}, runner.merge_shards, job_id)
+            run_step(steps.merge_shards, job_id)
         _poll_soon(JOBS_QUEUE)
 
 

@@ -13,9 +13,9 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFound, Unavailable
 from app.registry.database import Database, damaged, upsert
-from app.registry.jobs import UNFINISHED
+from app.registry.jobs import UNFINISHED_IDS
 from app.registry.processes import alive_processes
-from app.registry.records import BlobRecord, ChunkRecord, JobRecord, new_id
+from app.registry.records import BlobRecord, ChunkRecord, new_id
 
 _DISCARDED = ""
 """The writer of a blob that waits for `sweep`."""
@@ -60,11 +60,6 @@ class Blob:
         with self.database.transaction() as session:
             return set(session.scalars(sa.select(ChunkRecord.position).filter_by(blob_id=self.id)))
 
-    def chunk_count(self) -> int:
-        with self.database.transaction() as session:
-            count = sa.select(sa.func.count()).where(ChunkRecord.blob_id == self.id)
-            return session.scalars(count).one()
-
     def abandon(self) -> None:
         """Discard it, unless it was kept."""
         with self.database.transaction() as session:
@@ -102,10 +97,9 @@ def _interrupted() -> Unavailable:
 def sweep(database: Database) -> None:
     """Free discarded blobs, and those whose writer is gone."""
     with database.transaction() as session:
-        jobs = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
         orphaned = sa.and_(
             BlobRecord.writer.is_not(None),
-            BlobRecord.writer.not_in(jobs.union_all(alive_processes(session))),
+            BlobRecord.writer.not_in(UNFINISHED_IDS.union_all(alive_processes(session))),
         )
         if not session.scalar(sa.select(BlobRecord.id).where(orphaned).limit(1)):
             return

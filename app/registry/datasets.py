@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict
 from app.registry import blobs
-from app.registry.jobs import UNFINISHED
+from app.registry.jobs import UNFINISHED_IDS
 from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, JobRecord, Json
 
@@ -29,8 +29,7 @@ def add_dataset(
 def delete_dataset(session: Session, dataset_id: str) -> None:
     record = by_id(session, DatasetRecord, dataset_id)
     uses_it = sa.or_(JobRecord.dataset == record.id, JobRecord.test_dataset == record.id)
-    job = session.scalar(sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED), uses_it))
-    if job:
+    if job := session.scalar(UNFINISHED_IDS.where(uses_it)):
         raise Conflict(
             "dataset_in_use", f"Job {job} is using this dataset. Wait for it, or cancel it."
         )

@@ -26,11 +26,12 @@ class Housekeeper:
 
     def start(self) -> None:
         self._heartbeat()
-        self._start_thread(self._heartbeat)
+        threading.Thread(target=self._repeat, args=(self._heartbeat,), daemon=True).start()
         self.add_periodic_task(self._sweep)
 
     def add_periodic_task(self, task: Callable[[], None]) -> None:
-        self._start_thread(partial(self._unless_paused, task))
+        unless_paused = partial(self._unless_paused, task)
+        threading.Thread(target=self._repeat, args=(unless_paused,), daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -43,9 +44,6 @@ class Housekeeper:
         with suppress(Problem):
             blob.abandon()
             self._abandoned.discard(blob)
-
-    def _start_thread(self, task: Callable[[], None]) -> None:
-        threading.Thread(target=self._repeat, args=(task,), daemon=True).start()
 
     def _repeat(self, task: Callable[[], None]) -> None:
         while not self._stopped.wait(_PERIOD_SECONDS):

@@ -13,6 +13,7 @@ from app.registry.records import JobRecord, JobStatus
 from models.core.problems import Problem
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
+UNFINISHED_IDS = sa.select(JobRecord.id).where(JobRecord.status.in_(UNFINISHED))
 
 
 def _unfinished(job_id: str) -> sa.Update:

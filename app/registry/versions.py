@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session, defer
 from app.errors import Conflict
 from app.registry import aliases, blobs
 from app.registry.database import invalidate_caches
-from app.registry.jobs import UNFINISHED
-from app.registry.records import JobRecord, Json, ModelRecord, VersionRecord
+from app.registry.jobs import UNFINISHED_IDS
+from app.registry.records import Json, ModelRecord, VersionRecord
 from app.registry.refs import LIVE, no_such_model, resolve
 
 
@@ -84,8 +84,7 @@ def delete_model(session: Session, name: str) -> None:
 
 
 def _remove(session: Session, record: VersionRecord) -> None:
-    jobs = sa.select(JobRecord.id).filter_by(model=record.name, version=record.version)
-    if job := session.scalar(jobs.where(JobRecord.status.in_(UNFINISHED))):
+    if job := session.scalar(UNFINISHED_IDS.filter_by(model=record.name, version=record.version)):
         raise Conflict(
             "version_in_use",
             f"Job {job} is using version {record.version}. Wait for it, or cancel it.",

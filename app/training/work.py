@@ -65,7 +65,7 @@ class Work(ABC):
     def do_pieces(self, indices: Sequence[int]) -> None:
         for index in sorted(set(indices) - self.pieces.positions()):
             self.pieces.put(index, self.piece(index))
-            self.report(self.pieces.chunk_count() / (self.piece_count + 1))
+            self.report(len(self.pieces.positions()) / (self.piece_count + 1))
 
     def load_version(self, selector: str | int | None) -> tuple[int, ModelFile]:
         with self.database.transaction() as session:

@@ -28,10 +28,6 @@ def is_loopback(host: str) -> bool:
     return host.lower() == "localhost"
 
 
-def is_open(path: str) -> bool:
-    return bool(_OPEN_PATH.fullmatch(path))
-
-
 def allows(held: KeyScope | None, needed: KeyScope) -> bool:
     return _RANKS[held] >= _RANKS[needed]
 
@@ -55,7 +51,7 @@ class AccessControl:
             return "admin"
         given = self._hash_of(credentials)
         scope = "admin" if given == self._admin_hash else scopes.get(given)
-        if scope or is_open(path):
+        if scope or _OPEN_PATH.fullmatch(path):
             return scope
         raise Unauthorized(
             "unauthorized",

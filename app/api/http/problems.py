@@ -61,15 +61,14 @@ def error_response(error: Exception, path: str, request_id: str, *, for_browser:
     if path.startswith("/v2"):
         body = orjson.dumps({"error": problem.message})
         return Response(body, 400 if status == 422 else status, headers, "application/json")
-    problems = problem.problems if isinstance(problem, errors.InvalidFields) else [problem]
+    parts = problem.problems if isinstance(problem, errors.InvalidFields) else [problem]
     document = ProblemRead(
         type="about:blank",
         title=HTTPStatus(status).phrase,
         status=status,
         code=problem.code,
         detail=problem.message,
-        errors=[FieldError(loc=p.loc, msg=p.message) for p in problems if p.loc is not None]
-        or None,
+        errors=[FieldError(loc=p.loc, msg=p.message) for p in parts if p.loc is not None] or None,
         request_id=request_id,
     )
     return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)

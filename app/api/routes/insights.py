@@ -8,7 +8,7 @@ import orjson
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from app.api.http.context import CurrentContext, needs
+from app.api.http.context import CurrentContext, CurrentService, needs
 from app.api.http.replies import (
     NO_SCRIPT_HEADERS,
     PICTURE_RESPONSES,
@@ -57,7 +57,7 @@ async def get_structure_as_text(
     "/v1/models/{ref}/pictures/{picture}", response_class=Response, responses=PICTURE_RESPONSES
 )
 async def draw_picture(
-    context: CurrentContext,
+    service: CurrentService,
     ref: TreeRef,
     picture: Annotated[Picture, path_parameter("Which picture.", "tree")],
     format: PictureFormat = "svg",
@@ -65,15 +65,13 @@ async def draw_picture(
         int, Query(ge=1, le=MAX_TREE_DEPTH, description="How much of a tree to draw.")
     ] = DEFAULT_TREE_DEPTH,
 ) -> Response:
-    stored = await context.service.alias_cache.locate(ref)
-    draw = partial(model_picture, context.service.database, stored, picture, format, depth)
-    return picture_response(await context.service.offload.browse(draw), format)
+    stored = await service.alias_cache.locate(ref)
+    draw = partial(model_picture, service.database, stored, picture, format, depth)
+    return picture_response(await service.offload.browse(draw), format)
 
 
 @router.get("/v1/models/{ref}/report", response_class=HTMLResponse)
-async def get_report(context: CurrentContext, ref: Ref) -> Response:
+async def get_report(service: CurrentService, ref: Ref) -> Response:
     """One self-contained page that a non-specialist can read."""
-    render = partial(
-        model_report, context.service.database, await context.service.alias_cache.locate(ref)
-    )
-    return HTMLResponse(await context.service.offload.browse(render), headers=NO_SCRIPT_HEADERS)
+    render = partial(model_report, service.database, await service.alias_cache.locate(ref))
+    return HTMLResponse(await service.offload.browse(render), headers=NO_SCRIPT_HEADERS)

@@ -32,15 +32,14 @@ def move_alias(service: CurrentService, name: Name, alias: Alias, body: AliasUpd
     """Once this returns, every process and replica serves the new version."""
     with service.database.invalidating() as session:
         move = aliases.move(session, name, alias, body.version, force=body.force)
-    return MoveRead.model_validate(move)
+        return MoveRead.model_validate(move)
 
 
 @router.post("/v1/models/{name}/aliases/{alias}/rollback")
 def roll_back_alias(service: CurrentService, name: Name, alias: Alias) -> MoveRead:
     """Undoes the last move; again, the one before."""
     with service.database.invalidating() as session:
-        move = aliases.roll_back(session, name, alias)
-    return MoveRead.model_validate(move)
+        return MoveRead.model_validate(aliases.roll_back(session, name, alias))
 
 
 @router.get("/v1/models/{name}/aliases/{alias}/history")
