@@ -14,10 +14,11 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app.api.http.context import CurrentService, context_of
+from app.api.http.context import CurrentService
 from app.api.schemas import JobRead
 from app.datasets.in_child import store_rows
 from app.jobs.queue import Idempotency
+from app.registry.database import Database
 from app.registry.datasets import add_dataset
 from app.registry.jobs import UNFINISHED
 from app.registry.lookup import by_id
@@ -47,14 +48,14 @@ def job_read(job: JobRecord) -> JobRead:
     return JobRead.model_validate(fields | (job.result or {}))
 
 
-async def wait_for_job(request: Request, job_id: str, seconds: float) -> JobRead:
-    """The job, once it has finished, `seconds` have passed or the client has disconnected."""
+async def wait_for_job(database: Database, request: Request, job_id: str, wait: Wait) -> JobRead:
+    """The job, once it has finished, `wait` seconds have passed or the client has disconnected."""
 
     def read(job_id: str) -> JobRecord:
-        with context_of(request).service.database.transaction() as session:
+        with database.transaction() as session:
             return by_id(session, JobRecord, job_id)
 
-    started = time.monotonic()
+    started, seconds = time.monotonic(), wait or 0
     job = await run_in_threadpool(read, job_id)
     while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds:
         await asyncio.sleep(min(0.01 + waited / 50, 0.25, seconds - waited))
@@ -113,7 +114,7 @@ class Submission:
             return (duplicate or queue.add(session, plan(session), idempotency)).id
 
     async def _reply(self, job_id: str) -> JobRead:
-        job = await wait_for_job(self.request, job_id, self.wait or 0)
+        job = await wait_for_job(self.service.database, self.request, job_id, self.wait)
         self.response.status_code = 202 if job.status in UNFINISHED else 200
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         return job

@@ -49,11 +49,8 @@ def jobs(
             raise typer.BadParameter("name the job to cancel.")
         _show(client.call("GET", "jobs", params={"limit": limit}), as_json, *_JOB_FIELDS)
         return
-    job = (
-        client.call("POST", "jobs", job_id, "cancel")
-        if cancel
-        else client.call("GET", "jobs", job_id)
-    )
+    method, path = ("POST", [job_id, "cancel"]) if cancel else ("GET", [job_id])
+    job = client.call(method, "jobs", *path)
     _show(job, as_json, *_JOB_FIELDS)
     display.show_warnings(job)
     if job["error"]:

@@ -59,9 +59,8 @@ def train(
         "seed": seed,
         **({} if target is None else {"target": target}),
     }
-    job = _wait_with_progress(
-        client, _submit(client, algorithm, body, [file, *filter(None, [test])], read)
-    )
+    files = [file, test] if test else [file]
+    job = _wait_with_progress(client, _submit(client, algorithm, body, files, read))
     if as_json:
         display.show_json(job)
     display.show_warnings(job)
@@ -84,9 +83,8 @@ def _submit(
         for file in files:
             dataset = client.send_file(file, "datasets", params=pairs(read)).json()
             ids.append(dataset["id"])
-            display.note(
-                f"{file.name}: {dataset['row_count']:,} rows, {dataset['column_count']} columns"
-            )
+            size = f"{dataset['row_count']:,} rows, {dataset['column_count']} columns"
+            display.note(f"{file.name}: {size}")
             display.show_warnings(dataset)
         sources = {"dataset": ids[0], "evaluation": {"dataset": ids[1]} if ids[1:] else {}}
         return client.call("POST", algorithm, "jobs", json=body | sources)

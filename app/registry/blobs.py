@@ -97,20 +97,17 @@ def _interrupted() -> Unavailable:
 def sweep(database: Database) -> None:
     """Free discarded blobs, and those whose writer is gone."""
     with database.transaction() as session:
-        orphaned = sa.and_(
-            BlobRecord.writer.is_not(None),
-            BlobRecord.writer.not_in(UNFINISHED_IDS.union_all(alive_processes(session))),
-        )
+        writers = UNFINISHED_IDS.union_all(alive_processes(session))
+        orphaned = BlobRecord.writer.is_not(None) & BlobRecord.writer.not_in(writers)
         if not session.scalar(sa.select(BlobRecord.id).where(orphaned).limit(1)):
             return
         _discard(session, orphaned)
         discarded = session.scalars(sa.select(BlobRecord.id).filter_by(writer=_DISCARDED)).all()
     for blob_id in discarded:
         for position in Blob(database, blob_id).positions():
+            delete = sa.delete(ChunkRecord).filter_by(blob_id=blob_id, position=position)
             with database.bulk_write_lock(), database.transaction() as session:
-                session.execute(
-                    sa.delete(ChunkRecord).filter_by(blob_id=blob_id, position=position)
-                )
+                session.execute(delete)
         # Before the blob's record goes, so that the next sweep repeats this if it is interrupted.
         database.vacuum()
         with database.transaction() as session:

@@ -35,6 +35,7 @@ _POSTGRES_OPTIONS = {
 }
 _DISK_FULL_CODES = ("SQLITE_FULL", "53100")
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "XX001")
+_OUTAGES = (sa.exc.OperationalError, sa.exc.TimeoutError)
 _RESERVE_BYTES = 64 << 20
 _VACUUM_PAGES = 512
 
@@ -90,9 +91,7 @@ class Database:
                 raise storage_full() from error
             if code in _DAMAGE_CODES:
                 raise damaged() from error
-            if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError) or (
-                error.connection_invalidated
-            ):
+            if isinstance(error, _OUTAGES) or error.connection_invalidated:
                 raise database_unavailable() from error
             raise
 

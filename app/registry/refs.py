@@ -36,17 +36,12 @@ def split_ref(ref: str) -> tuple[str, str]:
 
 def selectors_of(session: Session, names: Collection[str]) -> dict[str, Selectors]:
     """The selectors of each of these models that exists, by its name."""
+    columns = [getattr(VersionRecord, field) for field in StoredVersion._fields]
+    same_name = AliasRecord.name == VersionRecord.name
     # One statement, so that an alias and the version it names come from the same moment.
     query = (
-        sa.select(
-            *(getattr(VersionRecord, field) for field in StoredVersion._fields), AliasRecord.alias
-        )
-        .outerjoin(
-            AliasRecord,
-            sa.and_(
-                AliasRecord.name == VersionRecord.name, AliasRecord.version == VersionRecord.version
-            ),
-        )
+        sa.select(*columns, AliasRecord.alias)
+        .outerjoin(AliasRecord, same_name & (AliasRecord.version == VersionRecord.version))
         .where(VersionRecord.name.in_(names))
         .order_by(VersionRecord.version)
     )

@@ -37,9 +37,7 @@ def compile_kernels() -> None:
     with lock:
         if done.exists():
             return
-        print(
-            "Compiling the kernels. This takes up to a minute, once.", file=sys.stderr, flush=True
-        )
+        print("Compiling the kernels. This takes up to a minute, once.", file=sys.stderr)
         _warm_up_on_all_cores(samples)
         done.touch()
 

@@ -13,7 +13,9 @@ _PREFIX = "tellwhy-scratch-"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    _clear_abandoned()
+    for abandoned in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError), _locked(abandoned):  # Unless it is in use, or another user's.
+            shutil.rmtree(abandoned)
     new = Path(tempfile.mkdtemp(prefix=f".{_PREFIX}"))
     with _locked(new):
         # Hidden until now, or a service that starts beside this one could think it abandoned.
@@ -22,12 +24,6 @@ def scratch_folder() -> Iterator[Path]:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _clear_abandoned() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError), _locked(folder):  # It may be in use, or be another user's.
-            shutil.rmtree(folder)
 
 
 @contextmanager

@@ -169,9 +169,8 @@ class RowReader:
             message = f"{where} lacks the feature {field!r}; send null if its value is missing."
             return Problem("missing_feature", message, [*row, field])
         if kind == "extra_forbidden":
-            message = (
-                f"{where} has the unknown key {shown(field)}. {hint(field, absent or self._names)}"
-            )
+            advice = hint(field, absent or self._names)
+            message = f"{where} has the unknown key {shown(field)}. {advice}"
             return Problem("unknown_feature", message, [*row, field])
         message = f"{where}, field {field!r}, is {shown(given)}: {detail['msg']}."
         return Problem("invalid_value", message, [*row, field])

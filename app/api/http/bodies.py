@@ -106,7 +106,7 @@ class JsonRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_json(request: Request) -> Response:
-            context = context_of(request)
+            context = await context_of(request)
             if limit_body(context, "max_json_bytes") != 0 and not is_json(context):
                 raise not_json()
             return await handle(_JsonRequest(request.scope, context.receive))

@@ -75,20 +75,17 @@ class RequestContext:
         return allows(self.key_scope, "train")
 
 
-def context_of(request: Request) -> RequestContext:
+async def context_of(request: Request) -> RequestContext:
+    """A coroutine, since FastAPI would call a plain function in a thread."""
     context: RequestContext = request.scope[SCOPE_KEY]
     return context
 
 
-async def _current_context(request: Request) -> RequestContext:
-    return context_of(request)
-
-
 async def _current_service(request: Request) -> Service:
-    return context_of(request).service
+    return (await context_of(request)).service
 
 
-CurrentContext = Annotated[RequestContext, Depends(_current_context)]
+CurrentContext = Annotated[RequestContext, Depends(context_of)]
 CurrentService = Annotated[Service, Depends(_current_service)]
 
 BEARER = HTTPBearer(scheme_name="key", auto_error=False, description="Needed once any key exists.")

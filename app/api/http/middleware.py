@@ -31,9 +31,6 @@ class DirectRoute(APIRoute):
     """A POST route, open to every key, called with the context and the path's parameters."""
 
 
-_RouteAndEndpoint = tuple[str, Callable[[RequestContext], Awaitable[ASGIApp]]]
-
-
 async def _reraise(_: Request, error: Exception) -> Any:
     raise error
 
@@ -97,7 +94,7 @@ class RequestMiddleware:
         finally:
             context.route = scope["route"].path if "route" in scope else context.route
 
-    def _match_direct(self, path: str) -> _RouteAndEndpoint | None:
+    def _match_direct(self, path: str) -> tuple[str, Callable[..., Awaitable[ASGIApp]]] | None:
         for route in self._routes:
             if match := route.path_regex.fullmatch(path):
                 return route.path, partial(route.endpoint, **match.groupdict())

@@ -63,7 +63,6 @@ def error_response(error: Exception, path: str, request_id: str, *, for_browser:
         return Response(body, 400 if status == 422 else status, headers, "application/json")
     parts = problem.problems if isinstance(problem, errors.InvalidFields) else [problem]
     document = ProblemRead(
-        type="about:blank",
         title=HTTPStatus(status).phrase,
         status=status,
         code=problem.code,

@@ -11,6 +11,8 @@ from app.registry import aliases, datasets, jobs, versions
 
 router = APIRouter(tags=["Clean up"], dependencies=needs("train"))
 
+Version = Annotated[int, path_parameter("No alias may point to it.", 3, ge=1, le=MAX_INTEGER)]
+
 
 @router.delete("/v1/jobs/{id}", status_code=204)
 def delete_job(service: CurrentService, id: Id) -> None:
@@ -26,11 +28,7 @@ def delete_dataset(service: CurrentService, id: Id) -> None:
 
 
 @router.delete("/v1/models/{name}/versions/{version}", status_code=204, dependencies=needs("admin"))
-def delete_version(
-    service: CurrentService,
-    name: Name,
-    version: Annotated[int, path_parameter("No alias may point to it.", 3, ge=1, le=MAX_INTEGER)],
-) -> None:
+def delete_version(service: CurrentService, name: Name, version: Version) -> None:
     with service.database.invalidating() as session:
         versions.delete_version(session, name, version)
 

@@ -34,7 +34,7 @@ _EXAMPLE = {
         for name, value in examples.QUESTION.items()
     ]
 }
-_INFER_BODY = {"schema": schema_reference("InferenceRequest"), "example": _EXAMPLE}
+_BODY = {"application/json": {"schema": schema_reference("InferenceRequest"), "example": _EXAMPLE}}
 
 _get = partial(router.get, dependencies=needs("predict"))
 
@@ -104,9 +104,7 @@ def _add_infer_route(path: str, endpoint: Any) -> None:
         dependencies=needs("predict"),
         responses={200: {"content": {"application/octet-stream": {}}}},
         route_class_override=DirectRoute,
-        openapi_extra={
-            "requestBody": {"required": True, "content": {"application/json": _INFER_BODY}}
-        },
+        openapi_extra={"requestBody": {"required": True, "content": _BODY}},
     )
 
 

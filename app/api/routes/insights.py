@@ -33,9 +33,8 @@ router = APIRouter(tags=["Insights"], dependencies=needs("train"))
 )
 async def get_structure(context: CurrentContext, ref: Ref) -> Response:
     model = (await context.model(ref)).model
-    return BytesResponse(
-        await context.service.offload.in_thread(lambda: orjson.dumps(model.structure()))
-    )
+    body = await context.service.offload.in_thread(lambda: orjson.dumps(model.structure()))
+    return BytesResponse(body)
 
 
 @router.get("/v1/models/{ref}/structure/{format}", response_class=PlainTextResponse)

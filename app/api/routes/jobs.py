@@ -46,8 +46,8 @@ def list_jobs(
 
 
 @router.get("/v1/jobs/{id}")
-async def get_job(request: Request, id: Id, wait: Wait = None) -> JobRead:
-    return await wait_for_job(request, id, wait or 0)
+async def get_job(service: CurrentService, request: Request, id: Id, wait: Wait = None) -> JobRead:
+    return await wait_for_job(service.database, request, id, wait)
 
 
 @router.post("/v1/jobs/{id}/cancel")
