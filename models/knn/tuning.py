@@ -103,11 +103,8 @@ class _LeaveOneOut:
             vote(self._voters, counts, lists, self._rules, positions, found, own)
 
         search.find(points.take(held_out), read)
-        by_rule = (slice(rule, None, rule_count) for rule in range(rule_count))
-        return [
-            self._score(labels[held_out], Predictions(found.labels[rule], found.scores[rule]))
-            for rule in by_rule
-        ]
+        truth, by_rule = labels[held_out], (np.s_[rule::rule_count] for rule in range(rule_count))
+        return [self._score(truth, Predictions(found.labels[r], found.scores[r])) for r in by_rule]
 
     def _sample(self, search: NeighbourSearch, points: Rows) -> Indices:
         """The rows to hold out: fewer with many classes or many ties, which make each costly."""
