@@ -80,7 +80,7 @@ def test_exit_codes(run, table, server):
 
 
 def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "app", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "tellwhy", "--help"]
     imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "typer" in loaded

@@ -17,7 +17,7 @@ import psutil
 Value = TypeVar("Value")
 
 ROOT = Path(__file__).resolve().parents[2]
-TELLWHY = (sys.executable, "-m", "app")
+TELLWHY = (sys.executable, "-m", "tellwhy")
 
 
 def free_port() -> int:
