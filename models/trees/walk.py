@@ -13,6 +13,7 @@ from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.encoding import Rows
+from models.core.data.sparse import row_of_each_value
 from models.trees.nodes import Forest
 
 _BLEND = -1
@@ -20,7 +21,9 @@ _LANES = 256
 """How many paths, each of one row through one tree, are followed at once."""
 _PATHS_PER_CHUNK = 8192
 _LINKS = ("column", "missing_branch", "first_child", "parent", "first_route", "first_value")
-_NODE = np.dtype([("threshold", "f8"), *((name, "i4") for name in _LINKS)])
+_NODE = np.dtype([("threshold", "f8"), ("bitset", "i8"), *((name, "i4") for name in _LINKS)])
+_BITSET_SIZE = 64
+"""For its first categories, a binary split keeps the branch as a bit, which spares a search."""
 
 _Splits = tuple[NDArray[Any], Codes, int]
 """`_NODE` records; routes as (category, branch) pairs; the branch of a category with no route."""
@@ -49,6 +52,9 @@ class ForestWalker:
         """Writing -1 here makes a node a leaf, which tries a pruning without packing again."""
         self.nbytes = packed.nbytes + values.values.nbytes
         routes = np.column_stack((nodes.routes.columns, nodes.routes.values.astype(np.int32)))
+        zeros = (routes[:, 0] < _BITSET_SIZE) & (routes[:, 1] == 0)
+        bits = np.int64(1) << routes[zeros, 0]
+        np.bitwise_and.at(packed["bitset"], row_of_each_value(nodes.routes)[zeros], ~bits)
         self._splits = packed, routes, _BLEND if nodes.multiway else 1
         pseudo_counts = np.empty(0) if pseudo_counts is None else pseudo_counts
         self._leaves = values.columns, values.values, weights, pseudo_counts
@@ -133,6 +139,8 @@ def _branch(splits: _Splits, at: int, cells: _Cells, row: int) -> int:
     code = categories[row, category]
     if code < 0:
         return int(node["missing_branch"])
+    if code < _BITSET_SIZE and unrouted_branch != _BLEND:
+        return int(node["bitset"] >> code & 1)
     route = _find(routes[:, 0], node["first_route"], nodes[at + 1]["first_route"], code)
     return int(unrouted_branch if route < 0 else routes[route, 1])
 
