@@ -8,9 +8,10 @@ import subprocess
 import pytest
 
 from app.settings import Settings
+from models import ALGORITHMS
 from tests.harness.service import ROOT, Server
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 DOCS = "\n".join(page.read_text() for page in PAGES)
 SOURCE = "\n".join(p.read_text() for top in ("app", "models") for p in (ROOT / top).rglob("*.py"))
 
@@ -50,7 +51,7 @@ def test_every_code_is_documented():
 
 def test_every_route_is_documented(sqlite_api):
     def shape(route):
-        return re.sub(r"\{\w+\}|knn|decision-tree|naive-bayes|kmeans", "*", route)
+        return re.sub("|".join([r"\{\w+\}", *ALGORITHMS]), "*", route)
 
     documented = set(map(shape, re.findall(r"`((?:GET|POST|PUT|DELETE) /\S+)`", DOCS)))
     for path, methods in sqlite_api.ok("GET", "/openapi.json")["paths"].items():

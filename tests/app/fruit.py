@@ -3,12 +3,13 @@
 import numpy as np
 
 from app.api.openapi.examples import QUESTION, ROWS
+from tests.algorithms import CLUSTERERS
 
 __all__ = ["QUESTION", "ROWS", "noise_csv", "problem", "train_fruit"]
 
 
 def train_fruit(api, algorithm="decision-tree", **body):
-    if algorithm == "kmeans":
+    if algorithm in CLUSTERERS:
         return api.train(algorithm, **{"rows": ROWS, "features": list(QUESTION)} | body)
     return api.train(algorithm, **{"rows": ROWS, "target": "fruit"} | body)
 

@@ -1,6 +1,7 @@
 """The main job: upload, train, restart, predict."""
 
 from models import ALGORITHMS
+from tests.algorithms import CLUSTERERS
 from tests.harness.service import Server
 from tests.shared_data import shared_file
 
@@ -13,9 +14,9 @@ def test_titanic_survives_a_restart(database_url):
         dataset = server.api.upload(shared_file("titanic/train.csv"))
         assert dataset["row_count"] == 891
         for name in ALGORITHMS:
-            target = {} if name == "kmeans" else {"target": "Survived"}
+            target = {} if name in CLUSTERERS else {"target": "Survived"}
             job = server.api.train(name, model=name, dataset=dataset["id"], **target)
-            assert name == "kmeans" or job["evaluation"]["accuracy"] > 0.75
+            assert name in CLUSTERERS or job["evaluation"]["accuracy"] > 0.75
         row = PASSENGER | {"PassengerId": 900, "Survived": 1}
         before = [server.api.predict(name, row) for name in ALGORITHMS]
         server.restart()

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.algorithms import CLASSIFIERS
 from tests.app.fruit import QUESTION, ROWS, noise_csv, problem, train_fruit
 from tests.harness.service import Program, Server, eventually
 
@@ -129,7 +130,7 @@ def test_an_idempotency_key_makes_retries_one_job(api):
 def test_auto_registers_the_winner_with_a_leaderboard(sqlite_api):
     job = train_fruit(sqlite_api, "auto")
     board = [entry["algorithm"] for entry in job["leaderboard"]]
-    assert sorted(board) == ["decision-tree", "knn", "naive-bayes"]
+    assert sorted(board) == sorted(CLASSIFIERS)
     assert sqlite_api.ok("GET", f"/v1/models/{job['model']}")["algorithm"] == board[0]
 
 

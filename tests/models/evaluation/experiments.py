@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from models import ALGORITHMS, algorithm_named
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Candidate, Plan, candidates
 from tests.models.tables import training_of
 
-CLASSIFIERS = [name for name in ALGORITHMS if "classification" in algorithm_named(name).tasks]
 NEAREST = candidates("knn", {"k": 1, "feature_weights": "none"})
 
 

@@ -15,8 +15,8 @@ from models.evaluation.experiment import Experiment
 from models.evaluation.result import Evaluation, LeaderboardEntry
 from models.evaluation.spec import Plan, candidates
 from models.evaluation.trial import Trial
+from tests.algorithms import CLASSIFIERS
 from tests.models.evaluation.experiments import (
-    CLASSIFIERS,
     NEAREST,
     blobs,
     codes,

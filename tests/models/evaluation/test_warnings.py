@@ -9,8 +9,8 @@ from models.core.data.table import Categorical
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Plan, candidates
 from models.tasks.classification.leaks import leaking_features
+from tests.algorithms import CLASSIFIERS
 from tests.models.evaluation.experiments import (
-    CLASSIFIERS,
     NEAREST,
     blobs,
     codes,
