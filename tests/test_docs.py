@@ -58,6 +58,12 @@ def test_every_route_is_documented(sqlite_api):
         assert {shape(f"{method.upper()} {path}") for method in methods} <= documented
 
 
+def test_every_source_path_in_the_docs_exists():
+    paths = re.findall(r"`((?:app|models|tests|benchmarks|examples)/[\w./-]+)`", DOCS)
+    assert paths
+    assert not [path for path in paths if not (ROOT / path).exists()]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())

@@ -1,1 +1,1 @@
-"""HTTP: the gate that every request passes, the routers, and their schemas."""
+"""HTTP: the middleware that every request passes, the routers, and their schemas."""

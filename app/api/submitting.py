@@ -106,8 +106,8 @@ class Submission:
     def _add(self, body: BaseModel, plan: Callable[[Session], JobRecord]) -> str:
         idempotency = None
         if self.idempotency_key:
-            asked = self.request.scope["path"], body.model_dump(mode="json")
-            idempotency = Idempotency(_digest(self.idempotency_key), _digest(asked))
+            content = self.request.scope["path"], body.model_dump(mode="json")
+            idempotency = Idempotency(_digest(self.idempotency_key), _digest(content))
         queue = self.service.queue
         with self.service.database.exclusive() as session:
             duplicate = queue.find_duplicate(session, idempotency)

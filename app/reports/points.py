@@ -50,8 +50,8 @@ def draw_table(table: Table, colour: Categorical | None, colour_name: str | None
     if x.ticks:
         axes.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
     shown = f"{len(sample):,} of " if len(sample) < len(table) else ""
-    gaps = "" if placed.all() else f"; {np.count_nonzero(~placed):,} have a gap"
-    axes.set_title(f"{shown}{len(table):,} rows{gaps}")
+    missing = "" if placed.all() else f"; {np.count_nonzero(~placed):,} have a missing value"
+    axes.set_title(f"{shown}{len(table):,} rows{missing}")
     if legend_columns:
         title, scale = short(colour_name or ""), 6 / marks[0].get_markersize()
         figure.legend(
@@ -107,7 +107,7 @@ def _plot_groups(
 
 
 def _commonest(column: Categorical, limit: int) -> tuple[Codes, list[str]]:
-    """Each row's position among at most `limit` names, with one for the rarest and one for gaps."""
+    """Each row's position among at most `limit` names; rare and missing values get one each."""
     counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]
     by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     has_gaps = counts.sum() < len(column.codes)

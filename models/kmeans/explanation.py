@@ -33,8 +33,8 @@ class KMeansFeature(TypedDict):
 
 
 class KMeansExplanation(TypedDict):
-    """A centre of one row is that row. A caller who may not see training rows gets no distance to
-    such a centre but its own, and no features where it is one of the two nearest."""
+    """A one-row cluster's centre is a training row. A caller who may not see those gets no distance
+    to it unless it is the nearest, and no features if it is one of the two nearest."""
 
     distances: list[KMeansDistance]
     """To every centre, nearest first."""
@@ -49,13 +49,13 @@ class KMeansExplainer:
     """Splits a row's squared distances to its two nearest centres into a part for each feature."""
 
     def __init__(
-        self, space: KMeansSpace, centres: Centres, shown: Callable[[int], Centre]
+        self, space: KMeansSpace, centres: Centres, centre_values: Callable[[int], Centre]
     ) -> None:
-        self._space, self._centres, self._shown = space, centres, shown
+        self._space, self._centres, self._centre_values = space, centres, centre_values
         self._block_sq_norms = np.add.reduceat(centres.sparse**2, space.block_starts[:-1])
 
     def explain(self, rows: Rows, hidden: set[int]) -> list[KMeansExplanation]:
-        """The centres of the `hidden` clusters are not shown."""
+        """One explanation for each row, which gives away no centre of a `hidden` cluster."""
         points = self._space.points(rows)
         return [
             self._explain_row(rows, points, row, sq_dists, hidden)
@@ -88,7 +88,7 @@ class KMeansExplainer:
             feature = KMeansFeature(
                 feature=name,
                 value=self._value(rows, points, row, position, own, runner_up),
-                centre=self._shown(own)[name],
+                centre=self._centre_values(own)[name],
                 squared_distance=float(parts[position]),
                 advantage=float(advantages[position]),
             )
@@ -97,17 +97,17 @@ class KMeansExplainer:
         return reason
 
     def _parts(self, points: Points, row: int, cluster: int) -> Floats:
-        """The squared distance, feature by feature."""
+        """The squared distance by feature. A category or text is a sparse block of norm 1."""
         numbers: Floats = (points.dense[row] - self._centres.dense[cluster]) ** 2
         if not points.block_count:
             return numbers
         starts, columns, values = points.sparse
         entries = slice(starts[row], starts[row + 1])
-        shared = np.add.reduceat(
+        products = np.add.reduceat(
             values[entries] * self._centres.sparse[columns[entries], cluster],
             np.searchsorted(columns[entries], points.block_starts[:-1]),
         )
-        blocks = np.maximum(1 + self._block_sq_norms[:, cluster] - 2 * shared, 0)
+        blocks = np.maximum(1 + self._block_sq_norms[:, cluster] - 2 * products, 0)
         return np.concatenate((numbers, blocks))
 
     def _value(

@@ -1,4 +1,4 @@
-"""Uploading and looking at datasets."""
+"""The routes that upload, list, download and plot datasets."""
 
 from collections.abc import AsyncIterator
 from functools import partial

@@ -13,7 +13,7 @@ from models.core.problems import Problem
 _UTF8 = ("utf-8", "utf-8-sig")
 _UNICODE = ["ascii", *_UTF8, "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))] + ["gb18030"]
-# A few names fit several code pages about equally, and Windows-1252 is by far the commonest.
+# Added to its confidence: a short text fits several code pages, and this one is the commonest.
 _CP1252_BONUS = 0.025
 _PIECE_BYTES = 1 << 18
 _SAMPLE_BYTES = 1 << 15
@@ -30,8 +30,8 @@ def encoding_of(pieces: Iterable[bytes], context: ReadContext) -> str | None:
     )
     best = max(found, key=lambda f: f["confidence"] + _CP1252_BONUS * (f["encoding"] == "cp1252"))
     encoding = "utf-8" if best["encoding"] == "ascii" else best["encoding"]
-    is_slight = len(sample) < 100 or best is not found[0]
-    is_doubtful = encoding in _WINDOWS and found[0]["encoding"] != "cp1252" and is_slight
+    is_weak_guess = len(sample) < 100 or best is not found[0]
+    is_doubtful = encoding in _WINDOWS and found[0]["encoding"] != "cp1252" and is_weak_guess
     if is_doubtful and not any(notice["code"] == "encoding_guessed" for notice in context.warnings):
         text = shown(sample.decode(str(encoding), "replace"))
         message = f"Read as {encoding}, which gives {text}. If that is garbled, set encoding."

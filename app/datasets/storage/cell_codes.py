@@ -1,7 +1,7 @@
 """A cell as one integer, which gives back its exact text and, for a plain decimal, its value.
 
-The lowest six bits are the form, and the rest a decimal's digits or a string's index in its column.
-docs/stored-formats.md has the layout, which must stay readable.
+The low six bits are the form: EMPTY, STRING, or a decimal's `places << 1 | negative`. The rest are
+its digits, or a string's index. `mark` is the decimal mark's byte. See docs/stored-formats.md.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Applies a chosen split: divides a node's rows and entries among its children."""
+"""Divides a node's rows among its children. `columns` defines entries and places."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def assign_branches(
     rows = state.rows[own]
     has_missing = entries[first] < limits[LOWER]
     node["column"], node["branch_count"] = column, 2
-    if state.numbers.shape[1] <= column < state.first_word:
+    if state.numbers.shape[1] <= column < state.first_word:  # A category column.
         levels = levels[: find_levels(entries, first, first + len(rows), levels)]
         if state.multiway:
             node["branch_count"] = len(levels)
@@ -86,7 +86,7 @@ def _threshold(values: Floats, rows: Codes, branches: Codes) -> float:
 def partition(state: GrowerState, workspace: Workspace, parent: Record, children: Records) -> None:
     """Fill in the children, keeping the order of rows and entries within each.
 
-    A child's rows move to adjacent places, so that what is looked up by place stays in the cache.
+    A child's rows move to adjacent places, so that lookups by place stay in the CPU's cache.
     """
     rows, branches, entries = state.rows, state.branches, state.entries
     labels, scratch = workspace.counters.labels, workspace.scratch
