@@ -4,7 +4,6 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Floats32, Indices
 from models.core.compute.kernel import inlined_kernel, inner_kernel, kernel, reordering_kernel
-from models.kmeans.solver.transpose import TILE_COLUMNS, TILE_ROWS, copy_tile
 
 EPSILON32 = 2.0**-23
 _UNDERFLOW32 = 1e-17
@@ -90,18 +89,10 @@ def _nearest_two_batch(block: Floats32, lanes: int, centres: Floats32, ranks: Fl
 
 
 @inlined_kernel
-def _gather(dense: Floats, rows: Indices, origin: Floats, starts: Indices, block: Floats32) -> None:
-    """Transposes `rows`, less `origin`, into `block`. All of `starts` must be valid offsets."""
-    width = dense.shape[1]
-    tiled = width - width % TILE_COLUMNS
-    for lane in range(len(rows)):
-        starts[lane] = rows[lane] * width
+def _gather(dense: Floats, rows: Indices, origin: Floats, block: Floats32) -> None:
+    """Transposes `rows`, less `origin`, into `block`."""
     # Column by column, so that the rows' cache misses overlap.
-    for column in range(0, tiled, TILE_COLUMNS):
-        for lane in range(0, len(rows), TILE_ROWS):
-            tile = block[column * _STRIDE + lane :]
-            copy_tile(dense[0, column:], starts[lane:], origin[column:], tile, _STRIDE)
-    for column in range(tiled, width):
+    for column in range(dense.shape[1]):
         part, offset = block[column * _STRIDE :], origin[column]
         for lane in range(len(rows)):
             part[lane] = dense[np.uint64(rows[lane]), column] - offset
@@ -114,11 +105,10 @@ def assign_float32(
     """Fills `nearest` and `margins`. A margin allows for rounding, so a positive one is certain."""
     centres32, errors = centres_as_float32(centres, origin)
     block, ranks = _aligned_zeros(centres32.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
-    starts = np.zeros(_LANES, np.int64)
     shrink = 1 - (dense.shape[1] + 10) * EPSILON32
     for start in range(0, len(rows), _LANES):
         batch = rows[start : start + _LANES]
-        _gather(dense, batch, origin, starts, block)
+        _gather(dense, batch, origin, block)
         _nearest_two_batch(block, (len(batch) + 63) // 64 * 64, centres32, ranks)
         batch_nearest, batch_margins = nearest[start:], margins[start:]
         for lane in range(len(batch)):

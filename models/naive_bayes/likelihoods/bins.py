@@ -103,7 +103,7 @@ def learn_bins(
 
     def cut(start: int, end: int) -> tuple[Floats, Indices, Indices]:
         edges, sizes = bucket_edges(numbers[:, start:end], subsample)
-        cumulative = count_buckets(numbers, start, edges, sizes, labels, class_count)
+        cumulative = count_buckets(numbers, start, edges, labels, class_count)
         ends_bin = np.zeros(edges.shape, np.bool_)
         _cut_columns(sizes, cumulative, n_log_n, ends_bin)
         # Cumulative counts at the bins' ends, differenced within each column, give their counts.

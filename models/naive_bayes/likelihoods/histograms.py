@@ -1,16 +1,12 @@
 """Histograms of numeric columns by class. Their bucket edges are the candidate cuts for bins."""
 
-import math
-
 import numpy as np
-from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _BUCKET_BITS = 8
 BUCKETS = 1 << _BUCKET_BITS
-_SLOTS_PER_BUCKET = 8
 _BATCH_ROWS = 1024
 _SORTED_VALUES = 1 << 17
 _LEAST_DISTINCT_SHARE = 0.75
@@ -76,14 +72,6 @@ def bucket_edges(numbers: Floats, subsample: Indices | None) -> tuple[Floats, In
 
 
 @inlined_kernel
-def _slot(value: float, centre: float, scale: float, last: float) -> np.int32:
-    """Maps a value monotonically to a look-up slot, 0 to `last`. Slots widen in the tails."""
-    offset = value - centre
-    place = (1 + math.copysign(1 - scale / (abs(offset) + scale), offset)) * (last / 2)
-    return np.int32(place if place > 0 else 0.0)
-
-
-@inlined_kernel
 def _bisect(value: float, edges: Floats) -> int:
     """The bucket of `value`, by branchless binary search."""
     bucket = 0
@@ -93,55 +81,22 @@ def _bisect(value: float, edges: Floats) -> int:
 
 
 @borrowing_kernel
-def _count(
-    numbers: Floats,
-    first: int,
-    labels: Codes,
-    edges: Floats,
-    centres: Floats,
-    scales: Floats,
-    lookup: NDArray[np.uint8],
-    slots: NDArray[np.uint32],
-    counts: Indices,
-) -> None:
-    """`lookup` (columns, slots) gets each slot's first bucket, so few values need `_bisect`."""
-    width, last = len(edges), lookup.shape[1] - 1.0
-    for column in range(width):
-        bucket = 0
-        for slot in range(lookup.shape[1]):
-            edge = edges[column, bucket]
-            while edge < np.inf and _slot(edge, centres[column], scales[column], last) < slot:
-                bucket += 1
-                edge = edges[column, bucket]
-            lookup[column, slot] = bucket
-
-    for start in range(0, len(numbers), len(slots)):
-        batch, batch_labels = numbers[start : start + len(slots)], labels[start:]
-        for row in range(len(batch)):  # Apart from the rest, so that it vectorises.
-            for column in range(width):
-                value = batch[row, np.uint64(first + column)]
-                slots[row, column] = _slot(value, centres[column], scales[column], last)
-        for column in range(width):
-            its_edges, its_lookup, its_counts = edges[column], lookup[column], counts[column]
+def _count(numbers: Floats, first: int, labels: Codes, edges: Floats, counts: Indices) -> None:
+    # In batches of rows that stay in the cache while each of their columns is counted.
+    for start in range(0, len(numbers), _BATCH_ROWS):
+        batch, batch_labels = numbers[start : start + _BATCH_ROWS], labels[start:]
+        for column in range(len(edges)):
+            its_edges, its_counts = edges[column], counts[column]
             for row in range(len(batch)):
                 value = batch[row, np.uint64(first + column)]
-                bucket = int(its_lookup[slots[row, column]])
-                bucket += its_edges[np.uint64(bucket)] < value
-                if its_edges[np.uint64(bucket)] < value:
-                    bucket = _bisect(value, its_edges)
+                bucket = _bisect(value, its_edges)
                 its_counts[np.uint64(bucket + 1), np.uint32(batch_labels[row])] += value == value
 
 
 def count_buckets(
-    numbers: Floats, first: int, edges: Floats, sizes: Indices, labels: Codes, class_count: int
+    numbers: Floats, first: int, edges: Floats, labels: Codes, class_count: int
 ) -> Indices:
     """Row counts (columns, 1 + BUCKETS, classes) of the `len(edges)` columns from `first` on."""
-    slot_count = min(_SLOTS_PER_BUCKET * sizes.max(initial=1), len(numbers))
-    lower, centres, upper = (edges[np.arange(len(edges)), (sizes - 1) * i // 4] for i in (1, 2, 3))
-    with np.errstate(invalid="ignore"):  # A constant column has no finite edge.
-        scales = upper / 2 - lower / 2
-    lookup = np.empty((len(edges), slot_count), np.uint8)
-    slots = np.empty((min(len(numbers), _BATCH_ROWS), len(edges)), np.uint32)
     counts = np.zeros((len(edges), BUCKETS + 1, class_count), np.int64)
-    _count(numbers, first, labels, edges, centres, scales, lookup, slots, counts)
+    _count(numbers, first, labels, edges, counts)
     return counts
