@@ -15,7 +15,7 @@ from models.core.samples import sample_table, sample_training
 from models.knn.explanation import KnnExplanation
 from models.knn.model import KnnModel
 from models.knn.params import KnnParams
-from models.knn.storage import LazyRowArrays, packed
+from models.knn.storage import LazyRowArrays
 from models.knn.structure import KnnStructure
 from models.knn.tuning import tune
 
@@ -34,8 +34,6 @@ def _examples() -> Iterator[tuple[Training, KnnParams]]:
     table, target = sample_table(30, numbers=64, categories=0, texts=0)
     for numbers in table.numbers, np.where(table.numbers > 2, 1.0, 0.0):
         yield Training.of(Table(table.features, numbers), target), given
-    # Only saving a model reaches this kernel.
-    packed("numbers", table.numbers)
 
 
 ALGORITHM = Algorithm(

@@ -7,13 +7,10 @@ import numpy as np
 
 from models.core.arrays import Codes, Indices, Mask
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
-from models.core.compute.threads import parallel_map
 from models.core.data.encoding import Rows
 from models.core.data.hashing import row_hashes
 from models.knn.space.distance import DistanceMetric
 
-_PARTITION_ROWS = 1 << 16
-_MAX_PARTITIONS = 16
 _TARGET_STRIDE = 0x9E3779B1
 
 
@@ -42,17 +39,8 @@ def find_duplicates(metric: DistanceMetric, points: Rows, targets: Codes) -> Dup
     """Groups rows that have the same target and are equal in every column that has a weight."""
     ignored = np.concatenate((metric.factors, metric.category_weights)) == 0
     hashes, duplicates = row_hashes(points, ignored).view(np.int64), ungrouped(points)
-    # Duplicates share a hash, so each partition by hash gets its own cache-sized table.
-    partition_count = min(1 << (points.size // _PARTITION_ROWS).bit_length(), _MAX_PARTITIONS)
-    partitions = hashes.view(np.uint8)[7::8] & (partition_count - 1)
-    bits = points.numbers.view(np.int64)
-
-    def link(partition: int) -> None:
-        rows = np.flatnonzero(partitions == partition)
-        slots = np.full(4 << len(rows).bit_length(), -1, np.int32)
-        _link(points, bits, targets, ignored, hashes, rows, slots, duplicates)
-
-    parallel_map(link, range(partition_count))
+    slots = np.full(2 << points.size.bit_length(), -1, np.int32)
+    _link(points, points.numbers.view(np.int64), targets, ignored, hashes, slots, duplicates)
     return duplicates
 
 
@@ -80,12 +68,11 @@ def _link(
     targets: Codes,
     ignored: Mask,
     hashes: Indices,
-    rows: Indices,
     slots: Codes,
     duplicates: Duplicates,
 ) -> None:
     """Chains duplicates. `slots` is a hash table (linear probing) of each group's latest row."""
-    for row in rows:
+    for row in range(len(hashes)):
         slot = ((hashes[row] >> 24) + targets[row] * _TARGET_STRIDE) & (len(slots) - 1)
         while slots[slot] >= 0:
             other = slots[slot]

@@ -13,7 +13,6 @@ from models.knn.duplicates import find_duplicates, ungrouped
 from models.knn.index import candidates
 from models.knn.index.brute_force import BruteForce
 from models.knn.index.candidates import ATOL, EXACT, LIMIT, OVERFLOWED, CandidateLists
-from models.knn.index.kd_tree import KdTree
 from models.knn.index.selection import build_index
 from models.knn.space.distance import DistanceMetric, distance
 from models.knn.space.feature_space import FeatureSpace
@@ -22,7 +21,6 @@ ListReader = Callable[[CandidateLists, Indices], None]
 """Gets ranked lists and their queries' positions, on any thread. An overflowed list is resent."""
 
 _GROWTH = 16
-_QUERIES_WORTH_ORDERING = 2000
 _CHUNK_ENTRIES = 1 << 20
 _FIRST = np.zeros(1, np.int64)
 
@@ -50,10 +48,7 @@ class NeighbourSearch:
         capacity = candidates.usual_capacity(self._k)
         if queries.size == 1:
             return self._search(queries, _FIRST, read, capacity)
-        if queries.size >= _QUERIES_WORTH_ORDERING and isinstance(self._index, KdTree):
-            positions = self._index.cache_friendly_order(queries)
-        else:
-            positions = np.arange(queries.size)
+        positions = np.arange(queries.size)
         return self._in_chunks(queries, positions, positions, read, capacity)
 
     def _in_chunks(
@@ -103,7 +98,6 @@ def _rank(metric: DistanceMetric, queries: Rows, points: Rows, lists: CandidateL
         # With no tolerance, the index's distances are exact already.
         if count == OVERFLOWED or lists.bounds[query, ATOL] == 0:
             continue
-        candidates.prefetch_rows(lists, query, points.numbers)
         candidates.reset(lists, query, 0.0)
         # A list is rewritten in place: no push writes beyond the entry that was read.
         for row in lists.rows[query, :count]:

@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Floats, Mask
-from models.core.compute.kernel import borrowing_kernel
-from models.core.compute.threads import map_chunks
+from models.core.arrays import Codes, Floats
+from models.core.compute.threads import parallel_map
 from models.core.contract import Training
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.sparse import Sparse, empty_sparse
@@ -25,12 +25,10 @@ from models.core.problems import damaged_model
 _TYPES: dict[int, type[np.generic]] = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.float64}
 _RAW = 8
 _CHUNK_CELLS = 1 << 16
-_STATS_ROWS = 1 << 16
+_TRIAL_ROWS = 256
 
 _MAX_WHOLE = 1e15
 """Whole numbers up to this size survive a division and a multiplication by a power of ten."""
-
-_POWER, _LOW, _HIGH, _MISSING = range(4)
 
 
 def _code_type(largest: int) -> Any:
@@ -96,75 +94,46 @@ def _words(fitted: FittedState, encoding: Encoding, row_count: int) -> Sparse:
     return whole.sparse("words", row_count, encoding.word_starts[-1])
 
 
-@borrowing_kernel
-def _column_stats(numbers: Floats, stats: Floats) -> None:
-    """Updates each column's `stats`: the power of ten that makes it whole, min, max, NaN count."""
-    powers, lows, highs, missing = stats[_POWER], stats[_LOW], stats[_HIGH], stats[_MISSING]
-    for row in numbers:
-        inexact = 0
-        for column in range(len(row)):
-            value, power = row[column], powers[column]
-            lows[column] = value if value < lows[column] else lows[column]
-            highs[column] = value if value > highs[column] else highs[column]
-            missing[column] += value != value
-            inexact += (abs(np.rint(value * power) / power - value) > 0) & (power <= _MAX_WHOLE)
-        for column in range(len(row) if inexact else 0):
-            value, power = row[column], powers[column]
-            while power <= _MAX_WHOLE and abs(np.rint(value * power) / power - value) > 0:
-                power *= 10
-            powers[column] = power
-
-
-def _plan(numbers: Floats) -> tuple[NDArray[np.uint8], Floats]:
-    """Each column's bytes per value, and (3, columns): power of ten, minimum, code for NaN."""
-
-    def chunk_stats(start: int, end: int) -> Floats:
-        stats = np.repeat([[1], [np.inf], [-np.inf], [0]], numbers.shape[1], axis=1)
-        _column_stats(numbers[start:end], stats)
-        return stats
-
-    stats = np.array(map_chunks(chunk_stats, len(numbers), _STATS_ROWS))
-    powers, _, highs, missing = stats.max(0)
-    ends = np.clip([stats[:, _LOW].min(0), highs], -_MAX_WHOLE, _MAX_WHOLE)
-    lows, highs = np.where(ends[0] <= ends[1], np.rint(ends * powers), 0)
-    top_codes = highs - lows + (missing > 0)
-    whole = (powers <= _MAX_WHOLE) & (np.maximum(-lows, highs) < _MAX_WHOLE)
-    sizes = np.select([whole & (top_codes < 256**size) for size in (1, 2, 4)], [1, 2, 4], _RAW)
-    return sizes.astype(np.uint8), np.array([powers, lows, highs - lows + 1])
+def _plan(column: Floats) -> tuple[int, float, float, float]:
+    """Bytes per value, the power of ten that makes each whole, the least, and the code for NaN."""
+    known = column[~np.isnan(column)]
+    largest, power = float(np.abs(known).max(initial=1.0)), 1.0
+    # The first values find the power quickly; all of them must then agree.
+    for values in (known[:_TRIAL_ROWS], known):
+        while power * largest < _MAX_WHOLE and np.any(np.rint(values * power) / power != values):
+            power *= 10
+    if not len(known) or power * largest >= _MAX_WHOLE:
+        return _RAW if len(known) else 1, 1.0, 0.0, 0.0
+    low, high = np.rint(known.min() * power), np.rint(known.max() * power)
+    top_code = high - low + (len(known) < len(column))
+    return next((n for n in (1, 2, 4) if top_code < 256**n), _RAW), power, low, high - low + 1
 
 
 def packed(name: str, numbers: Floats) -> dict[str, NDArray[Any]]:
     """`numbers` (rows, columns) as named arrays, with one block of columns per byte width."""
-    sizes, scales = _plan(numbers)
+    plans = np.array(parallel_map(_plan, list(numbers.T))).reshape(-1, 4).T
+    sizes, scales = plans[0].astype(np.uint8), plans[1:].copy()
     arrays: dict[str, NDArray[Any]] = {f"{name}_sizes": sizes, f"{name}_scales": scales}
     for size in set(sizes.tolist()):
-        arrays[f"{name}_{size}"] = _block(numbers, sizes == size, scales, size)
+        powers, lows, nan_codes = scales[:, sizes == size]
+        block = arrays[f"{name}_{size}"] = np.empty((len(numbers), len(powers)), _TYPES[size])
+        for rows in _chunks(numbers):
+            values = numbers[rows, sizes == size]
+            block[rows] = (
+                values if size == _RAW else np.fmin(np.rint(values * powers) - lows, nan_codes)
+            )
     return arrays
 
 
-def _columns(chosen: Mask) -> slice | Mask:
-    """A slice is quicker to copy, where one will do."""
-    return slice(None) if chosen.all() else chosen
-
-
-def _block(numbers: Floats, chosen: Mask, scales: Floats, size: int) -> NDArray[Any]:
-    columns = _columns(chosen)
-    if size == _RAW:
-        return np.ascontiguousarray(numbers[:, columns])
-    powers, lows, nan_codes = scales[:, columns]
-    block = np.empty((len(numbers), len(powers)), _TYPES[size])
-
-    def fill(start: int, end: int) -> None:
-        block[start:end] = np.fmin(np.rint(numbers[start:end, columns] * powers) - lows, nan_codes)
-
-    map_chunks(fill, len(numbers), 1 + _CHUNK_CELLS // len(powers))
-    return block
+def _chunks(numbers: Floats) -> Iterator[slice]:
+    step = 1 + _CHUNK_CELLS // (1 + numbers.shape[1])
+    return (slice(start, start + step) for start in range(0, len(numbers), step))
 
 
 def unpacked(fitted: FittedState, name: str, row_count: int, column_count: int) -> Floats:
     sizes = fitted.array(f"{name}_sizes", np.uint8, (column_count,))
     scales = fitted.array(f"{name}_scales", np.float64, (3, column_count), -1e32, 1e32)
-    if not set(sizes.tolist()) <= _TYPES.keys() or np.any(scales[_POWER] < 1):
+    if not set(sizes.tolist()) <= _TYPES.keys() or np.any(scales[0] < 1):
         raise damaged_model(f"its array {name!r} is packed in an unknown way")
     blocks = {
         size: fitted.array(f"{name}_{size}", _TYPES[size], (row_count, count), allow_nan=True)
@@ -173,15 +142,10 @@ def unpacked(fitted: FittedState, name: str, row_count: int, column_count: int) 
     if blocks.keys() == {_RAW}:
         return np.asarray(blocks[_RAW], np.float64)
     numbers = np.empty((row_count, column_count))
-
-    def fill(start: int, end: int) -> None:
-        for size, block in blocks.items():
-            columns, values = _columns(sizes == size), block[start:end].astype(np.float64)
-            if size != _RAW:
-                powers, lows, nan_codes = scales[:, columns]
-                values[values == nan_codes] = np.nan
-                values = (values + lows) / powers
-            numbers[start:end, columns] = values
-
-    map_chunks(fill, row_count, 1 + _CHUNK_CELLS // (1 + column_count))
+    for rows, (size, block) in product(_chunks(numbers), blocks.items()):
+        values = block[rows].astype(np.float64)
+        if size != _RAW:
+            powers, lows, nan_codes = scales[:, sizes == size]
+            values = (np.where(values == nan_codes, np.nan, values) + lows) / powers
+        numbers[rows, sizes == size] = values
     return numbers

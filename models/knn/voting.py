@@ -8,8 +8,7 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.contract import Predictions
-from models.knn.index.candidates import QUERIES_AHEAD, CandidateLists, prefetch_rows
-from models.knn.index.simd import prefetch
+from models.knn.index.candidates import CandidateLists
 from models.knn.params import Distance, Voting
 
 _POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
@@ -110,11 +109,6 @@ def _vote(
     """Rows at one distance are counted by class before they vote, so their order cannot matter."""
     tied, nearest = scratch[0], scratch[1]
     for query, position in enumerate(positions):
-        prefetch_rows(lists, query, row_counts)
-        prefetch_rows(lists, query, voters.labels)
-        later = positions[min(query + QUERIES_AHEAD, len(positions) - 1)] * len(rules)
-        prefetch(all_votes[later])
-        prefetch(labels[later:])
         rows, distances = lists.rows[query], lists.distances[query]
         votes = all_votes[position * len(rules) :]
         excluded = left_out[position] if len(left_out) else -1

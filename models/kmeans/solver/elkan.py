@@ -11,14 +11,7 @@ from models.core.compute.threads import map_chunks
 from models.core.data.sparse import Sparse
 from models.kmeans.points import Centres, Points, nearest_two, row_sq_distances
 from models.kmeans.solver.cluster_sums import Moves
-from models.kmeans.solver.float32 import (
-    CEILING32,
-    EPSILON32,
-    LINE,
-    aligned,
-    centres_as_float32,
-    median_origin,
-)
+from models.kmeans.solver.float32 import CEILING32, EPSILON32, centres_as_float32, median_origin
 
 MIN_WIDTH = 96
 
@@ -111,10 +104,9 @@ class ElkanBounds:
     def __init__(self, points: Points, centres: Centres) -> None:
         self._points = points
         self.labels = np.full(points.size, -1, np.int32)
-        cells = aligned(np.empty(points.dense.size + LINE, np.float32))
         self._state = _ElkanState(
             origin=median_origin(centres.dense),
-            rows=cells.reshape(points.dense.shape),
+            rows=np.empty(points.dense.shape, np.float32),
             total_drift=np.zeros(centres.size, np.float32),
             labels=self.labels,
             upper=np.zeros(points.size),

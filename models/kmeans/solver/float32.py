@@ -3,38 +3,23 @@
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Floats32, Indices
-from models.core.compute.kernel import inlined_kernel, inner_kernel, kernel, reordering_kernel
+from models.core.compute.kernel import inlined_kernel, inner_kernel, reordering_kernel
 
 EPSILON32 = 2.0**-23
 _UNDERFLOW32 = 1e-17
 CEILING32 = 1e37
-LINE = 16
-"""The float32 values in a cache line."""
 
 _LANES = 256
 """Rows in a batch, one to a SIMD lane."""
-_STRIDE = _LANES + LINE
+_STRIDE = _LANES + 16
 """Padded, so that a row's columns do not map to the same cache set."""
-
-
-@kernel
-def aligned(padded: Floats32) -> Floats32:
-    """A view that starts on a cache line, and is `LINE` values shorter than `padded`."""
-    first = LINE - np.int64(padded.ctypes.data) // 4 % LINE
-    return padded[first : first + len(padded) - LINE]
-
-
-@inner_kernel
-def _aligned_zeros(count: int) -> Floats32:
-    return aligned(np.zeros(count + LINE, np.float32))
 
 
 @reordering_kernel
 def centres_as_float32(dense: Floats, origin: Floats) -> tuple[Floats32, Floats]:
     """Centres less `origin` as float32, padded to multiples of (2, 4); and their error bounds."""
     count, width = dense.shape
-    shape = (count + count % 2, (width + 3) // 4 * 4)
-    centres32 = _aligned_zeros(shape[0] * shape[1]).reshape(shape)
+    centres32 = np.zeros((count + count % 2, (width + 3) // 4 * 4), np.float32)
     errors = np.empty(count)
     for centre in range(count):
         square = 0.0
@@ -104,7 +89,8 @@ def assign_float32(
 ) -> None:
     """Fills `nearest` and `margins`. A margin allows for rounding, so a positive one is certain."""
     centres32, errors = centres_as_float32(centres, origin)
-    block, ranks = _aligned_zeros(centres32.shape[1] * _STRIDE), _aligned_zeros(5 * _STRIDE)
+    block = np.zeros(centres32.shape[1] * _STRIDE, np.float32)
+    ranks = np.zeros(5 * _STRIDE, np.float32)
     shrink = 1 - (dense.shape[1] + 10) * EPSILON32
     for start in range(0, len(rows), _LANES):
         batch = rows[start : start + _LANES]

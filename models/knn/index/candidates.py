@@ -7,10 +7,8 @@ import numpy as np
 from models.core.arrays import Codes, Floats
 from models.core.compute.kernel import inlined_kernel
 from models.core.data.encoding import Rows
-from models.knn.index.simd import prefetch
 
 OVERFLOWED = -1
-QUERIES_AHEAD = 4
 
 _JUST_UNDER = 1 - 1e-6
 
@@ -55,15 +53,6 @@ def empty_lists(query_count: int, k: int, capacity: int) -> CandidateLists:
     shape, counts = (query_count, capacity), np.empty(query_count, np.int32)
     bounds = np.empty((query_count, 3))
     return CandidateLists(k, np.empty(shape, np.int32), np.empty(shape), counts, bounds)
-
-
-@inlined_kernel
-def prefetch_rows(lists: CandidateLists, query: int, by_row: Codes | Floats) -> None:
-    """Prefetches a later query's rows of `by_row`, which lie far apart in memory."""
-    later = query + QUERIES_AHEAD
-    if later < len(lists.counts):
-        for entry in range(lists.counts[later]):
-            prefetch(by_row[lists.rows[later, entry] :])
 
 
 @inlined_kernel

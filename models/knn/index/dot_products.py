@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Floats32, Indices
-from models.core.compute.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
+from models.core.compute.kernel import borrowing_kernel, reordering_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.encoding import Rows
 from models.knn.index import simd
@@ -31,7 +31,6 @@ class _TiledPoints(NamedTuple):
     tiles: Floats32
     """(tiles, terms, SIMD_WIDTH): each row's squared length, then its projection."""
     coords: Floats32
-    """Empty where the tiles hold every coordinate."""
     rows: Codes
 
 
@@ -59,8 +58,7 @@ class DotProductIndex:
             tiles[start:end] = terms.reshape(-1, SIMD_WIDTH, 1 + width).transpose(0, 2, 1)
 
         map_chunks(fill, len(tiles), _CHUNK_TILES)
-        kept = coords[:0].copy() if width == len(axes.caps) else coords
-        self._points = _TiledPoints(tiles, kept, rows)
+        self._points = _TiledPoints(tiles, coords, rows)
 
     def _terms(self, coords: Floats32, multiple: int) -> Floats32:
         """Per row, its squared norm less a rounding margin, then its projection. Zero-padded."""
@@ -78,8 +76,7 @@ class DotProductIndex:
         terms = self._terms(coords, QUERY_PADDING)
         terms[:, 1:] *= -2
         prepared = _QueryTerms(terms, np.full(len(terms), -np.inf, np.float32), coords, atols)
-        masks, scratch = np.empty(QUERY_PADDING, np.int64), np.empty_like(self._axes.caps)
-        _filter(self._axes, self._points, prepared, masks, scratch, lists)
+        _filter(self._axes, self._points, prepared, np.empty(QUERY_PADDING, np.int64), lists)
 
 
 @reordering_kernel
@@ -91,24 +88,12 @@ def _squared_distance(first: Floats32, second: Floats32, caps: Floats32) -> floa
     return float(np.float64(total))
 
 
-@inlined_kernel
-def _measure(
-    coords: Floats32, points: _TiledPoints, point: int, caps: Floats32, scratch: Floats32
-) -> float:
-    if len(points.coords):
-        return _squared_distance(coords, points.coords[point], caps)
-    for axis in range(len(scratch)):
-        scratch[axis] = points.tiles[point // SIMD_WIDTH, 1 + axis, point % SIMD_WIDTH]
-    return _squared_distance(coords, scratch, caps)
-
-
 @borrowing_kernel
 def _filter(
     axes: IndexAxes,
     points: _TiledPoints,
     queries: _QueryTerms,
     masks: Indices,
-    scratch: Floats32,
     lists: CandidateLists,
 ) -> None:
     """Filters by the lower bound, then measures. Tiles go in blocks that stay in the cache."""
@@ -129,7 +114,9 @@ def _filter(
                         point, mask = tile * SIMD_WIDTH + simd.lowest_bit(mask), mask & (mask - 1)
                         if point >= len(points.rows):
                             break
-                        approx = _measure(queries.coords[query], points, point, axes.caps, scratch)
+                        approx = _squared_distance(
+                            queries.coords[query], points.coords[point], axes.caps
+                        )
                         if approx <= lists.bounds[query, LIMIT]:
                             push(lists, query, points.rows[point], approx, axes.tolerance)
                             queries.limits[query] = lists.bounds[query, LIMIT]

@@ -16,14 +16,13 @@ from models.core.data.encoding import Rows
 from models.core.data.sparse import Sparse
 from models.knn.index import simd
 from models.knn.index.candidates import LIMIT, CandidateLists, finish, push, reset
-from models.knn.index.coordinates import IndexAxes, coordinates_of, write_coordinates
+from models.knn.index.coordinates import IndexAxes, write_coordinates
 from models.knn.index.postings import postings_of, text_products
 from models.knn.index.simd import SIMD_WIDTH, box_distances
 from models.knn.space.feature_space import FeatureSpace
 
 _LOWS, _HIGHS, _CHILDREN = range(3)
 _CHUNK_NODES = 2048
-_QUERIES_TOGETHER = 256
 _FEWEST_PAIRS, _MOST_PAIRS = 16, 128
 _HASH_FACTOR = 0x9E3779B1
 _ROWS_PER_THREAD = 1 << 15
@@ -46,7 +45,7 @@ class KdTree:
     def __init__(
         self, space: FeatureSpace, axes: IndexAxes, coords: Floats32, points: Rows, rows: Codes
     ) -> None:
-        order, levels = kd_order(coords, axes.caps, SIMD_WIDTH), _levels(len(rows))
+        order, levels = _kd_order(coords, axes.caps), _levels(len(rows))
         corners = np.empty((levels[-1, _HIGHS] + 1, len(axes.caps), SIMD_WIDTH), np.float32)
         self._axes, rows = axes, rows.take(order)
         self._nodes = KdNodes(corners, levels, rows, postings_of(space, points, rows))
@@ -54,12 +53,6 @@ class KdTree:
             fill = partial(_fill_nodes, coords, order, self._nodes, level)
             map_chunks(fill, -(-children // SIMD_WIDTH), _CHUNK_NODES)
         self._text_rows = len(rows) + SIMD_WIDTH if space.metric.text_weight else 0
-
-    def cache_friendly_order(self, queries: Rows) -> Indices:
-        """An order in which nearby queries, which visit the same nodes, follow each other."""
-        chosen = np.arange(queries.size, dtype=np.int32)
-        coords = coordinates_of(self._axes, queries, chosen)[0]
-        return kd_order(coords, self._axes.caps, _QUERIES_TOGETHER).astype(np.int64)
 
     def propose(self, queries: Rows, lists: CandidateLists) -> int:
         """Returns how many rows and boxes were measured."""
@@ -153,8 +146,8 @@ def _walk(
     return measured
 
 
-def kd_order(coords: Floats32, caps: Floats32, leaf_size: int) -> Codes:
-    """Row order after median splits: each aligned run of `leaf_size` × 2ⁿ rows is one cell."""
+def _kd_order(coords: Floats32, caps: Floats32) -> Codes:
+    """Row order after median splits: each aligned run of `SIMD_WIDTH` × 2ⁿ rows is one cell."""
     # A key's high half is a coordinate and its low half a row, so one partition moves both.
     keys = np.arange(len(coords))
 
@@ -169,9 +162,9 @@ def kd_order(coords: Floats32, caps: Floats32, leaf_size: int) -> Codes:
             size //= 2
 
     # The first few levels are split one at a time, to give every core whole subtrees.
-    size = leaf_size << (len(keys) // leaf_size).bit_length()
-    while size > leaf_size:
-        final_size = size // 2 if size > _ROWS_PER_THREAD else leaf_size
+    size = SIMD_WIDTH << (len(keys) // SIMD_WIDTH).bit_length()
+    while size > SIMD_WIDTH:
+        final_size = size // 2 if size > _ROWS_PER_THREAD else SIMD_WIDTH
         map_chunks(partial(split, size=size, final_size=final_size), len(keys), size)
         size = final_size
     return keys.astype(np.int32)  # The low half of each.

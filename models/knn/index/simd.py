@@ -136,12 +136,3 @@ def lowest_bit(builder: Any, mask: Any) -> Any:
 def count_bits(builder: Any, word: Any) -> Any:
     """The popcount of a 32-bit word."""
     return builder.ctpop(word)
-
-
-@instruction(types.void)
-def prefetch(builder: Any, array: Any) -> None:
-    """Starts to bring an array's first values into the cache."""
-    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-    fetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-    read, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
-    builder.call(fetch, [builder.bitcast(array, cgutils.voidptr_t), read, keep_close, data])
