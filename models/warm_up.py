@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from models import ALGORITHMS, algorithm_named
-from models.core.contract import Clusterer
+from models.core.calibration import ClassCalibration
+from models.core.contract import Classifier, Clusterer
+from models.core.data.hashing import row_hashes
 from models.core.model_file import ModelFile, load_model, save_model
 
 _BLANK_ROWS = 64
@@ -17,6 +19,9 @@ def warm_up(names: Iterable[str] = ALGORITHMS, samples: Path | None = None) -> N
     for algorithm in map(algorithm_named, names):
         for number, (training, params) in enumerate(algorithm.examples()):
             model = algorithm.fit(training, params)
+            if isinstance(model, Classifier):
+                model = model.with_calibration(ClassCalibration(costs=[1] * len(model.classes)))
+            row_hashes(training.rows)
             model.predict(training.rows)
             model.explain(training.rows, show_training_rows=True)
             if isinstance(model, Clusterer):

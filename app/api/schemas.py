@@ -78,6 +78,8 @@ class VersionSummary(_Stored):
     algorithm: str
     task: TaskName
     accuracy: float | None
+    metric: str | None
+    score: float | None
     size_bytes: int
     aliases: list[str] = []
 
@@ -90,6 +92,8 @@ class ModelSummary(_Stored):
     algorithm: str
     task: TaskName
     accuracy: float | None
+    metric: str | None
+    score: float | None
     aliases: dict[str, int] = {}
 
 

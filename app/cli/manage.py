@@ -24,7 +24,8 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the models, or show one with its versions."""
-    client, fields = Client(url), ("version", "algorithm", "accuracy", "aliases", "created_at")
+    client = Client(url)
+    fields = "version", "algorithm", "metric", "score", "aliases", "created_at"
     if ref is None:
         _show(client.list_all("models"), as_json, "name", *fields)
     elif as_json:

@@ -98,6 +98,8 @@ class VersionRecord(_Timestamped, Record):
     algorithm: Mapped[str]
     task: Mapped[str]
     accuracy: Mapped[float | None]
+    metric: Mapped[str | None]
+    score: Mapped[float | None]
     size_bytes: Mapped[int]
     card: Mapped[Json]
     """The model's card: what the API shows of it without loading its file."""

@@ -34,6 +34,8 @@ def add_version(
         algorithm=card["algorithm"],
         task=card["task"],
         accuracy=(card["evaluation"] or {}).get("accuracy"),
+        metric=card["metric"],
+        score=card["score"],
         size_bytes=size_bytes,
         card=card,
     )

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from app.reports.canvas import Drawing, rendered
 from app.reports.charts import draw_choices, draw_confusion, draw_importance, draw_roc
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
@@ -54,7 +56,7 @@ def drawings_of(
         drawings |= draw_evaluation(about.evaluation)
     if model.fitted.curves:
         drawings["choice"] = partial(draw_choices, model.fitted.curves)
-    if (shares := model.importance()).any():
+    if (shares := np.array(about.importance or model.importance())).any():
         drawings["importance"] = partial(draw_importance, model.encoding.features, shares)
     return drawings
 

@@ -17,6 +17,7 @@ from models.evaluation.result import (
     Evaluation,
     LeaderboardEntry,
 )
+from models.tasks import task_named
 
 _MAX_LISTED_CATEGORIES = 100
 _MIN_VALUES_IN_A_MEAN = 3
@@ -36,6 +37,8 @@ class Provenance(BaseModel):
     warnings: list[Notice]
     columns: list[str] = Field(description="The training table's, in order.")
     ignored: list[str] = Field(description="Keys that a row may hold although they are not used.")
+    metric: str | None = Field(None, description="What it was chosen by, and `score` is in.")
+    recipe: dict[str, Any] | None = Field(None, description="The job as it was asked.")
 
 
 class ModelMetadata(Provenance):
@@ -43,6 +46,8 @@ class ModelMetadata(Provenance):
 
     created_at: str
     example: dict[str, Label | None]
+    importance: list[float] | None = None
+    """As measured on held-out rows; model files of format 1 have none."""
 
 
 class FeatureRead(TypedDict):
@@ -56,6 +61,9 @@ class ModelCard(Provenance):
     params: dict[str, Any] = Field(description="With what each `auto` became.")
     features: list[FeatureRead] = Field(description="In the order that an array row follows.")
     classes: list[Label] | None
+    costs: dict[str, float] | None = Field(None, description="A classifier's, by class.")
+    coverage: float | None = Field(None, description="That of a regression's intervals.")
+    score: float | None = Field(None, description="The evaluation's figure for `metric`.")
     importance: dict[str, float] = Field(description="Each feature's share in the answers.")
     choices: list[Curve] = Field(description="The scores behind each chosen number.")
 
@@ -63,16 +71,26 @@ class ModelCard(Provenance):
 def card_of(saved: ModelFile) -> Json:
     model = saved.model
     names = [feature.name for feature in model.encoding.features]
+    evaluation = saved.about["evaluation"] or {}
+    # Version 0.1.0 recorded no metric, and led with these.
+    metric = saved.about.get("metric") or ("accuracy" if model.classes else "silhouette")
     return ModelCard(
-        **{field: saved.about[field] for field in Provenance.model_fields},
+        **{field: saved.about.get(field) for field in Provenance.model_fields} | {"metric": metric},
+        **task_named(model.task).card_fields(model),
+        score=evaluation.get(metric),
         algorithm=saved.algorithm.name,
         task=model.task,
         params=model.fitted.params,
         features=[{"name": name, "type": kind} for name, kind in model.encoding.features],
         classes=list(model.classes) or None,
-        importance=dict(zip(names, model.importance().tolist(), strict=True)),
+        importance=dict(zip(names, importance_of(saved), strict=True)),
         choices=list(model.fitted.curves),
     ).model_dump(mode="json")
+
+
+def importance_of(saved: ModelFile) -> list[float]:
+    shares: list[float] = saved.about.get("importance") or saved.model.importance().tolist()
+    return shares
 
 
 def example_row(training: Training) -> dict[str, Label | None]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
@@ -30,7 +30,7 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
             )
             table = RowReader(model.encoding.features, (), 1).read_rows([about.example])
             card = card_of(saved)
-        except (ValidationError, Problem):
+        except (ValueError, Problem):
             raise damaged_model("what it says of itself does not fit the model") from None
         if any(not one or len(one) != len(other) for one, other in _paired_lists(saved)):
             raise damaged_model("its scores do not fit together")

@@ -45,7 +45,9 @@ class ModelOutputs:
                 values = label_array(output.labels)[values]
             elif values.dtype.kind == "i":
                 values = values.astype(np.int64)
-            tensors[output.tensor] = values if output.keys else values[:, None]
+            tensors[output.tensor] = np.ascontiguousarray(
+                values if output.keys else values[:, None]
+            )
         return tensors
 
 

@@ -26,9 +26,9 @@ from models.core.contract import Training
 from models.core.data.table import Categorical, Table
 from models.core.model_file import ModelFile, save_model
 from models.core.problems import Notice, Problem
+from models.core.splits import SplitKey
 from models.evaluation.evaluate import is_better
 from models.evaluation.experiment import Experiment, ExperimentResult
-from models.evaluation.splits import SplitKey
 from models.evaluation.trial import Trial
 from models.tasks import task_named
 
@@ -57,21 +57,23 @@ class TrainingWork(Work):
 
     @cached_property
     def _training(self) -> Training:
-        training = Training.of(self._examples.table, self._examples.target)
-        self._task.check_training(training, self._spec.target)
+        training = Training.of(self._examples.table, self._examples.target, self._split_key())
+        self._task.check_training(training, str(self._spec.target), self._spec.plan)
         return training
 
     @cached_property
     def _experiment(self) -> Experiment:
         test = self._test(self.job.test_dataset) if self.job.test_dataset else None
-        return Experiment(self._spec.plan, self._training, test, self._split_key())
+        return Experiment(self._spec.plan, self._training, test)
 
     def _split_key(self) -> SplitKey | None:
         spec = self._spec.plan.evaluation
         if spec.group_by is not None:
-            return self.dataset.labels(spec.group_by).codes[self._examples.kept]
+            groups = self.dataset.labels(spec.group_by).codes
+            return SplitKey("group_by", spec.group_by, groups[self._examples.kept])
         if self._spec.time is not None:
-            return self.dataset.table([self._spec.time])[0].numbers[self._examples.kept, 0]
+            times = self.dataset.table([self._spec.time])[0].numbers[:, 0]
+            return SplitKey("time_by", self._spec.time.name, times[self._examples.kept])
         return None
 
     @property
@@ -105,6 +107,9 @@ class TrainingWork(Work):
             columns=self._columns,
             ignored=self._spec.ignored,
             created_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            metric=result.metric.name,
+            recipe=self._spec.recipe,
+            importance=result.importance,
             example=example_row(self._training),
         )
         saved = ModelFile(result.algorithm, result.model, about.model_dump(mode="json"))

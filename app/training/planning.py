@@ -15,6 +15,7 @@ from app.training.specs import JobSpec, TrainingSpec
 from models.core.data.table import Feature
 from models.core.problems import Location, Problem
 from models.evaluation.spec import Candidate, Plan
+from models.tasks import task_named
 
 
 def named_dataset(session: Session, dataset_id: str, loc: Location) -> DatasetRecord:
@@ -31,7 +32,7 @@ def training_job(
     description = Description.model_validate(dataset.description)
     names = [column.name for column in description.columns]
     columns = ColumnSelector(description, request.types)
-    (target, metric), spec = request.target_and_metric(), request.evaluation
+    (target, objective), spec = request.aim(), request.evaluation
     if target is not None:
         columns.check_target(target)
     if spec.group_by is not None:
@@ -45,17 +46,25 @@ def training_job(
         schema = ModelSchema(features, target, names)
         schema.match(Description.model_validate(test.description), with_target=True)
         spec = spec.model_copy(update={"dataset": test.id})
-    plan = Plan(
-        candidates=candidates,
-        evaluation=spec,
-        metric=metric,
-        seed=request.seed,
-    )
+    plan = Plan(candidates=candidates, evaluation=spec, seed=request.seed, **objective.model_dump())
+    algorithm = candidates[0].algorithm if len({c.algorithm for c in candidates}) == 1 else "auto"
+    recipe = request.model_dump(mode="json", exclude={"rows", "params"}) | {
+        "algorithm": algorithm,
+        "params": (
+            params := request.model_dump(include={"params"}, exclude_unset=True).get("params", {})
+        ),
+        "dataset": dataset.id,
+    }
+    if "calibrate" in task_named(plan.task).options and plan.calibrate is None:
+        # Whoever fixes a parameter expects the textbook's probabilities.
+        fixed = [name for name, value in params.items() if value != "auto"]
+        plan = plan.model_copy(update={"calibrate": set(fixed) <= {"class_weights"}})
     plan.check(description.row_count, features)
     # Rows that the live version accepts must not be refused for a column that it ignores.
     accepted = {*names, *(live.card["ignored"] if live else ())}
     job_spec = TrainingSpec(
         plan=plan,
+        recipe=recipe,
         target=target,
         features=features,
         time=time,

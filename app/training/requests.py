@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from app.datasets.description import ColumnType
 from app.registry.refs import NAME_PATTERN
-from models.core.metrics import MetricName
 from models.evaluation.spec import EvaluationSpec
+from models.tasks.contract import Objective
 
 DatasetId = Annotated[str, Field(description="A dataset's id, or `latest`.")]
 Promote = StrictBool | Literal["if_better"]
@@ -63,15 +63,13 @@ class TrainingCreate(JobCreate):
             raise ValueError('"if_better" needs `evaluation.dataset`, to score both versions on')
         return self
 
-    def target_and_metric(self) -> tuple[str | None, MetricName]:
-        return None, "auto"
+    def aim(self) -> tuple[str | None, Objective]:
+        """The column to predict, and what to aim for."""
+        return None, Objective()
 
 
-class SupervisedCreate(TrainingCreate):
+class SupervisedCreate(TrainingCreate, Objective):
     target: str = Field(description="The column to predict.")
-    metric: MetricName = Field(
-        "auto", description="What `auto` values and candidates are chosen by."
-    )
 
-    def target_and_metric(self) -> tuple[str | None, MetricName]:
-        return self.target, self.metric
+    def aim(self) -> tuple[str | None, Objective]:
+        return self.target, Objective(**self.model_dump(include=set(Objective.model_fields)))

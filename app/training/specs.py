@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from app.training.requests import Promote
+from models.core.contract import Json
 from models.core.data.table import Feature
 from models.core.problems import Notice
 from models.evaluation.spec import Plan
@@ -14,6 +15,8 @@ class JobSpec(BaseModel):
 
 class TrainingSpec(JobSpec):
     plan: Plan
+    recipe: Json | None = None
+    """The job as it was asked; None if version 0.1.0 queued it."""
     target: str | None
     features: list[Feature]
     time: Feature | None

@@ -1,23 +1,32 @@
 """What an algorithm provides, and what it is given."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.core.arrays import Codes, Floats, Indices
+from models.core.calibration import Calibration, ClassCalibration, IntervalCalibration
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.core.data.table import Categorical, Feature, Table
 from models.core.fitted_state import FittedState
 from models.core.metrics import MetricName
+from models.core.problems import Problem, damaged_model
+from models.core.splits import SplitKey, Splits, cross_validation
 from models.core.views import ClusterMap, DrawnNode
 
-TaskName = Literal["classification", "clustering"]
+TaskName = Literal["classification", "regression", "clustering"]
+Target = Categorical | Floats | None
+"""Each row's class, or its number, or nothing for clustering."""
 Json = dict[str, Any]
 
 
@@ -44,14 +53,40 @@ class Training:
     task: TaskName = "clustering"
     classes: Sequence[Label] = ()
     labels: Codes = field(default_factory=lambda: np.empty(0, np.int32))
-    """Each row's position in `classes`; empty for clustering."""
+    """Each row's position in `classes`; empty for other tasks."""
+    values: Floats = field(default_factory=lambda: np.empty(0))
+    """Each row's number to predict; empty for other tasks."""
+    split_key: SplitKey | None = None
+    """What every choice made on held-out rows must respect, an algorithm's own included."""
 
     @staticmethod
-    def of(table: Table, target: Categorical | None = None) -> "Training":
-        if target is None:
-            return Training(*Encoding.learn(table))
-        labels, classes = target.in_order()
-        return Training(*Encoding.learn(table), "classification", classes, labels)
+    def of(table: Table, target: Target = None, split_key: SplitKey | None = None) -> "Training":
+        unlabelled = Training(*Encoding.learn(table), split_key=split_key)
+        if isinstance(target, Categorical):
+            labels, classes = target.in_order()
+            return replace(unlabelled, task="classification", classes=classes, labels=labels)
+        return (
+            unlabelled if target is None else replace(unlabelled, task="regression", values=target)
+        )
+
+    @property
+    def truth(self) -> NDArray[Any]:
+        """The right answers: `labels` or `values`."""
+        return self.labels if self.classes else self.values
+
+    @cached_property
+    def strata(self) -> Codes:
+        """What splits spread evenly: each row's class, or the decile of its value."""
+        if self.classes:
+            return self.labels
+        cuts = np.quantile(self.values, np.arange(1, 10) / 10, method="lower")
+        return np.searchsorted(cuts, self.values).astype(np.int32)
+
+    def validation_splits(self, fold_count: int, seed: int) -> Splits:
+        """Folds for an algorithm's own choices: by `split_key`, unless it has too few values."""
+        with suppress(Problem):
+            return cross_validation(self.strata, self.split_key, seed, fold_count, or_fewer=True)
+        return cross_validation(self.strata, None, seed, fold_count, or_fewer=True)
 
     def class_weights(self, params: ClassifierParams) -> Floats:
         """The weight of one row of each class."""
@@ -68,14 +103,17 @@ class Training:
         encoding, (rows, held) = self.encoding.restricted_to(
             self.rows.take(kept), self.rows.take(held_out)
         )
+        key = self.split_key.take(kept) if self.split_key else None
+        fold = replace(self, encoding=encoding, rows=rows, split_key=key)
         if not self.classes:
-            return replace(self, encoding=encoding, rows=rows), held, self.labels
+            values = self.values[kept] if len(self.values) else self.values
+            return replace(fold, values=values), held, self.labels
         labels = self.labels[kept]
         occurs = np.bincount(labels) > 0
         present = np.flatnonzero(occurs).astype(np.int32)
         labels = (np.cumsum(occurs, dtype=np.int32) - 1)[labels]
         classes = list(compress(self.classes, occurs))
-        return Training(encoding, rows, self.task, classes, labels), held, present
+        return replace(fold, classes=classes, labels=labels), held, present
 
 
 @dataclass(frozen=True)
@@ -91,9 +129,11 @@ class FitContext:
 
 class Predictions(NamedTuple):
     labels: Codes
-    """Each row's position in `classes`, or its cluster."""
+    """Each row's position in `classes`, or its cluster; zeros for a regression."""
     scores: Floats
-    """Probabilities (rows, classes), or distances to the centre (rows, 1)."""
+    """For each row: its classes' probabilities; its distance to the centre; or, of a regression,
+    (value, spread) as an estimate and (value, low, high) as an answer. The spread is any measure of
+    the likely error, in the target's units."""
 
 
 class Model(ABC):
@@ -105,6 +145,7 @@ class Model(ABC):
 
     task: ClassVar[TaskName]
     has_classes: ClassVar[bool] = False
+    calibration: Calibration = Calibration()
 
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         self.encoding = encoding
@@ -122,11 +163,28 @@ class Model(ABC):
         return 2 * sum(array.nbytes for array in self.fitted.arrays.values())
 
     @abstractmethod
-    def predict(self, rows: Rows) -> Predictions: ...
+    def estimate(self, rows: Rows) -> Predictions:
+        """The algorithm's own answers, before `calibration`."""
 
     @abstractmethod
+    def explanations(
+        self, rows: Rows, answers: Predictions, show_training_rows: bool
+    ) -> list[Json]:
+        """Why each row got that answer, in the shape of `Algorithm.explanation`."""
+
+    def predict(self, rows: Rows) -> Predictions:
+        return Predictions(*self.calibration.apply(*self.estimate(rows)))
+
     def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
-        """`predict`, with each row's reason in the shape of `Algorithm.explanation`."""
+        answers = self.predict(rows)
+        return answers, self.explanations(rows, answers, show_training_rows)
+
+    def with_calibration(self, calibration: Calibration) -> Self:
+        if not calibration.suits(len(self.classes)):
+            raise damaged_model("its calibration does not fit its classes")
+        calibrated = copy.copy(self)
+        calibrated.calibration = calibration
+        return calibrated
 
     @abstractmethod
     def structure(self) -> Json:
@@ -134,7 +192,10 @@ class Model(ABC):
 
     @abstractmethod
     def importance(self) -> Floats:
-        """Each of `encoding.features`' share in the answers; sums to 1, or is all 0."""
+        """Each of `encoding.features`' share, as read off the fitted state; sums to 1, or is all 0.
+
+        For a model with a target it is only a first guess: see `evaluation.importance`.
+        """
 
     def drawn_tree(self, max_depth: int) -> list[DrawnNode] | None:
         """Its upper nodes for the `tree` picture, if it is a tree."""
@@ -148,6 +209,14 @@ class Model(ABC):
 class Classifier(Model):
     task = "classification"
     has_classes = True
+    calibration: ClassCalibration = ClassCalibration()
+    adds_log_odds: ClassVar[bool] = False
+    """Whether its explanations add up to log odds, which smoothing would spoil."""
+
+
+class Regressor(Model):
+    task = "regression"
+    calibration: IntervalCalibration = IntervalCalibration()
 
 
 class Clusterer(Model):

@@ -8,7 +8,18 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices, Mask
 
-MetricName = Literal["auto", "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc"]
+MetricName = Literal[
+    "auto",
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "log_loss",
+    "roc_auc",
+    "average_precision",
+    "rmse",
+    "mae",
+    "r2",
+]
 """What a job may ask for."""
 
 _DOMINANT_SHARE = 0.9
@@ -56,6 +67,43 @@ class _RocAuc(ClassMetric):
         return float(np.mean([np.trapezoid(true, false) for false, true in curves]))
 
 
+class _AveragePrecision(ClassMetric):
+    def score(self, truth: Codes, predicted: Codes, probabilities: Floats) -> float:
+        codes = positive_classes(np.bincount(truth, minlength=probabilities.shape[1]))
+        return float(np.mean([average_precision(truth == c, probabilities[:, c]) for c in codes]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueMetric(Metric):
+    """A regression's metric."""
+
+    score: Callable[[Floats, Floats], float]
+    """From the true and the predicted values."""
+
+
+def root_mean_square(values: Floats) -> float:
+    unit = float(np.abs(values).max()) or 1.0  # Squares of the values themselves may overflow.
+    return unit * float(np.sqrt(np.mean((values / unit) ** 2)))
+
+
+def _r2(truth: Floats, predicted: Floats) -> float:
+    error, spread = root_mean_square(truth - predicted), root_mean_square(truth - truth.mean())
+    return 1 - min(error / spread, 1e100) ** 2 if spread else float(error == 0)
+
+
+def positive_classes(sizes: Indices) -> Indices:
+    """Those whose precision is averaged: the rarer of two (or the second), or else all present."""
+    present = np.flatnonzero(sizes)
+    return present[[-1 - sizes[present][::-1].argmin()]] if len(present) == 2 else present
+
+
+def average_precision(positive: Mask, scores: Floats) -> float:
+    """The mean, over the positive rows, of the precision among rows that score as high."""
+    hits = np.sort(scores[positive])
+    found = len(hits) - np.searchsorted(hits, hits)
+    return float(np.mean(found / (len(scores) - np.searchsorted(np.sort(scores), hits))))
+
+
 def confusion(truth: Codes, predicted: Codes, class_count: int) -> Indices:
     """Counts by (true class, predicted class)."""
     cells = truth.astype(np.int64) * class_count + predicted
@@ -78,11 +126,19 @@ MACRO_F1 = ConfusionMetric(
 )
 LOG_LOSS = _LogLoss("log_loss", higher_is_better=False)
 ROC_AUC = _RocAuc("roc_auc")
-CLASS_METRICS = {m.name: m for m in (ACCURACY, BALANCED_ACCURACY, MACRO_F1, LOG_LOSS, ROC_AUC)}
+AVERAGE_PRECISION = _AveragePrecision("average_precision")
+CLASS_METRICS = {
+    metric.name: metric
+    for metric in (LOG_LOSS, ACCURACY, BALANCED_ACCURACY, MACRO_F1, ROC_AUC, AVERAGE_PRECISION)
+}
+RMSE = ValueMetric("rmse", False, score=lambda truth, found: root_mean_square(truth - found))
+MAE = ValueMetric("mae", False, score=lambda truth, found: float(np.abs(truth - found).mean()))
+R2 = ValueMetric("r2", score=_r2)
+VALUE_METRICS = {metric.name: metric for metric in (RMSE, MAE, R2)}
 
 
 def resolve_metric(name: MetricName, labels: Codes, *, balanced: bool = False) -> ClassMetric:
-    """The metric of that name, or the one that `auto` means for these training labels."""
+    """What a classifier chooses its own `auto` values by: that metric, or one for these labels."""
     if name != "auto":
         return CLASS_METRICS[name]
     if balanced:

@@ -21,7 +21,8 @@ from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.core.views import Curve
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_READABLE_VERSIONS = range(1, FORMAT_VERSION + 1)
 
 _HEADER = "_header"
 _CHECKSUM = "_sha256"
@@ -33,7 +34,8 @@ class _Header(BaseModel):
     format_version: int
     algorithm: str
     task: TaskName | None = None
-    """Absent from files of version 0.1.0, whose algorithms each served one task."""
+    """Format 1 has no task, as each algorithm served one, and no calibration."""
+    calibration: Json = {}
     features: list[Feature]
     levels: list[list[Label]]
     vocabularies: list[list[str]]
@@ -57,6 +59,7 @@ def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
         "format_version": FORMAT_VERSION,
         "algorithm": saved.algorithm.name,
         "task": saved.model.task,
+        "calibration": saved.model.calibration.model_dump(),
         "features": [list(feature) for feature in encoding.features],
         "levels": encoding.levels,
         "vocabularies": [list(vocabulary.words) for vocabulary in encoding.vocabularies],
@@ -103,10 +106,12 @@ def load_model(source: IO[bytes]) -> ModelFile:
         raise damaged_model("its features and classes do not fit together")
     try:
         algorithm.params.model_validate(header.params)
+        calibration = model_class.calibration.model_validate(header.calibration)
     except ValidationError as error:
         raise damaged_model(f"its parameters are not those of {algorithm.name}") from error
     fitted = FittedState(header.params, arrays, header.facts, header.curves)
-    return ModelFile(algorithm, model_class(encoding, header.classes, fitted), header.about)
+    model = model_class(encoding, header.classes, fitted).with_calibration(calibration)
+    return ModelFile(algorithm, model, header.about)
 
 
 def _checksum(arrays: Mapping[str, NDArray[Any]]) -> bytes:
@@ -137,7 +142,7 @@ def _read_arrays(source: IO[bytes]) -> dict[str, NDArray[Any]]:
 def _read_header(text: bytes) -> _Header:
     try:
         fields = orjson.loads(text)
-        if isinstance(fields, dict) and fields.get("format_version") != FORMAT_VERSION:
+        if isinstance(fields, dict) and fields.get("format_version") not in _READABLE_VERSIONS:
             raise damaged_model("it was written by a newer Tellwhy; upgrade this service")
         header = _Header.model_validate(fields)
     except ValueError as error:

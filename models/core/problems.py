@@ -36,5 +36,9 @@ def invalid_parameter(name: str, message: str) -> Problem:
     return Problem("invalid_parameter", message, ["params", name])
 
 
+def cannot_evaluate(message: str, *field: str) -> Problem:
+    return Problem("invalid_evaluation", message, ["evaluation", *field])
+
+
 def damaged_model(reason: str) -> Problem:
     return Problem("invalid_model_file", f"This is not a usable model file: {reason}.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from models.core.contract import Training
+from models.core.contract import Target, TaskName, Training
 from models.core.data.table import Categorical, Feature, Table
 
 _WORDS = ["apple", "pear", "plum", "oak", "elm", "ash", "red", "green", "blue", "好吃"]
@@ -38,7 +38,16 @@ def sample_table(
     return table, Categorical(labels, ["a", "b", "c"])
 
 
-def sample_training(row_count: int = 60, *, labelled: bool = True, **shape: Any) -> Training:
+def target_for(task: TaskName, classes: Categorical) -> Target:
+    """These classes as a target of that task: as they are, as numbers near them, or none."""
+    noise = np.random.default_rng(0).random(len(classes.codes))
+    numbers = {"regression": 10.0 * classes.codes + noise}
+    return classes if task == "classification" else numbers.get(task)
+
+
+def sample_training(
+    row_count: int = 60, *, task: TaskName = "classification", **shape: Any
+) -> Training:
     """A `sample_table` of that `shape`, encoded."""
-    table, target = sample_table(row_count, **shape)
-    return Training.of(table, target if labelled else None)
+    table, classes = sample_table(row_count, **shape)
+    return Training.of(table, target_for(task, classes))

@@ -36,15 +36,17 @@ class TreeModel(Classifier):
     def memory_bytes(self) -> int:
         return super().memory_bytes + self.tree.walker.nbytes
 
-    def predict(self, rows: Rows) -> Predictions:
+    def estimate(self, rows: Rows) -> Predictions:
         return self.tree.classify(rows)[0]
 
-    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+    def explanations(
+        self, rows: Rows, answers: Predictions, show_training_rows: bool
+    ) -> list[Json]:
         """A tree holds only counts of training rows, so it has none to hide."""
-        predictions, stops = self.tree.classify(rows)
-        labels = [self.classes[label] for label in predictions.labels.tolist()]
+        stops = self.tree.classify(rows)[1]
+        labels = [self.classes[label] for label in answers.labels.tolist()]
         ends = enumerate(stops.tolist())
-        return predictions, [self._reason(rows, row, stop, labels[row]) for row, stop in ends]
+        return [self._reason(rows, row, stop, labels[row]) for row, stop in ends]
 
     def structure(self) -> Json:
         return {

@@ -8,8 +8,8 @@ import numpy as np
 
 from models.core.compute.threads import parallel_map
 from models.core.contract import FitContext, Training
-from models.core.folds import stratified_folds
 from models.core.metrics import resolve_metric
+from models.core.splits import stratified_folds
 from models.core.views import Curve
 from models.decision_tree.growth.assembly import assemble_tree
 from models.decision_tree.growth.columns import SortedColumns

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from models.core.contract import Json, Model
+from models.core.contract import Json, Model, Target
 from models.core.data.encoding import Rows, Unseen
-from models.core.data.table import Categorical, Table
+from models.core.data.table import Table
 from models.core.messages import listed
 from models.core.metrics import MetricName
 from models.core.problems import Notice, Problem
@@ -15,7 +15,7 @@ from models.tasks.contract import Evaluated, Task
 def evaluate(
     model: Model,
     table: Table,
-    target: Categorical | None,
+    target: Target,
     seed: int,
     *,
     metric: MetricName = "auto",
@@ -46,6 +46,6 @@ def _unseen_categories(unseen: Sequence[Unseen]) -> Iterator[Notice]:
 
 def is_better(task: Task, challenger: Json, holder: Json, metric_name: MetricName) -> bool:
     """Whether one evaluation strictly beats another on the same rows."""
-    metric = task.metric_for_comparing(metric_name, challenger)
+    metric = task.metric(metric_name)
     new, old = challenger.get(metric.name), holder.get(metric.name)
     return new is not None and old is not None and metric.signed(new) > metric.signed(old)

@@ -1,37 +1,43 @@
 """A training job's logic: try the candidates on the folds, pick one, and fit it on all the rows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from models import algorithm_named
-from models.core.arrays import Indices
+from models.core.arrays import Floats
 from models.core.compute.threads import parallel_map, thread_count
-from models.core.contract import Algorithm, FitContext, Json, Model, Training
-from models.core.data.hashing import is_among, row_hashes
-from models.core.data.table import Categorical, Table
-from models.core.problems import Notice, Problem
+from models.core.contract import Algorithm, FitContext, Json, Model, Predictions, Target, Training
+from models.core.data.table import Table
+from models.core.metrics import Metric
+from models.core.problems import Notice, Problem, cannot_evaluate
+from models.core.splits import Splits
 from models.evaluation.evaluate import check_has_rows, evaluate
+from models.evaluation.importance import as_shares
 from models.evaluation.leaderboard import (
-    Ranked,
+    CandidateResult,
+    best_first,
     leaderboard,
-    nested_tests,
-    rank,
     unscored_candidates,
 )
 from models.evaluation.result import LeaderboardEntry
-from models.evaluation.spec import Candidate, Plan, cannot_evaluate
-from models.evaluation.splits import SplitKey, Splits, split_rows, validation_splits
-from models.evaluation.trial import Trial
+from models.evaluation.selection_bias import selection_bias
+from models.evaluation.spec import Candidate, EvaluationSpec, Plan
+from models.evaluation.trial import Trial, pooled, test_on_fold
 from models.tasks import task_named
-from models.tasks.contract import Arrays, SupervisedTask
+from models.tasks.contract import HeldOut, SupervisedTask
 
 Progress = Callable[[float], None]
 Scored = tuple[Json | None, list[Notice]]
 
 _MIN_ROWS_BY_DEFAULT = 10
 _MAX_BYTES_IN_TRIALS_AT_ONCE = 32 * 2**20
+_MAX_HELD_OUT_ESTIMATES = 32_000_000
+_MIN_TESTED_ROWS = 500
+_MAX_ROWS_FOR_IMPORTANCE = 10_000
 
 
 class ExperimentResult(NamedTuple):
@@ -40,6 +46,9 @@ class ExperimentResult(NamedTuple):
     evaluation: Json | None
     leaderboard: list[LeaderboardEntry] | None
     warnings: list[Notice]
+    metric: Metric
+    importance: list[float]
+    """Each feature's share."""
 
 
 def _ignore(share: float) -> None:
@@ -50,11 +59,7 @@ class Experiment:
     """Follows from its arguments alone, so each machine can build its own and run any trial."""
 
     def __init__(
-        self,
-        plan: Plan,
-        training: Training,
-        test: tuple[Table, Categorical | None] | None = None,
-        split_key: SplitKey | None = None,
+        self, plan: Plan, training: Training, test: tuple[Table, Target] | None = None
     ) -> None:
         plan.check(training.rows.size, training.encoding.features)
         self._task = task = task_named(training.task)
@@ -62,24 +67,41 @@ class Experiment:
         if test is not None:
             check_has_rows(test[0])
             task.check_test(training, test[1])
-        self._plan, self._training, self._test, self._key = plan, training, test, split_key
+        self._plan, self._training, self._test = plan, training, test
         self._searching = len(plan.candidates) > 1
         self._method = "dataset" if test is not None else plan.evaluation.asked_method
-        self._splits = self._outer_splits()
-        self._metric = task.metric(plan.metric, training, [c.params for c in plan.candidates])
+        self._metric = task.metric(plan.metric)
+        self._splits = self._held_out_splits(self._supervised) if self._supervised else None
 
-    def _outer_splits(self) -> Splits | None:
-        too_tiny = self._method is None and self._training.rows.size < _MIN_ROWS_BY_DEFAULT
-        if too_tiny or not self._supervised or self._method in ("dataset", "none"):
+    def _held_out_splits(self, task: SupervisedTask) -> Splits | None:
+        """The folds that serve the choice, the calibration, the importance and the score."""
+        plan, training, splits = self._plan, self._training, None
+        if self._method not in ("dataset", "none"):
+            if self._method or training.rows.size >= _MIN_ROWS_BY_DEFAULT:
+                splits = plan.evaluation.splits(training, plan.seed)
+        elif training.rows.size >= _MIN_ROWS_BY_DEFAULT:
+            with suppress(Problem):  # Nobody asked for these folds, so they may be done without.
+                if self._searching or task.needs_held_out_rows(plan):
+                    splits = EvaluationSpec().splits(training, plan.seed)
+                else:
+                    splits = EvaluationSpec(method="holdout").splits(training, plan.seed)
+                    few = _MAX_ROWS_FOR_IMPORTANCE
+                    splits = splits._replace(max_kept=few, max_tested=few // 5)
+        if splits is None:
             return None
-        strata = self._supervised.strata(self._training)
-        return split_rows(self._plan.evaluation, strata, self._key, self._plan.seed)
+        # Every candidate's estimates are kept until the choice is made.
+        affordable = _MAX_HELD_OUT_ESTIMATES // (
+            len(plan.candidates) * (len(training.classes) or 2)
+        )
+        limit = max(affordable, _MIN_TESTED_ROWS) // splits.fold_count
+        return splits._replace(max_tested=min(splits.max_tested or limit, limit))
 
     @property
     def trial_count(self) -> int:
         """0 when there is nothing to choose and nothing to hold out."""
-        folds = self._splits.fold_count if self._splits else int(self._searching)
-        return len(self._plan.candidates) * folds
+        if self._supervised:
+            return len(self._plan.candidates) * self._splits.fold_count if self._splits else 0
+        return len(self._plan.candidates) * self._searching
 
     def run(self, progress: Progress = _ignore) -> ExperimentResult:
         """Every trial and the conclusion, in this process."""
@@ -103,133 +125,140 @@ class Experiment:
         return self.conclude(results, reporter(-1))
 
     def run_trial(self, index: int, progress: Progress = _ignore) -> Trial:
-        fold, place = divmod(index, len(self._plan.candidates))
-        candidate = self._plan.candidates[place]
+        """Trials run through the candidates, fold by fold."""
+        fold, position = divmod(index, len(self._plan.candidates))
+        fit = partial(self._fit, self._plan.candidates[position], progress)
         try:
-            if self._supervised:
-                trial = self._held_out_trial(self._supervised, candidate, fold, progress)
-            else:
-                trial = self._in_sample_trial(candidate, progress)
+            if self._supervised and self._splits:
+                return test_on_fold(self._supervised, fit, self._training, self._splits, fold)
+            model, rows = fit(self._training), self._training.rows
+            score = self._task.evaluate(model, rows, None, self._plan.seed)[0][self._metric.name]
+            if score is None:
+                return Trial(failure=f"This model has no {self._metric.name} to compare.")
+            return Trial(score=score)
         except Problem as problem:
-            trial = Trial(failure=problem.message)
-        progress(1.0)
-        return trial
+            return Trial(failure=problem.message)
+        finally:
+            progress(1.0)
 
-    def _in_sample_trial(self, candidate: Candidate, progress: Progress) -> Trial:
-        model = self._fit(candidate, self._training, progress)
-        evaluation, _ = self._task.evaluate(model, self._training.rows, None, self._plan.seed)
-        if (score := evaluation[self._metric.name]) is None:
-            return Trial(failure=f"This model has no {self._metric.name} to compare.")
-        return Trial({"score": score})
-
-    def _held_out_trial(
-        self, task: SupervisedTask, candidate: Candidate, fold: int, progress: Progress
-    ) -> Trial:
-        def test(kept: Indices, held: Indices, start: float, length: float) -> Arrays:
-            """`start` and `length` place this fit within the trial's progress."""
-
-            def fit(training: Training) -> Model:
-                return self._fit(candidate, training, lambda done: progress(start + length * done))
-
-            return task.test_fold(fit, self._training, kept, held)
-
-        def validate(rows: Indices, start: float) -> Json:
-            splits = validation_splits(
-                self._plan.evaluation,
-                task.strata(self._training)[rows],
-                None if self._key is None else self._key[rows],
-                self._plan.seed,
-                repeated=self._splits is not None and self._splits.fold_count > 1,
-            )
-            length = (1 - start) / splits.fold_count
-            tests = [
-                test(rows[kept], rows[held], start + inner * length, length)
-                for inner, (kept, held) in enumerate(map(splits.sides, range(splits.fold_count)))
-            ]
-            return task.score(self._metric, tests)
-
-        if self._splits is None:
-            return Trial(validate(np.arange(self._training.rows.size), 0))
-        kept, held = self._splits.sides(fold)
-        tested = test(kept, held, 0, 0.5 if self._searching else 1)
-        try:
-            return Trial(validate(kept, 0.5) if self._searching else None, tested)
-        except Problem as problem:
-            return Trial(None, tested, problem.message)
-
-    def _fit(self, candidate: Candidate, training: Training, progress: Progress) -> Model:
+    def _fit(self, candidate: Candidate, progress: Progress, training: Training) -> Model:
         context = FitContext(self._plan.seed, self._plan.metric, progress)
-        return algorithm_named(candidate.algorithm).fit(
-            training, candidate.parsed_params(), context
-        )
+        algorithm = algorithm_named(candidate.algorithm)
+        return algorithm.fit(training, candidate.parsed_params(), context)
 
-    def conclude(self, results: Sequence[Trial], progress: Progress = _ignore) -> ExperimentResult:
-        """`results` are those of `run_trial`, in the order of their indices."""
-        ranking = rank(self._task, self._plan.candidates, results, self._metric)
-        model, ranking = self._fit_best(ranking, progress)
-        evaluation, warnings = self._score(model, ranking)
-        board = None
-        if self._searching:
-            board = leaderboard(ranking, self._metric)
-            warnings += unscored_candidates(board)
+    def conclude(self, trials: Sequence[Trial], progress: Progress = _ignore) -> ExperimentResult:
+        """`trials` are the results of `run_trial`, in the order of their indices."""
+        candidates = self._plan.candidates
+        results = parallel_map(
+            lambda position: self._result(
+                candidates[position], trials[position :: len(candidates)]
+            ),
+            range(len(candidates)),
+        )
+        model, ranking = self._fit_best(best_first(results, self._metric), progress)
+        winner, warnings = ranking[0], list(model.fitted.warnings)
+        if self._supervised and winner.calibration:
+            model, notices = self._supervised.finish(
+                model.with_calibration(winner.calibration),
+                self._training,
+                self._plan,
+                winner.candidate.params,
+            )
+            warnings += notices
+        evaluation, notices = self._score(model, ranking)
+        board = leaderboard(ranking, self._metric) if self._searching else None
+        warnings += [*notices, *unscored_candidates(board or ())]
         warnings += self._task.training_warnings(self._training, self._plan.seed)
+        importance: Floats = model.importance() if winner.importance is None else winner.importance
         progress(1.0)
-        algorithm = algorithm_named(ranking[0].candidate.algorithm)
+        algorithm = algorithm_named(winner.candidate.algorithm)
         return ExperimentResult(
-            algorithm, model, evaluation, board, [*model.fitted.warnings, *warnings]
+            algorithm, model, evaluation, board, warnings, self._metric, importance.tolist()
         )
 
-    def _fit_best(self, ranking: list[Ranked], progress: Progress) -> tuple[Model, list[Ranked]]:
+    def _result(self, candidate: Candidate, trials: Sequence[Trial]) -> CandidateResult:
+        """Calibrates a candidate on its held-out estimates, and scores it as it would answer."""
+        task, training = self._supervised, self._training
+        failure = next((trial.failure for trial in trials if trial.failure), "")
+        if not task:
+            return CandidateResult(candidate, trials[0].score if trials else None, failure=failure)
+        estimates = pooled(trials, self._splits) if self._splits else None
+        model_class = algorithm_named(candidate.algorithm).model_for(training.task)
+        calibration = task.calibrate(model_class, training, estimates, self._plan, candidate.params)
+        result = CandidateResult(candidate, None, None, failure, estimates, calibration)
+        if estimates is None:
+            return result
+        result = result._replace(importance=as_shares(np.sum([t.importance for t in trials], 0)))
+        if not self._searching:
+            return result
+        score = partial(task.score, truth=training.truth[estimates.rows], answers=_answers(result))
+        accuracy = score(task.metrics["accuracy"]) if "accuracy" in task.metrics else None
+        return result._replace(score=score(self._metric), accuracy=accuracy)
+
+    def _fit_best(
+        self, ranking: list[CandidateResult], progress: Progress
+    ) -> tuple[Model, list[CandidateResult]]:
         """The first that fits all the rows, and the ranking with those before it moved last."""
         problems: list[Problem] = []
-        for place, ranked in enumerate(ranking):
+        for position, result in enumerate(ranking):
             try:
-                model = self._fit(ranked.candidate, self._training, progress)
+                model = self._fit(result.candidate, progress, self._training)
             except Problem as problem:
                 problems.append(problem)
                 continue
             failed = [
-                Ranked(each.candidate, each.position_in_plan, failure=problem.message)
+                CandidateResult(each.candidate, failure=problem.message)
                 for each, problem in zip(ranking, problems, strict=False)
             ]
-            return model, ranking[place:] + failed
+            return model, ranking[position:] + failed
         raise problems[0]
 
-    def _score(self, model: Model, ranking: list[Ranked]) -> Scored:
-        spec, seed, rows = self._plan.evaluation, self._plan.seed, self._training.rows
+    def _score(self, model: Model, ranking: list[CandidateResult]) -> Scored:
+        plan, rows, winner = self._plan, self._training.rows, ranking[0]
         if self._test is not None:
             evaluation, warnings = evaluate(
-                model, *self._test, seed, metric=self._plan.metric, training_rows=rows
+                model, *self._test, plan.seed, metric=plan.metric, training_rows=rows
             )
-            evaluation["dataset"] = spec.dataset
-            return evaluation, warnings
+            return evaluation | {"dataset": plan.evaluation.dataset}, warnings
         if self._method == "none":
             return None, []
         if not self._supervised:
-            evaluation, warnings = self._task.evaluate(model, rows, None, seed)
+            evaluation, warnings = self._task.evaluate(model, rows, None, plan.seed)
             return evaluation | {"method": "training"}, warnings
         if self._splits is None:
             return _skipped(f"{rows.size} rows are too few to hold any out.")
-        if tests := nested_tests(ranking, self._metric):
-            return self._score_folds(self._supervised, self._splits, tests)
-        reason = f"The model cannot be fitted on a part of the rows. {ranking[0].failure}"
+        if winner.estimates:
+            ranking = [winner._replace(calibration=model.calibration), *ranking[1:]]
+            return self._score_held_out(self._supervised, self._splits, winner.estimates, ranking)
+        reason = f"The model cannot be fitted on a part of the rows. {winner.failure}"
         if self._method is None:
             return _skipped(reason)
         raise cannot_evaluate(f"{reason} Or set the method to none.", "method")
 
-    def _score_folds(self, task: SupervisedTask, splits: Splits, tests: list[Arrays]) -> Scored:
-        spec, hashes = self._plan.evaluation, row_hashes(self._training.rows)
-        sides = map(splits.sides, range(splits.fold_count))
-        is_duplicate = np.concatenate(
-            [is_among(hashes[held], hashes[kept]) for kept, held in sides]
+    def _score_held_out(
+        self,
+        task: SupervisedTask,
+        splits: Splits,
+        held_out: HeldOut,
+        ranking: list[CandidateResult],
+    ) -> Scored:
+        training = self._training
+        answers = [_answers(result) for result in ranking if result.estimates]
+        bias = selection_bias(task, training, held_out.rows, answers, self._metric)
+        evaluation, warnings = task.evaluate_held_out(
+            training, held_out._replace(predictions=answers[0]), splits, self._plan.metric, bias
         )
-        evaluation, warnings = task.evaluate_folds(
-            tests, self._training, self._metric, is_duplicate
-        )
-        evaluation |= {"method": "holdout", "group_by": spec.group_by, "time_by": spec.time_by}
+        evaluation["method"] = "holdout"
         if splits.fold_count > 1:
             evaluation |= {"method": "cross_validation", "folds": splits.fold_count}
+        if key := training.split_key:
+            evaluation[key.kind] = key.column
         return evaluation, warnings
+
+
+def _answers(result: CandidateResult) -> Predictions:
+    assert result.estimates and result.calibration
+    return Predictions(*result.calibration.apply(*result.estimates.predictions))
 
 
 def _skipped(reason: str) -> Scored:

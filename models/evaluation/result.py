@@ -6,8 +6,9 @@ from typing_extensions import TypedDict
 
 from models.tasks.classification.schemas import ClassifierEvaluation
 from models.tasks.clustering.task import ClusterEvaluation
+from models.tasks.regression.schemas import RegressionEvaluation
 
-Evaluation = ClassifierEvaluation | ClusterEvaluation
+Evaluation = ClassifierEvaluation | RegressionEvaluation | ClusterEvaluation
 
 
 class LeaderboardEntry(TypedDict):

@@ -8,19 +8,21 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from models import algorithm_named
-from models.core.contract import Params, TaskName
+from models.core.contract import Params, TaskName, Training
 from models.core.data.table import Feature
 from models.core.messages import hint
-from models.core.metrics import MetricName
-from models.core.problems import Location, Problem
+from models.core.problems import Location, Problem, cannot_evaluate
+from models.core.splits import Splits, cross_validation, holdout
 from models.tasks import task_named
-from models.tasks.contract import has_target
+from models.tasks.contract import Objective, Task, has_target
 
 Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
 MAX_CANDIDATES = 100
 DEFAULT_FOLDS = 5
 DEFAULT_TEST_SHARE = 0.2
+_MAX_CROSS_VALIDATED_ROWS = 10_000
+_MAX_DEFAULT_TEST_ROWS = 20_000
 
 
 class _Spec(BaseModel):
@@ -85,6 +87,19 @@ class EvaluationSpec(_Spec):
         """The method that was named or implied; None leaves the choice to us."""
         return self.method or next(iter(self._implied_methods().values()), None)
 
+    def splits(self, training: Training, seed: int) -> Splits:
+        """Cross-validation or a holdout: as asked, or else as suits the table."""
+        method, key = self.asked_method, training.split_key
+        if method is None:
+            small = training.rows.size <= _MAX_CROSS_VALIDATED_ROWS
+            by_time = key is not None and key.kind == "time_by"
+            method = "cross_validation" if small and not by_time else "holdout"
+        if method == "cross_validation":
+            folds = self.folds or DEFAULT_FOLDS
+            return cross_validation(training.strata, key, seed, folds, or_fewer=not self.folds)
+        splits = holdout(training.strata, key, seed, self.test_share or DEFAULT_TEST_SHARE)
+        return splits if self.test_share else splits._replace(max_tested=_MAX_DEFAULT_TEST_ROWS)
+
 
 class Candidate(_Spec):
     algorithm: str = Field(description="The algorithm's name.")
@@ -95,16 +110,15 @@ class Candidate(_Spec):
         return params
 
 
-class Plan(_Spec):
+class Plan(Objective):
+    """The candidates of a job, how to score them, and what to aim for."""
+
     candidates: list[Candidate] = Field(
         min_length=1,
         max_length=MAX_CANDIDATES,
         description="All for the same task. Of several, the best is kept; the earlier wins a tie.",
     )
     evaluation: EvaluationSpec = Field(default=EvaluationSpec(), description="How to score them.")
-    metric: MetricName = Field(
-        default="auto", description="What candidates and `auto` values are chosen by."
-    )
     seed: int = Field(default=0, ge=0, description="Settles the splits and every random choice.")
 
     task: TaskName = Field(
@@ -114,8 +128,10 @@ class Plan(_Spec):
 
     def check(self, row_count: int, features: Sequence[Feature] | None = None) -> None:
         """Raise what is wrong before any row is read. With `features`, check the params too."""
-        if not has_target(task_named(self.task)):
-            self._check_needs_no_target()
+        task = task_named(self.task)
+        self._check_objective(task)
+        if not has_target(task):
+            self._check_holds_nothing_out()
         method, folds = self.evaluation.asked_method, self.evaluation.folds or DEFAULT_FOLDS
         if method == "cross_validation" and folds > row_count:
             raise cannot_evaluate(
@@ -128,15 +144,21 @@ class Plan(_Spec):
         if features is not None:
             self._check_some_candidate_fits(row_count, features)
 
-    def _check_needs_no_target(self) -> None:
+    def _check_holds_nothing_out(self) -> None:
         spec = self.evaluation
         if spec.asked_method in ("cross_validation", "holdout") or spec.group_by or spec.time_by:
             raise cannot_evaluate(
                 "Clusters have no right answers to hold out; leave out `evaluation` to score them "
                 "on their own rows, or give a `dataset`."
             )
-        if self.metric != "auto":
-            message = f"{self.metric} needs a target; leave out `metric` for {self.task}."
+
+    def _check_objective(self, task: Task) -> None:
+        for name, field in Objective.model_fields.items():
+            if name not in task.options and getattr(self, name) != field.default:
+                message = f"`{name}` does not apply to {self.task}; leave it out."
+                raise Problem("invalid_parameter", message, [name])
+        if self.metric not in ("auto", *task.metrics):
+            message = f"{self.metric} does not measure {self.task}; use {', '.join(task.metrics)}."
             raise Problem("invalid_parameter", message, ["metric"])
 
     def _check_some_candidate_fits(self, row_count: int, features: Sequence[Feature]) -> None:
@@ -147,10 +169,6 @@ class Plan(_Spec):
             except Problem as problem:
                 problems.append(problem)
         raise problems[0]
-
-
-def cannot_evaluate(message: str, *field: str) -> Problem:
-    return Problem("invalid_evaluation", message, ["evaluation", *field])
 
 
 def candidates(

@@ -1,29 +1,74 @@
-"""What one candidate did on one fold, and the same as bytes for another machine."""
+"""One candidate on one fold: its estimates for the held-out rows, also as bytes that can travel."""
 
 import io
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 import orjson
 
-from models.core.contract import Json
-from models.tasks.contract import Arrays
+from models.core.arrays import Floats
+from models.core.contract import Model, Predictions, Training
+from models.core.splits import Splits
+from models.evaluation.importance import permutation_importance
+from models.tasks.contract import HeldOut, SupervisedTask
 
 
 class Trial(NamedTuple):
-    validation: Json | None = None
-    """`SupervisedTask.score` within the fold's training rows, if there is a choice to make."""
-    test: Arrays | None = None
-    """`SupervisedTask.test_fold` on its held-out rows."""
+    estimates: Predictions | None = None
+    """In the classes of all the training rows, of which the fold may have lacked some."""
+    importance: Floats = np.empty(0)
+    score: float | None = None
+    """In place of those two, for a task with no target."""
     failure: str = ""
 
     def to_bytes(self) -> bytes:
-        header = np.frombuffer(orjson.dumps([self.validation, self.failure]), np.uint8)
-        np.savez(file := io.BytesIO(), allow_pickle=False, header=header, **self.test or {})
+        header = np.frombuffer(orjson.dumps([self.score, self.failure]), np.uint8)
+        np.savez(file := io.BytesIO(), header, self.importance, *self.estimates or ())
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        arrays = dict(np.load(io.BytesIO(data)))
-        validation, failure = orjson.loads(arrays.pop("header").tobytes())
-        return cls(validation, arrays or None, failure)
+        header, importance, *estimates = np.load(io.BytesIO(data)).values()
+        predictions = Predictions(*estimates) if estimates else None
+        return cls(predictions, importance, *orjson.loads(header.tobytes()))
+
+
+def test_on_fold(
+    task: SupervisedTask,
+    fit: Callable[[Training], Model],
+    training: Training,
+    splits: Splits,
+    fold: int,
+) -> Trial:
+    kept, held = splits.sides(fold)
+    fold_training, rows, class_codes = training.fold(kept, held)
+    model = fit(fold_training)
+
+    def in_all_classes(found: Predictions) -> Predictions:
+        if len(class_codes) == len(training.classes):
+            return found
+        scores = np.zeros((len(found.scores), len(training.classes)))
+        scores[:, class_codes] = found.scores
+        return Predictions(class_codes[found.labels], scores)
+
+    truth, strata = training.truth[held], training.strata[held]
+    importance = permutation_importance(
+        model,
+        rows,
+        strata,
+        lambda sample, found: task.squared_errors(truth[sample], in_all_classes(found)),
+        share=1 / splits.fold_count,
+    )
+    return Trial(in_all_classes(model.estimate(rows)), importance)
+
+
+def pooled(trials: Sequence[Trial], splits: Splits) -> HeldOut | None:
+    """One candidate's trials end to end; None unless it was tested on every fold."""
+    estimates = [trial.estimates for trial in trials if trial.estimates]
+    if len(estimates) < splits.fold_count:
+        return None
+    rows = [splits.sides(fold)[1] for fold in range(splits.fold_count)]
+    folds = np.repeat(np.arange(len(rows), dtype=np.int32), [*map(len, rows)])
+    predictions = Predictions(*map(np.concatenate, zip(*estimates, strict=True)))
+    return HeldOut(np.concatenate(rows), folds, predictions)

@@ -12,9 +12,11 @@ from models.kmeans.solver.elkan import MIN_WIDTH
 
 
 def _examples() -> Iterator[tuple[Training, KMeansParams]]:
-    yield sample_training(labelled=False), KMeansParams()
+    yield sample_training(task="clustering"), KMeansParams()
     for row_count, width in (300, 2), (60, MIN_WIDTH):  # Hamerly's bounds, then Elkan's.
-        training = sample_training(row_count, labelled=False, numbers=width, categories=0, texts=0)
+        training = sample_training(
+            row_count, task="clustering", numbers=width, categories=0, texts=0
+        )
         yield training, KMeansParams(k=3)
 
 

@@ -99,7 +99,7 @@ class KMeansModel(Clusterer):
         terms = len(encoding.features) + 50 * len(encoding.text_features)
         return 0.1 + (self._centres.size + 2) * (terms + 8) / 2000
 
-    def predict(self, rows: Rows) -> Predictions:
+    def estimate(self, rows: Rows) -> Predictions:
         count, space, centres = rows.size, self._space, self._centres
         if count > _FEW_ROWS:
             return self._predict_many(rows)
@@ -122,10 +122,12 @@ class KMeansModel(Clusterer):
         map_chunks(assign, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
         return found
 
-    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+    def explanations(
+        self, rows: Rows, answers: Predictions, show_training_rows: bool
+    ) -> list[Json]:
         # The centre of a one-row cluster would reveal that training row.
         hidden = set() if show_training_rows else set(np.flatnonzero(self._sizes == 1).tolist())
-        return self.predict(rows), list(map(dict, self._explainer.explain(rows, hidden)))
+        return list(map(dict, self._explainer.explain(rows, hidden)))
 
     def structure(self) -> Json:
         structure = KMeansStructure(

@@ -57,9 +57,18 @@ class KnnExplainer:
     show_training_rows: bool
 
     def explain(
-        self, lists: CandidateLists, query: int, shares: Floats, winner: int, votes: Floats
+        self,
+        lists: CandidateLists,
+        query: int,
+        shares: Floats,
+        winner: int,
+        votes: Floats,
+        estimates: Floats,
     ) -> KnnExplanation:
-        """The last three are `vote`'s output for this query. A share is NaN if it had no vote."""
+        """`shares` (NaN for no vote) and `estimates` are `vote`'s output for this query.
+
+        `winner` and `votes` are the label and the probabilities after calibration.
+        """
         voted = np.count_nonzero(~np.isnan(shares))
         rows, distances = lists.rows[query, :voted], lists.distances[query, :voted]
         sizes = np.bincount(self.voters.labels[rows], self.duplicates.counts[rows])
@@ -70,8 +79,10 @@ class KnnExplainer:
         ]
         explanation = KnnExplanation(k=lists.k, votes=class_votes)
         if self.show_training_rows:
+            factors = np.divide(votes, estimates, out=np.ones(len(votes)), where=estimates > 0)
+            scaled = shares[:voted] * factors[self.voters.labels[rows]]
             limit = lists.k + MAX_TIES_SHOWN
-            explanation["neighbours"] = self._neighbours(rows, distances, shares, limit)
+            explanation["neighbours"] = self._neighbours(rows, distances, scaled, limit)
         return explanation
 
     def _neighbours(

@@ -66,7 +66,7 @@ class KnnModel(Classifier):
                 self._cached = NeighbourSearch(self._space, self._points, labels, self._k, indexed)
             return self._cached
 
-    def predict(self, rows: Rows) -> Predictions:
+    def estimate(self, rows: Rows) -> Predictions:
         search, found = self._search(rows.size), blank_predictions(self._voters, rows.size)
 
         def read(lists: CandidateLists, positions: Indices) -> None:
@@ -75,7 +75,9 @@ class KnnModel(Classifier):
         search.find(self._space.points(rows), read)
         return found
 
-    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+    def explanations(
+        self, rows: Rows, answers: Predictions, show_training_rows: bool
+    ) -> list[Json]:
         search, voters = self._search(rows.size), self._voters
         explainer = KnnExplainer(
             self.encoding, self.classes, self._rows, voters, search.duplicates, show_training_rows
@@ -86,11 +88,12 @@ class KnnModel(Classifier):
             counts, shares = search.duplicates.counts, np.full_like(lists.distances, np.nan)
             vote(voters, counts, lists, self._rule, positions, found, shares=shares)
             for query, position in enumerate(positions):
-                outcome = found.labels[position], found.scores[position]
+                # Calibration changes a class's vote, and so each of its neighbours' in proportion.
+                outcome = answers.labels[position], answers.scores[position], found.scores[position]
                 explanations[position] = explainer.explain(lists, query, shares[query], *outcome)
 
         search.find(self._space.points(rows), read)
-        return found, explanations.tolist()
+        return list(explanations)
 
     def structure(self) -> Json:
         return dict(structure(self._space, self._rows.size))

@@ -7,7 +7,9 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Floats
+from models.core.calibration import ClassCalibration
+from models.core.contract import Predictions
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.naive_bayes.scoring import ScoringTables
@@ -44,16 +46,19 @@ def explain_rows(
     encoding: Encoding,
     classes: Sequence[Label],
     tables: ScoringTables,
+    calibration: ClassCalibration,
     rows: Rows,
-    labels: Codes,
+    answers: Predictions,
     by_feature: Floats,
 ) -> list[BayesExplanation]:
     """`by_feature` (rows, features, classes) holds the weighted log likelihoods of `rows`."""
-    each_row = np.arange(rows.size)
-    scores = tables.log_priors + by_feature.sum(1)
+    each_row, labels, scale = np.arange(rows.size), answers.labels, calibration.scale
+    log_priors = scale * tables.log_priors + np.array(calibration.offsets or 0)
+    by_feature = scale * by_feature
+    scores = log_priors + by_feature.sum(1)
     scores[each_row, labels] = -np.inf
     runners_up = scores.argmax(1)
-    priors = (tables.log_priors[labels] - tables.log_priors[runners_up]).tolist()
+    priors = (log_priors[labels] - log_priors[runners_up]).tolist()
     amounts = (by_feature[each_row, :, labels] - by_feature[each_row, :, runners_up]).tolist()
     names = [feature.name for feature in encoding.stacked_features]
     explanations = []
@@ -70,7 +75,14 @@ def explain_rows(
             feature["value"] = value
         if encoding.text_features:
             _add_words(
-                features[len(values) :], encoding, tables, rows, row, labels[row], runners_up[row]
+                features[len(values) :],
+                encoding,
+                tables,
+                scale,
+                rows,
+                row,
+                labels[row],
+                runners_up[row],
             )
         explanations.append(
             BayesExplanation(
@@ -87,6 +99,7 @@ def _add_words(
     texts: list[BayesFeatureEvidence],
     encoding: Encoding,
     tables: ScoringTables,
+    scale: float,
     rows: Rows,
     row: int,
     label: int,
@@ -96,7 +109,7 @@ def _add_words(
     columns, counts = rows.words.columns[entries], rows.words.values[entries]
     indices = tables.starts[-1] - encoding.word_starts[-1] + columns
     amounts = tables.terms[indices, label] - tables.terms[indices, runner_up]
-    amounts *= 1 if tables.presence else counts
+    amounts *= scale * (1 if tables.presence else counts)
     found: dict[str, list[BayesWordEvidence]] = {text["feature"]: [] for text in texts}
     for column, count, amount in zip(columns.tolist(), counts, amounts.tolist(), strict=True):
         feature, word = encoding.word(column)

@@ -23,6 +23,8 @@ _WORDS_PER_TEXT = 500
 
 
 class BayesModel(Classifier):
+    adds_log_odds = True
+
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         super().__init__(encoding, classes, fitted)
         self._state = BayesState.checked(encoding, len(classes), fitted)
@@ -33,17 +35,19 @@ class BayesModel(Classifier):
         terms = len(self.encoding.features) + _WORDS_PER_TEXT * len(self.encoding.text_features)
         return (terms + 20) * (0.01 + 0.001 * len(self.classes))
 
-    def predict(self, rows: Rows) -> Predictions:
+    def estimate(self, rows: Rows) -> Predictions:
         return self._score(rows, _NO_DETAIL)
 
-    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+    def explanations(
+        self, rows: Rows, answers: Predictions, show_training_rows: bool
+    ) -> list[Json]:
         """Explanations never show a training row, so `show_training_rows` changes nothing."""
         by_feature = np.zeros((rows.size, len(self.encoding.features), len(self.classes)))
-        predictions = self._score(rows, by_feature)
+        self._score(rows, by_feature)
         explanations = explain_rows(
-            self.encoding, self.classes, self._tables, rows, predictions.labels, by_feature
+            self.encoding, self.classes, self._tables, self.calibration, rows, answers, by_feature
         )
-        return predictions, cast(list[Json], explanations)
+        return cast(list[Json], explanations)
 
     def structure(self) -> Json:
         return cast(Json, describe(self.encoding, self.classes, self._state))

@@ -1,22 +1,61 @@
 """What a task provides. Replies, files, tensors, specs and evaluations all follow from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence, Sized
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
 
-from models.core.arrays import Codes, Indices, Mask
-from models.core.contract import Json, Model, Predictions, TaskName, Training
+from models.core.arrays import Codes, Floats, Indices
+from models.core.calibration import Calibration
+from models.core.contract import Json, Model, Predictions, Target, TaskName, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
-from models.core.data.table import Categorical
 from models.core.metrics import Metric, MetricName
 from models.core.problems import Notice
+from models.core.splits import Splits
 
-Arrays = dict[str, NDArray[Any]]
 Evaluated = tuple[Json, list[Notice]]
 """An evaluation, in the shape that its task defines, and the warnings that follow from it."""
+Figures = dict[str, float]
+"""Values by the names of their metrics."""
+
+
+class Objective(BaseModel):
+    """What a job aims for. A task refuses the fields that are not its own."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    metric: MetricName = Field(
+        default="auto",
+        description="What candidates are chosen by: by default log loss, or RMSE for a number.",
+    )
+    costs: dict[str, Annotated[float, Field(ge=1e-12, le=1e12)]] | None = Field(
+        default=None,
+        description="For each class, the cost of missing one row of it; 1 where not given. The "
+        "label is the class with the highest cost × probability.",
+    )
+    calibrate: bool | None = Field(
+        default=None,
+        description="Whether to calibrate probabilities on held-out rows. By default yes, unless "
+        "`params` fixes one of the algorithm's parameters.",
+    )
+    coverage: float | None = Field(
+        default=None,
+        ge=0.01,
+        le=0.999,
+        description="The share of true values that a regression's intervals hold; 0.9 by default.",
+    )
+
+
+class HeldOut(NamedTuple):
+    """Predictions for rows that the predicting model did not learn from."""
+
+    rows: Indices
+    """Their positions in the training rows."""
+    folds: Codes
+    predictions: Predictions
 
 
 class Output(NamedTuple):
@@ -40,35 +79,36 @@ class Task(ABC):
     name: ClassVar[TaskName]
     evaluation_type: ClassVar[Any]
     """The TypedDict that its evaluations fit."""
+    metrics: ClassVar[Mapping[str, Metric]]
+    """The first is the default."""
+    options: ClassVar[tuple[str, ...]] = ()
+    """The fields of `Objective` that it takes."""
+
+    def metric(self, name: MetricName) -> Metric:
+        return self.metrics[next(iter(self.metrics)) if name == "auto" else name]
 
     @abstractmethod
     def outputs(self, classes: Sequence[Label] = ()) -> tuple[Output, Output]:
         """The answer itself, and what says how sure it is."""
 
     @abstractmethod
-    def metric(self, name: MetricName, training: Training, params: Sequence[Json]) -> Metric:
-        """What ranks the candidates that have these `params`."""
-
-    @abstractmethod
-    def metric_for_comparing(self, name: MetricName, evaluation: Json) -> Metric:
-        """What decides between two models, of which one has this evaluation."""
-
-    @abstractmethod
     def evaluate(
         self,
         model: Model,
         rows: Rows,
-        target: Categorical | None,
+        target: Target,
         seed: int,
         metric: MetricName = "auto",
         training_rows: Rows | None = None,
     ) -> Evaluated:
         """Scores a fitted model. Its `metric` and `training_rows` only sharpen the warnings."""
 
-    def check_training(self, training: Training, target_name: str | None) -> None:  # noqa: B027
-        """Refuses a target that cannot be learnt."""
+    def check_training(  # noqa: B027
+        self, training: Training, target_name: str, objective: Objective
+    ) -> None:
+        """Refuses a target that cannot be learnt, or an objective that does not fit it."""
 
-    def check_test(self, training: Training, target: Categorical | None) -> None:  # noqa: B027
+    def check_test(self, training: Training, target: Target) -> None:  # noqa: B027
         """Refuses a test target that no model of these training rows can be scored against."""
 
     def training_warnings(self, training: Training, seed: int) -> Iterator[Notice]:
@@ -78,29 +118,52 @@ class Task(ABC):
         """Those that pictures draw against each other. An imported model's must be as long."""
         return iter(())
 
+    def card_fields(self, model: Model) -> Json:
+        """What a model's card says of how it answers."""
+        return {}
+
 
 class SupervisedTask(Task):
     """A task with a target, whose models are scored on rows that they did not learn from."""
 
     @abstractmethod
-    def strata(self, training: Training) -> Codes:
-        """Each row's stratum, which splits spread evenly over the folds."""
+    def needs_held_out_rows(self, objective: Objective) -> bool:
+        """Whether `calibrate` does."""
 
     @abstractmethod
-    def test_fold(
-        self, fit: Callable[[Training], Model], training: Training, kept: Indices, held: Indices
-    ) -> Arrays:
-        """Fits on the `kept` rows, and sums up the model's answers for the `held` ones."""
+    def calibrate(
+        self,
+        model_class: type[Model],
+        training: Training,
+        estimates: HeldOut | None,
+        objective: Objective,
+        params: Json,
+    ) -> Calibration:
+        """Fits the last step of a prediction. `params` are the candidate's."""
+
+    def finish(
+        self, model: Model, training: Training, objective: Objective, params: Json
+    ) -> tuple[Model, list[Notice]]:
+        """Adjusts the calibration to the stored model, which the held-out rows did not meet."""
+        return model, []
 
     @abstractmethod
-    def score(self, metric: Metric, folds: Sequence[Arrays]) -> Json:
-        """A leaderboard's `score` and `accuracy`, from the results of `test_fold`."""
+    def score(self, metric: Metric, truth: NDArray[Any], answers: Predictions) -> float: ...
 
     @abstractmethod
-    def evaluate_folds(
-        self, folds: Sequence[Arrays], training: Training, metric: Metric, is_duplicate: Mask
+    def squared_errors(self, truth: NDArray[Any], estimates: Predictions) -> Floats:
+        """Each row's."""
+
+    @abstractmethod
+    def evaluate_held_out(
+        self,
+        training: Training,
+        answers: HeldOut,
+        splits: Splits,
+        metric: MetricName,
+        selection_bias: Figures,
     ) -> Evaluated:
-        """`is_duplicate` marks the tested rows, fold by fold, that equal a row learnt from."""
+        """`selection_bias` is subtracted from the figures that it names."""
 
 
 def has_target(task: Task) -> bool:

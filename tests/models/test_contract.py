@@ -32,7 +32,7 @@ def algorithm(request):
 
 @pytest.fixture(params=SHAPES)
 def training(request, algorithm):
-    return sample_training(120, labelled=is_classifier(algorithm), **SHAPES[request.param])
+    return sample_training(120, task=algorithm.tasks[0], **SHAPES[request.param])
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_examples_fit_and_predict(algorithm):
 
 
 def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
-    training = sample_training(12_000, labelled=is_classifier(algorithm), numbers=5, texts=0)
+    training = sample_training(12_000, task=algorithm.tasks[0], numbers=5, texts=0)
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("TELLWHY_THREADS", threads)
@@ -124,7 +124,7 @@ def test_the_model_shows_its_workings(algorithm, model):
 
 @pytest.mark.parametrize("number", [None, 1e308, -1e308, 5e-324])
 def test_gaps_and_extremes_get_an_answer(algorithm, number):
-    model = algorithm.fit(sample_training(labelled=is_classifier(algorithm)), algorithm.params())
+    model = algorithm.fit(sample_training(task=algorithm.tasks[0]), algorithm.params())
     cells = {"number_0": [number], "number_1": [number], "category_0": [None], "text_0": [None]}
     assert np.all(np.isfinite(model.predict(rows_for(model, cells)).scores))
 

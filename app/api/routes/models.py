@@ -49,11 +49,12 @@ def list_models(
 
 @router.get("/v1/models/{ref}")
 def get_model(context: CurrentContext, ref: Ref) -> ModelRead:
-    """A predict key gets no evaluation, leaderboard or warnings, since they may quote rows."""
+    """A predict key gets no evaluation, leaderboard, recipe or warnings, which may quote rows."""
     with context.service.database.transaction() as session:
         model = model_read(session, resolve(session, ref))
     if not context.sees_training_rows:
         model.evaluation, model.leaderboard, model.warnings = None, None, []
+        model.recipe = None
     return model
 
 

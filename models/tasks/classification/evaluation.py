@@ -1,37 +1,56 @@
 """A classifier's reported figures, from the tally of its answers."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import sqrt
 
 import numpy as np
 
+from models.core.arrays import Floats
 from models.core.data.labels import Label
-from models.core.metrics import BALANCED_ACCURACY, MACRO_F1
+from models.core.metrics import ACCURACY, BALANCED_ACCURACY, MACRO_F1, positive_classes
 from models.tasks.classification.schemas import (
+    CalibrationRange,
     ClassifierEvaluation,
     ClassScores,
     Interval,
     RocCurve,
+    Threshold,
 )
-from models.tasks.classification.tally import FALSE_POSITIVE_RATES, Tally
+from models.tasks.classification.tally import CUTS, FALSE_POSITIVE_RATES, Tally
+from models.tasks.contract import Figures
+from models.tasks.uncertainty import Z_95
 
-_Z_95 = 1.959963984540054
 
-
-def wilson_interval(hits: int, rows: int) -> Interval:
+def wilson_interval(hits: float, rows: float) -> Interval:
     """The 95% Wilson score interval of the share `hits / rows`."""
-    centre = hits + _Z_95**2 / 2
-    margin = _Z_95 * sqrt(hits * (rows - hits) / rows + _Z_95**2 / 4)
-    total = rows + _Z_95**2
+    centre = hits + Z_95**2 / 2
+    margin = Z_95 * sqrt(max(hits * (rows - hits), 0) / rows + Z_95**2 / 4)
+    total = rows + Z_95**2
     return {
         "low": (centre - margin) / total if hits else 0.0,
         "high": (centre + margin) / total if hits < rows else 1.0,
     }
 
 
-def classifier_evaluation(tally: Tally, classes: Sequence[Label]) -> ClassifierEvaluation:
-    sizes = tally.counts.sum(1)
-    rows, hits = int(sizes.sum()), int(tally.counts.trace())
+def classifier_evaluation(
+    tally: Tally,
+    classes: Sequence[Label],
+    selection_bias: Figures | None = None,
+    design_effect: float = 1,
+) -> ClassifierEvaluation:
+    """`design_effect` is how many rows tell as much as one independent row."""
+    sizes, bias = tally.counts.sum(1), selection_bias or {}
+    rows, positives = int(sizes.sum()), positive_classes(sizes)
+
+    def share(name: str, value: float) -> float:
+        return max(value - bias.get(name, 0), 0.0)
+
+    accuracy = share("accuracy", ACCURACY.of_counts(tally.counts))
+    # With two classes the tables are about the rarer one, and otherwise about the label given.
+    series = int(positives[-1]) if len(classes) == 2 else 0
+    histogram, label = tally.histograms[series], classes[series] if len(classes) == 2 else None
+    counts, predicted, observed = histogram
     return {
         "method": "dataset",
         "dataset": None,
@@ -39,13 +58,21 @@ def classifier_evaluation(tally: Tally, classes: Sequence[Label]) -> ClassifierE
         "group_by": None,
         "time_by": None,
         "rows": rows,
-        "accuracy": hits / rows,
-        "accuracy_interval": wilson_interval(hits, rows),
-        "error_rate": (rows - hits) / rows,
-        "balanced_accuracy": tally.score(BALANCED_ACCURACY),
-        "macro_f1": tally.score(MACRO_F1),
-        "log_loss": abs(tally.log_loss),
-        "roc_auc": tally.roc_auc,
+        "accuracy": accuracy,
+        "accuracy_interval": wilson_interval(accuracy * rows / design_effect, rows / design_effect),
+        "error_rate": 1 - accuracy,
+        "balanced_accuracy": share("balanced_accuracy", BALANCED_ACCURACY.of_counts(tally.counts)),
+        "macro_f1": share("macro_f1", MACRO_F1.of_counts(tally.counts)),
+        "log_loss": abs(tally.log_loss) - bias.get("log_loss", 0),
+        "roc_auc": None if tally.roc_auc is None else share("roc_auc", tally.roc_auc),
+        "average_precision": share(
+            "average_precision", float(np.mean(tally.precisions[positives] / sizes[positives]))
+        ),
+        "selection_bias": bias,
+        "positive_class": label,
+        "calibration_error": float(np.abs(predicted - observed).sum() / counts.sum()),
+        "calibration": _calibration_table(histogram),
+        "thresholds": _threshold_table(histogram, rows if label is None else int(sizes[series])),
         "baseline": {"label": classes[int(sizes.argmax())], "accuracy": int(sizes.max()) / rows},
         "per_class": [_class_scores(tally, code, label) for code, label in enumerate(classes)],
         "confusion_matrix": {"labels": list(classes), "counts": tally.counts.tolist()},
@@ -55,6 +82,28 @@ def classifier_evaluation(tally: Tally, classes: Sequence[Label]) -> ClassifierE
             if tally.pairs[code]
         ],
     }
+
+
+def _calibration_table(histogram: Floats) -> list[CalibrationRange]:
+    ranges = zip(pairwise([*CUTS.tolist(), 1.0]), histogram.T.tolist(), strict=True)
+    return [
+        {"low": low, "high": high, "rows": int(n), "predicted": total / n, "observed": right / n}
+        for (low, high), (n, total, right) in ranges
+        if n
+    ]
+
+
+def _threshold_table(histogram: Floats, positives: int) -> list[Threshold]:
+    flagged, _, found = np.cumsum(histogram[:, ::-1], axis=1)[:, ::-1]
+    return [
+        {
+            "threshold": float(CUTS[cut]),
+            "precision": _ratio(found[cut], flagged[cut]),
+            "recall": _ratio(found[cut], positives),
+            "flagged": float(flagged[cut] / flagged[0]),
+        }
+        for cut in range(1, len(CUTS))
+    ]
 
 
 def _class_scores(tally: Tally, code: int, label: Label) -> ClassScores:

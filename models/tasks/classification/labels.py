@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from models.core.contract import Target
 from models.core.data.labels import UNSEEN, Label, Matcher
 from models.core.data.table import Categorical
 from models.core.messages import listed
@@ -24,11 +25,9 @@ def check_class_count(target: str, count: int) -> None:
         )
 
 
-def match_labels(
-    classes: Sequence[Label], target: Categorical | None
-) -> tuple[Categorical, list[Label]]:
+def match_labels(classes: Sequence[Label], target: Target) -> tuple[Categorical, list[Label]]:
     """The target, coded by the model's classes and then by unknown labels; and those labels."""
-    if target is None:
+    if not isinstance(target, Categorical):
         message = "A classifier is scored against the right answers; add the target column."
         raise Problem("missing_target", message)
     codes, labels = target.in_order()

@@ -1,6 +1,6 @@
 """The JSON of a classifier's evaluation. A figure that the rows do not define is null."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -45,6 +45,25 @@ class RocCurve(TypedDict):
     true_positive_rates: list[float]
 
 
+class CalibrationRange(TypedDict):
+    """The rows whose probability lay in one range: its mean, and the share that came true."""
+
+    low: float
+    high: float
+    rows: int
+    predicted: float
+    observed: float
+
+
+class Threshold(TypedDict):
+    """What comes of flagging the rows whose probability is at least `threshold`."""
+
+    threshold: float
+    precision: float | None
+    recall: float | None
+    flagged: float
+
+
 class ClassifierEvaluation(TypedDict):
     """Scores on `rows` rows that the scored model did not learn from."""
 
@@ -65,3 +84,10 @@ class ClassifierEvaluation(TypedDict):
     per_class: list[ClassScores]
     confusion_matrix: ConfusionMatrix
     roc_curves: list[RocCurve]
+    # Evaluations stored by version 0.1.0 lack the rest.
+    average_precision: NotRequired[float]
+    selection_bias: NotRequired[dict[str, float]]
+    positive_class: NotRequired[Label | None]
+    calibration_error: NotRequired[float]
+    calibration: NotRequired[list[CalibrationRange]]
+    thresholds: NotRequired[list[Threshold]]

@@ -1,31 +1,40 @@
 """Classification: a label, and a probability for each class."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
+from itertools import compress
 
 import numpy as np
 
-from models.core.arrays import Codes, Indices, Mask
-from models.core.contract import Json, Model, Training
+from models.core.arrays import Codes, Floats
+from models.core.calibration import ClassCalibration
+from models.core.contract import Classifier, Json, Model, Predictions, Target, Training
 from models.core.data.encoding import Rows
 from models.core.data.hashing import is_among, row_hashes
 from models.core.data.labels import Label, label_text
-from models.core.data.table import Categorical
 from models.core.messages import listed
-from models.core.metrics import ACCURACY, Metric, MetricName, resolve_metric
+from models.core.metrics import CLASS_METRICS, Metric, MetricName
 from models.core.problems import Notice
+from models.core.splits import Splits, thinned
+from models.tasks.classification.calibration import fit_calibration
+from models.tasks.classification.costs import given_costs, raised_costs, rare_classes, recognisable
 from models.tasks.classification.duplicates import duplicate_warnings
 from models.tasks.classification.evaluation import classifier_evaluation
 from models.tasks.classification.labels import check_class_count, match_labels
 from models.tasks.classification.leaks import leaking_features
 from models.tasks.classification.schemas import ClassifierEvaluation
-from models.tasks.classification.tally import Tally, tally_answers, total
-from models.tasks.classification.warnings import rare_classes, unpredicted_classes, weak_scores
-from models.tasks.contract import Arrays, Evaluated, Output, SupervisedTask
+from models.tasks.classification.tally import tally_answers, tally_of
+from models.tasks.classification.warnings import tiny_classes, unpredicted_classes, weak_scores
+from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.uncertainty import design_effect
+
+_ROWS_FOR_CHECKING_COSTS = 4000
 
 
 class Classification(SupervisedTask):
     name = "classification"
     evaluation_type = ClassifierEvaluation
+    metrics = CLASS_METRICS
+    options = ("metric", "costs", "calibrate")
 
     def outputs(self, classes: Sequence[Label] = ()) -> tuple[Output, Output]:
         return (
@@ -40,22 +49,20 @@ class Classification(SupervisedTask):
             ),
         )
 
-    def metric(self, name: MetricName, training: Training, params: Sequence[Json]) -> Metric:
-        balanced = {each.get("class_weights") for each in params} == {"balanced"}
-        return resolve_metric(name, training.labels, balanced=balanced)
+    def card_fields(self, model: Model) -> Json:
+        assert isinstance(model, Classifier)
+        costs = model.calibration.costs or [1.0] * len(model.classes)
+        return {"costs": dict(zip(map(label_text, model.classes), costs, strict=True))}
 
-    def metric_for_comparing(self, name: MetricName, evaluation: Json) -> Metric:
-        sizes = [scores["rows"] for scores in evaluation["per_class"]]
-        return resolve_metric(name, np.arange(len(sizes), dtype=np.int32).repeat(sizes))
+    def check_training(self, training: Training, target_name: str, objective: Objective) -> None:
+        check_class_count(target_name, len(training.classes))
+        given_costs(training.classes, objective.costs or {})
 
-    def check_training(self, training: Training, target_name: str | None) -> None:
-        check_class_count(str(target_name), len(training.classes))
-
-    def check_test(self, training: Training, target: Categorical | None) -> None:
+    def check_test(self, training: Training, target: Target) -> None:
         match_labels(training.classes, target)
 
     def training_warnings(self, training: Training, seed: int) -> Iterator[Notice]:
-        yield from rare_classes(training)
+        yield from tiny_classes(training)
         yield from leaking_features(training, seed)
 
     def paired_lists(self, evaluation: Json) -> Iterator[tuple[Sized, Sized]]:
@@ -64,28 +71,84 @@ class Classification(SupervisedTask):
         for curve in evaluation["roc_curves"]:
             yield curve["false_positive_rates"], curve["true_positive_rates"]
 
-    def strata(self, training: Training) -> Codes:
-        return training.labels
+    def needs_held_out_rows(self, objective: Objective) -> bool:
+        return bool(objective.calibrate)
 
-    def test_fold(
-        self, fit: Callable[[Training], Model], training: Training, kept: Indices, held: Indices
-    ) -> Arrays:
-        fold, rows, class_codes = training.fold(kept, held)
-        truth, class_count = training.labels[held], len(training.classes)
-        tally, right = tally_answers(fit(fold), rows, truth, class_codes, class_count)
-        return tally.to_arrays() | {"right": right}
+    def calibrate(
+        self,
+        model_class: type[Model],
+        training: Training,
+        estimates: HeldOut | None,
+        objective: Objective,
+        params: Json,
+    ) -> ClassCalibration:
+        assert issubclass(model_class, Classifier)
+        sizes = np.bincount(training.labels)
+        priors, calibration = sizes / sizes.sum(), ClassCalibration()
+        truth, scores = training.labels[:0], np.empty((0, len(sizes)))
+        if estimates:
+            truth, scores = training.labels[estimates.rows], estimates.predictions.scores
+        if objective.calibrate:
+            known = sizes[truth] > 1  # No fold that tests a class's only row has learnt the class.
+            smooth = not model_class.adds_log_odds
+            calibration = fit_calibration(truth[known], scores[known], priors, smooth=smooth)
+        costs = given_costs(training.classes, objective.costs or {})
+        if _sets_own_costs(objective) and _is_balanced(objective, params):
+            costs = priors.max() / priors
+        elif _sets_own_costs(objective) and len(truth) and len(rare := rare_classes(sizes)):
+            probabilities = calibration.apply(truth, scores)[1]
+            known = np.array([recognisable(truth, probabilities, code) for code in rare])
+            costs = raised_costs(costs, probabilities, priors, rare[known])
+        return _with_costs(calibration, costs)
 
-    def score(self, metric: Metric, folds: Sequence[Arrays]) -> Json:
-        tally = total(map(Tally.from_arrays, folds))
-        return {"score": tally.score(metric), "accuracy": tally.score(ACCURACY)}
+    def finish(
+        self, model: Model, training: Training, objective: Objective, params: Json
+    ) -> tuple[Model, list[Notice]]:
+        assert isinstance(model, Classifier)
+        costs = np.array(model.calibration.costs)
+        if not len(costs) or not _sets_own_costs(objective) or _is_balanced(objective, params):
+            return model, []
+        # The stored model's highest probabilities may lie below those of the folds' models.
+        sample = thinned(np.arange(training.rows.size), _ROWS_FOR_CHECKING_COSTS)
+        probabilities, raised = model.predict(training.rows.take(sample)).scores, costs > 1
+        priors = np.bincount(training.labels) / training.rows.size
+        costs = raised_costs(costs, probabilities, priors, np.flatnonzero(raised))
+        message = (
+            f"The model would hardly ever predict {listed([*compress(model.classes, raised)])}, so "
+            "the job raised the cost of missing such a row. That changes labels, not "
+            "probabilities. Set `costs` to choose for yourself."
+        )
+        return model.with_calibration(_with_costs(model.calibration, costs)), [
+            Notice(code="rare_class_lifted", message=message)
+        ]
 
-    def evaluate_folds(
-        self, folds: Sequence[Arrays], training: Training, metric: Metric, is_duplicate: Mask
+    def score(self, metric: Metric, truth: Codes, answers: Predictions) -> float:
+        return CLASS_METRICS[metric.name].score(truth, *answers)
+
+    def squared_errors(self, truth: Codes, estimates: Predictions) -> Floats:
+        """The Brier score."""
+        scores = estimates.scores
+        return np.asarray((scores**2).sum(1) - 2 * scores[np.arange(len(truth)), truth] + 1)
+
+    def evaluate_held_out(
+        self,
+        training: Training,
+        answers: HeldOut,
+        splits: Splits,
+        metric: MetricName,
+        selection_bias: Figures,
     ) -> Evaluated:
-        evaluation = classifier_evaluation(total(map(Tally.from_arrays, folds)), training.classes)
-        right = np.concatenate([fold["right"] for fold in folds])
+        truth = training.labels[answers.rows]
+        tally, right = (
+            tally_of(truth, *answers.predictions, answers.folds),
+            answers.predictions.labels == truth,
+        )
+        effect = design_effect(training, answers.rows, right.astype(float))
+        evaluation = classifier_evaluation(tally, training.classes, selection_bias, effect)
+        hashes, sides = row_hashes(training.rows), map(splits.sides, range(splits.fold_count))
+        is_duplicate = np.concatenate([is_among(hashes[b], hashes[a]) for a, b in sides])
         return dict(evaluation), [
-            *weak_scores(evaluation, metric),
+            *weak_scores(evaluation, tally, metric, effect),
             *unpredicted_classes(evaluation, len(training.classes)),
             *duplicate_warnings(training.rows, is_duplicate, right),
         ]
@@ -94,15 +157,14 @@ class Classification(SupervisedTask):
         self,
         model: Model,
         rows: Rows,
-        target: Categorical | None,
+        target: Target,
         seed: int,
         metric: MetricName = "auto",
         training_rows: Rows | None = None,
     ) -> Evaluated:
         (truth, labels), unknown = match_labels(model.classes, target)
         known_count = len(model.classes)
-        class_codes = np.arange(known_count, dtype=np.int32)
-        tally, right = tally_answers(model, rows, truth, class_codes, len(labels))
+        tally, right = tally_answers(model, rows, truth, len(labels))
         evaluation, warnings = classifier_evaluation(tally, labels), []
         if unknown:
             message = (
@@ -110,13 +172,26 @@ class Classification(SupervisedTask):
                 f"label that the model does not know, and count as errors: {listed(unknown)}."
             )
             warnings.append(Notice(code="unknown_labels", message=message))
-        balanced = model.fitted.params.get("class_weights") == "balanced"
-        warnings += weak_scores(evaluation, resolve_metric(metric, truth, balanced=balanced))
+        warnings += weak_scores(evaluation, tally, metric)
         warnings += unpredicted_classes(evaluation, known_count)
         if training_rows is not None:
             is_duplicate = is_among(row_hashes(rows), row_hashes(training_rows))
             warnings += duplicate_warnings(training_rows, is_duplicate, right)
         return dict(evaluation), warnings
+
+
+def _sets_own_costs(objective: Objective) -> bool:
+    """Costs can only lower the accuracy, and a textbook model keeps the textbook's labels."""
+    return bool(objective.calibrate) and objective.costs is None and objective.metric != "accuracy"
+
+
+def _is_balanced(objective: Objective, params: Json) -> bool:
+    return objective.metric == "balanced_accuracy" or params.get("class_weights") == "balanced"
+
+
+def _with_costs(calibration: ClassCalibration, costs: Floats) -> ClassCalibration:
+    listed_costs = costs.tolist() if np.any(costs != 1) else []
+    return ClassCalibration(**calibration.model_dump() | {"costs": listed_costs})
 
 
 TASK = Classification()

@@ -1,17 +1,15 @@
 """Clustering: a row's cluster and its distance from the centre, judged by the silhouette."""
 
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import Literal
 
 from models.core.assessment import Assessment
-from models.core.contract import Clusterer, Json, Model, Training
+from models.core.contract import Clusterer, Model, Target
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
-from models.core.data.table import Categorical
 from models.core.metrics import Metric, MetricName
 from models.tasks.contract import Evaluated, Output, Task
-
-_SILHOUETTE = Metric("silhouette")
 
 
 class ClusterEvaluation(Assessment):
@@ -25,6 +23,7 @@ class ClusterEvaluation(Assessment):
 class Clustering(Task):
     name = "clustering"
     evaluation_type = ClusterEvaluation
+    metrics = MappingProxyType({"silhouette": Metric("silhouette")})
 
     def outputs(self, classes: Sequence[Label] = ()) -> tuple[Output, Output]:
         return (
@@ -32,17 +31,11 @@ class Clustering(Task):
             Output("distance", "distance", "distance", float, lambda found: found.scores[:, 0]),
         )
 
-    def metric(self, name: MetricName, training: Training, params: Sequence[Json]) -> Metric:
-        return _SILHOUETTE
-
-    def metric_for_comparing(self, name: MetricName, evaluation: Json) -> Metric:
-        return _SILHOUETTE
-
     def evaluate(
         self,
         model: Model,
         rows: Rows,
-        target: Categorical | None,
+        target: Target,
         seed: int,
         metric: MetricName = "auto",
         training_rows: Rows | None = None,

@@ -51,7 +51,7 @@ def test_the_scores_and_the_leaderboard_are_told():
 
 
 def test_each_cluster_is_described():
-    saved = saved_from("kmeans", sample_training(labelled=False), {"k": 3})
+    saved = saved_from("kmeans", sample_training(task="clustering"), {"k": 3})
     text = Page(saved).text
     for cluster in saved.about["evaluation"]["clusters"]:
         assert (

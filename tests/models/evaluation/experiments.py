@@ -1,7 +1,10 @@
 """Short ways to run an experiment."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from models.core.splits import SplitKey
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Candidate, Plan, candidates
 from tests.models.tables import training_of
@@ -14,8 +17,14 @@ def defaults(*names):
 
 
 def outcome_of(tried, columns, labels=None, *, types=None, test=None, key=None, **plan):
+    """As in the service, probabilities are calibrated unless a parameter is given."""
     training = training_of(columns, labels, types)
-    return Experiment(Plan(candidates=tried, **plan), training, test, key).run()
+    if key is not None:
+        ((kind, column),) = plan["evaluation"].items()
+        training = replace(training, split_key=SplitKey(kind, column, key))
+    if training.classes:
+        plan.setdefault("calibrate", not any(each.params for each in tried))
+    return Experiment(Plan(candidates=tried, **plan), training, test).run()
 
 
 def blobs(rows, gap=2.0, seed=0):

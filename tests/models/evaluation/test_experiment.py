@@ -8,9 +8,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from models.core.contract import Algorithm
 from models.core.data.table import Categorical
-from models.core.folds import stratified_folds
 from models.core.problems import Problem
 from models.core.samples import sample_training
+from models.core.splits import stratified_folds
 from models.evaluation.experiment import Experiment
 from models.evaluation.result import Evaluation, LeaderboardEntry
 from models.evaluation.spec import Plan, candidates
@@ -58,12 +58,12 @@ def test_cross_validation_agrees_with_scikit_learn():
 
 @pytest.mark.parametrize(
     ("evaluation", "sizes"),
-    [({}, [80] * 5 + [100]), ({"test_share": 0.3}, [70, 100]), ({"method": "none"}, [100])],
+    [({}, [80] * 5 + [100]), ({"test_share": 0.3}, [70, 100]), ({"method": "none"}, [80, 100])],
 )
 def test_the_kept_model_learns_from_all_the_rows(fitted_on, evaluation, sizes):
     outcome = outcome_of(NEAREST, *blobs(100), evaluation=evaluation)
     assert [training.rows.size for training in fitted_on] == sizes
-    assert (outcome.evaluation is None) == (len(sizes) == 1)
+    assert (outcome.evaluation is None) == (evaluation == {"method": "none"})
     assert outcome.leaderboard is None
 
 
@@ -184,7 +184,7 @@ def test_the_comparison_does_not_end_in_ignoring_a_rare_class():
     labels = (np.arange(2000) % 50 == 0).astype(int)
     points = np.random.default_rng(0).normal(labels[:, None] * 1.3, 1, (2000, 3))
     outcome = outcome_of(defaults(*CLASSIFIERS), points, labels)
-    assert outcome.leaderboard[0]["metric"] == "macro_f1"
+    assert outcome.leaderboard[0]["metric"] == "log_loss"
     assert outcome.evaluation["per_class"][1]["recall"] > 0.1
 
 

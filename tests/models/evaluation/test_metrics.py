@@ -6,12 +6,13 @@ import pytest
 from pydantic import TypeAdapter
 from sklearn import metrics as peer
 
+from models.core.contract import Predictions
 from models.core.metrics import CLASS_METRICS
 from models.evaluation.evaluate import is_better
 from models.evaluation.result import Evaluation
 from models.evaluation.trial import Trial
 from models.tasks.classification.evaluation import classifier_evaluation, wilson_interval
-from models.tasks.classification.tally import Tally, tally_of, total
+from models.tasks.classification.tally import tally_of, total
 from models.tasks.classification.task import TASK as CLASSIFICATION
 
 
@@ -93,14 +94,9 @@ def test_the_interval_is_wilsons():
     assert wilson_interval(20, 20)["high"] == 1
 
 
-def test_a_trial_travels_small_and_whole():
-    truth, predicted, probabilities = predictions(200, 0, rows=1001)
-    tally = tally_of(truth, predicted, probabilities)
-    trial = Trial({"score": 0.5}, tally.to_arrays() | {"right": truth == predicted})
-    arrived = Trial.from_bytes(trial.to_bytes())
-    np.testing.assert_equal(arrived, trial)
-    np.testing.assert_equal(Tally.from_arrays(arrived.test), tally)
-    assert len(trial.to_bytes()) < 100_000
+def test_a_trial_travels_whole():
+    for trial in Trial(Predictions(*predictions(200, 0)[1:]), np.ones(3)), Trial(failure="Why."):
+        np.testing.assert_equal(Trial.from_bytes(trial.to_bytes()), trial)
 
 
 @pytest.mark.parametrize("metric", ["auto", "accuracy", "macro_f1", "log_loss", "roc_auc"])
@@ -117,5 +113,5 @@ def test_finding_a_rare_class_beats_ignoring_it():
         evaluation_of(truth, guesses, np.eye(2)[guesses])
         for guesses in ([0] * 100, [0] * 95 + [1] * 5)
     )
-    assert is_better(CLASSIFICATION, finds, ignores, "auto")
+    assert is_better(CLASSIFICATION, finds, ignores, "macro_f1")
     assert is_better(CLASSIFICATION, ignores, finds, "accuracy")

@@ -1,13 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from models.core.problems import Problem
+from models.core.splits import SplitKey
 from models.evaluation.spec import EvaluationSpec
-from models.evaluation.splits import split_rows
+from tests.models.tables import training_of
 
 
 def sides_of(labels, key=None, seed=0, **spec):
-    splits = split_rows(EvaluationSpec(**spec), np.array(labels, np.int32), key, seed)
+    training = training_of(np.zeros((len(labels), 1)), labels)
+    for kind in spec.keys() & {"group_by", "time_by"}:
+        training = replace(training, split_key=SplitKey(kind, spec[kind], key))
+    splits = EvaluationSpec(**spec).splits(training, seed)
     return [splits.sides(fold) for fold in range(splits.fold_count)]
 
 

@@ -47,7 +47,7 @@ def test_an_explanation_worked_by_hand():
 
 
 def test_advantages_add_up_to_the_margin():
-    training = sample_training(90, labelled=False, numbers=8, categories=3, texts=2)
+    training = sample_training(90, task="clustering", numbers=8, categories=3, texts=2)
     model = ALGORITHM.fit(training, ALGORITHM.params(k=4))
     (labels, distances), reasons = model.explain(training.rows, show_training_rows=True)
     for label, (distance,), reason in zip(labels, distances, reasons, strict=True):

@@ -1,0 +1,81 @@
+"""A regression's reported figures, and the warning that follows from them."""
+
+from collections.abc import Iterator
+from math import sqrt
+
+import numpy as np
+
+from models.core.arrays import Floats
+from models.core.metrics import MAE, RMSE, VALUE_METRICS, MetricName
+from models.core.problems import Notice
+from models.core.splits import thinned
+from models.tasks.contract import Figures
+from models.tasks.regression.schemas import RegressionEvaluation, SizeRange
+from models.tasks.uncertainty import Z_95
+
+_SIZE_RANGES = 5
+_SAMPLE_ROWS = 500
+
+
+def regression_evaluation(
+    truth: Floats, answers: Floats, selection_bias: Figures | None = None
+) -> RegressionEvaluation:
+    """`answers` holds each row's (value, low, high)."""
+    (values, lows, highs), bias = answers.T, selection_bias or {}
+    figures = {n: m.score(truth, values) - bias.get(n, 0) for n, m in VALUE_METRICS.items()}
+    covered, errors = (lows <= truth) & (truth <= highs), values - truth
+    mean, order = np.full(len(truth), truth.mean()), np.argsort(values, kind="stable")
+    sample = thinned(order, _SAMPLE_ROWS)
+    ranges = [
+        SizeRange(
+            low=float(values[rows[0]]),
+            high=float(values[rows[-1]]),
+            rows=len(rows),
+            bias=float(errors[rows].mean()),
+            mae=float(np.abs(errors[rows]).mean()),
+            interval_coverage=float(covered[rows].mean()),
+        )
+        for rows in np.array_split(order, min(_SIZE_RANGES, len(order)))
+    ]
+    return {
+        "method": "dataset",
+        "dataset": None,
+        "folds": None,
+        "group_by": None,
+        "time_by": None,
+        "rows": len(truth),
+        "rmse": figures["rmse"],
+        "mae": figures["mae"],
+        "r2": figures["r2"],
+        "selection_bias": bias,
+        "baseline": {
+            "value": float(mean[0]),
+            "rmse": RMSE.score(truth, mean),
+            "mae": MAE.score(truth, mean),
+        },
+        "interval_coverage": float(covered.mean()),
+        "interval_width": float(np.median(highs - lows)),
+        "errors_by_size": ranges,
+        "sample": {"predicted": values[sample].tolist(), "actual": truth[sample].tolist()},
+    }
+
+
+def gains_over_the_mean(truth: Floats, values: Floats, metric: MetricName) -> Floats:
+    """How much smaller each row's error is than the baseline's, in units of the largest error."""
+    errors = np.abs([truth - truth.mean(), truth - values])
+    losses = (errors / (errors.max() or 1)) ** (1 if metric == "mae" else 2)
+    return np.asarray(losses[0] - losses[1])
+
+
+def weak_scores(
+    evaluation: RegressionEvaluation, gains: Floats, metric: MetricName, design_effect: float = 1
+) -> Iterator[Notice]:
+    name, own, baseline = "RMSE", evaluation["rmse"], evaluation["baseline"]["rmse"]
+    if metric == "mae":
+        name, own, baseline = "MAE", evaluation["mae"], evaluation["baseline"]["mae"]
+    if own >= baseline or gains.mean() <= Z_95 * gains.std() * sqrt(design_effect / len(gains)):
+        yield {
+            "code": "no_better_than_baseline",
+            "message": f"With an {name} of {own:.4g}, the model is not clearly better than always "
+            f"guessing the mean ({baseline:.4g}). It needs more rows, or features that tell more.",
+        }

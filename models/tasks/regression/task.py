@@ -1,0 +1,130 @@
+"""Regression: a number, and an interval that holds the true one at a stated rate."""
+
+from collections.abc import Iterator, Sequence, Sized
+
+import numpy as np
+
+from models.core.arrays import Floats
+from models.core.calibration import IntervalCalibration
+from models.core.contract import Json, Model, Predictions, Regressor, Target, Training
+from models.core.data.encoding import Rows
+from models.core.data.labels import Label
+from models.core.metrics import VALUE_METRICS, Metric, MetricName
+from models.core.problems import Problem
+from models.core.splits import Splits
+from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.regression.conformal import fit_intervals
+from models.tasks.regression.evaluation import (
+    gains_over_the_mean,
+    regression_evaluation,
+    weak_scores,
+)
+from models.tasks.regression.schemas import PredictionInterval, RegressionEvaluation
+from models.tasks.uncertainty import design_effect
+
+_DEFAULT_COVERAGE = 0.9
+_LARGEST_VALUE = 1e100
+
+
+class Regression(SupervisedTask):
+    name = "regression"
+    evaluation_type = RegressionEvaluation
+    metrics = VALUE_METRICS
+    options = ("metric", "coverage")
+
+    def outputs(self, classes: Sequence[Label] = ()) -> tuple[Output, Output]:
+        return (
+            Output("value", "prediction", "predict", float, lambda found: found.scores[:, 0]),
+            Output(
+                "interval",
+                "{}",
+                "interval",
+                PredictionInterval,
+                lambda found: found.scores[:, 1:],
+                keys=("low", "high"),
+            ),
+        )
+
+    def card_fields(self, model: Model) -> Json:
+        assert isinstance(model, Regressor)
+        return {"coverage": model.calibration.coverage}
+
+    def check_training(self, training: Training, target_name: str, objective: Objective) -> None:
+        if np.ptp(_numbers(training.values)) == 0:
+            message = (
+                f"The target {target_name!r} has one value only, so there is nothing to learn."
+            )
+            raise Problem("invalid_target", message, ["target"])
+
+    def check_test(self, training: Training, target: Target) -> None:
+        _numbers(target)
+
+    def paired_lists(self, evaluation: Json) -> Iterator[tuple[Sized, Sized]]:
+        yield evaluation["sample"]["predicted"], evaluation["sample"]["actual"]
+        yield evaluation["errors_by_size"], evaluation["errors_by_size"]
+
+    def needs_held_out_rows(self, objective: Objective) -> bool:
+        return True
+
+    def calibrate(
+        self,
+        model_class: type[Model],
+        training: Training,
+        estimates: HeldOut | None,
+        objective: Objective,
+        params: Json,
+    ) -> IntervalCalibration:
+        truth = training.values
+        if estimates:
+            truth, scores = truth[estimates.rows], estimates.predictions.scores
+        else:  # Nothing is known of the model's errors, so they are taken as the baseline's.
+            scores = np.tile([truth.mean(), 0], (len(truth), 1))
+        coverage = objective.coverage or _DEFAULT_COVERAGE
+        return fit_intervals(truth, scores, coverage, non_negative=bool(training.values.min() >= 0))
+
+    def score(self, metric: Metric, truth: Floats, answers: Predictions) -> float:
+        return VALUE_METRICS[metric.name].score(truth, answers.scores[:, 0])
+
+    def squared_errors(self, truth: Floats, estimates: Predictions) -> Floats:
+        return (truth - estimates.scores[:, 0]) ** 2
+
+    def evaluate_held_out(
+        self,
+        training: Training,
+        answers: HeldOut,
+        splits: Splits,
+        metric: MetricName,
+        selection_bias: Figures,
+    ) -> Evaluated:
+        truth, scores = training.values[answers.rows], answers.predictions.scores
+        evaluation = regression_evaluation(truth, scores, selection_bias)
+        gains = gains_over_the_mean(truth, scores[:, 0], metric)
+        effect = design_effect(training, answers.rows, gains)
+        return dict(evaluation), [*weak_scores(evaluation, gains, metric, effect)]
+
+    def evaluate(
+        self,
+        model: Model,
+        rows: Rows,
+        target: Target,
+        seed: int,
+        metric: MetricName = "auto",
+        training_rows: Rows | None = None,
+    ) -> Evaluated:
+        truth, scores = _numbers(target), model.predict(rows).scores
+        evaluation = regression_evaluation(truth, scores)
+        gains = gains_over_the_mean(truth, scores[:, 0], metric)
+        return dict(evaluation), [*weak_scores(evaluation, gains, metric)]
+
+
+def _numbers(target: Target) -> Floats:
+    if not isinstance(target, np.ndarray):
+        message = "A regression is scored against the true numbers; add the target column."
+        raise Problem("missing_target", message)
+    if np.abs(target).max() > _LARGEST_VALUE:
+        message = f"The target holds a value beyond {_LARGEST_VALUE:g}. Use a larger unit."
+        raise Problem("invalid_target", message, ["target"])
+    return target
+
+
+TASK = Regression()
