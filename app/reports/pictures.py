@@ -57,7 +57,7 @@ def drawings_of(
     if model.fitted.curves:
         drawings["choice"] = partial(draw_choices, model.fitted.curves)
     if (shares := np.array(about.importance or model.importance())).any():
-        drawings["importance"] = partial(draw_importance, model.encoding.features, shares)
+        drawings["importance"] = partial(draw_importance, model.encoding.inputs, shares)
     return drawings
 
 

@@ -48,7 +48,7 @@ def render_report(saved: ModelFile, name: str, version: int) -> str:
         version=version,
         algorithm=saved.algorithm,
         task_name=saved.model.task,
-        features=saved.model.encoding.features,
+        features=saved.model.encoding.inputs,
         classes=saved.model.classes,
         params=saved.model.fitted.params,
         about=about,

@@ -70,7 +70,7 @@ class ModelCard(Provenance):
 
 def card_of(saved: ModelFile) -> Json:
     model = saved.model
-    names = [feature.name for feature in model.encoding.features]
+    names = [feature.name for feature in model.encoding.inputs]
     evaluation = saved.about["evaluation"] or {}
     # Version 0.1.0 recorded no metric, and led with these.
     metric = saved.about.get("metric") or ("accuracy" if model.classes else "silhouette")
@@ -81,7 +81,7 @@ def card_of(saved: ModelFile) -> Json:
         algorithm=saved.algorithm.name,
         task=model.task,
         params=model.fitted.params,
-        features=[{"name": name, "type": kind} for name, kind in model.encoding.features],
+        features=[{"name": name, "type": kind} for name, kind in model.encoding.inputs],
         classes=list(model.classes) or None,
         importance=dict(zip(names, importance_of(saved), strict=True)),
         choices=list(model.fitted.curves),
@@ -99,8 +99,8 @@ def example_row(training: Training) -> dict[str, Label | None]:
     A category whose values could name single rows is None, and its model's spec lists none of them.
     """
     encoding, step = training.encoding, training.rows.size // _EXAMPLE_ROWS + 1
-    example: dict[str, Label | None] = {f.name: "Your text here" for f in encoding.features}
-    for column, feature in enumerate(encoding.number_features):
+    example: dict[str, Label | None] = {f.name: "Your text here" for f in encoding.inputs}
+    for column, feature in enumerate(f for f in encoding.inputs if f.is_numeric):
         values = training.rows.numbers[::step, column]
         example[feature.name] = _rough_mean(encoding, column, values[~np.isnan(values)])
     for column, feature in enumerate(encoding.category_features):

@@ -28,7 +28,7 @@ def check_and_store(path: Path, blob: Blob) -> tuple[Json, int]:
             TypeAdapter(task_named(model.task).evaluation_type | None).validate_python(
                 about.evaluation
             )
-            table = RowReader(model.encoding.features, (), 1).read_rows([about.example])
+            table = RowReader(model.encoding.inputs, (), 1).read_rows([about.example])
             card = card_of(saved)
         except (ValueError, Problem):
             raise damaged_model("what it says of itself does not fit the model") from None

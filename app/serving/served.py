@@ -51,7 +51,7 @@ def schema_from(
 ) -> ModelSchema:
     names = (feature.name for feature in encoding.category_features)
     categories = dict(zip(names, encoding.levels, strict=True))
-    return ModelSchema(encoding.features, target, columns, categories, classes)
+    return ModelSchema(encoding.inputs, target, columns, categories, classes)
 
 
 def _row_limit(usual_width: int, width: int, rows: int) -> int:
@@ -66,7 +66,7 @@ class ServedModel:
         self.metric_labels = stored.name, str(stored.version)
         self.model = saved.model
         self.outputs = ModelOutputs(saved.model)
-        features = self.model.encoding.features
+        features = self.model.encoding.inputs
         # A reply grows with the classes, and an explanation with the features.
         max_rows = _row_limit(100, len(self.model.classes), settings.max_predict_rows)
         self.max_explained_rows = _row_limit(30, len(features), settings.max_explained_rows)

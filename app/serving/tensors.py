@@ -154,7 +154,7 @@ def _binary_cells(tensor: InputTensor, data: memoryview, stated_size: int) -> ND
 
 def describe_tensors(served: ServedModel) -> Json:
     encoding = served.model.encoding
-    datatypes = {name: "FP64" if kind == "number" else "BYTES" for name, kind in encoding.features}
+    datatypes = {name: "FP64" if kind == "number" else "BYTES" for name, kind in encoding.inputs}
     for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
         datatypes[feature.name] = _datatype_of(label_array(levels))
     no_rows = Predictions(np.empty(0, np.int32), np.empty((0, served.outputs.value_count - 1)))

@@ -61,7 +61,8 @@ class Training:
 
     @staticmethod
     def of(table: Table, target: Target = None, split_key: SplitKey | None = None) -> "Training":
-        unlabelled = Training(*Encoding.learn(table), split_key=split_key)
+        encoded = Encoding.learn(table, split_dates=target is not None)
+        unlabelled = Training(*encoded, split_key=split_key)
         if isinstance(target, Categorical):
             labels, classes = target.in_order()
             return replace(unlabelled, task="classification", classes=classes, labels=labels)

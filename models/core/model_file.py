@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import Algorithm, Json, Model, TaskName
+from models.core.data.date_parts import DatePart
 from models.core.data.encoding import Encoding
 from models.core.data.labels import Label, label_text
 from models.core.data.table import Feature
@@ -34,9 +35,10 @@ class _Header(BaseModel):
     format_version: int
     algorithm: str
     task: TaskName | None = None
-    """Format 1 has no task, as each algorithm served one, and no calibration."""
+    """Format 1 has no task, as each algorithm served one, no calibration and no date parts."""
     calibration: Json = {}
     features: list[Feature]
+    date_parts: list[DatePart] = []
     levels: list[list[Label]]
     vocabularies: list[list[str]]
     classes: list[Label]
@@ -60,7 +62,8 @@ def save_model(saved: ModelFile, destination: IO[bytes]) -> None:
         "algorithm": saved.algorithm.name,
         "task": saved.model.task,
         "calibration": saved.model.calibration.model_dump(),
-        "features": [list(feature) for feature in encoding.features],
+        "features": [list(feature) for feature in encoding.inputs],
+        "date_parts": [list(part) for part in encoding.date_parts],
         "levels": encoding.levels,
         "vocabularies": [list(vocabulary.words) for vocabulary in encoding.vocabularies],
         "classes": saved.model.classes,
@@ -94,10 +97,12 @@ def load_model(source: IO[bytes]) -> ModelFile:
     if (task := header.task or algorithm.tasks[0]) not in algorithm.tasks:
         raise damaged_model(f"{algorithm.name} does not do {task}")
     model_class = algorithm.model_for(task)
-    encoding = Encoding(header.features, header.levels, [*map(Vocabulary, header.vocabularies)])
+    vocabularies = [*map(Vocabulary, header.vocabularies)]
+    encoding = Encoding(header.features, header.levels, vocabularies, header.date_parts)
     if (
         not header.features
-        or len({feature.name for feature in header.features}) < len(header.features)
+        or len({feature.name for feature in encoding.features}) < len(encoding.features)
+        or not {Feature(part.date, "date") for part in header.date_parts} <= {*header.features}
         or len(encoding.category_features) != len(header.levels)
         or len(encoding.text_features) != len(header.vocabularies)
         or bool(header.classes) != model_class.has_classes

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from models import algorithm_named
-from models.core.arrays import Floats
 from models.core.compute.threads import parallel_map, thread_count
 from models.core.contract import Algorithm, FitContext, Json, Model, Predictions, Target, Training
 from models.core.data.table import Table
@@ -48,7 +47,7 @@ class ExperimentResult(NamedTuple):
     warnings: list[Notice]
     metric: Metric
     importance: list[float]
-    """Each feature's share."""
+    """Each input's share."""
 
 
 def _ignore(share: float) -> None:
@@ -169,7 +168,9 @@ class Experiment:
         board = leaderboard(ranking, self._metric) if self._searching else None
         warnings += [*notices, *unscored_candidates(board or ())]
         warnings += self._task.training_warnings(self._training, self._plan.seed)
-        importance: Floats = model.importance() if winner.importance is None else winner.importance
+        importance = winner.importance
+        if importance is None:
+            importance = model.encoding.by_input(model.importance())
         progress(1.0)
         algorithm = algorithm_named(winner.candidate.algorithm)
         return ExperimentResult(

@@ -1,6 +1,7 @@
 """Permutation importance: how much a model's error grows when one feature is shuffled."""
 
 from collections.abc import Callable
+from itertools import compress
 from math import ceil
 
 import numpy as np
@@ -23,13 +24,17 @@ def permutation_importance(
     errors: Callable[[Indices, Predictions], Floats],
     share: float,
 ) -> Floats:
-    """The rise in the mean error on held-out `rows`, for each of `encoding.features`.
+    """The rise in the mean error on held-out `rows`, for each of `encoding.inputs`.
 
     `errors` takes some of those rows' positions and their estimates. `share` is this fold's part
     of the work, whose results are summed over the folds.
     """
-    width = len(model.encoding.features)
-    first_guess = model.importance() if width > _MAX_SHUFFLED_ALONE else np.ones(width)
+    width = len(model.encoding.inputs)
+    first_guess = (
+        model.encoding.by_input(model.importance())
+        if width > _MAX_SHUFFLED_ALONE
+        else np.ones(width)
+    )
     blocks = _blocks(first_guess)
     affordable = _MICROSECONDS_TO_SPEND / (len(blocks) * model.microseconds_per_row)
     count = ceil(share * np.clip(affordable, _MIN_ROWS, _MAX_ROWS))
@@ -72,12 +77,8 @@ def _sample_with_every_stratum(
 
 
 def _swapped(encoding: Encoding, own: Rows, donors: Rows, chosen: Mask) -> Rows:
-    """`own`, with the `chosen` features taken from `donors`."""
-    names = {
-        feature.name
-        for feature, is_chosen in zip(encoding.features, chosen, strict=True)
-        if is_chosen
-    }
+    """`own`, with the `chosen` inputs taken from `donors`."""
+    names = {f.name for f in compress(encoding.features, chosen[encoding.input_of_feature])}
     numbers, categories, texts = (
         np.array([feature.name in names for feature in features], np.bool_)
         for features in (

@@ -65,7 +65,7 @@ def _row_schema(served: ServedModel) -> Json:
         "date": {"type": ["string", "null"], "description": "An ISO 8601 date, or date and time."},
         "text": {"type": ["string", "null"], "description": "Free text."},
     }
-    cells = {name: by_type.get(kind) for name, kind in encoding.features}
+    cells = {name: by_type.get(kind) for name, kind in encoding.inputs}
     for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
         # Not an enum: a client must be able to send a category that training did not see.
         is_listed = served.saved.about["example"].get(feature.name) is not None

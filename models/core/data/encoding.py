@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
+from models.core.data.date_parts import UNITS, DatePart, useful_parts, with_parts
 from models.core.data.dates import iso_from_seconds
 from models.core.data.labels import MISSING, UNSEEN, Label, Matcher
 from models.core.data.sparse import Sparse, empty_sparse, keep_columns, side_by_side, take_rows
@@ -59,10 +60,32 @@ class Unseen(NamedTuple):
 class Encoding:
     """Maps each feature's values to numbers, category codes or word columns, and back."""
 
-    features: Sequence[Feature]
+    inputs: Sequence[Feature]
+    """The user's columns."""
     levels: Sequence[Sequence[Label]]
     """The sorted categories of each category feature."""
     vocabularies: Sequence[Vocabulary]
+    date_parts: Sequence[DatePart] = ()
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """What an algorithm learns from: the inputs, then the date parts."""
+        return [*self.inputs, *(part.feature for part in self.date_parts)]
+
+    @cached_property
+    def input_of_feature(self) -> Indices:
+        """For each of `features`, the position in `inputs` of the column that it comes from."""
+        place = {feature.name: position for position, feature in enumerate(self.inputs)}
+        return np.array([*place.values(), *(place[part.date] for part in self.date_parts)])
+
+    def by_input(self, by_feature: Floats) -> Floats:
+        """Adds each date part's amount to its date's."""
+        return np.asarray(np.bincount(self.input_of_feature, by_feature), float)
+
+    @cached_property
+    def _part_codes(self) -> Indices:
+        column = {feature.name: place for place, feature in enumerate(self.number_features)}
+        return np.array([(column[date], UNITS.index(unit)) for date, unit in self.date_parts])
 
     @cached_property
     def number_features(self) -> list[Feature]:
@@ -116,18 +139,21 @@ class Encoding:
         return None if code < 0 else self.levels[column][code]
 
     @staticmethod
-    def learn(table: Table) -> tuple["Encoding", Rows]:
+    def learn(table: Table, *, split_dates: bool = False) -> tuple["Encoding", Rows]:
         columns = [column.in_order() for column in table.categories]
         learnt = [Vocabulary.learn(texts) for texts in table.texts]
         encoding = Encoding(
-            table.features, [column.values for column in columns], [pair[0] for pair in learnt]
+            table.features,
+            [column.values for column in columns],
+            [pair[0] for pair in learnt],
+            [*useful_parts(table.features, table.numbers)] if split_dates else (),
         )
         codes = _stack([column.codes for column in columns], len(table))
         return encoding, encoding._rows(table.numbers, codes, [pair[1] for pair in learnt])
 
     def encode(self, table: Table) -> tuple[Rows, list[Unseen]]:
-        """Encodes a table that has the same features, and reports its unknown categories."""
-        if len(table.numbers) == 1 and not table.categories and not table.texts:
+        """Encodes a table that has the `inputs`, and reports its unknown categories."""
+        if len(table.numbers) == 1 and not (table.categories or table.texts or self.date_parts):
             return Rows(table.numbers, _ONE_ROW_OF_NO_CATEGORIES, _ONE_ROW_OF_NO_WORDS), []
         columns, unseen = [], []
         for feature, column, matcher in zip(
@@ -149,6 +175,8 @@ class Encoding:
 
     def _rows(self, numbers: Floats, codes: Codes, counts: list[Sparse]) -> Rows:
         words = side_by_side(counts, self.word_starts) if counts else empty_sparse(len(numbers))
+        if self.date_parts:
+            numbers = with_parts(numbers, self._part_codes)
         return Rows(numbers, codes, words)
 
     def restricted_to(self, known: Rows, *others: Rows) -> tuple["Encoding", list[Rows]]:
@@ -162,10 +190,10 @@ class Encoding:
         ]
         recoders = [np.append(np.where(s, np.cumsum(s) - 1, MISSING), MISSING) for s in seen]
         used = np.bincount(known.words.columns, minlength=self.word_starts[-1]) > 0
-        encoding = Encoding(
-            self.features,
-            [list(compress(levels, s)) for levels, s in zip(self.levels, seen, strict=True)],
-            [
+        encoding = replace(
+            self,
+            levels=[list(compress(levels, s)) for levels, s in zip(self.levels, seen, strict=True)],
+            vocabularies=[
                 vocabulary.keep(used[start:end])
                 for vocabulary, (start, end) in zip(
                     self.vocabularies, pairwise(self.word_starts), strict=True
