@@ -1,9 +1,11 @@
-"""The public tables, read with pandas so that Tellwhy and its peers get the same cells."""
+"""The public tables, as pandas frames, so that Tellwhy and its peers get the same cells."""
 
+import csv
 import gzip
 import io
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,13 +13,16 @@ import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
-    from models.core.contract import Training
+    from models.core.contract import Target, TaskName, Training
     from models.core.data.table import Table
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+_MAX_TRAINING_ROWS = 30_000
 
 
 class Split(NamedTuple):
+    """Two frames and their targets: strings for classes, floats for a regression."""
+
     train: Any
     train_labels: Any
     test: Any
@@ -100,36 +105,82 @@ TEXTS: dict[str, Callable[[], Split]] = {
 }
 
 
+def indexed_tables(task: "TaskName") -> dict[str, Callable[[], Split]]:
+    """That task's tables in `tables/index.tsv`, typed and with columns left out as a job does.
+
+    A random third is the test. A date is in seconds, and `attrs["types"]` has each column's type.
+    """
+    lines = (DATA / "tables/index.tsv").read_text().splitlines()
+    entries = [entry for entry in csv.DictReader(lines, delimiter="\t") if entry["task"] == task]
+    return {entry["name"]: partial(_indexed_table, entry) for entry in entries}
+
+
+def _indexed_table(entry: dict[str, str]) -> Split:
+    from app.datasets.ingest import ingest
+    from app.datasets.options import Limits, ReadOptions
+    from app.datasets.storage.table import StoredTable
+    from app.training.columns import ColumnSelector
+    from models.core.data.table import Feature
+
+    parts: dict[int, bytes] = {}
+    path, target = DATA / f"tables/{entry['name']}.csv.gz", entry["target"]
+    description = ingest(path, ReadOptions(), Limits(), parts.__setitem__)
+    features, _ = ColumnSelector(description, {}).features(
+        None, target, {*entry["drop"].split(",")}
+    )
+    is_number = entry["task"] == "regression"
+    features.append(Feature(target, "number" if is_number else "category"))
+    frame = _frame_of(StoredTable(description, parts.__getitem__).table(features)[0])
+    frame = frame.dropna(subset=target).sample(frac=1, random_state=0)
+    truth = frame.pop(target).to_numpy(float if is_number else str)
+    third = len(frame) // 3
+    test, train = slice(third), slice(third, third + _MAX_TRAINING_ROWS)
+    return Split(frame.iloc[train], truth[train], frame.iloc[test], truth[test])
+
+
+def _frame_of(table: "Table") -> Any:
+    numbers, texts = iter(table.numbers.T), iter(table.texts)
+    categories = (
+        np.array([*map(str, values), np.nan], object)[codes] for codes, values in table.categories
+    )
+    columns = {"number": numbers, "date": numbers, "category": categories, "text": texts}
+    frame = pd.DataFrame({name: next(columns[kind]) for name, kind in table.features})
+    frame.attrs["types"] = dict(table.features)
+    return frame
+
+
 def our_table(cells: Any, *, text: bool = False) -> "Table":
-    """From a frame or a matrix. Columns of strings are categories; with `text`, all are texts."""
+    """From a frame or a matrix. Strings are categories, or with `text` texts, unless typed."""
     from models.core.data.table import Categorical, Feature, Table
 
     if isinstance(cells, np.ndarray):
         features = [Feature(f"x{column}", "number") for column in range(cells.shape[1])]
         return Table(features, np.ascontiguousarray(cells, np.float64))
-    if text:
-        texts = [cells[name].fillna("").tolist() for name in cells]
-        features = [Feature(name, "text") for name in cells]
-        return Table(features, np.empty((len(cells), 0)), texts=texts)
-    numeric = cells.select_dtypes("number")
-    others = [cells[name] for name in cells if name not in numeric]
-    features = [Feature(name, "number" if name in numeric else "category") for name in cells]
-    numbers = np.array(numeric, np.float64, order="C")
-    coded = [
-        Categorical(c.astype(np.int32), values.tolist()) for c, values in map(pd.factorize, others)
-    ]
-    return Table(features, numbers, coded)
+    types = dict.fromkeys(cells.select_dtypes("number"), "number") | cells.attrs.get("types", {})
+    features = [Feature(name, "text" if text else types.get(name, "category")) for name in cells]
+    numbers = np.array(cells[[f.name for f in features if f.is_numeric]], np.float64, order="C")
+    factorised = [pd.factorize(cells[name]) for name, kind in features if kind == "category"]
+    coded = [Categorical(codes.astype(np.int32), values.tolist()) for codes, values in factorised]
+    texts = [cells[name].fillna("").tolist() for name, kind in features if kind == "text"]
+    return Table(features, numbers, coded, texts)
+
+
+def our_target(labels: Any) -> "Target":
+    """Floats are numbers to predict, and anything else is classes."""
+    from models.core.data.table import Categorical
+
+    if labels is None:
+        return None
+    if labels.dtype.kind == "f":
+        return np.ascontiguousarray(labels, np.float64)
+    codes, classes = pd.factorize(labels)
+    return Categorical(codes.astype(np.int32), classes.tolist())
 
 
 def our_training(cells: Any, labels: Any = None, *, text: bool = False) -> "Training":
     from models.core.contract import Training
-    from models.core.data.table import Categorical
 
-    table = our_table(cells, text=text)
-    if labels is None:
-        return Training.of(table)
-    codes, classes = pd.factorize(labels)
-    return Training.of(table, Categorical(codes.astype(np.int32), classes.tolist()))
+    return Training.of(our_table(cells, text=text), our_target(labels))
 
 
 def usual_preparation(frame: Any) -> Any:
@@ -140,7 +191,7 @@ def usual_preparation(frame: Any) -> Any:
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
     numeric = list(frame.select_dtypes("number"))
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=1000)
     return make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), numeric),
         (
