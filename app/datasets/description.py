@@ -38,6 +38,9 @@ class CellRules(BaseModel):
     decimal: DecimalMark = "."
     date_order: DateOrder = "day_first"
     date_order_guessed: bool = False
+    last_year: int | None = Field(
+        default=None, description="The latest year that two digits stand for; if null, 2069."
+    )
     literals: bool = Field(
         default=False, description="Whether categories such as 1 and true are not strings."
     )

@@ -29,7 +29,7 @@ def load_readers(scratch: Path) -> None:
 
 def warm_up_reading() -> None:
     from app.datasets.ingest import ingest_rows
-    from app.datasets.readers.sheet_span import span_in_cells
+    from app.datasets.readers.sheet_span import xlsb_span, xlsx_span
     from app.datasets.storage.table import StoredTable
 
     parts: dict[int, bytes] = {}
@@ -37,7 +37,8 @@ def warm_up_reading() -> None:
     table = StoredTable(description, parts.__getitem__)
     table.rows(0, 1)
     list(table.csv())
-    span_in_cells(io.BytesIO(b"<worksheet/>"))
+    xlsx_span(io.BytesIO(b"<worksheet/>"))
+    xlsb_span(io.BytesIO(bytes(2)))
 
 
 def store_file(path: Path, options: ReadOptions, limits: Limits, blob: Blob) -> Json:

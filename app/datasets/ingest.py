@@ -26,6 +26,11 @@ _ABOUT_GUESSES = {
     "empty_column",
     "spellings_merged",
     "numbers_with_units",
+    "mostly_dates",
+    "unread_dates",
+    "ambiguous_missing",
+    "values_merged",
+    "skipped_column",
 }
 
 

@@ -16,6 +16,12 @@ DEFAULT_MISSING = ["?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"
 _SHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 # Among strings these may be values; among numbers and dates they are missing.
 _PLACEHOLDERS = ["", "-", "--", "–", "—", ".", "..", "...", "na", "NAN", "NaT", *_SHEET_ERRORS]
+INFINITIES = [
+    sign + word
+    for sign in ("", "+", "-")
+    for word in ("inf", "Inf", "INF", "infinity", "Infinity", "∞")
+]
+"""No model can use one, so among numbers they are missing."""
 _PADDING = " \t\r\n\0\u00a0\u2007\u202f\u3000\ufeff\u200b"
 _UNIT = r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
@@ -98,6 +104,7 @@ def numbers_in(cells: Cells, decimal: DecimalMark, missing: Sequence[str]) -> Pa
 def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]) -> ParsedNumbers:
     """Parse strings as numbers: a quick cast, then a slower parse of those that it fails on."""
     values = cast_numbers(cells, decimal)
+    missing = [*missing, *INFINITIES]
     return parse_remaining(cells, values, missing, lambda rest: _formatted_numbers(rest, decimal))
 
 

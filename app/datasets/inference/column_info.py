@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date
 from itertools import islice
 
 import polars as pl
@@ -9,16 +10,26 @@ import polars as pl
 from app.datasets.description import ColumnInfo, Profile, TopValue
 from app.datasets.inference.cells import json_number, read_numbers, typed_labels
 from app.datasets.inference.column_types import ColumnInference
-from app.datasets.inference.dates import iso_date
+from app.datasets.inference.dates import HOLDS_DATE, iso_date
 from app.datasets.inference.spellings import merged_spellings
 from app.datasets.inference.stats import NumberStats
 from app.datasets.options import DateOrder
 from models.core.data.table import FeatureType
-from models.core.messages import shown
+from models.core.messages import listed, shown
 
 _MIN_ID_ROWS = 10
 _TOP_VALUES = 10
-_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]* ?(?!(?:st|nd|rd|th)$)[^\s0-9.,]{1,5}$")
+_EXAMINED_VALUES = 20
+_SHORT_CELL = 50
+_WITH_UNIT = re.compile(
+    r"[-+~≈<>≤≥]?[$€£¥₹]?[0-9][0-9.,]* ?(?!(?:st|nd|rd|th)$)[^\s0-9.,]{1,8}[23]?$"
+    r"|(?:[A-Z]{3} |[A-Z]{1,2}\$ ?|[~≈<>≤≥]=? ?)[0-9][0-9.,]*$"
+)
+_REGION = re.compile("(?i)eu|emea|apac|apj|latam|asia|europe")
+# What writes a pandas frame gives these names to an index that has none.
+_PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__|Unnamed: 0")
+# Every program agrees on the century of a two-digit year from here to today.
+_FIRST_USUAL_YEAR = 1970
 
 
 class ColumnDescriber:
@@ -36,6 +47,8 @@ class ColumnDescriber:
     def _describe_numbers(self) -> ColumnInfo:
         stats = self._column.numbers
         self._report_unparsed(stats, "number")
+        self._report_infinities()
+        self._report_merges()
         if ambiguous := self._column.ambiguous_number:
             value = read_numbers(pl.Series([ambiguous]), self._rules.decimal, ()).values[0]
             self._warn(
@@ -43,7 +56,10 @@ class ColumnDescriber:
                 f"{shown(ambiguous)} was read as {json_number(float(value))}. If that is "
                 f"wrong, set decimal={',' if self._rules.decimal == '.' else '.'}",
             )
-        self._rules.literals = self._column.heading.origin != "strings"
+        # As labels, 1E2 and 10E1 would be one integer.
+        pair = self._column.merges.pair
+        merges_labels = pair and len({*typed_labels(pair, self._rules.decimal)}) == 1
+        self._rules.literals = self._column.heading.origin != "strings" and not merges_labels
         profile = stats.profile(json_number)
         profile.whole = stats.whole
         is_id = self._rows >= _MIN_ID_ROWS and stats.is_consecutive(self._rows)
@@ -52,6 +68,7 @@ class ColumnDescriber:
     def _describe_dates(self, order: DateOrder) -> ColumnInfo:
         stats = self._column.dates[order]
         self._report_unparsed(stats, "date")
+        self._report_century()
         self._rules.date_order = order
         counts = [other.count for other in self._column.dates.values()]
         if self._column.ambiguous_date and counts.count(stats.count) > 1:
@@ -74,8 +91,12 @@ class ColumnDescriber:
             self._column.heading.origin == "text" and all_numbers and not self._column.has_codes
         )
         profile = Profile(distinct=distinct)
-        self._report_units()
-        if self._is_text(distinct, filled):
+        is_text = self._is_text(distinct, filled)
+        if self._declared is None:
+            self._report_missed_type("text" if is_text else "category")
+        if self._context.expected and not numbers.unparsed:
+            self._report_infinities()
+        if is_text:
             return self._info("text", False, self._rows - filled, profile)
         is_unique_code = strings.all_codes and distinct == filled and numbers.count * 2 < filled
         is_id = is_unique_code or numbers.is_consecutive(self._rows)
@@ -89,12 +110,6 @@ class ColumnDescriber:
         profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
         if not filled:
             self._warn("empty_column", "there are no values.")
-        elif self._declared is None and numbers.is_nearly_parsed():
-            self._warn(
-                "mostly_numbers",
-                f"most cells are numbers, but {numbers.unparsed:,} are not{self._examples(numbers)}"
-                ", so it is a category. If those mean missing, name them in the option missing.",
-            )
         return self._info("category", False, self._rows - filled, profile)
 
     def _kept_markers(self) -> list[str]:
@@ -103,9 +118,18 @@ class ColumnDescriber:
         seen = strings.missing.keys() - {"", *(self._context.options.missing or ())}
         if self._declared is not None or self._context.keeps_markers:
             return sorted(seen)
-        codes = strings.counts.keys()
-        among_codes = codes and all(re.fullmatch("[A-Z]{2}", code) for code in codes)
-        return ["NA"] if among_codes and "NA" in seen else []
+        values = strings.counts.keys()
+        if "NA" not in seen or not values:
+            return []
+        if all(re.fullmatch("[A-Z]{2}", v) for v in values) or any(map(_REGION.fullmatch, values)):
+            return ["NA"]
+        if all(re.fullmatch("[A-Z]{1,6}", value) for value in values):
+            self._warn(
+                "ambiguous_missing",
+                f"'NA' counts as missing. If it is a code like {shown(min(values))}, set "
+                "default_missing=false.",
+            )
+        return []
 
     def _is_text(self, distinct: int, filled: int) -> bool:
         if self._declared is not None:
@@ -128,13 +152,64 @@ class ColumnDescriber:
                 f"{', '.join(pairs)}. Set merge_spellings=false to keep them apart.",
             )
 
-    def _report_units(self) -> None:
-        values = list(islice(self._column.strings.counts, 20))
-        if len(values) > 5 and self._declared is None and all(map(_WITH_UNIT.match, values)):
+    def _report_missed_type(self, kind: str) -> None:
+        """Say why a column of strings is not the numbers or dates that most of it holds."""
+        column = self._column
+        parsed = {"numbers": column.numbers, "dates": column.dates[column.date_order()]}
+        for name, stats in parsed.items():
+            if stats.is_mostly_parsed():
+                self._warn(
+                    f"mostly_{name}",
+                    f"most cells are {name}, but {stats.unparsed:,} are not{self._examples(stats)}"
+                    f", so it is a {kind}. If those mean missing, name them in the option missing.",
+                )
+                return
+        first = islice(column.strings.counts, _EXAMINED_VALUES)
+        values = [value for value in first if len(value) < _SHORT_CELL]
+        half = min(len(column.strings.counts), _EXAMINED_VALUES) / 2
+        if len(dated := [value for value in values if re.search(HOLDS_DATE, value)]) > half:
+            self._warn(
+                "unread_dates",
+                f"cells such as {shown(dated[0])} are not read as dates: each must be a real date, "
+                "with no weekday or name of a zone. Write them as 2024-01-31T14:05:00-04:00.",
+            )
+        elif len(measured := [*filter(_WITH_UNIT.match, values)]) > max(half, 2):
             self._warn(
                 "numbers_with_units",
-                f"cells such as {shown(min(values))} hold a unit, so they are not read as numbers. "
-                "Move the unit into the column's name.",
+                f"cells such as {shown(min(measured))} hold a unit, so they are not read as "
+                "numbers. Write them in one unit, and move that into the column's name.",
+            )
+
+    def _report_merges(self) -> None:
+        merges = self._column.merges
+        if len(merges.currencies) > 1:
+            self._warn(
+                "mixed_currencies",
+                f"amounts in {listed(sorted(merges.currencies))} were read as if in one currency. "
+                "Convert them, or give the currency a column of its own.",
+            )
+        if merges.pair:
+            self._warn(
+                "values_merged",
+                f"{' and '.join(map(shown, merges.pair))} were read as the same number. If they "
+                "are codes, make the column a category in the job's types.",
+            )
+
+    def _report_infinities(self) -> None:
+        if count := self._column.infinities:
+            self._warn(
+                "infinite_values", f"{count:,} of the cells are infinite, and count as missing."
+            )
+
+    def _report_century(self) -> None:
+        if not self._column.century:
+            return
+        first, last = self._column.century.years
+        if first < _FIRST_USUAL_YEAR or last > date.today().year:
+            self._warn(
+                "two_digit_years",
+                f"years of two digits were read as {first} to {last}. If that is wrong, write all "
+                "four digits.",
             )
 
     def _report_unparsed(self, stats: NumberStats, kind: str) -> None:
@@ -157,7 +232,7 @@ class ColumnDescriber:
     ) -> ColumnInfo:
         return ColumnInfo(
             name=self._name,
-            type="id" if is_id else used_as,
+            type="id" if is_id or _PANDAS_INDEX.fullmatch(self._name) else used_as,
             missing=missing,
             used_as=used_as,
             profile=profile,

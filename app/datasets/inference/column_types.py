@@ -1,30 +1,35 @@
 """Gathers the evidence for one column's type, block by block."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
+from datetime import date
 from itertools import chain
 from typing import Any
 
 from app.datasets.context import Block, ReadContext
 from app.datasets.description import CellRules
 from app.datasets.inference.cells import (
+    INFINITIES,
     NUMBER_LIKE,
     Cells,
     StringCells,
     few_unparsed,
     numbers_in,
     starts_like,
+    trimmed,
 )
-from app.datasets.inference.dates import AMBIGUOUS_DATE, DATE_LIKE, dates_in
+from app.datasets.inference.dates import AMBIGUOUS_DATE, DATE_LIKE, Century, dates_in, guess_century
 from app.datasets.inference.decimals import DecimalGuess
+from app.datasets.inference.merges import MergeSearch
 from app.datasets.inference.stats import NumberStats, StringStats
 from app.datasets.options import DateOrder
 
-_NUMERIC_LIKE = f"{NUMBER_LIKE}|{DATE_LIKE}"
+_NUMERIC_LIKE = f"{NUMBER_LIKE}|{DATE_LIKE}|^(?:{'|'.join(map(re.escape, INFINITIES))})$"
 # A postcode or a telephone number. In JSON, whoever wrote "+10" as a string meant that string.
 _CODE = r"^\s*(?:0[0-9]+|\+[0-9]{8,})\s*$"
 _QUOTED_CODE = r"^\s*[0+][0-9]+\s*$"
 
-_Add = Callable[[Any, Sequence[int]], int]
+_Add = Callable[[Any, Block], int]
 
 
 class ColumnInference:
@@ -42,14 +47,17 @@ class ColumnInference:
         self._skipped_strings = False
         self.has_codes = False
         self.numbers = NumberStats()
+        self.infinities = 0
+        self.merges = MergeSearch(position, decimal.mark)
         given = context.options.date_order
         orders: list[DateOrder] = [given] if given else ["day_first", "month_first"]
         self.dates = {order: NumberStats() for order in orders}
         self.ambiguous_date: str | None = None
+        self.century: Century | None = None
         self.strings = StringStats(self._missing)
 
     def add(self, block: Block) -> None:
-        position, (part, lines) = self.rules.position, block
+        position, part = self.rules.position, block.part
         decimal = None if self._count_strings else self.rules.decimal
         cells = part.column(position, decimal, self._missing)
         untried: dict[_Add, list[NumberStats]] = {
@@ -59,7 +67,7 @@ class ColumnInference:
         # Counting strings costs most, so it is skipped for clear numbers or dates.
         if not self._count_strings and (add := self._likely(cells)):
             del untried[add]
-            if filled := add(cells, lines):
+            if filled := add(cells, block):
                 self._skipped_strings = True
                 for stats in chain(*untried.values()):
                     stats.unparsed += filled
@@ -70,7 +78,7 @@ class ColumnInference:
         numeric = int(counts[values.str.contains(_NUMERIC_LIKE).to_numpy()].sum())
         for add, all_stats in untried.items():
             if numeric * 10 > filled or any(stats.count for stats in all_stats):
-                add(cells, lines)
+                add(cells, block)
             else:
                 for stats in all_stats:
                     stats.unparsed += filled
@@ -90,27 +98,36 @@ class ColumnInference:
             return self._add_dates
         return self._add_numbers if starts_like(cells, NUMBER_LIKE) else None
 
-    def _add_numbers(self, cells: Cells, lines: Sequence[int]) -> int:
+    def _add_numbers(self, cells: Cells, block: Block) -> int:
         """Returns the number of filled cells if they are clearly numbers, else 0."""
+        part, lines = block
         parsed = numbers_in(cells, self.rules.decimal, self._missing)
         n_parsed, n_unparsed = self.numbers.add(parsed, cells, lines), len(parsed.unparsed)
+        if n_parsed:
+            self.merges.add(part, cells, parsed.values)
         if not isinstance(cells, StringCells):
             return max(n_parsed, 1)
+        if n_parsed + n_unparsed < len(lines):
+            is_infinite = trimmed(cells.values).is_in({*INFINITIES} - {*self._missing})
+            self.infinities += int(is_infinite.fill_null(False).to_numpy()[cells.indices].sum())
         if n_parsed and self.numbers.whole and not self.has_codes:
             is_quoted = self.heading.origin == "strings"
             self.has_codes = cells.values.str.contains(_QUOTED_CODE if is_quoted else _CODE).any()
         is_clear = few_unparsed(n_unparsed, n_parsed, len(lines)) and not self._is_codes()
         return n_parsed + n_unparsed if is_clear else 0
 
-    def _add_dates(self, cells: StringCells, lines: Sequence[int]) -> int:
+    def _add_dates(self, cells: StringCells, block: Block) -> int:
         """Returns the number of filled cells if they are clearly dates, else 0."""
         ambiguous_date = cells.values.filter(cells.values.str.contains(AMBIGUOUS_DATE))
         if len(ambiguous_date) and not self.ambiguous_date:
             self.ambiguous_date = ambiguous_date[0].strip()
+        rules, lines = self.rules, block.lines
+        if not rules.last_year and (century := guess_century(cells.values, date.today().year)):
+            self.century, rules.last_year = century, century.last_year
         parsed, filled = None, 0
         for order, stats in self.dates.items():
             if parsed is None or len(ambiguous_date):
-                parsed = dates_in(cells, order, self._missing)
+                parsed = dates_in(cells, order, self._missing, rules.last_year)
             n_parsed, n_unparsed = stats.add(parsed, cells, lines), len(parsed.unparsed)
             if few_unparsed(n_unparsed, n_parsed, len(lines)):
                 filled = n_parsed + n_unparsed

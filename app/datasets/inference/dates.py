@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,15 @@ _DAYS = {
 _TIME = r"(T|,? )\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?( ?)(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?"
 DATE_LIKE = rf"^\s*(?:{'|'.join(_DAYS)})(?:{_TIME})?\s*$".replace(r"\d", "[0-9]")
 AMBIGUOUS_DATE = r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
+HOLDS_DATE = (
+    rf"(?<![\d./-])(?:{'|'.join(_DAYS)})(?![\d./-])|{_MONTH} +\d\d? \d\d:\d\d|^\d{{8}}T\d{{4}}"
+)
+"""Also finds a date in a form that is not read, such as one with a weekday or a zone's name."""
+_SHORT_YEAR = rf"^\s*[0-9]{{1,2}}[-/. ](?:[0-9]{{1,2}}|{_MONTH})[-/. ]([0-9]{{2}})(?:[T, ]|$)"
+_YEAR_SAMPLE = 2000
+_YEARS_AHEAD = 40
+# Tables record the past: a year ahead is as unlikely as five years ago.
+_FUTURE_COST = 5
 
 _EPOCH = datetime(1970, 1, 1)
 # A format with a four-digit year also accepts a shorter one, as a year of antiquity.
@@ -36,9 +46,35 @@ _FORMAT_SAMPLE = 20
 _FIXED_FRACTION = r":\d\d\.((?:\d{3}){1,3})(?!\d)"
 
 
-def dates_in(cells: StringCells, order: DateOrder, missing: Sequence[str]) -> ParsedNumbers:
-    unread, parse = np.full(len(cells.values), np.nan), partial(_seconds, order=order)
+def dates_in(
+    cells: StringCells, order: DateOrder, missing: Sequence[str], last_year: int | None
+) -> ParsedNumbers:
+    """A year of two digits falls in the hundred years that end with `last_year`."""
+    unread = np.full(len(cells.values), np.nan)
+    parse = partial(_seconds, order=order, last_year=last_year)
     return cells.parse(lambda strings: parse_remaining(strings, unread, missing, parse))
+
+
+class Century(NamedTuple):
+    last_year: int
+    """The latest year that two digits stand for."""
+    years: tuple[int, int]
+    """The earliest and the latest that were seen."""
+
+
+def guess_century(cells: pl.Series, this_year: int) -> Century | None:
+    """The hundred years that keep a column's two-digit years closest to the present."""
+    sample = cells.gather_every(len(cells) // _YEAR_SAMPLE + 1)
+    digits = sample.str.extract(_SHORT_YEAR).drop_nulls().unique().cast(pl.Int64).to_numpy()
+    if not len(digits):
+        return None
+    ends = this_year + np.arange(_YEARS_AHEAD + 1)[:, None]
+    years = ends - (ends - digits) % 100
+    ahead = years - this_year
+    costs = _FUTURE_COST * ahead.max(axis=1, initial=0) - ahead.min(axis=1, initial=0)
+    ties = np.flatnonzero(costs == costs.min())
+    best = int(ties[len(ties) // 2])
+    return Century(this_year + best, (int(years[best].min()), int(years[best].max())))
 
 
 def iso_date(seconds: float) -> str:
@@ -46,7 +82,7 @@ def iso_date(seconds: float) -> str:
     return moment.date().isoformat() if seconds % 86400 == 0 else moment.isoformat() + "Z"
 
 
-def _seconds(cells: pl.Series, order: DateOrder) -> Floats:
+def _seconds(cells: pl.Series, order: DateOrder, last_year: int | None) -> Floats:
     """Try the formats of a few unread cells on all of them, until no new format turns up."""
     seconds = np.full(len(cells), np.nan)
     unread = np.flatnonzero(cells.str.contains(DATE_LIKE).to_numpy())
@@ -63,6 +99,9 @@ def _seconds(cells: pl.Series, order: DateOrder) -> Floats:
         for form in [*sorted(fixed - formats), *sorted(formats)]:
             texts = cells.gather(unread).str
             moments = texts.to_datetime(form, time_unit="us", strict=False, cache=False)
+            if last_year and "%y" in form:
+                centuries = (last_year - moments.dt.year()) // 100
+                moments = moments.dt.offset_by((100 * centuries).cast(pl.String) + "y")
             found = moments.to_physical().to_numpy() / 1e6
             valid = (found >= _EARLIEST) & (found <= _LATEST)
             seconds[unread[valid]] = found[valid]

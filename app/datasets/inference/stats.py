@@ -49,19 +49,17 @@ class NumberStats:
         self.low = min(self.low, float(low))
         self.high = max(self.high, float(values.max(initial=-np.inf)))
         self.whole = self.whole and bool((values == np.rint(values)).all())
-        self._sample = np.append(self._sample, values[_stratified_rows(self._stride, len(values))])
+        self._sample = np.append(self._sample, values[stratified_rows(self._stride, len(values))])
         while len(self._sample) > _SAMPLE_VALUES:
-            self._sample = self._sample[_stratified_rows(2, len(self._sample))]
+            self._sample = self._sample[stratified_rows(2, len(self._sample))]
             self._stride *= 2
         return len(values)
 
     def is_parsed(self, rows: int) -> bool:
         return few_unparsed(self.unparsed, self.count, rows)
 
-    def is_nearly_parsed(self) -> bool:
-        """Whether only a few cells, or one recurring string, keep it from being numbers."""
-        is_one_word = len({cell for _, cell in self.examples}) == 1
-        return 0 < self.unparsed * (1 if is_one_word else 4) <= self.count
+    def is_mostly_parsed(self) -> bool:
+        return 0 < self.unparsed <= self.count
 
     def is_consecutive(self, rows: int) -> bool:
         """Whether the rows hold consecutive integers, in any order."""
@@ -84,7 +82,7 @@ class NumberStats:
 
 
 @lru_cache(maxsize=16)
-def _stratified_rows(stride: int, size: int) -> Indices:
+def stratified_rows(stride: int, size: int) -> Indices:
     """A stratified sample: one random row in each `stride`, so periodic data cannot bias it."""
     starts = np.arange(0, size, stride)
     rows = starts + np.random.default_rng(size).integers(stride, size=len(starts))

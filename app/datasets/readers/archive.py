@@ -13,7 +13,7 @@ from app.datasets.readers.documents import bitmap_lines, pixel_headings, text_he
 from models.core.messages import listed, shown
 from models.core.problems import Problem
 
-_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".arff", ".data")
+_TABLE = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson|xls[xmb]?|ods|parquet|arff|data)$")
 _IGNORED = re.compile(r"(?i)(^|/)(\.[^/.]|__MACOSX/|thumbs\.db$|desktop\.ini$|readme(\.\w+)?$)")
 _SPLIT = re.compile("(?i)train|test|valid")
 _ZIP64_END_BYTES = 98
@@ -56,7 +56,7 @@ def _check_members(count: int, context: ReadContext) -> None:
 def only_table(archive: ZipFile, context: ReadContext) -> ZipInfo | None:
     """The member to read as a table, unless this is a zip of labelled files."""
     members = _members(archive, context)
-    tables = [path for path in members if path.lower().endswith(_TABLES)]
+    tables = [path for path in members if _TABLE.search(path)]
     if len(tables) > 1 and len(tables) * 2 > len(members):
         raise Problem(
             "several_tables",

@@ -10,6 +10,8 @@ from models.core.problems import Problem
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = re.compile(rf"\s*({_QUOTED}|[^,\t]*)\s*(?:[,\t]|$)")
+# Spaces may part the values as commas do.
+_WORD = re.compile(rf"{_QUOTED}|[^,\s]+")
 _SPARSE_VALUE = re.compile(rf"([0-9]{{1,9}})\s+({_QUOTED}|[^,}}]*)")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)(.*)", re.IGNORECASE)
 _COMMENT = re.compile(rf"({_QUOTED})|\s%.*")
@@ -66,6 +68,8 @@ def _row(number: int, line: str, zeros: Row) -> Row:
         return cells
     has_quotes = "'" in line or '"' in line or "\t" in line
     values = _VALUE.findall(line)[:-1] if has_quotes else line.removesuffix(",").split(",")
+    if len(values) != len(zeros) and len(words := _WORD.findall(line)) == len(zeros):
+        return list(map(_value, words))
     if len(values) != len(zeros):
         raise _invalid(number, f"has {len(values)} values for {len(zeros)} attributes")
     return list(map(_value, values)) if has_quotes or "?" in line else values

@@ -19,8 +19,9 @@ from app.datasets.readers.decoding import as_utf8, undecodable
 from app.datasets.readers.delimited import read_delimited
 from app.datasets.readers.documents import document_format, read_bitmap, read_lines, read_text
 from app.datasets.readers.json_rows import read_json
+from app.datasets.readers.office import is_workbook, not_a_table
 from app.datasets.readers.parquet import read_parquet
-from app.datasets.readers.workbook import is_workbook, read_workbook
+from app.datasets.readers.workbook import read_workbook
 from models.core.problems import Problem
 
 _ReadFunction = Callable[[Path, ReadContext], Iterator[Block]]
@@ -108,6 +109,8 @@ def _text_format(path: Path, context: ReadContext) -> Format:
         return "json"
     if re.match(r"(?:\s|%[^\r\n]*+)*+@relation\s", head, re.IGNORECASE):
         return "arff"
+    if head.startswith("{\\rtf"):
+        raise not_a_table("a rich text document")
     if kind := document_format(head, context):
         return kind
     if re.match(r"\s*(?:<!doctype|<html|<\?xml|%PDF-)", head, re.IGNORECASE):

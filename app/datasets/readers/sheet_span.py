@@ -1,20 +1,131 @@
-"""Measures an xlsx sheet without loading it, from its cell references such as r="B12"."""
+"""Measures a workbook's sheets before they load.
 
+A sheet loads as one rectangle, so a small file with one far cell could take all the memory.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import IO
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
 from app.datasets import swar
+from app.datasets.context import ReadContext
 from app.datasets.swar import Bytes, byte_at
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _PIECE_BYTES = 1 << 20
 _OVERLAP_BYTES = 1 << 10
+_LOADED_CELL_BYTES = 32
+_WORKSHEET = re.compile(rb"<(?:\w+:)?worksheet\b")
 _REFERENCE = np.uint64(int.from_bytes(b' r="', "little"))
 _A, _ZERO, _QUOTE, _SLASH, _CLOSE = b'A0"/>'
+# The types of an xlsb's records that start a row, and that hold a cell's value.
+_ROW, _FIRST_VALUE, _LAST_VALUE = 0, 2, 11
+_RECORD_HEAD_BYTES = 12
+_ROWS_REPEATED = re.compile(rb"""[^>]*rows-repeated\s*=\s*["']\+?([0-9]{1,18})""")
+_COLUMNS_REPEATED = re.compile(rb"""columns-repeated\s*=\s*["']\+?([0-9]{1,18})""")
 
 
-def span_in_cells(xml: IO[bytes]) -> int:
+def check_spans(path: Path, context: ReadContext) -> None:
+    if not is_zipfile(path):
+        return
+    with ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as stream:
+                if name.lower() == "content.xml":
+                    _check_ods(stream, context)
+                elif re.search(r"(?i)worksheets/[^/]+\.bin$", name):
+                    check_span(xlsb_span(stream), context)
+                elif _WORKSHEET.search(stream.read(_OVERLAP_BYTES)):
+                    stream.seek(0)
+                    check_span(xlsx_span(stream), context)
+
+
+def check_span(cells: int, context: ReadContext) -> None:
+    context.limits.enforce("max_sheet_cells", cells, "A sheet's span in cells")
+    context.check_unpacked(cells * _LOADED_CELL_BYTES)
+
+
+def _check_ods(xml: IO[bytes], context: ReadContext) -> None:
+    """All of an ods's sheets load at once, with each repeated row and cell written out."""
+    earlier_cells = size = rows = height = width = 0
+    for text in _ods_rows(xml):
+        row, _, after = text.partition(b"</table:table-row>")
+        repeats = int(found[1]) if (found := _ROWS_REPEATED.match(row)) else 1
+        rows += repeats
+        # Empty cells at a row's end, and empty rows at a sheet's, take no room.
+        if (last := max(row.rfind(b"value"), row.rfind(b":formula="))) >= 0:
+            end = row.find(b">", last)
+            cells = row.count(b"<table:table-cell", 0, end) + row.count(b"<table:covered", 0, end)
+            size += repeats * len(row)
+            for found in _COLUMNS_REPEATED.finditer(row, 0, end):
+                cell_end = row.find(b"<table:table-cell", found.end())
+                cells += int(found[1]) - 1
+                length = (cell_end if cell_end >= 0 else len(row)) - found.end()
+                size += repeats * (int(found[1]) - 1) * length
+            height, width = rows, max(width, cells)
+        if b"</table:table>" in after:
+            earlier_cells, rows, height, width = earlier_cells + height * width, 0, 0, 0
+    # Each sheet is two rectangles: its values and its formulas.
+    check_span(2 * (earlier_cells + height * width), context)
+    context.check_unpacked(size)
+
+
+def _ods_rows(xml: IO[bytes]) -> Iterator[bytes]:
+    """The text from the start of each row to the start of the next."""
+    rest, is_first = b"", True
+    while more := xml.read(max(_PIECE_BYTES, len(rest))):
+        *rows, rest = (rest + more).split(b"<table:table-row")
+        yield from rows[is_first:]
+        is_first = is_first and not rows
+    yield rest
+
+
+def xlsb_span(records: IO[bytes]) -> int:
+    at, row, height, width, piece = 0, 0, 0, 0, b""
+    while more := records.read(_PIECE_BYTES):
+        piece, at = piece[at:] + more, max(at - len(piece), 0)
+        data = np.frombuffer(piece, np.uint8)
+        at, row, height, width = _walk_records(data, at, row, height, width)
+    return height * width
+
+
+@borrowing_kernel
+def _walk_records(
+    data: Bytes, at: int, row: int, height: int, width: int
+) -> tuple[int, int, int, int]:
+    """A record is its type, its size, and a body that for a row or a cell starts with its index."""
+    while at + _RECORD_HEAD_BYTES <= len(data):
+        kind, at = _varint(data, at, 2)
+        size, at = _varint(data, at, 4)
+        index = 0
+        for place in range(4):
+            index |= byte_at(data, at + place) << 8 * place
+        if kind == _ROW:
+            row = index
+        elif _FIRST_VALUE <= kind <= _LAST_VALUE:
+            height, width = max(height, row + 1), max(width, index + 1)
+        at += size
+    return at, row, height, width
+
+
+@inlined_kernel
+def _varint(data: Bytes, at: int, most: int) -> tuple[int, int]:
+    """Parse up to `most` bytes of seven bits each: (value, end)."""
+    value = length = 0
+    while length < most:
+        byte = byte_at(data, at + length)
+        value, length = value | (byte & 0x7F) << 7 * length, length + 1
+        if byte < 0x80:
+            break
+    return value, at + length
+
+
+def xlsx_span(xml: IO[bytes]) -> int:
+    """From the cells' references, such as r="B12"."""
     height, width, piece = 0, 1, b""
     while more := xml.read(_PIECE_BYTES):
         piece = piece[-_OVERLAP_BYTES:] + more

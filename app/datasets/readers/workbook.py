@@ -1,37 +1,32 @@
-"""Reads one sheet of an xlsx, xls or ods workbook."""
+"""Reads one sheet of an xlsx, xlsb, xls or ods workbook."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from app.datasets.context import HEAD_ROWS, Block, Line, ReadContext, in_blocks, unreadable
+from app.datasets.context import HEAD_ROWS, Block, Line, ReadContext, in_blocks
 from app.datasets.readers.layout.body import TableBody
 from app.datasets.readers.layout.table_start import find_layout
-from app.datasets.readers.sheet_span import span_in_cells
+from app.datasets.readers.office import unreadable_workbook
+from app.datasets.readers.sheet_span import check_span, check_spans
 from models.core.data.labels import label_text
 from models.core.messages import hint, listed, shown
 from models.core.problems import Problem
 
 
-def is_workbook(archive: ZipFile) -> bool:
-    names = set(archive.namelist())
-    return "xl/workbook.xml" in names or names >= {"mimetype", "content.xml"}
-
-
 def read_workbook(path: Path, context: ReadContext) -> Iterator[Block]:
-    _check_span(path, context)
+    check_spans(path, context)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheet = _choose_sheet(workbook, context)
     except CalamineError as error:
-        raise unreadable("a workbook", error) from None
+        raise unreadable_workbook(path, error) from None
     context.reading.sheet = sheet.name
     context.check_width(sheet.width)
+    check_span(sheet.width * sheet.height, context)  # An xls is measured only now.
     rows = enumerate(sheet.iter_rows() if sheet.height else (), 1)
     decimal = context.options.decimal or "."
     lines = (Line(number, [_text(cell, decimal) for cell in cells]) for number, cells in rows)
@@ -42,18 +37,6 @@ def read_workbook(path: Path, context: ReadContext) -> Iterator[Block]:
     data = (line for line in chain(head, lines) if line.number >= layout.start)
     yield from in_blocks(body.rows(data, is_last=True))
     body.report()
-
-
-def _check_span(path: Path, context: ReadContext) -> None:
-    """Refuse a huge sheet. It loads as one rectangle, so one far cell could take all the memory."""
-    if not is_zipfile(path):
-        return
-    with ZipFile(path) as archive:
-        for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                with archive.open(name) as stream:
-                    cells = span_in_cells(stream)
-                context.limits.enforce("max_sheet_cells", cells, "A sheet's span in cells")
 
 
 def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineSheet:

@@ -138,5 +138,5 @@ def json_values(
 
 def _parsed(cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]) -> ParsedNumbers:
     if kind == "date" and isinstance(cells, StringCells):
-        return dates_in(cells, rules.date_order, missing)
+        return dates_in(cells, rules.date_order, missing, rules.last_year)
     return numbers_in(cells, rules.decimal, missing)

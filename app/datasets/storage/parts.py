@@ -149,10 +149,16 @@ class Part:
         found = self._decoded(distinct)
         return found | {p: StringCells(found[p].values, found[p].indices[rows[p]]) for p in rows}
 
-    def texts(self, positions: Sequence[int], rows: slice = slice(None)) -> list[pl.Series]:
+    def texts(
+        self, positions: Sequence[int], rows: slice | Indices = slice(None)
+    ) -> list[pl.Series]:
         """Columns by position, as one string for each of these rows; null for an empty cell."""
         found = self._decoded({index: self._array(index)[rows] for index in positions})
         return [found[index].cells() for index in positions]
+
+    def codes(self, position: int, rows: Indices) -> NDArray[Any]:
+        """A number for each of these cells. Cells whose texts differ have different numbers."""
+        return self._arrays[position][rows]
 
     def coded(self, index: int) -> tuple[CellCodes, pl.Series]:
         """For `csv_rows`: a column's cell codes, and the strings (or floats) that they index."""

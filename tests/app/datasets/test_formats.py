@@ -8,10 +8,10 @@ import pydantic
 import pytest
 
 from app.datasets.options import ReadOptions
-from app.datasets.readers.sheet_span import span_in_cells
+from app.datasets.readers.sheet_span import xlsx_span
 from models.core.problems import Problem, TooLarge
 from tests.app.datasets.reading import read, read_rows, refusal, zipped
-from tests.app.datasets.workbooks import ods, xls
+from tests.app.datasets.workbooks import ods, xls, xlsb
 
 
 def workbook(**sheets):
@@ -125,7 +125,7 @@ def test_sheets():
     assert "'Notes'" in refusal(data, sheet="Third").message
 
 
-@pytest.mark.parametrize("write", [xls, ods])
+@pytest.mark.parametrize("write", [xls, xlsb, ods])
 def test_other_kinds_of_workbook(write):
     data = write(
         [["Prices"], ["city", "price"], ["Zürich", 1.5], ["北京 <&>", -2], ["Total", -0.5]]
@@ -143,7 +143,7 @@ def test_other_kinds_of_workbook(write):
 @pytest.mark.parametrize("filler", [0, *range(2**20 - 24, 2**20, 5)])
 def test_a_sheet_spans_the_cells_that_hold_something(filler):
     cells = b'<c r="AB7" t="n"><v>1</v></c><c r="ZZ900" s="1"/><row r="800"><c r="C12"><v>2</v></c>'
-    assert span_in_cells(io.BytesIO(b" " * filler + cells)) == 28 * 12
+    assert xlsx_span(io.BytesIO(b" " * filler + cells)) == 28 * 12
 
 
 def test_numbers_typed_as_text_in_a_sheet():
@@ -248,3 +248,9 @@ def test_limits(limit, value, make):
     problem = refusal(make(), {limit: value})
     assert isinstance(problem, TooLarge)
     assert f"TELLWHY_{limit.upper()}" in problem.message
+
+
+def test_arff_values_may_be_parted_by_spaces():
+    head = "@relation r\n@attribute a numeric\n@attribute b real\n@attribute y string\n@data\n"
+    dataset = read(head + "1 2 p\n3  ? 'q r'\n5, 6 s\n")
+    assert dataset.cells() == [[1, 2, "p"], [3, None, "q r"], [5, 6, "s"]]

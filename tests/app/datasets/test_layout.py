@@ -186,3 +186,95 @@ def test_a_quoted_cell_may_span_parts(small_parts):
 @pytest.mark.parametrize("text", ["", "\n \n", "a,b\n", ",,\n,,\n", "[]", '{"rows": []}'])
 def test_no_rows(text):
     assert refusal(text).code == "no_rows"
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("region,2022\nNorth,-14.62\nSouth,8.31\nEast,-25.04\n", True),
+        ("region,2022\nNorth,14\nSouth,8\n", True),
+        ("Peru,2000\nChad,1500\nMali,3100\n", False),
+    ],
+)
+def test_one_year_over_other_numbers_is_a_close_call(text, header):
+    dataset = read(text)
+    assert (dataset.reading.header, list(dataset.warnings)) == (header, ["header_guessed"])
+
+
+def test_dates_over_numbers_are_names():
+    dataset = read("region,1/22/20,1/23/20\nNorth,1,2\nSouth,3,4\n")
+    assert (dataset.names, dataset.warnings) == (["region", "1/22/20", "1/23/20"], {})
+
+
+@pytest.mark.parametrize("mark", ["**", "(D)", "withheld", "n.a."])
+def test_a_first_row_of_withheld_numbers_is_data(mark):
+    rows = "".join(f"WA,Town {n},{n * 7},0.{n}\n" for n in range(18))
+    dataset = read(f"state,area,staff,share\nOH,Eastfield,{mark},{mark}\n{rows}")
+    assert dataset.rows(0, 1) == [
+        {"state": "OH", "area": "Eastfield", "staff": None, "share": None}
+    ]
+    assert dataset.description.row_count == 19
+
+
+@pytest.mark.parametrize(
+    "second",
+    [",Response,Response,", "$,-,,", "Unit,,,kg", "kg,text,text,kg", ",Yes or no,In years,"],
+)
+def test_a_second_row_of_answers_or_units_is_refused(second):
+    rows = "".join(f"{n * 37},{'No' if n % 3 else 'Yes'},18-29,{n % 4}\n" for n in range(12))
+    text = f"id,Do you cook?,Age,size\n{second}\n{rows}"
+    assert "header_rows=2" in refusal(text).message
+    assert read(text, header_rows=2).description.row_count == 12
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "Source: the office,,\n",
+        "* estimated,,\nAll rights,,\n",
+        ",,\nProvisional,,\n",
+        "Figures may not add up.,,\n",
+    ],
+)
+@pytest.mark.parametrize("rows", [3, 300])
+def test_notes_under_a_column_of_texts(notes, rows, small_parts):
+    table = "".join(f"Bank of Town {n},{n * 3},a\n" for n in range(rows))
+    dataset = read(f"name,size,kind\n{table}{notes}")
+    assert (dataset.description.row_count, list(dataset.warnings)) == (rows, ["skipped_notes"])
+
+
+def test_a_last_text_with_no_label_is_a_row():
+    dataset = read("text,label\nwin a prize now,spam\nsee you at lunch,ham\ncall me at six,\n")
+    assert dataset.values("label") == ["spam", "ham", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        (
+            "'1-9','left',7\n'1-9','both, in turn',9\n",
+            [["1-9", "left", 7], ["1-9", "both, in turn", 9]],
+        ),
+        ("'a';'b'\n'it''s';1\n'x';2\n", [["it's", 1], ["x", 2]]),
+        ("a,b\nx,1\ny,2\n'x, y',3\n", [["x", 1], ["y", 2], ["x, y", 3]]),
+        ("a b\n'x y' 1\n'z' 2\n", [["x y", 1], ["z", 2]]),
+        ("a,b\n'tis,1\n'90s,2\nO'Neil,3\n", [["'tis", 1], ["'90s", 2], ["O'Neil", 3]]),
+        ("a,b\nx,1\ny,2\n'z',3\n", [["x", 1], ["y", 2], ["'z'", 3]]),
+        ("a,b\n\"['x', 'y', 'z']\",1\n", [["['x', 'y', 'z']", 1]]),
+    ],
+)
+def test_single_quotes_and_apostrophes(text, cells):
+    assert read(text).cells() == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("1\t2\t3\n4\t\t5\t6\n7\t8\t9\n", [[1, 2, 3], [4, 5, 6], [7, 8, 9]]),
+        ("a\tb\nNew York\t1\nRome\t\t2\n", [["New York", 1], ["Rome", 2]]),
+        ("a\tb\tc\n1\t\t3\n4\t5\n", [[1, None, 3], [4, 5, None]]),
+        ("1\t\t3\n\t5\t6\n", [[1, None, 3], [None, 5, 6]]),
+    ],
+)
+def test_a_run_of_tabs_is_one_only_if_that_makes_the_rows_even(text, cells):
+    assert read(text).cells() == cells

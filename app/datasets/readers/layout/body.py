@@ -14,6 +14,7 @@ from app.datasets.readers.layout.table_start import TableLayout
 from models.core.problems import Problem
 
 _FOOTER_ROWS = 100
+_NOTE = re.compile(r"(?i)(sources?|notes?|quelle|fuente|注|来源) ?[:：]|[*†‡©]|[(\[][0-9a-z][)\]] ")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totale|合计|总计|合計|итого):?")
 
 
@@ -55,7 +56,8 @@ class TableBody:
 
     def may_be_footer(self, cells: Row) -> bool:
         given = self._context.options.skip_footer
-        return bool(given) or self._is_note(cells) or self._is_named_total(cells)
+        is_odd = self._is_note(cells) or self._stands_out(cells)
+        return bool(given) or is_odd or self._is_named_total(cells)
 
     def report(self) -> None:
         context = self._context
@@ -112,9 +114,18 @@ class TableBody:
         over_numbers = any(columns.numeric[index : index + 1])
         if len(texts) == 1 and (len(cells) == 1 or over_numbers) and not self._context.expected:
             return True
+        # Under a column of texts, an unlabelled text is a row unless it starts as notes do.
+        is_marked = _NOTE.match(text) or (self._layout.width > 2 and _is_prose(text))
+        if is_marked and self._stands_out(cells):
+            return True
         # It could be a row with missing cells, so require a sentence where the column has none.
         is_odd = over_numbers or not any(map(_is_prose, others[: len(others) // 2 + 1]))
         return is_odd and _is_prose(text)
+
+    def _stands_out(self, cells: Row) -> bool:
+        """Whether the row has one cell filled in, in a table whose rows have more."""
+        is_usual = self._layout.columns.has_lone_cells or self._context.expected
+        return not (self._keeps_notes or is_usual) and len(_texts(cells)) == 1
 
     def _is_named_total(self, cells: Row) -> bool:
         texts = _texts(cells)
@@ -145,8 +156,9 @@ class TableBody:
             return min(given, len(lines))
         count = 0
         for back, (number, cells) in enumerate(reversed(lines[1:]), 1):
-            is_narrow = len(cells) * 2 <= self._layout.width
-            is_apart = is_narrow and number > lines[-back - 1].number + 1 and is_word(cells[0])
+            is_narrow = len(cells) * 2 <= self._layout.width or self._stands_out(cells)
+            is_text = is_word(next(filter(None, cells)))
+            is_apart = is_narrow and is_text and number > lines[-back - 1].number + 1
             if is_apart or self._is_note(cells) or self._is_total(cells, lines[:-back]):
                 count = back
             elif not is_narrow:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from typing import Any, NamedTuple
 
 from app.datasets.context import HEAD_ROWS, Line, ReadContext, Row, is_blank
@@ -103,8 +103,15 @@ def sniff(lines: Sequence[str], context: ReadContext) -> Dialect:
     names = map(name_key, context.expected.columns if context.expected else ())
     is_one_column = bool(lines) and name_key(lines[0]).strip('"') in names
     delimiter = options.delimiter or NO_DELIMITER
-    if not (options.delimiter or is_one_column):
+    is_guessed = not (options.delimiter or is_one_column)
+    if options.quote is None and _may_quote_singly(lines, context):
+        single = Dialect(_guess_delimiter(lines, "'") if is_guessed else delimiter, "'")
+        if _has_quoted_cells(lines[:HEAD_ROWS], single):
+            return single
+    if is_guessed:
         delimiter = _guess_delimiter(lines, quote)
+    if is_guessed and delimiter == "\t" and _tabs_align(lines, quote):
+        delimiter = WIDE_SPACES
     if options.quote is None and _quotes_are_text(lines, delimiter):
         quote = None
     return Dialect(delimiter, quote)
@@ -173,6 +180,38 @@ def _agreement(rows: list[Row], delimiter: str, may_be_prose: bool) -> float:
 
 def _count_numbers(row: Row) -> int:
     return sum(bool(re.match(NUMBER_LIKE, cell)) for cell in row)
+
+
+def _may_quote_singly(lines: Sequence[str], context: ReadContext) -> bool:
+    """Whether some cell may start with ', and none with ". A model may have learnt the marks."""
+    text = "".join(lines[:HEAD_ROWS])
+    if "'" not in text or re.search(r'(?m)(?:^|[,;\t|])"', text):
+        return False
+    expected = context.expected
+    known = chain(expected.columns, *(expected.categories or {}).values()) if expected else ()
+    return not any(re.fullmatch("'.*'", str(label)) for label in known)
+
+
+def _has_quoted_cells(lines: Sequence[str], dialect: Dialect) -> bool:
+    """Whether most lines have a cell in single quotes, or need them to be equally wide."""
+    edge = re.escape(dialect.delimiter)
+    cell = re.compile(rf"(?:^|{edge}) *'[^']*' *(?:{edge}|\s*$)")
+    quoted = [line for line in lines if "'" in line and cell.search(line)]
+    if len(quoted) * 2 > len(lines) or not quoted:
+        return bool(quoted)
+    return _count_widths(dialect, lines) < _count_widths(dialect._replace(quote=None), lines)
+
+
+def _count_widths(dialect: Dialect, lines: Sequence[str]) -> int:
+    return len({len(row.cells) for row in dialect.head(lines)} - {1})
+
+
+def _tabs_align(lines: Sequence[str], quote: str | None) -> bool:
+    """Whether the rows are equally wide only if a run of tabs counts as one."""
+    if not any("\t\t" in line.strip() for line in lines[:HEAD_ROWS]):
+        return False
+    tabs, runs = Dialect("\t", quote), Dialect(WIDE_SPACES, quote)
+    return _count_widths(tabs, lines) > _count_widths(runs, lines) == 1
 
 
 def _quotes_are_text(lines: Sequence[str], delimiter: str) -> bool:

@@ -1,16 +1,20 @@
 """Header detection: whether a row names the columns, or is data like the rows below it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
 from app.datasets.context import Row
-from app.datasets.inference.cells import DEFAULT_MISSING, NUMBER_LIKE
+from app.datasets.inference.cells import DEFAULT_MISSING, INFINITIES, NUMBER_LIKE
 from app.datasets.inference.dates import DATE_LIKE
 
 _NUMERIC = re.compile(rf"{NUMBER_LIKE}|{DATE_LIKE}|^[0-9]+:[0-9:]+$")
-_MISSING = {"", "-", ".", *DEFAULT_MISSING}
+_MISSING = {"", "-", ".", *DEFAULT_MISSING, *INFINITIES}
+_DATE = re.compile(DATE_LIKE)
+_YEAR = re.compile("(19|20)[0-9]{2}")
+# What stands for a withheld number, such as ** or (X), and cannot be a unit.
+_WITHHELD = re.compile(r"[*†‡?:_.\-–—]+|\([DNSXZ]A?\)")
 _TYPED_ROWS = 12
 _SAMPLE_CELLS = 10_000
 _SENTENCE_WORDS = 4
@@ -62,6 +66,8 @@ class ColumnSample:
             for column in zip_longest(*rows, fillvalue="")
         ]
         self._first_rows = rows[:_TYPED_ROWS]
+        self.has_lone_cells = any(filled(row) == 1 for row in rows[: len(rows) // 2 + 1])
+        """Whether some early row has only one cell filled in."""
         self.numeric = [
             sum(map(is_numeric, cells[:_TYPED_ROWS])) > 0.6 * len(cells[:_TYPED_ROWS])
             for cells in self._cells
@@ -77,7 +83,8 @@ class ColumnSample:
             if cell in _MISSING or not cells:
                 continue
             if is_number_column:
-                counts["numbers" if is_numeric(cell) else "words_over_numbers"] += 1
+                is_name = not is_numeric(cell) or _is_date_over_numbers(cell, cells)
+                counts["words_over_numbers" if is_name else "numbers"] += 1
             elif cell in cells or _is_alike(cell, cells[:_TYPED_ROWS]):
                 counts["familiar"] += 1
             elif _is_unlike(cell, cells):
@@ -94,12 +101,53 @@ class ColumnSample:
             return HeaderVerdict(True, over_numbers > 0 or not row[0])
         if over_numbers:
             return HeaderVerdict(over_numbers + new >= numbers + familiar)
+        if numbers == 1 and not familiar and (verdict := self._judge_year(row)):
+            return verdict
         if familiar > new or any(map(is_numeric, row)):
             return HeaderVerdict(False)
         if new > 2 * familiar and not any(map(_is_sentence, row)):
             return HeaderVerdict(True)
         is_header = not has_repeats(row) and (new > familiar or not familiar)
         return HeaderVerdict(is_header, is_sure=False)
+
+    def continues_header(self, row: Row, header: Row) -> bool:
+        """Whether a row below the header holds more names or units, and not values."""
+        votes = self.votes(row)
+        words = votes.words_over_numbers
+        repeats = sum(a == b != "" for a, b in zip(row, header, strict=False))
+        if words and repeats * 2 > filled(header):
+            return True
+        if not words:
+            # A survey's second row, such as ",Response,Response", is new to every column.
+            lacks_number = any(is_number and not cell for cell, is_number in self._typed(row))
+            is_new = votes.new_words > 1 and not (votes.numbers or votes.familiar)
+            return is_new and (lacks_number or has_repeats(row))
+        is_all_words = len(row) > 1 and words == sum(cell not in _MISSING for cell in row)
+        is_wordy = words > max(votes.numbers, 1) or is_all_words
+        return is_wordy and not self._withholds_numbers(row, header, votes)
+
+    def _typed(self, row: Row) -> Iterator[tuple[str, bool]]:
+        return zip(row, self.numeric, strict=False)
+
+    def _withholds_numbers(self, row: Row, header: Row, votes: HeaderVotes) -> bool:
+        """Whether it is a row of data with a mark, such as ** or "withheld", for its numbers."""
+        marks = {cell for cell, is_number in self._typed(row) if is_number and is_word(cell)}
+        if marks and all(map(_WITHHELD.fullmatch, marks)):
+            return True
+        texts = [(n, cell) for n, (cell, is_number) in enumerate(self._typed(row)) if not is_number]
+        if "" in header or not texts or any(cell in _MISSING for _, cell in texts):
+            return False
+        is_alike = all(_case(cell) in map(_case, self.cells(index)) for index, cell in texts)
+        is_label = row[0].lower().startswith("unit")
+        return bool(votes.familiar) or (len(marks) == 1 and is_alike and not is_label)
+
+    def _judge_year(self, row: Row) -> HeaderVerdict | None:
+        """A row whose only number is a year, over a column of no years, is a close call."""
+        for cell, cells in zip(row, self._cells, strict=False):
+            if _YEAR.fullmatch(cell) and cells and not any(map(_YEAR.fullmatch, cells[:5])):
+                could_be_value = any(re.fullmatch("[0-9]{4}", other) for other in cells)
+                return HeaderVerdict(not could_be_value, is_sure=False)
+        return None
 
     def _numbers_are_names(self, row: Row, votes: HeaderVotes) -> bool:
         """Whether the row holds years, 0, 1, 2, … or a scale, over columns that do not."""
@@ -116,7 +164,7 @@ class ColumnSample:
         first = min(numbers[0], 1) if votes.words_over_numbers else 0
         if not are_years and (numbers[-1] != first + len(numbers) - 1 or len(numbers) < 3):
             return False
-        alike = r"(19|20)[0-9]{2}" if are_years else "[0-9]{1,2}"
+        alike = _YEAR.pattern if are_years else "[0-9]{1,2}"
         below = [cell for index in indices for cell in self.cells(index)[:5]]
         is_unlike = sum(bool(re.fullmatch(alike, cell)) for cell in below) * 2 < len(below)
         return is_unlike or bool(votes.words_over_numbers)
@@ -124,6 +172,14 @@ class ColumnSample:
 
 def _count(length: int) -> Row:
     return list(map(str, range(length)))
+
+
+def _case(cell: str) -> tuple[bool, bool]:
+    return cell.islower(), cell.isupper()
+
+
+def _is_date_over_numbers(cell: str, others: list[str]) -> bool:
+    return bool(_DATE.match(cell)) and not any(map(_DATE.match, others[:_TYPED_ROWS]))
 
 
 def _is_scale(row: Row) -> bool:

@@ -143,13 +143,7 @@ def _refuse_taller_header(
     columns = ColumnSample([line.cells for line in rest[2:]])
     extra = 0
     for line in rest[:3]:
-        votes = columns.votes(line.cells)
-        repeats = sum(a == b != "" for a, b in zip(line.cells, first.cells, strict=False))
-        is_wordy = votes.words_over_numbers > max(votes.numbers, 1) or (
-            votes.words_over_numbers == filled(line.cells) and len(line.cells) > 1
-        )
-        is_echo = votes.words_over_numbers and repeats * 2 > filled(first.cells)
-        if line.cells == first.cells or not (is_wordy or is_echo):
+        if line.cells == first.cells or not columns.continues_header(line.cells, first.cells):
             break
         extra += 1
     groups = [line for line in above if has_repeats(first.cells) and filled(line.cells) > 1]
