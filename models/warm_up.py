@@ -25,7 +25,7 @@ def warm_up(names: Iterable[str] = ALGORITHMS, samples: Path | None = None) -> N
                 model = model.with_calibration(ClassCalibration(costs=[1] * len(model.classes)))
             row_hashes(training.rows)
             model.predict(training.rows)
-            model.explain(training.rows, show_training_rows=True)
+            model.explain(training.rows)
             if isinstance(model, Clusterer):
                 model.assess(training.rows, 0)
             if samples:
@@ -46,7 +46,7 @@ def warm_up_predicting(samples: Path) -> None:
             [["text"] * _BLANK_ROWS for _ in encoding.text_features],
         )
         model.predict(rows)
-        model.explain(rows.take(np.arange(1)), show_training_rows=True)
+        model.explain(rows.take(np.arange(1)))
 
 
 def _warm_up_dates() -> None:

@@ -8,8 +8,10 @@ from typing_extensions import TypedDict
 
 from models.core.contract import Json, TaskName, Training
 from models.core.data.encoding import Encoding
+from models.core.data.hashing import row_hashes
 from models.core.data.labels import Label
 from models.core.data.table import FeatureType
+from models.core.disclosure import Disclosure
 from models.core.model_file import ModelFile
 from models.core.problems import Notice
 from models.core.views import Curve
@@ -19,8 +21,6 @@ from models.evaluation.result import (
 )
 from models.tasks import task_named
 
-_MAX_LISTED_CATEGORIES = 100
-_MIN_VALUES_IN_A_MEAN = 3
 _EXAMPLE_ROWS = 10_000
 
 
@@ -96,24 +96,26 @@ def importance_of(saved: ModelFile) -> list[float]:
 def example_row(training: Training) -> dict[str, Label | None]:
     """A typical row made from averages, since a predict key may read it.
 
-    A category whose values could name single rows is None, and its model's spec lists none of them.
+    A value that could give single rows away is None.
     """
     encoding, step = training.encoding, training.rows.size // _EXAMPLE_ROWS + 1
+    disclosure = Disclosure.limited(encoding, training.rows.size)
+    rows = training.rows.take(np.arange(0, training.rows.size, step))
+    distinct = np.unique(row_hashes(rows), return_index=True)[1]
     example: dict[str, Label | None] = {f.name: "Your text here" for f in encoding.inputs}
     for column, feature in enumerate(f for f in encoding.inputs if f.is_numeric):
-        values = training.rows.numbers[::step, column]
-        example[feature.name] = _rough_mean(encoding, column, values[~np.isnan(values)])
+        values = rows.numbers[distinct, column]
+        values = values[~np.isnan(values)]
+        is_shown = disclosure.shows_summary_of(len(values))
+        example[feature.name] = _rough_mean(encoding, column, values) if is_shown else None
     for column, feature in enumerate(encoding.category_features):
-        most = min(_MAX_LISTED_CATEGORIES, max(4, training.rows.size // 2))
-        is_listed = 0 < encoding.level_counts[column] <= most
-        counts = np.bincount(training.rows.categories[::step, column] + 1, minlength=2)[1:]
+        is_listed = feature.name in disclosure.short_lists
+        counts = np.bincount(rows.categories[:, column] + 1, minlength=2)[1:]
         example[feature.name] = encoding.levels[column][int(counts.argmax())] if is_listed else None
     return example
 
 
 def _rough_mean(encoding: Encoding, column: int, values: np.ndarray) -> Label | None:
-    if len(values) < _MIN_VALUES_IN_A_MEAN:
-        return None
     mean = float(np.sum(values / len(values)))
     if encoding.number_features[column].type == "date":
         return encoding.shown_number(column, mean // 86_400 * 86_400)

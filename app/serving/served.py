@@ -16,6 +16,7 @@ from models.core.contract import Json, Predictions
 from models.core.data.encoding import Encoding, Unseen
 from models.core.data.labels import Label
 from models.core.data.table import Table
+from models.core.disclosure import FULL_DISCLOSURE, Disclosure
 from models.core.messages import shown
 from models.core.model_file import ModelFile, load_model
 from models.core.problems import Notice
@@ -66,6 +67,7 @@ class ServedModel:
         self.metric_labels = stored.name, str(stored.version)
         self.model = saved.model
         self.outputs = ModelOutputs(saved.model)
+        self.limited_disclosure = Disclosure.limited(saved.model.encoding, saved.about["row_count"])
         features = self.model.encoding.inputs
         # A reply grows with the classes, and an explanation with the features.
         max_rows = _row_limit(100, len(self.model.classes), settings.max_predict_rows)
@@ -88,7 +90,8 @@ class ServedModel:
         for found in unseen:
             metrics.UNSEEN.labels(*self.metric_labels).inc(len(found.rows))
         if explain:
-            return Answers(*self.model.explain(rows, show_training_rows=show_training_rows), unseen)
+            disclosure = FULL_DISCLOSURE if show_training_rows else self.limited_disclosure
+            return Answers(*self.model.explain(rows, disclosure), unseen)
         return Answers(self.model.predict(rows), None, unseen)
 
     def as_objects(self, answers: Answers) -> list[Json]:

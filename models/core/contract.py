@@ -18,6 +18,7 @@ from models.core.calibration import Calibration, ClassCalibration, IntervalCalib
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.core.data.table import Categorical, Feature, Table
+from models.core.disclosure import FULL_DISCLOSURE, Disclosure
 from models.core.fitted_state import FittedState
 from models.core.metrics import MetricName
 from models.core.problems import Problem, damaged_model
@@ -168,17 +169,20 @@ class Model(ABC):
         """The algorithm's own answers, before `calibration`."""
 
     @abstractmethod
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
-        """Why each row got that answer, in the shape of `Algorithm.explanation`."""
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
+        """Why each row got that answer, in the shape of `Algorithm.explanation`.
+
+        Ask `disclosure` before showing anything from training that is not in `rows`.
+        """
 
     def predict(self, rows: Rows) -> Predictions:
         return Predictions(*self.calibration.apply(*self.estimate(rows)))
 
-    def explain(self, rows: Rows, *, show_training_rows: bool) -> tuple[Predictions, list[Json]]:
+    def explain(
+        self, rows: Rows, disclosure: Disclosure = FULL_DISCLOSURE
+    ) -> tuple[Predictions, list[Json]]:
         answers = self.predict(rows)
-        return answers, self.explanations(rows, answers, show_training_rows)
+        return answers, self.explanations(rows, answers, disclosure)
 
     def with_calibration(self, calibration: Calibration) -> Self:
         if not calibration.suits(len(self.classes)):

@@ -7,6 +7,7 @@ import orjson
 
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
+from models.core.disclosure import Disclosure
 from models.decision_tree.growth.columns import feature_of_each_column
 from models.trees.nodes import ANY_NUMBER, TreeNodes
 
@@ -23,6 +24,23 @@ class Condition(NamedTuple):
     op: Op
     value: Value
     takes_missing: bool
+    withheld: int = 0
+    """How many categories or words have been taken out of `value`."""
+
+    @property
+    def has_operand(self) -> bool:
+        return self.op not in ("missing", "present")
+
+    def disclosed(self, disclosure: Disclosure, sent: Label | None) -> "Condition":
+        """Without the categories and words that a caller whose row holds `sent` may not see."""
+        if disclosure.shows_rows or self.value is None or self.op in ("<=", ">", "contains"):
+            return self
+        values = self.value if isinstance(self.value, list) else [self.value]
+        kept = [value for value in values if disclosure.shows_value(self.feature, value, sent)]
+        if len(kept) == len(values):
+            return self
+        value = kept if isinstance(self.value, list) else None
+        return self._replace(value=value, withheld=len(values) - len(kept))
 
 
 class SplitDescriber:
@@ -94,9 +112,13 @@ def quoted(value: Value) -> str:
 
 def branch_text(condition: Condition) -> str:
     sign = _SIGNS.get(condition.op, condition.op)
-    if condition.value is None:
+    if not condition.has_operand:
         return sign
-    return f"{sign} {quoted(condition.value)}" + " or missing" * condition.takes_missing
+    operand = quoted(condition.value)
+    if condition.withheld:
+        named = operand[1:-1] + ", " if condition.value else ""
+        operand = "…" if condition.value is None else "{" + named + "…}"
+    return f"{sign} {operand}" + " or missing" * condition.takes_missing
 
 
 def rule_text(conditions: Iterable[Condition], label: Value, earlier: str = "") -> str:
@@ -115,4 +137,4 @@ def all_of(conditions: Iterable[Condition], earlier: str = "") -> str:
 def _clause(condition: Condition) -> str:
     name = condition.feature if condition.feature.isidentifier() else quoted(condition.feature)
     clause = f"{name} {branch_text(condition)}"
-    return f"({clause})" if condition.takes_missing and condition.value is not None else clause
+    return f"({clause})" if condition.takes_missing and condition.has_operand else clause

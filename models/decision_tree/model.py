@@ -9,6 +9,7 @@ from models.core.arrays import Floats
 from models.core.contract import Classifier, Json, Predictions
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label, label_text
+from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 from models.core.views import DrawnNode
 from models.decision_tree.conditions import Condition, SplitDescriber, branch_text, rule_text
@@ -39,14 +40,11 @@ class TreeModel(Classifier):
     def estimate(self, rows: Rows) -> Predictions:
         return self.tree.classify(rows)[0]
 
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
-        """A tree holds only counts of training rows, so it has none to hide."""
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         stops = self.tree.classify(rows)[1]
         labels = [self.classes[label] for label in answers.labels.tolist()]
         ends = enumerate(stops.tolist())
-        return [self._reason(rows, row, stop, labels[row]) for row, stop in ends]
+        return [self._reason(rows, row, stop, labels[row], disclosure) for row, stop in ends]
 
     def structure(self) -> Json:
         return {
@@ -100,38 +98,50 @@ class TreeModel(Classifier):
         shares = tree.weighted_counts / tree.weights.repeat(np.diff(tree.counts.starts))
         return np.asarray((kind == GINI) - tree.by_node(np.add, class_terms(kind, shares)))
 
-    def _reason(self, rows: Rows, row: int, stop: int, label: Label) -> Json:
+    def _reason(
+        self, rows: Rows, row: int, stop: int, label: Label, disclosure: Disclosure
+    ) -> Json:
         """A `TreeExplanation` of the row whose path ends at node `stop`."""
         path, node = [], stop
         while node:
             path.append(node)
             node = int(self._nodes.parents[node])
         path.reverse()
-        conditions = [*map(self.splits.condition, path)]
-        reason = {"path": [self._step(rows, row, node) for node in path], **self._node_counts(stop)}
+        conditions = [self._branch(rows, row, node, disclosure)[0] for node in path]
+        steps = [self._step(rows, row, node, disclosure) for node in path]
+        reason = {"path": steps, **self._node_counts(stop)}
         if children := self._nodes.children(stop):
             alone = rows.take(np.array([row]))
-            blend = reason["blend"] = [self._blended(alone, child) for child in children]
+            blend = reason["blend"] = [
+                self._blended(alone, child, disclosure) for child in children
+            ]
             feature, actual = blend[0]["feature"], blend[0]["actual"]
             conditions.append(
                 Condition(feature, "missing" if actual is None else "==", actual, False)
             )
         return {"rule": rule_text(conditions, label), **reason}
 
-    def _blended(self, row: Rows, node: int) -> Json:
+    def _blended(self, row: Rows, node: int, disclosure: Disclosure) -> Json:
         scores = self.tree.classify(row, node)[0].scores[0].tolist()
-        return self._step(row, 0, node) | {
+        return self._step(row, 0, node, disclosure) | {
             "share": float(self.tree.weights[node] / self.tree.weights[self._nodes.parents[node]]),
             "probabilities": dict(zip(self._class_names, scores, strict=True)),
         }
 
-    def _step(self, rows: Rows, row: int, node: int) -> Json:
-        feature, op, value, _ = self.splits.condition(node)
+    def _branch(
+        self, rows: Rows, row: int, node: int, disclosure: Disclosure
+    ) -> tuple[Condition, Label | None]:
+        """The condition that leads to `node`, as the caller may see it, and the row's value."""
         actual = self.splits.cell(rows, row, self._nodes.columns[self._nodes.parents[node]])
+        return self.splits.condition(node).disclosed(disclosure, actual), actual
+
+    def _step(self, rows: Rows, row: int, node: int, disclosure: Disclosure) -> Json:
+        (feature, op, value, _, withheld), actual = self._branch(rows, row, node, disclosure)
         return {
             "feature": feature,
             "op": op,
             "value": value,
+            **({"withheld": withheld} if withheld else {}),
             "actual": actual,
             **self._node_counts(node),
         }
@@ -150,7 +160,7 @@ class TreeModel(Classifier):
             "impurity": float(self._impurities[node]),
             "branches": [
                 {"op": op, "value": value, "node": child, "takes_missing": takes_missing}
-                for child, (_, op, value, takes_missing) in conditions.items()
+                for child, (_, op, value, takes_missing, _) in conditions.items()
             ],
         }
 

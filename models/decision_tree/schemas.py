@@ -45,6 +45,8 @@ class TreeStep(TypedDict):
     feature: str
     op: Op
     value: Value
+    withheld: NotRequired[int]
+    """How many categories or words are left out of `value`, as the key may not see them."""
     actual: Label | None
     node: int
     rows: int

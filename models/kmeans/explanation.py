@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from typing_extensions import TypedDict
 
-from models.core.arrays import Floats
+from models.core.arrays import Floats, Indices
 from models.core.assessment import Centre
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
+from models.core.disclosure import Disclosure
 from models.kmeans.points import Centres, Points, all_sq_distances
 from models.kmeans.space import KMeansSpace, top_positive
 
@@ -26,6 +27,7 @@ class KMeansFeature(TypedDict):
     value: Label | None
     """For a text, the words that draw it most to its cluster."""
     centre: Label | None
+    """Null too where it is a category or words that the key may not see."""
     squared_distance: float
     """This feature's part of the squared distance to the row's centre."""
     advantage: float
@@ -33,8 +35,8 @@ class KMeansFeature(TypedDict):
 
 
 class KMeansExplanation(TypedDict):
-    """A one-row cluster's centre is a training row. A caller who may not see those gets no distance
-    to it unless it is the nearest, and no features if it is one of the two nearest."""
+    """A small cluster's centre gives its rows away. A predict key gets no distance to it unless it
+    is the nearest, and no features if it is one of the two nearest."""
 
     distances: list[KMeansDistance]
     """To every centre, nearest first."""
@@ -49,46 +51,55 @@ class KMeansExplainer:
     """Splits a row's squared distances to its two nearest centres into a part for each feature."""
 
     def __init__(
-        self, space: KMeansSpace, centres: Centres, centre_values: Callable[[int], Centre]
+        self,
+        space: KMeansSpace,
+        centres: Centres,
+        centre_values: Callable[[int], Centre],
+        distinct_rows: Indices,
     ) -> None:
         self._space, self._centres, self._centre_values = space, centres, centre_values
+        self._distinct_rows = distinct_rows.tolist()
         self._block_sq_norms = np.add.reduceat(centres.sparse**2, space.block_starts[:-1])
 
-    def explain(self, rows: Rows, hidden: set[int]) -> list[KMeansExplanation]:
-        """One explanation for each row, which gives away no centre of a `hidden` cluster."""
+    def explain(self, rows: Rows, disclosure: Disclosure) -> list[KMeansExplanation]:
         points = self._space.points(rows)
         return [
-            self._explain_row(rows, points, row, sq_dists, hidden)
+            self._explain_row(rows, points, row, sq_dists, disclosure)
             for row, sq_dists in enumerate(all_sq_distances(points, self._centres))
         ]
 
     def _explain_row(
-        self, rows: Rows, points: Points, row: int, sq_dists: Floats, hidden: set[int]
+        self, rows: Rows, points: Points, row: int, sq_dists: Floats, disclosure: Disclosure
     ) -> KMeansExplanation:
         order = np.argsort(sq_dists, kind="stable").tolist()
         own, runner_up = order[0], order[min(1, len(order) - 1)]
         distances = np.sqrt(sq_dists).tolist()
+        is_shown = [*map(disclosure.shows_summary_of, self._distinct_rows)]
         reason = KMeansExplanation(
             distances=[
                 KMeansDistance(cluster=cluster, distance=distances[cluster])
                 for cluster in order
-                if cluster == own or cluster not in hidden
+                if cluster == own or is_shown[cluster]
             ],
             runner_up=None if runner_up == own else runner_up,
             features=[],
             other_advantage=None,
         )
-        if own in hidden or runner_up in hidden:
+        if not (is_shown[own] and is_shown[runner_up]):
             return reason
         parts = self._parts(points, row, own)
         advantages = self._parts(points, row, runner_up) - parts
         ranked = np.lexsort((-parts, -np.abs(advantages)))
         for position in ranked[:_LISTED_FEATURES].tolist():
-            name = self._space.encoding.stacked_features[position].name
+            name, _ = column = self._space.encoding.stacked_features[position]
+            value = self._value(rows, points, row, position, own, runner_up)
+            centre = self._centre_values(own)[name]
+            if not (column.is_numeric or disclosure.shows_value(name, centre, value)):
+                centre = None
             feature = KMeansFeature(
                 feature=name,
-                value=self._value(rows, points, row, position, own, runner_up),
-                centre=self._centre_values(own)[name],
+                value=value,
+                centre=centre,
                 squared_distance=float(parts[position]),
                 advantage=float(advantages[position]),
             )

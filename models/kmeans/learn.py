@@ -6,13 +6,14 @@ import numpy as np
 
 from models.core.arrays import Floats
 from models.core.contract import FitContext, Training
+from models.core.disclosure import MIN_SUMMARISED_ROWS
 from models.core.fitted_state import FittedState
 from models.core.problems import Notice, invalid_parameter
 from models.core.views import Curve
 from models.kmeans.cluster_map import map_clusters
 from models.kmeans.params import GivenCentre, KMeansParams, centres_table
 from models.kmeans.points import Centres, Points
-from models.kmeans.sampling import distinct_rows
+from models.kmeans.sampling import distinct_counts, distinct_rows
 from models.kmeans.solver.breathing import BreathingSearch
 from models.kmeans.solver.choose_k import CLEAR_SILHOUETTE, choose_k
 from models.kmeans.solver.lloyd import KMeansSolution, lloyd
@@ -62,6 +63,9 @@ def learn(training: Training, params: KMeansParams, context: FitContext) -> Fitt
             "dense_centres": clustering.centres.dense,
             "sparse_centres": clustering.centres.sparse,
             "sizes": clustering.sums.sizes,
+            "distinct_rows": distinct_counts(
+                points, clustering.labels, start.size, MIN_SUMMARISED_ROWS
+            ),
             "inertia": np.array([clustering.inertia]),
             "iterations": np.array([clustering.iterations]),
             "inertia_saved": _inertia_saved(space, clustering),

@@ -15,6 +15,7 @@ from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import Sparse
+from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.core.views import ClusterMap
@@ -91,6 +92,7 @@ class KMeansModel(Clusterer):
             "inertia_saved", real, (len(encoding.features),), 0, 1e300
         )
         self._map = _stored_map(fitted, k)
+        self._distinct_rows = _stored_distinct_rows(fitted, self._map)
         self._centre = cache(partial(space.shown_centre, self._centres))
 
     @property
@@ -122,12 +124,8 @@ class KMeansModel(Clusterer):
         map_chunks(assign, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
         return found
 
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
-        # The centre of a one-row cluster would reveal that training row.
-        hidden = set() if show_training_rows else set(np.flatnonzero(self._sizes == 1).tolist())
-        return list(map(dict, self._explainer.explain(rows, hidden)))
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
+        return list(map(dict, self._explainer.explain(rows, disclosure)))
 
     def structure(self) -> Json:
         structure = KMeansStructure(
@@ -164,7 +162,17 @@ class KMeansModel(Clusterer):
 
     @cached_property
     def _explainer(self) -> KMeansExplainer:
-        return KMeansExplainer(self._space, self._centres, self._centre)
+        return KMeansExplainer(self._space, self._centres, self._centre, self._distinct_rows)
+
+
+def _stored_distinct_rows(fitted: FittedState, drawn: ClusterMap) -> Indices:
+    """For each cluster, a lower bound on how many different training rows it holds."""
+    k = len(drawn.centres)
+    if "distinct_rows" in fitted.arrays:
+        return fitted.array("distinct_rows", np.int64, (k,), 1)
+    # A model file of format 1 has only the sample of rows in its picture to go by.
+    places = np.unique(np.column_stack((drawn.clusters, drawn.points)), axis=0)
+    return np.bincount(places[:, 0].astype(np.int64), minlength=k)
 
 
 def _stored_map(fitted: FittedState, k: int) -> ClusterMap:

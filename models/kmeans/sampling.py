@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from models.core.arrays import Floats, Indices, Mask
+from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.data.sparse import Sparse, keep_columns
 from models.kmeans.points import Centres, Points
@@ -48,6 +48,28 @@ def distinct_rows(points: Points, wanted: int, order: Indices | None = None) -> 
     found = np.empty(wanted, np.int64)
     order = np.arange(points.size) if order is None else order
     return found[: _find_distinct(points.dense, points.sparse, order, found)]
+
+
+@borrowing_kernel
+def _count_distinct(
+    dense: Floats, sparse: Sparse, labels: Codes, found: Indices, counts: Indices
+) -> None:
+    """`found` is (clusters, most): room for each cluster's first distinct rows."""
+    for row, cluster in enumerate(labels):
+        count, earlier = counts[cluster], 0
+        if count < found.shape[1]:
+            while earlier < count and not _coincide(dense, sparse, row, found[cluster, earlier]):
+                earlier += 1
+            if earlier == count:
+                found[cluster, count] = row
+                counts[cluster] += 1
+
+
+def distinct_counts(points: Points, labels: Codes, k: int, most: int) -> Indices:
+    """How many different rows each of `k` clusters holds, counted up to `most`."""
+    counts = np.zeros(k, np.int64)
+    _count_distinct(points.dense, points.sparse, labels, np.empty((k, most), np.int64), counts)
+    return counts
 
 
 def sample_rows(row_count: int, size: int, random: Generator) -> Indices:

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from models.core.arrays import Codes, Floats
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
+from models.core.disclosure import Disclosure
 from models.knn.duplicates import Duplicates
 from models.knn.index.candidates import CandidateLists
 from models.knn.voting import Voters
@@ -54,7 +55,7 @@ class KnnExplainer:
     rows: Rows
     voters: Voters
     duplicates: Duplicates
-    show_training_rows: bool
+    disclosure: Disclosure
 
     def explain(
         self,
@@ -78,7 +79,7 @@ class KnnExplainer:
             for code in ranked
         ]
         explanation = KnnExplanation(k=lists.k, votes=class_votes)
-        if self.show_training_rows:
+        if self.disclosure.shows_rows:
             factors = np.divide(votes, estimates, out=np.ones(len(votes)), where=estimates > 0)
             scaled = shares[:voted] * factors[self.voters.labels[rows]]
             limit = lists.k + MAX_TIES_SHOWN

@@ -10,6 +10,7 @@ from models.core.arrays import Floats, Indices
 from models.core.contract import Classifier, Json, Predictions
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
+from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.knn.explanation import KnnExplainer
@@ -75,12 +76,10 @@ class KnnModel(Classifier):
         search.find(self._space.points(rows), read)
         return found
 
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         search, voters = self._search(rows.size), self._voters
         explainer = KnnExplainer(
-            self.encoding, self.classes, self._rows, voters, search.duplicates, show_training_rows
+            self.encoding, self.classes, self._rows, voters, search.duplicates, disclosure
         )
         found, explanations = blank_predictions(voters, rows.size), np.empty(rows.size, object)
 

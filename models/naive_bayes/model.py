@@ -10,6 +10,7 @@ from models.core.compute.threads import map_chunks
 from models.core.contract import Classifier, Json, Predictions
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
+from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 from models.naive_bayes.explanation import explain_rows
 from models.naive_bayes.importance import mutual_information
@@ -38,10 +39,8 @@ class BayesModel(Classifier):
     def estimate(self, rows: Rows) -> Predictions:
         return self._score(rows, _NO_DETAIL)
 
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
-        """Explanations never show a training row, so `show_training_rows` changes nothing."""
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
+        """They name only the row's own values and words, so there is nothing to withhold."""
         by_feature = np.zeros((rows.size, len(self.encoding.features), len(self.classes)))
         self._score(rows, by_feature)
         explanations = explain_rows(

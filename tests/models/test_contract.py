@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import FitContext, Training
+from models.core.disclosure import FULL_DISCLOSURE, Disclosure
 from models.core.model_file import ModelFile, load_model, save_model
 from models.core.problems import Problem
 from models.core.samples import sample_table, sample_training
@@ -107,9 +108,9 @@ def test_every_auto_is_resolved(algorithm, training, model):
     assert_same(repeated.predict(training.rows), model.predict(training.rows))
 
 
-@pytest.mark.parametrize("show_training_rows", [True, False])
-def test_explanations_fit_their_schema(algorithm, training, model, show_training_rows):
-    predictions, reasons = model.explain(training.rows, show_training_rows=show_training_rows)
+@pytest.mark.parametrize("disclosure", [FULL_DISCLOSURE, Disclosure(shows_rows=False)])
+def test_explanations_fit_their_schema(algorithm, training, model, disclosure):
+    predictions, reasons = model.explain(training.rows, disclosure)
     assert_same(predictions, model.predict(training.rows))
     assert len(reasons) == training.rows.size
     TypeAdapter(list[algorithm.explanation]).validate_json(orjson.dumps(reasons), extra="forbid")

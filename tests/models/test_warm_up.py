@@ -39,7 +39,7 @@ for rows, numbers, categories, texts, gaps, change in [
         training = Training.of(table, target if is_classifier else None)
         model = Experiment(Plan(candidates=candidates(name, {})), training).run().model
         model.predict(training.rows)
-        model.explain(model.encoding.encode(table.take(np.arange(1)))[0], show_training_rows=True)
+        model.explain(model.encoding.encode(table.take(np.arange(1)))[0])
         model.structure(), model.importance()
 print(sorted(kernel for kernel in compiled() - warmed if kernel[0].startswith("models.")))
 """

@@ -68,7 +68,7 @@ def _row_schema(served: ServedModel) -> Json:
     cells = {name: by_type.get(kind) for name, kind in encoding.inputs}
     for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
         # Not an enum: a client must be able to send a category that training did not see.
-        is_listed = served.saved.about["example"].get(feature.name) is not None
+        is_listed = feature.name in served.limited_disclosure.short_lists
         known = {"examples": list(levels)} if is_listed else {}
         description = f"One of {len(levels):,} categories; another counts as missing."
         types = [*_types_of(levels or [""]), "null"]

@@ -55,6 +55,8 @@ def get_model(context: CurrentContext, ref: Ref) -> ModelRead:
     if not context.sees_training_rows:
         model.evaluation, model.leaderboard, model.warnings = None, None, []
         model.recipe = None
+        # A parameter that is a list or an object, such as given centres, is in the data's values.
+        model.params = {k: v for k, v in model.params.items() if not isinstance(v, list | dict)}
     return model
 
 

@@ -96,6 +96,42 @@ def test_a_spec_shows_no_value_that_stands_for_one_row(locked):
     assert not re.search("secret|4170", locked.api.get(f"/v1/models/{model}/openapi.json").text)
 
 
+def test_a_tree_names_only_the_address_that_a_predict_key_sent(locked):
+    rows = [{"address": f"secret{i % 600}", "y": "ab"[i % 600 < 172]} for i in range(6000)]
+    job = locked.api.train("decision-tree", rows=rows, target="y", types={"address": "category"})
+    model, predictor = job["model"], client_with(locked, "predict")
+    assert str(locked.api.predict(model, {"address": None}, explain=True)).count("secret") > 100
+    assert "secret" not in str(predictor.predict(model, {"address": None}, explain=True))
+    (answer,) = predictor.predict(model, {"address": "secret7"}, explain=True)["predictions"]
+    assert answer["explanation"]["rule"] == 'IF address in {"secret7", …} THEN "b"'
+    assert answer["explanation"]["path"][0]["withheld"] == 171
+
+
+def test_nothing_that_a_predict_key_can_read_shows_an_outlier_entered_thrice(locked):
+    outlier = {"x": 98765.4321, "pay": 4170, "note": "secret diary"}
+    rows = [{"x": i, "pay": None, "note": f"plain {i % 3}"} for i in range(60)] + [outlier] * 3
+    body = {"types": {"note": "text", "pay": "number"}, "features": list(outlier)}
+    model = locked.api.train(
+        "kmeans", rows=rows, params={"init": [rows[0], outlier], "scale": "none"}, **body
+    )["model"]
+    near, predictor = {"x": 90000, "pay": None, "note": None}, client_with(locked, "predict")
+    marked = re.compile(r"98765\.4|\b4170\b(?![.-])|secret")
+    assert marked.search(str(locked.api.predict(model, near, explain=True)))
+    seen = [
+        predictor.predict(model, near, explain=True),
+        predictor.ok("GET", f"/v2/models/{model}"),
+    ]
+    seen += [
+        predictor.ok("GET", f"/v1/models/{model}{page}")
+        for page in ("", "/versions", "/openapi.json")
+    ]
+    seen += [
+        predictor.post(f"/v1/models/{model}/predict", json={"rows": [wrong]}).json()
+        for wrong in (near | {"x": "?"}, near | {"nte": 1}, near | {"note": "secre"})
+    ]
+    assert not marked.search(str(seen))
+
+
 def test_a_revoked_key_stops_working_at_once(locked):
     made = locked.api.ok("POST", "/v1/keys", json={"scope": "predict"})
     assert locked.client(made["key"]).labels("fruit", QUESTION) == ["lemon"]

@@ -145,7 +145,7 @@ def test_a_changed_array_is_refused_or_still_safe_to_use():
             except Problem:
                 refused += 1
                 continue
-            predictions, _ = damaged.explain(rows, show_training_rows=True)
+            predictions, _ = damaged.explain(rows)
             np.testing.assert_allclose(predictions.scores.sum(1), 1)
             np.testing.assert_allclose(damaged.predict(rows).scores.sum(1), 1)
             assert len(nodes_of(damaged)) == len(model.tree.nodes)

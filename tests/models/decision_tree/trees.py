@@ -13,7 +13,7 @@ def fit(columns, labels, types=None, **params):
 
 
 def explain(model, columns):
-    return model.explain(rows_for(model, columns), show_training_rows=True)[1]
+    return model.explain(rows_for(model, columns))[1]
 
 
 def probabilities(model, columns):

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from sklearn.metrics import silhouette_score
 
 from models.core.assessment import Assessment
+from models.core.disclosure import Disclosure
 from models.core.problems import Problem
 from models.core.samples import sample_training
 from models.kmeans import ALGORITHM
@@ -34,7 +35,7 @@ def pets():
 def test_an_explanation_worked_by_hand():
     columns = {"x": [0, 2, 10, 12], "y": [0, 0, 1, 1]}
     model, _ = fit(columns, init=[[1, 0], [11, 1]], scale="none")
-    _, (reason,) = model.explain(rows_for(model, {"x": [4], "y": [4]}), show_training_rows=True)
+    _, (reason,) = model.explain(rows_for(model, {"x": [4], "y": [4]}))
     assert reason == {
         "distances": [{"cluster": 0, "distance": 5}, {"cluster": 1, "distance": 58**0.5}],
         "runner_up": 1,
@@ -49,7 +50,7 @@ def test_an_explanation_worked_by_hand():
 def test_advantages_add_up_to_the_margin():
     training = sample_training(90, task="clustering", numbers=8, categories=3, texts=2)
     model = ALGORITHM.fit(training, ALGORITHM.params(k=4))
-    (labels, distances), reasons = model.explain(training.rows, show_training_rows=True)
+    (labels, distances), reasons = model.explain(training.rows)
     for label, (distance,), reason in zip(labels, distances, reasons, strict=True):
         own, rival = reason["distances"][:2]
         assert own == {"cluster": label, "distance": pytest.approx(distance)}
@@ -59,14 +60,21 @@ def test_advantages_add_up_to_the_margin():
 
 def test_a_text_is_explained_by_its_words(pets):
     model, rows = pets
-    reason = model.explain(rows, show_training_rows=True)[1][1]
+    reason = model.explain(rows)[1][1]
     assert {part["feature"]: part["value"] for part in reason["features"]}["note"] == "purrs"
 
 
-def test_a_cluster_of_one_row_is_not_given_away():
-    model, _ = fit({"x": [0, 2, 10, 12, 777]}, init=[[1], [11], [777]], scale="none")
+@pytest.mark.parametrize("is_format_1", [False, True])
+@pytest.mark.parametrize("small", [[777], [777] * 2, [777] * 40, [775, 777, 779]])
+def test_a_small_cluster_is_not_given_away(small, is_format_1):
+    model, _ = fit(
+        {"x": [*range(10), *range(20, 30), *small]}, init=[[1], [21], [777]], scale="none"
+    )
+    if is_format_1:
+        arrays = {k: v for k, v in model.fitted.arrays.items() if k != "distinct_rows"}
+        model = type(model)(model.encoding, (), replace(model.fitted, arrays=arrays))
     rows = rows_for(model, {"x": [0, 300, 700]})
-    far, next_to, inside = model.explain(rows, show_training_rows=False)[1]
+    far, next_to, inside = model.explain(rows, Disclosure(shows_rows=False))[1]
     assert [entry["cluster"] for entry in far["distances"]] == [0, 1]
     assert far["features"]
     assert [entry["cluster"] for entry in next_to["distances"]] == [1, 0]
@@ -194,7 +202,7 @@ def test_odd_tables_give_whole_models(seed):
     types = {name: kind for name, (kind, _) in drawn.items()}
     scale, init = ["standard", "minmax", "none"][seed % 3], ["k-means++", "random"][seed % 2]
     model, rows = fit(columns, types, scale=scale, init=init)
-    (labels, _), reasons = model.explain(rows, show_training_rows=True)
+    (labels, _), reasons = model.explain(rows)
     assert np.bincount(labels).tolist() == model.structure()["sizes"]
     assert [reason["distances"][0]["cluster"] for reason in reasons] == labels.tolist()
     json.dumps([reasons, model.structure(), model.assess(rows, seed)], allow_nan=False)

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
+from models.core.disclosure import FULL_DISCLOSURE, Disclosure
 from models.core.samples import sample_training
 from models.knn.explanation import MAX_TIES_SHOWN
 from tests.models.knn.reference import fit, fit_plain
 from tests.models.tables import rows_for, training_of
 
 
-def explain(model, columns, show_training_rows=True):
-    return model.explain(rows_for(model, columns), show_training_rows=show_training_rows)[1]
+def explain(model, columns, disclosure=FULL_DISCLOSURE):
+    return model.explain(rows_for(model, columns), disclosure)[1]
 
 
 def test_neighbours_come_in_the_users_terms():
@@ -29,7 +30,7 @@ def test_neighbours_come_in_the_users_terms():
 def test_the_neighbours_votes_add_up_to_the_probabilities(weights):
     training, queries, _ = sample_training(131).fold(np.arange(100), np.arange(90, 131))
     model = fit(training, k=7, weights=weights, class_weights="balanced")
-    predictions, reasons = model.explain(queries, show_training_rows=True)
+    predictions, reasons = model.explain(queries)
     for scores, reason in zip(predictions.scores, reasons, strict=True):
         labels = [training.labels[neighbour["row"]] for neighbour in reason["neighbours"]]
         votes = [neighbour["vote"] for neighbour in reason["neighbours"]]
@@ -49,7 +50,7 @@ def test_masses_of_ties_are_counted_but_not_all_listed():
 def test_training_rows_can_be_kept_private():
     model = fit_plain(training_of({"x": [0, 1, 9]}, list("aab")), k=2)
     votes = [{"label": "a", "rows": 2, "vote": 1}]
-    assert explain(model, {"x": [0]}, show_training_rows=False) == [{"k": 2, "votes": votes}]
+    assert explain(model, {"x": [0]}, Disclosure(shows_rows=False)) == [{"k": 2, "votes": votes}]
 
 
 def test_structure_and_importance():

@@ -9,7 +9,7 @@ from tests.models.tables import rows_for, training_of
 
 
 def explain(model, columns):
-    return model.explain(rows_for(model, columns), show_training_rows=True)
+    return model.explain(rows_for(model, columns))
 
 
 def test_a_reason_worked_by_hand():
