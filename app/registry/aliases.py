@@ -1,11 +1,15 @@
 """Aliases, their history, and which moves are safe for a model's callers."""
 
+from collections.abc import Iterator, Sequence
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, NotFound
 from app.registry.records import AliasRecord, Json, MoveRecord, VersionRecord
 from app.registry.refs import LATEST, resolve
+from models.core.data.labels import label_text
+from models.core.messages import shown
 from models.core.problems import Problem
 
 
@@ -35,10 +39,10 @@ def move(session: Session, name: str, alias: str, version: int, *, force: bool) 
     current = aliased_version(session, name, alias)
     if current is target:
         return session.scalars(history(name, alias).limit(1)).one()
-    if current and not force and (change := _breaking_change(current.card, target.card)):
+    if current and not force and (changes := [*_breaking_changes(current.card, target.card)]):
         raise Conflict(
             "incompatible_version",
-            f"Version {version} would break callers of {name}@{alias}: {change}. "
+            f"Version {version} would break callers of {name}@{alias}: {'; '.join(changes)}. "
             'Move the alias with "force": true once they are ready.',
         )
     return _record_move(session, name, alias, version)
@@ -85,26 +89,33 @@ def _record_move(
     return record
 
 
-def _breaking_change(old: Json, new: Json) -> str | None:
-    """Why the callers of one model card could not use another; None if they can."""
+def _breaking_changes(old: Json, new: Json) -> Iterator[str]:
+    """Every reason why the callers of one model card could not use another."""
     if old["task"] != new["task"]:
-        return f"its task is {new['task']}, not {old['task']}"
+        yield f"its task is {new['task']}, not {old['task']}"
     before, after = ({f["name"]: f["type"] for f in card["features"]} for card in (old, new))
     if added := [name for name in after if name not in before]:
-        return f"it also needs the feature {added[0]!r}"
+        yield f"it also needs {_named('the feature', 'the features', added)}"
     if dropped := [name for name in before if name not in after]:
-        return f"it no longer has the feature {dropped[0]!r}"
-    if retyped := [name for name in before if before[name] != after[name]]:
-        return f"its feature {retyped[0]!r} is a {after[retyped[0]]}, not a {before[retyped[0]]}"
-    if list(before) != list(after):
-        return "its features are in another order"
-    if _label_types(old) != _label_types(new):
-        return f"its labels are {_label_types(new)}, not {_label_types(old)}"
-    if old["classes"] and not {*old["classes"]} & {*new["classes"]}:
-        return "it has none of the same classes"
-    return None
+        yield f"it no longer has {_named('the feature', 'the features', dropped)}"
+    shared = [name for name in before if name in after]
+    for name in shared:
+        if before[name] != after[name]:
+            yield f"its feature {name!r} is a {after[name]}, not a {before[name]}"
+    if shared != [name for name in after if name in before]:
+        yield "its features are in another order"
+    if old["classes"] and new["classes"]:
+        if _label_types(old) != _label_types(new):
+            yield f"its labels are {_label_types(new)}, not {_label_types(old)}"
+        kept = set(map(label_text, new["classes"]))
+        if lost := [label for label in old["classes"] if label_text(label) not in kept]:
+            yield f"it has lost {_named('the class', 'the classes', lost)}"
+
+
+def _named(one: str, several: str, names: Sequence[object]) -> str:
+    return f"{several if len(names) > 1 else one} {', '.join(map(shown, names))}"
 
 
 def _label_types(card: Json) -> str:
     names = {bool: "booleans", int: "integers", float: "decimals", str: "strings"}
-    return " and ".join(sorted({names[type(label)] for label in card["classes"] or ()}))
+    return " and ".join(sorted({names[type(label)] for label in card["classes"]}))

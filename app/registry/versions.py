@@ -1,5 +1,7 @@
 """Models and their immutable versions."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
 
@@ -62,6 +64,15 @@ def latest_versions() -> sa.Select[VersionRecord]:
         .options(defer(VersionRecord.card))
         .order_by(name)
     )
+
+
+def known_keys(session: Session, names: Collection[str]) -> dict[str, frozenset[str]]:
+    """For each of these models, the keys that any of its versions accepts in a row."""
+    card, found = VersionRecord.card, {name: set[str]() for name in names}
+    query = sa.select(VersionRecord.name, card["features"], card["ignored"])
+    for name, features, ignored in session.execute(query.where(VersionRecord.name.in_(names))):
+        found[name].update(ignored, (feature["name"] for feature in features))
+    return {name: frozenset(keys) for name, keys in found.items()}
 
 
 def delete_version(session: Session, name: str, version: int) -> None:

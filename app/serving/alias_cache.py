@@ -6,7 +6,7 @@ expired, so no later request sees the old state, and no prediction costs a query
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from time import monotonic
@@ -27,6 +27,7 @@ from app.registry.refs import (
     selectors_of,
     split_ref,
 )
+from app.registry.versions import known_keys
 from app.runtime.logs import log
 from app.serving.model_cache import ModelCache
 from app.serving.served import ServedModel
@@ -100,7 +101,8 @@ class AliasCache:
         name, selector = split_ref(ref)
         if selector not in self._models.get(name, ()):
             async with self._read_lock:
-                found = await self._read(lambda session: selectors_of(session, [name]))
+                found, keys = await self._read(lambda session: self._look_up(session, [name]))
+                self._cache.share_keys(keys)
                 self._models.pop(name, None)
                 self._models |= found
         return select_version(self._models, ref)
@@ -124,11 +126,23 @@ class AliasCache:
 
     async def _reload(self) -> None:
         names = self._cache.names() | set(list(self._models)[-_MAX_UNLOADED_NAMES:])
-        self.key_scopes, self._models = await self._read(
-            lambda session: (scopes_by_hash(session), selectors_of(session, names))
+        self.key_scopes, (self._models, keys) = await self._read(
+            lambda session: (scopes_by_hash(session), self._look_up(session, names))
         )
-        stored = (version for model in self._models.values() for version in model.values())
-        self._cache.keep_only({version.blob_id for version in stored})
+        self._cache.keep_only([each for model in self._models.values() for each in model.values()])
+        self._cache.share_keys(keys)
+
+    def _look_up(
+        self, session: Session, names: Collection[str]
+    ) -> tuple[dict[str, Selectors], dict[str, frozenset[str]]]:
+        """These models' selectors, and the row keys of those that have gained or lost a version."""
+        found = selectors_of(session, names)
+        changed = [
+            name
+            for name, selectors in found.items()
+            if {*selectors.values()} != {*self._models.get(name, {}).values()}
+        ]
+        return found, known_keys(session, changed)
 
     async def _read(self, query: Callable[[Session], Result]) -> Result:
         def run() -> Result:

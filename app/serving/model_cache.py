@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Collection
 
 from app.registry.database import Database
 from app.registry.refs import StoredVersion
@@ -34,6 +35,7 @@ class ModelCache:
         self._settings = settings
         self._loaded: OrderedDict[str, ServedModel] = OrderedDict()
         self._loading: dict[str, asyncio.Task[ServedModel]] = {}
+        self._known_keys: dict[str, frozenset[str]] = {}
         self._bytes = 0
 
     def loaded(self, stored: StoredVersion) -> ServedModel | None:
@@ -51,7 +53,16 @@ class ModelCache:
     def names(self) -> set[str]:
         return {served.stored.name for served in self._loaded.values()}
 
-    def keep_only(self, blob_ids: set[str]) -> None:
+    def share_keys(self, known_keys: dict[str, frozenset[str]]) -> None:
+        """Makes each version of these models ignore the keys that only its other versions know."""
+        self._known_keys |= known_keys
+        for served in self._loaded.values():
+            if served.stored.name in known_keys:
+                served.accept_keys(known_keys[served.stored.name])
+
+    def keep_only(self, versions: Collection[StoredVersion]) -> None:
+        names, blob_ids = {each.name for each in versions}, {each.blob_id for each in versions}
+        self._known_keys = {name: keys for name, keys in self._known_keys.items() if name in names}
         for blob_id in self._loaded.keys() - blob_ids:
             self._evict(blob_id)
 
@@ -68,6 +79,7 @@ class ModelCache:
         finally:
             del self._loading[stored.blob_id]
         metrics.MODEL_LOADS.labels(*served.metric_labels).inc()
+        served.accept_keys(self._known_keys.get(stored.name, ()))
         self._loaded[stored.blob_id] = served
         self._add_bytes(_memory_bytes(served))
         while self._bytes > self._settings.model_cache_bytes and len(self._loaded) > 1:

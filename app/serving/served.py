@@ -1,6 +1,6 @@
 """A loaded model: typed rows in, answers out. Every interface predicts through it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from app.datasets.model_schema import ModelSchema
@@ -76,6 +76,12 @@ class ServedModel:
         self._microseconds_per_row = (
             self.model.microseconds_per_row + _REPLY_MICROSECONDS_PER_ROW * self.outputs.value_count
         )
+
+    def accept_keys(self, keys: Collection[str]) -> None:
+        """Lets rows hold these keys, beside its own, and ignores them."""
+        reader, ignored = self.reader, {*self.saved.about["ignored"], *keys}
+        if reader.known_columns != ignored | {feature.name for feature in reader.features}:
+            self.reader = RowReader(reader.features, ignored, reader.max_rows)
 
     def microseconds_for(self, table: Table) -> float:
         cost = len(table.numbers) * self._microseconds_per_row

@@ -8,26 +8,22 @@ from sqlalchemy.orm import Session
 
 from app.datasets.in_child import open_table
 from app.datasets.model_schema import ModelSchema
-from app.errors import Conflict, NotFound
-from app.registry import aliases
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
 from app.registry.database import LEASE_SECONDS, Database
 from app.registry.records import JobRecord, Json
-from app.registry.refs import LIVE
 from app.registry.versions import add_version
 from app.serving.card import ModelMetadata, card_of, example_row
 from app.serving.served import schema_from
-from app.training.evaluate import evaluate_on
 from app.training.examples import Examples, read_examples
+from app.training.promotion import judge, promote
 from app.training.specs import TrainingSpec
 from app.training.work import Work
 from models.core.contract import Training
 from models.core.data.table import Categorical, Table
 from models.core.model_file import ModelFile, save_model
-from models.core.problems import Notice, Problem
+from models.core.problems import Notice
 from models.core.splits import SplitKey
-from models.evaluation.evaluate import is_better
 from models.evaluation.experiment import Experiment, ExperimentResult
 from models.evaluation.trial import Trial
 from models.tasks import task_named
@@ -115,13 +111,15 @@ class TrainingWork(Work):
         saved = ModelFile(result.algorithm, result.model, about.model_dump(mode="json"))
         card, blob = card_of(saved), Blob.begin(self.database, writer=self.job.id)
         size_bytes = write_file(blob, partial(save_model, saved))
-        beaten = self._live_version_beaten_by(result) if self._spec.promote == "if_better" else None
+        verdict = judge(self, self._spec, saved)
 
         def store(session: Session, job: JobRecord) -> Json:
             record, is_first = add_version(
                 session, job.model, blob_id=blob.id, size_bytes=size_bytes, card=card, job_id=job.id
             )
-            reason = None if is_first else self._promote(session, record.version, beaten)
+            reason = None
+            if not is_first:
+                reason = promote(session, self._spec, job.model, record.version, verdict)
             job.version, job.promoted, job.warnings = record.version, not reason, about.warnings
             if reason:
                 message = f"Version {record.version} is stored, but is not live. {reason}"
@@ -129,33 +127,3 @@ class TrainingWork(Work):
             return {field: card[field] for field in ("evaluation", "leaderboard")}
 
         self.publish(store)
-
-    def _live_version_beaten_by(self, result: ExperimentResult) -> int | str:
-        """The live version's number if the new one beats it, or else why it does not."""
-        assert self.job.test_dataset and result.evaluation
-        try:
-            version, live = self.load_version(LIVE)
-            theirs, _ = evaluate_on(live, open_table(self.database, self.job.test_dataset))
-            if is_better(self._task, result.evaluation, theirs, self._spec.plan.metric):
-                return version
-        except Problem as problem:
-            if type(problem) not in (Problem, NotFound):
-                raise
-            return f"It could not be compared with the live version. {problem.message}"
-        return f"It does no better than version {version} on the test dataset."
-
-    def _promote(self, session: Session, version: int, beaten: int | str | None) -> str | None:
-        """Why `live` stays where it is; None if it has moved."""
-        name = self.job.model
-        if not self._spec.promote:
-            return f'To serve it, PUT {{"version": {version}}} to /v1/models/{name}/aliases/live.'
-        if isinstance(beaten, str):
-            return beaten
-        live = aliases.aliased_version(session, name, LIVE)
-        if beaten and live and live.version != beaten:
-            return f"Version {live.version} went live while it was being compared with {beaten}."
-        try:
-            aliases.move(session, name, LIVE, version, force=self._spec.force)
-        except Conflict as conflict:
-            return conflict.message
-        return None

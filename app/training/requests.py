@@ -49,7 +49,7 @@ class TrainingCreate(JobCreate):
     promote: Promote = Field(
         False,
         description="Whether a later version becomes `live`. `if_better` scores it and the live "
-        "one on `evaluation.dataset`.",
+        "one on the rows of `evaluation.dataset` that neither learnt from.",
     )
     force: StrictBool = Field(
         False, description="Promote even if that changes what callers' rows or replies mean."

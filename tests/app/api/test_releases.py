@@ -85,7 +85,8 @@ def test_a_move_that_would_break_callers_needs_force(sqlite_api, change):
 
 def test_if_better_compares_on_the_test_dataset(api):
     model = train_fruit(api, params={"max_depth": 1})["model"]
-    test = {"dataset": api.ok("POST", "/v1/datasets", json=ROWS)["id"]}
+    heavier = [row | {"grams": row["grams"] + 1} for row in ROWS]
+    test = {"dataset": api.ok("POST", "/v1/datasets", json=heavier)["id"]}
     jobs = [
         train_fruit(api, model=model, promote="if_better", evaluation=test, params=params)
         for params in ({"max_depth": 1}, {"pruning": "none"}, {"max_depth": 1})

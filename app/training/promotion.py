@@ -1,0 +1,116 @@
+"""Whether a new version goes live: the job's `promote`, and the comparison behind `if_better`."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from app.datasets.in_child import open_table
+from app.datasets.storage.table import StoredTable
+from app.errors import Conflict, NotFound
+from app.registry import aliases
+from app.registry.refs import LIVE
+from app.serving.served import schema_of
+from app.training.examples import read_examples
+from app.training.learnt_rows import learnt_rows
+from app.training.specs import TrainingSpec
+from app.training.work import Work
+from models.core.arrays import Mask
+from models.core.contract import Json
+from models.core.model_file import ModelFile
+from models.core.problems import Problem
+from models.evaluation.evaluate import evaluate, is_better
+from models.tasks import task_named
+
+_MIN_FRESH_ROWS = 30
+
+
+class Verdict(NamedTuple):
+    objection: str | None = None
+    """Why the new version stays where it is."""
+    beaten: int | None = None
+    """The live version that it has beaten."""
+
+
+def judge(work: Work, spec: TrainingSpec, new: ModelFile) -> Verdict:
+    """All that can be decided before the version is stored."""
+    if spec.promote != "if_better":
+        return Verdict()
+    try:
+        return _compare(work, spec, new)
+    except Problem as problem:
+        if type(problem) not in (Problem, NotFound):
+            raise
+        return Verdict(f"It could not be compared with the live version. {problem.message}")
+
+
+def promote(
+    session: Session, spec: TrainingSpec, name: str, version: int, verdict: Verdict
+) -> str | None:
+    """Moves `live` to that version, or returns why not."""
+    if not spec.promote:
+        return f'To serve it, PUT {{"version": {version}}} to /v1/models/{name}/aliases/live.'
+    if verdict.objection:
+        return verdict.objection
+    live, beaten = aliases.aliased_version(session, name, LIVE), verdict.beaten
+    if beaten and live and live.version != beaten:
+        return f"Version {live.version} went live while it was being compared with {beaten}."
+    try:
+        aliases.move(session, name, LIVE, version, force=spec.force)
+    except Conflict as conflict:
+        return conflict.message
+    return None
+
+
+def _compare(work: Work, spec: TrainingSpec, new: ModelFile) -> Verdict:
+    """Scores both versions on the rows of the test dataset that neither learnt from."""
+    assert work.job.test_dataset
+    version, live = work.load_version(LIVE)
+    if live.model.task != new.model.task:
+        return Verdict(
+            f"Its task is {new.model.task} and that of version {version} is {live.model.task}, "
+            "so they cannot be compared."
+        )
+    test = open_table(work.database, work.job.test_dataset)
+    is_learnt, caveat = learnt_rows(new, work.dataset, test), ""
+    if dataset := _dataset_of(work, live):
+        is_learnt |= learnt_rows(live, dataset, test)
+    else:
+        # Rows that it learnt from can only flatter it, so to beat it even so is still safe.
+        caveat = (
+            f" Version {version}'s dataset is gone, so rows that it learnt from may flatter it."
+        )
+    counted = np.zeros_like(is_learnt)
+    counted[read_examples(test, schema_of(new)).kept] = True
+    total, fresh = int(counted.sum()), counted & ~is_learnt
+    if (left := int(fresh.sum())) < min(_MIN_FRESH_ROWS, total / 2):
+        return Verdict(
+            f"It or version {version} learnt from {total - left:,} of the {total:,} test rows, "
+            "which leaves too few to compare them on. Test on rows that neither has seen; where "
+            "different rows have equal features, give both datasets an id column."
+        )
+    task, metric = task_named(new.model.task), spec.plan.metric
+    ours, theirs = (_evaluation(saved, test, fresh, spec) for saved in (new, live))
+    if is_better(task, ours, theirs, metric):
+        return Verdict(beaten=version)
+    name = task.metric(metric).name
+    scores = (f"{e[name]:.4g}" if e.get(name) is not None else "none" for e in (ours, theirs))
+    return Verdict(
+        f"It does no better than version {version} on the {left:,} test rows that neither learnt "
+        f"from: its {name} is {' against '.join(scores)}.{caveat}"
+    )
+
+
+def _dataset_of(work: Work, saved: ModelFile) -> StoredTable | None:
+    with suppress(NotFound):
+        return open_table(work.database, saved.about["dataset"] or "")
+    return None
+
+
+def _evaluation(saved: ModelFile, test: StoredTable, wanted: Mask, spec: TrainingSpec) -> Json:
+    examples = read_examples(test, schema_of(saved))
+    rows = np.flatnonzero(wanted[examples.kept])
+    target = None if examples.target is None else examples.target.take(rows)
+    table, plan = examples.table.take(rows), spec.plan
+    return evaluate(saved.model, table, target, plan.seed, metric=plan.metric)[0]
