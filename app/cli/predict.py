@@ -56,9 +56,15 @@ def predict(
 
 
 def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
+    from models.core.data.labels import label_text
+
     found = {field: [answer[field] for answer in answers] for field in answers[0]}
     if "probabilities" in found:
-        found["probability"] = [max(each.values()) for each in found.pop("probabilities")]
+        # With costs, the label need not be the most probable class.
+        names = map(label_text, found["label"])
+        found["probability"] = [*map(dict.get, found.pop("probabilities"), names)]
+    if intervals := found.pop("interval", None):
+        found |= {end: [each[end] for each in intervals] for end in ("low", "high")}
     if "explanation" in found:
         found["explanation"] = [json.dumps(e, ensure_ascii=False) for e in found.pop("explanation")]
     return {"row": range(len(answers)), **found}

@@ -24,7 +24,7 @@ def train(
     file: InputFile,
     target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     algorithm: Annotated[
-        str, typer.Option(help=f"{', '.join(ALGORITHMS)}, or auto for the best classifier.")
+        str, typer.Option(help=f"{', '.join(ALGORITHMS)}, or auto for the best of them.")
     ] = "auto",
     model: Annotated[str | None, typer.Option(help="Its name; by default the file's.")] = None,
     features: Annotated[

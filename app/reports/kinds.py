@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-Picture = Literal["tree", "clusters", "confusion", "roc", "choice", "importance"]
+Picture = Literal[
+    "tree", "clusters", "confusion", "roc", "predicted", "choice", "importance", "dependence"
+]
 PictureFormat = Literal["svg", "png"]
 
 MEDIA_TYPES: dict[PictureFormat, str] = {"svg": "image/svg+xml", "png": "image/png"}

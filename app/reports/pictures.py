@@ -7,8 +7,10 @@ import numpy as np
 
 from app.reports.canvas import Drawing, rendered
 from app.reports.charts import draw_choices, draw_confusion, draw_importance, draw_roc
+from app.reports.dependence import draw_dependence
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
 from app.reports.points import draw_clusters, draw_table
+from app.reports.regression import draw_predicted_against_actual
 from app.reports.tree import draw_tree
 from app.serving.card import ModelMetadata
 from models.core.contract import Model
@@ -26,7 +28,11 @@ def _classifier_pictures(evaluation: Any) -> dict[Picture, Drawing]:
     return drawings
 
 
-_EVALUATION_PICTURES = {"classification": _classifier_pictures}
+def _regression_pictures(evaluation: Any) -> dict[Picture, Drawing]:
+    return {"predicted": partial(draw_predicted_against_actual, evaluation)}
+
+
+_EVALUATION_PICTURES = {"classification": _classifier_pictures, "regression": _regression_pictures}
 
 
 def draw_model(
@@ -58,6 +64,8 @@ def drawings_of(
         drawings["choice"] = partial(draw_choices, model.fitted.curves)
     if (shares := np.array(about.importance or model.importance())).any():
         drawings["importance"] = partial(draw_importance, model.encoding.inputs, shares)
+    if about.partial_dependence:
+        drawings["dependence"] = partial(draw_dependence, about.partial_dependence)
     return drawings
 
 

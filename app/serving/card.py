@@ -15,6 +15,7 @@ from models.core.disclosure import Disclosure
 from models.core.model_file import ModelFile
 from models.core.problems import Notice
 from models.core.views import Curve
+from models.evaluation.partial_dependence import Dependence
 from models.evaluation.result import (
     Evaluation,
     LeaderboardEntry,
@@ -48,6 +49,7 @@ class ModelMetadata(Provenance):
     example: dict[str, Label | None]
     importance: list[float] | None = None
     """As measured on held-out rows; model files of format 1 have none."""
+    partial_dependence: list[Dependence] = []
 
 
 class FeatureRead(TypedDict):

@@ -1,16 +1,11 @@
 """Chooses a job's target and features from what is known of a dataset without reading it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from app.datasets.description import ColumnInfo, ColumnType, Description
 from models.core.data.table import Feature
 from models.core.messages import hint, listed
 from models.core.problems import Location, Notice, Problem
-from models.tasks.classification.labels import check_class_count
-
-_FEW_VALUES = 20
-_MAX_CODES = 40
-_ROWS_PER_CODE = 8
 
 
 class ColumnSelector:
@@ -42,40 +37,26 @@ class ColumnSelector:
             raise Problem("invalid_evaluation", message, loc)
         return feature
 
-    def check_target(self, name: str) -> None:
-        column = self.named(name, ["target"])
-        distinct, rows = column.profile.distinct, self._row_count - column.missing
-        if self._overrides.get(name) != "category" and (reason := _not_classes(column, rows)):
-            raise Problem(
-                "target_not_classes",
-                f"The target {name!r} holds {reason} ({distinct:,} different values in {rows:,} "
-                "rows), and these algorithms predict classes. Choose another column, or group its "
-                f'values into bands. If they are classes, send "types": {{"{name}": "category"}}.',
-                ["target"],
-            )
-        # The profile counts floats, which run long integers together; the job counts exactly.
-        if column.type != "number" or distinct > 1 or abs(float(column.profile.max or 0)) < 2**53:
-            check_class_count(name, distinct)
-
     def features(
-        self, asked: Sequence[str] | None, target: str | None, splitters: set[str | None]
+        self, asked: Sequence[str] | None, target: str | None, excluded: Collection[str | None]
     ) -> tuple[list[Feature], list[Notice]]:
+        """Those that were asked for, or else every useful column that is not `excluded`."""
         if asked is not None:
             self._check_asked(asked, target)
             return [*map(self.as_feature, asked)], []
-        names = [name for name in self._columns if name != target and name not in splitters]
+        names = [name for name in self._columns if name != target and name not in excluded]
         filled = [name for name in names if self._columns[name].missing < self._row_count]
         if not filled:
             message = "The dataset has no column to learn from; check how it was split in columns."
             raise Problem("no_features", message, ["features"])
-        warnings, kept = [], [name for name in filled if self.type_of(name) not in ("id", "date")]
+        # Without a target, nothing would keep a date from dividing the rows by their age.
+        unused, words = (("id", "date"), "ids, dates") if target is None else (("id",), "ids")
+        warnings, kept = [], [name for name in filled if self.type_of(name) not in unused]
         if not kept:
-            message = f"Only ids and dates are there to learn from: {listed(filled)}."
+            message = f"There is nothing to learn from but {words}: {listed(filled)}."
             warnings, kept = [Notice(code="only_ids", message=message)], filled
         if left_out := sorted({*names} - {*kept}):
-            message = (
-                f"Left out as ids, dates or empty: {listed(left_out)}. `features` can name them."
-            )
+            message = f"Left out as {words} or empty: {listed(left_out)}. `features` can name them."
             warnings.append(Notice(code="columns_left_out", message=message))
         return [*map(self.as_feature, kept)], warnings
 
@@ -88,24 +69,3 @@ class ColumnSelector:
                 message = f"{name!r} {reason}; remove it from `features`."
                 raise Problem("invalid_features", message, ["features", position])
             seen.add(name)
-
-
-def _not_classes(column: ColumnInfo, rows: int) -> str | None:
-    """What the column holds, if that is not classes."""
-    profile, count = column.profile, column.profile.distinct
-    is_few, repeats = count <= _FEW_VALUES, rows >= 2 * count
-    if column.type == "id" or (column.type == "date" and not (is_few and repeats)):
-        return f"{column.type}s"
-    if column.type == "text" and not (is_few or repeats):
-        return "free text"
-    if column.type != "number" or count <= 2:
-        return None
-    low, high = float(profile.min or 0), float(profile.max or 0)
-    is_numbering = low in (0, 1) and high - low + 1 == count
-    if not profile.whole:
-        are_classes = count <= _FEW_VALUES // 2 and repeats
-    elif is_few:
-        are_classes = is_numbering or count < max(5, 0.8 * rows)
-    else:
-        are_classes = rows >= _ROWS_PER_CODE * count and (is_numbering or count <= _MAX_CODES)
-    return None if are_classes else "measurements"

@@ -9,11 +9,12 @@ from app.training.examples import read_examples
 from app.training.work import Work
 from models.core.model_file import ModelFile
 from models.evaluation.evaluate import evaluate
+from models.tasks import task_named
 from models.tasks.contract import Evaluated
 
 
 def evaluate_on(saved: ModelFile, dataset: StoredTable) -> Evaluated:
-    examples = read_examples(dataset, schema_of(saved))
+    examples = read_examples(dataset, schema_of(saved), task_named(saved.model.task))
     evaluation, warnings = evaluate(saved.model, examples.table, examples.target, seed=0)
     return evaluation, [*examples.warnings, *warnings]
 

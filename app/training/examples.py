@@ -6,39 +6,45 @@ import numpy as np
 
 from app.datasets.model_schema import ModelSchema
 from app.datasets.storage.table import StoredTable
-from models.core.arrays import Indices
+from models.core.arrays import Floats, Indices
+from models.core.contract import Target
 from models.core.data.table import Categorical, Feature, Table
 from models.core.problems import Notice
+from models.tasks.contract import Task
 
 
 class Examples(NamedTuple):
     table: Table
-    target: Categorical | None
+    target: Target
     kept: Indices | slice
     """Which of the dataset's rows these are."""
     warnings: list[Notice]
 
 
-def read_examples(dataset: StoredTable, schema: ModelSchema) -> Examples:
+def read_examples(dataset: StoredTable, schema: ModelSchema, task: Task) -> Examples:
     """Rows with no target are left out."""
     target = schema.target
     dataset = dataset.matched(schema.match(dataset.description, with_target=True))
     if target is None:
         table, warnings = dataset.table(schema.features, categories=schema.categories)
         return Examples(table, None, slice(None), warnings)
-    # The target is read as one more category, so that the parts are parsed once.
-    known = {
-        **(schema.categories or {}),
-        **({target: schema.classes} if schema.classes else {}),
-    }
+    # The target is read as one more column, so that the parts are parsed once.
+    known = {**(schema.categories or {}), **({target: schema.classes} if schema.classes else {})}
     both, warnings = dataset.table(
-        [*schema.features, Feature(target, "category")], categories=known
+        [*schema.features, Feature(target, task.target_type)], categories=known
     )
-    *categories, labels = both.categories
-    table = Table(schema.features, both.numbers, categories, both.texts)
-    if labels.codes.min() >= 0:
-        return Examples(table, labels, slice(None), warnings)
-    kept = np.flatnonzero(labels.codes >= 0)
+    truth: Categorical | Floats
+    if task.target_type == "category":
+        table = Table(schema.features, both.numbers, both.categories[:-1], both.texts)
+        truth = both.categories[-1]
+        is_known = truth.codes >= 0
+    else:
+        table = Table(schema.features, both.numbers[:, :-1].copy(), both.categories, both.texts)
+        truth = both.numbers[:, -1].copy()
+        is_known = ~np.isnan(truth)
+    if is_known.all():
+        return Examples(table, truth, slice(None), warnings)
+    kept = np.flatnonzero(is_known)
     message = f"{len(table) - len(kept):,} rows have no {target!r}, and are left out."
     warnings = [*warnings, Notice(code="rows_without_target", message=message)]
-    return Examples(table.take(kept), labels.take(kept), kept, warnings)
+    return Examples(table.take(kept), truth.take(kept), kept, warnings)

@@ -1,6 +1,7 @@
 """A training job: run the experiment, store its model as a version, and perhaps promote it."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
@@ -18,13 +19,17 @@ from app.serving.served import schema_from
 from app.training.examples import Examples, read_examples
 from app.training.promotion import judge, promote
 from app.training.specs import TrainingSpec
+from app.training.splitting import SplitCandidate, read_key, suspected_keys
 from app.training.work import Work
-from models.core.contract import Training
-from models.core.data.table import Categorical, Table
+from models.core.contract import Target, Training
+from models.core.data.table import Feature, Table
 from models.core.model_file import ModelFile, save_model
 from models.core.problems import Notice
 from models.core.splits import SplitKey
 from models.evaluation.experiment import Experiment, ExperimentResult
+from models.evaluation.partial_dependence import partial_dependence
+from models.evaluation.shuffled import with_shuffled_score
+from models.evaluation.split_choice import choose_split_key
 from models.evaluation.trial import Trial
 from models.tasks import task_named
 
@@ -35,42 +40,51 @@ class TrainingWork(Work):
         self._spec = TrainingSpec.model_validate(job.order)
         self._task = task_named(self._spec.plan.task)
         self._warnings = list(self._spec.warnings)
+        self._ignored = list(self._spec.ignored)
         self._columns = [column.name for column in self.dataset.description.columns]
 
     @cached_property
     def _examples(self) -> Examples:
         schema = ModelSchema(self._spec.features, self._spec.target, self._columns)
-        examples = read_examples(self.dataset, schema)
+        examples = read_examples(self.dataset, schema, self._task)
         self._warnings += examples.warnings
         return examples
 
-    def _test(self, dataset_id: str) -> tuple[Table, Categorical | None]:
+    def _test(self, dataset_id: str) -> tuple[Table, Target]:
         training, target = self._training, self._spec.target
         schema = schema_from(training.encoding, training.classes, target, self._columns)
-        examples = read_examples(open_table(self.database, dataset_id), schema)
+        examples = read_examples(open_table(self.database, dataset_id), schema, self._task)
         self._warnings += examples.warnings
         return examples.table, examples.target
 
     @cached_property
     def _training(self) -> Training:
-        training = Training.of(self._examples.table, self._examples.target, self._split_key())
-        self._task.check_training(training, str(self._spec.target), self._spec.plan)
-        return training
+        spec, table, target = self._spec, self._examples.table, self._examples.target
+        training = Training.of(table, target, self._given_split_key())
+        self._task.check_training(training, str(spec.target), spec.plan)
+        suspects = suspected_keys(self.dataset, spec.split_candidates, self._examples)
+        if not (key := choose_split_key(training, suspects, spec.plan.seed)):
+            return training
+        # A new group's id tells a model nothing.
+        others = table.without_category(key.column)
+        if spec.keeps_features or not 0 < len(others.features) < len(table.features):
+            return replace(training, split_key=key)
+        self._ignored.append(key.column)
+        return Training.of(others, target, key)
 
     @cached_property
     def _experiment(self) -> Experiment:
         test = self._test(self.job.test_dataset) if self.job.test_dataset else None
         return Experiment(self._spec.plan, self._training, test)
 
-    def _split_key(self) -> SplitKey | None:
-        spec = self._spec.plan.evaluation
-        if spec.group_by is not None:
-            groups = self.dataset.labels(spec.group_by).codes
-            return SplitKey("group_by", spec.group_by, groups[self._examples.kept])
-        if self._spec.time is not None:
-            times = self.dataset.table([self._spec.time])[0].numbers[:, 0]
-            return SplitKey("time_by", self._spec.time.name, times[self._examples.kept])
-        return None
+    def _given_split_key(self) -> SplitKey | None:
+        if (name := self._spec.plan.evaluation.group_by) is not None:
+            given = SplitCandidate("group_by", Feature(name, "category"))
+        elif self._spec.time is not None:
+            given = SplitCandidate("time_by", self._spec.time)
+        else:
+            return None
+        return read_key(self.dataset, given, self._examples.kept)
 
     @property
     def piece_count(self) -> int:
@@ -93,6 +107,8 @@ class TrainingWork(Work):
         super().finish()
 
     def _publish_version(self, result: ExperimentResult) -> None:
+        if self._spec.split_candidates:
+            result = with_shuffled_score(result, self._spec.plan, self._training)
         about = ModelMetadata(
             target=self._spec.target,
             dataset=self.job.dataset,
@@ -101,11 +117,12 @@ class TrainingWork(Work):
             leaderboard=result.leaderboard,
             warnings=self._warnings + result.warnings,
             columns=self._columns,
-            ignored=self._spec.ignored,
+            ignored=self._ignored,
             created_at=datetime.now(UTC).isoformat(timespec="seconds"),
             metric=result.metric.name,
             recipe=self._spec.recipe,
             importance=result.importance,
+            partial_dependence=partial_dependence(result.model, self._training, result.importance),
             example=example_row(self._training),
         )
         saved = ModelFile(result.algorithm, result.model, about.model_dump(mode="json"))

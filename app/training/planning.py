@@ -12,8 +12,11 @@ from app.registry.refs import LIVE, resolve
 from app.training.columns import ColumnSelector
 from app.training.requests import DatasetJobCreate, TrainingCreate
 from app.training.specs import JobSpec, TrainingSpec
+from app.training.splitting import split_candidates
+from app.training.targets import choose_task
+from models import algorithm_named
 from models.core.data.table import Feature
-from models.core.problems import Location, Problem
+from models.core.problems import Location, Notice, Problem
 from models.evaluation.spec import Candidate, Plan
 from models.tasks import task_named
 
@@ -32,29 +35,46 @@ def training_job(
     description = Description.model_validate(dataset.description)
     names = [column.name for column in description.columns]
     columns = ColumnSelector(description, request.types)
-    (target, objective), spec = request.aim(), request.evaluation
+    (target, asked_task, objective), spec = request.aim(), request.evaluation
+    live = aliased_version(session, request.model, LIVE)
+    algorithm = candidates[0].algorithm if len({c.algorithm for c in candidates}) == 1 else "auto"
+    served = [task for c in candidates for task in algorithm_named(c.algorithm).tasks]
+    task, task_warnings = served[0], list[Notice]()
     if target is not None:
-        columns.check_target(target)
+        column = columns.named(target, ["target"])
+        task, task_warnings = choose_task(
+            description, column, asked_task, request.types.get(target), served
+        )
+        candidates = [c for c in candidates if task in algorithm_named(c.algorithm).tasks]
+    for position, name in enumerate(request.exclude):
+        columns.named(name, ["exclude", position])
     if spec.group_by is not None:
         columns.named(spec.group_by, ["evaluation", "group_by"])
     time = None if spec.time_by is None else columns.time(spec.time_by)
-    features, warnings = columns.features(request.features, target, {spec.group_by, spec.time_by})
-    live = aliased_version(session, request.model, LIVE)
+    # A date that orders the rows still tells its hour and its weekday.
+    excluded = {
+        *request.exclude,
+        spec.group_by,
+        None if time and time.type == "date" else spec.time_by,
+    }
+    features, warnings = columns.features(request.features, target, excluded)
+    warnings = [*task_warnings, *warnings]
     features = _in_order_of(live, features)
     if spec.dataset:
         test = named_dataset(session, spec.dataset, ["evaluation", "dataset"])
         schema = ModelSchema(features, target, names)
         schema.match(Description.model_validate(test.description), with_target=True)
         spec = spec.model_copy(update={"dataset": test.id})
-    plan = Plan(candidates=candidates, evaluation=spec, seed=request.seed, **objective.model_dump())
-    algorithm = candidates[0].algorithm if len({c.algorithm for c in candidates}) == 1 else "auto"
-    recipe = request.model_dump(mode="json", exclude={"rows", "params"}) | {
-        "algorithm": algorithm,
-        "params": (
-            params := request.model_dump(include={"params"}, exclude_unset=True).get("params", {})
-        ),
-        "dataset": dataset.id,
-    }
+    plan = Plan(
+        candidates=candidates,
+        task=task,
+        evaluation=spec,
+        seed=request.seed,
+        **objective.model_dump(),
+    )
+    params = request.model_dump(include={"params"}, exclude_unset=True).get("params", {})
+    recipe = request.model_dump(mode="json", exclude={"rows", "params"})
+    recipe |= {"algorithm": algorithm, "params": params, "dataset": dataset.id}
     if "calibrate" in task_named(plan.task).options and plan.calibrate is None:
         # Whoever fixes a parameter expects the textbook's probabilities.
         fixed = [name for name, value in params.items() if value != "auto"]
@@ -68,6 +88,8 @@ def training_job(
         target=target,
         features=features,
         time=time,
+        split_candidates=split_candidates(description, target, spec),
+        keeps_features=request.features is not None,
         ignored=sorted(accepted - {feature.name for feature in features}),
         promote=request.promote,
         force=request.force,

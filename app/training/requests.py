@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from app.datasets.description import ColumnType
 from app.registry.refs import NAME_PATTERN
+from models.core.contract import TaskName
 from models.evaluation.spec import EvaluationSpec
 from models.tasks.contract import Objective
 
@@ -41,8 +42,11 @@ class TrainingCreate(JobCreate):
         description="In place of `dataset`: objects, or arrays. They are stored.",
     )
     features: list[str] | None = Field(
-        None, min_length=1, description="By default every column but the target, ids and dates."
+        None,
+        min_length=1,
+        description="By default all but the target and ids; for clustering, not dates either.",
     )
+    exclude: list[str] = Field([], description="Columns to leave out.")
     types: dict[str, ColumnType] = Field({}, description="Overrides the guessed type of columns.")
     evaluation: EvaluationSpec = EvaluationSpec()
     seed: int = Field(0, ge=0, lt=2**32, strict=True)
@@ -59,17 +63,23 @@ class TrainingCreate(JobCreate):
     def _has_one_source(self) -> "TrainingCreate":
         if (self.dataset is None) == (self.rows is None):
             raise ValueError("give either `dataset` or `rows`")
+        if both := {*self.exclude} & {*(self.features or ())}:
+            raise ValueError(f"{min(both)!r} is in both `features` and `exclude`; keep one")
         if self.promote == "if_better" and not self.evaluation.dataset:
             raise ValueError('"if_better" needs `evaluation.dataset`, to score both versions on')
         return self
 
-    def aim(self) -> tuple[str | None, Objective]:
-        """The column to predict, and what to aim for."""
-        return None, Objective()
+    def aim(self) -> tuple[str | None, TaskName | None, Objective]:
+        """The column to predict, the task if one is named, and what to aim for."""
+        return None, None, Objective()
 
 
 class SupervisedCreate(TrainingCreate, Objective):
     target: str = Field(description="The column to predict.")
+    task: Literal["classification", "regression"] | None = Field(
+        None, description="Whether to predict classes or a number. By default the target decides."
+    )
 
-    def aim(self) -> tuple[str | None, Objective]:
-        return self.target, Objective(**self.model_dump(include=set(Objective.model_fields)))
+    def aim(self) -> tuple[str | None, TaskName | None, Objective]:
+        objective = Objective(**self.model_dump(include=set(Objective.model_fields)))
+        return self.target, self.task, objective

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from app.training.requests import Promote
+from app.training.splitting import SplitCandidate
 from models.core.contract import Json
 from models.core.data.table import Feature
 from models.core.problems import Notice
@@ -20,6 +21,9 @@ class TrainingSpec(JobSpec):
     target: str | None
     features: list[Feature]
     time: Feature | None
+    split_candidates: list[SplitCandidate] = []
+    keeps_features: bool = True
+    """False if the job chose them, and so may drop one that proves to group the rows."""
     ignored: list[str]
     promote: Promote
     force: bool

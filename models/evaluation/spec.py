@@ -157,6 +157,10 @@ class Plan(Objective):
             if name not in task.options and getattr(self, name) != field.default:
                 message = f"`{name}` does not apply to {self.task}; leave it out."
                 raise Problem("invalid_parameter", message, [name])
+        for candidate in self.candidates if self.task != "classification" else ():
+            if candidate.params.get("class_weights", "none") != "none":
+                message = f"`class_weights` does not apply to {self.task}; leave it out."
+                raise Problem("invalid_parameter", message, ["params", "class_weights"])
         if self.metric not in ("auto", *task.metrics):
             message = f"{self.metric} does not measure {self.task}; use {', '.join(task.metrics)}."
             raise Problem("invalid_parameter", message, ["metric"])

@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 import orjson
 
-from models.core.arrays import Floats
+from models.core.arrays import Codes, Floats
 from models.core.contract import Model, Predictions, Training
 from models.core.splits import Splits
 from models.evaluation.importance import permutation_importance
@@ -44,14 +45,7 @@ def test_on_fold(
     kept, held = splits.sides(fold)
     fold_training, rows, class_codes = training.fold(kept, held)
     model = fit(fold_training)
-
-    def in_all_classes(found: Predictions) -> Predictions:
-        if len(class_codes) == len(training.classes):
-            return found
-        scores = np.zeros((len(found.scores), len(training.classes)))
-        scores[:, class_codes] = found.scores
-        return Predictions(class_codes[found.labels], scores)
-
+    in_all_classes = partial(in_classes, class_codes=class_codes, class_count=len(training.classes))
     truth, strata = training.truth[held], training.strata[held]
     importance = permutation_importance(
         model,
@@ -61,6 +55,15 @@ def test_on_fold(
         share=1 / splits.fold_count,
     )
     return Trial(in_all_classes(model.estimate(rows)), importance)
+
+
+def in_classes(found: Predictions, class_codes: Codes, class_count: int) -> Predictions:
+    """A fold's estimates in all of the classes, of which it knew those at `class_codes`."""
+    if len(class_codes) == class_count:
+        return found
+    scores = np.zeros((len(found.scores), class_count))
+    scores[:, class_codes] = found.scores
+    return Predictions(class_codes[found.labels], scores)
 
 
 def pooled(trials: Sequence[Trial], splits: Splits) -> HeldOut | None:

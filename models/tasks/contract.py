@@ -12,6 +12,7 @@ from models.core.calibration import Calibration
 from models.core.contract import Json, Model, Predictions, Target, TaskName, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
+from models.core.data.table import FeatureType
 from models.core.metrics import Metric, MetricName
 from models.core.problems import Notice
 from models.core.splits import Splits
@@ -81,6 +82,8 @@ class Task(ABC):
     """The TypedDict that its evaluations fit."""
     metrics: ClassVar[Mapping[str, Metric]]
     """The first is the default."""
+    target_type: ClassVar[FeatureType] = "category"
+    """How its target is read, if it has one."""
     options: ClassVar[tuple[str, ...]] = ()
     """The fields of `Objective` that it takes."""
 

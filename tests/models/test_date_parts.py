@@ -28,7 +28,7 @@ def test_parts_agree_with_the_calendar():
     seconds = np.append(drawn, edges.as_unit("s").asi8)
     found = with_parts(seconds[:, None].astype(float), np.array([[0, 0], [0, 1], [0, 2]]))
     dates = pd.DatetimeIndex(seconds.astype("datetime64[s]"))
-    expected = [seconds, dates.hour, dates.dayofweek + 1, dates.dayofyear]
+    expected = [seconds, dates.hour, dates.day_of_week + 1, dates.day_of_year]
     np.testing.assert_array_equal(found.T, expected)
 
 

@@ -94,7 +94,7 @@ auto_router = APIRouter(tags=["Auto"], route_class=JsonRoute, dependencies=needs
 async def train_the_best_classifier(
     body: Annotated[AutoJobCreate, _examples(_SUPERVISED_EXAMPLE)], submission: CurrentSubmission
 ) -> JobRead:
-    """Compares the classifiers on the same folds, keeps the winner, and gives the leaderboard."""
+    """Compares the algorithms on the same folds, keeps the winner, and gives the leaderboard."""
     params = body.params.model_dump(exclude_unset=True)
     names = [name for name in ALGORITHMS if has_target(task_named(algorithm_named(name).tasks[0]))]
     return await submission.train(body, [c for name in names for c in candidates(name, params)])

@@ -9,6 +9,7 @@ import polars as pl
 
 from app.datasets.description import ColumnInfo, Profile, TopValue
 from app.datasets.inference.cells import json_number, read_numbers, typed_labels
+from app.datasets.inference.column_names import names_id, names_row_number
 from app.datasets.inference.column_types import ColumnInference
 from app.datasets.inference.dates import HOLDS_DATE, iso_date
 from app.datasets.inference.spellings import merged_spellings
@@ -18,6 +19,9 @@ from models.core.data.table import FeatureType
 from models.core.messages import listed, shown
 
 _MIN_ID_ROWS = 10
+_MIN_ROWS_WITH_GAPS = 50
+_MAX_MEAN_GAP = 4
+_NEARLY_ALL = 0.95
 _TOP_VALUES = 10
 _EXAMINED_VALUES = 20
 _SHORT_CELL = 50
@@ -62,8 +66,18 @@ class ColumnDescriber:
         self._rules.literals = self._column.heading.origin != "strings" and not merges_labels
         profile = stats.profile(json_number)
         profile.whole = stats.whole
-        is_id = self._rows >= _MIN_ID_ROWS and stats.is_consecutive(self._rows)
+        is_id = self._rows >= _MIN_ID_ROWS and self._numbers_rows()
         return self._info("number", is_id, self._rows - stats.count, profile)
+
+    def _numbers_rows(self) -> bool:
+        """Whether the column's integers are an id, though its name does not call them one."""
+        stats = self._column.numbers
+        if not stats.are_distinct_integers(self._rows):
+            return False
+        # Measurements that lay this close together would repeat, unless they were set on a grid.
+        has_gaps = self._rows >= _MIN_ROWS_WITH_GAPS and not stats.is_evenly_spaced()
+        spacing = _MAX_MEAN_GAP if has_gaps else 1
+        return stats.high - stats.low < spacing * self._rows or names_row_number(self._name)
 
     def _describe_dates(self, order: DateOrder) -> ColumnInfo:
         stats = self._column.dates[order]
@@ -98,8 +112,10 @@ class ColumnDescriber:
             self._report_infinities()
         if is_text:
             return self._info("text", False, self._rows - filled, profile)
-        is_unique_code = strings.all_codes and distinct == filled and numbers.count * 2 < filled
-        is_id = is_unique_code or numbers.is_consecutive(self._rows)
+        # Ids are sometimes entered twice. Numbers with a few stray words are no codes.
+        is_code = self._column.is_codes() or numbers.count * 2 < filled
+        least_distinct = _NEARLY_ALL * filled if names_id(self._name) else filled
+        is_id = strings.all_codes and is_code and distinct >= least_distinct
         if is_id and filled >= _MIN_ID_ROWS and self._declared is None:
             return self._info("category", True, self._rows - filled, profile)
         if self._context.options.merge_spellings is not False and self._declared is None:

@@ -18,6 +18,7 @@ from app.datasets.inference.cells import (
     starts_like,
     trimmed,
 )
+from app.datasets.inference.column_names import names_code
 from app.datasets.inference.dates import AMBIGUOUS_DATE, DATE_LIKE, Century, dates_in, guess_century
 from app.datasets.inference.decimals import DecimalGuess
 from app.datasets.inference.merges import MergeSearch
@@ -46,6 +47,7 @@ class ColumnInference:
         self._count_strings = count_strings or self.heading.type in ("category", "text")
         self._skipped_strings = False
         self.has_codes = False
+        self.is_named_as_code = self.heading.type is None and names_code(self.heading.name or "")
         self.numbers = NumberStats()
         self.infinities = 0
         self.merges = MergeSearch(position, decimal.mark)
@@ -113,7 +115,7 @@ class ColumnInference:
         if n_parsed and self.numbers.whole and not self.has_codes:
             is_quoted = self.heading.origin == "strings"
             self.has_codes = cells.values.str.contains(_QUOTED_CODE if is_quoted else _CODE).any()
-        is_clear = few_unparsed(n_unparsed, n_parsed, len(lines)) and not self._is_codes()
+        is_clear = few_unparsed(n_unparsed, n_parsed, len(lines)) and not self.is_codes()
         return n_parsed + n_unparsed if is_clear else 0
 
     def _add_dates(self, cells: StringCells, block: Block) -> int:
@@ -133,9 +135,9 @@ class ColumnInference:
                 filled = n_parsed + n_unparsed
         return filled
 
-    def _is_codes(self) -> bool:
+    def is_codes(self) -> bool:
         """Whether the numbers are really identifiers, such as postcodes with a leading zero."""
-        return self.has_codes and self.numbers.whole
+        return (self.has_codes or self.is_named_as_code) and self.numbers.whole
 
     def is_date(self, rows: int) -> bool:
         return self.heading.type in (None, "date") and self.dates[self.date_order()].is_parsed(rows)
@@ -144,7 +146,7 @@ class ColumnInference:
         stats = self.numbers
         if self.heading.type is not None:
             return self.heading.type == "number" and stats.count > 0
-        return stats.is_parsed(rows) and not self._is_codes()
+        return stats.is_parsed(rows) and not self.is_codes()
 
     def date_order(self) -> DateOrder:
         """The order that parses more cells, else the one that the file's separators suggest."""

@@ -61,10 +61,13 @@ class NumberStats:
     def is_mostly_parsed(self) -> bool:
         return 0 < self.unparsed <= self.count
 
-    def is_consecutive(self, rows: int) -> bool:
-        """Whether the rows hold consecutive integers, in any order."""
-        spans = self.whole and self.count == rows == self.high - self.low + 1
-        return spans and len(np.unique(self._sample)) == len(self._sample)
+    def are_distinct_integers(self, rows: int) -> bool:
+        """Whether every row has an integer of its own, as far as the range and the sample show."""
+        has_room = self.whole and self.count == rows <= self.high - self.low + 1
+        return has_room and len(np.unique(self._sample)) == len(self._sample)
+
+    def is_evenly_spaced(self) -> bool:
+        return bool(np.ptp(np.diff(np.sort(self._sample))) == 0)
 
     def profile(self, show: Callable[[float], int | float | str]) -> Profile:
         sample = np.sort(self._sample) if len(self._sample) else np.array([self.low])

@@ -64,6 +64,12 @@ class Table:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def without_category(self, name: str) -> "Table":
+        features = [feature for feature in self.features if feature != (name, "category")]
+        names = [feature.name for feature in self.features if feature.type == "category"]
+        categories = [c for c, each in zip(self.categories, names, strict=True) if each != name]
+        return Table(features, self.numbers, categories, self.texts)
+
     def take(self, rows: Indices) -> "Table":
         categories = [column.take(rows) for column in self.categories]
         texts = [[column[row] for row in rows.tolist()] for column in self.texts]

@@ -86,6 +86,7 @@ class ClassifierEvaluation(TypedDict):
     roc_curves: list[RocCurve]
     # Evaluations stored by version 0.1.0 lack the rest.
     average_precision: NotRequired[float]
+    shuffled: NotRequired[float]
     selection_bias: NotRequired[dict[str, float]]
     positive_class: NotRequired[Label | None]
     calibration_error: NotRequired[float]

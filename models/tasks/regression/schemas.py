@@ -1,6 +1,6 @@
 """The JSON of a regression's evaluation."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -54,3 +54,4 @@ class RegressionEvaluation(TypedDict):
     interval_width: float
     errors_by_size: list[SizeRange]
     sample: PredictedAndActual
+    shuffled: NotRequired[float]

@@ -30,6 +30,7 @@ class Regression(SupervisedTask):
     name = "regression"
     evaluation_type = RegressionEvaluation
     metrics = VALUE_METRICS
+    target_type = "number"
     options = ("metric", "coverage")
 
     def outputs(self, classes: Sequence[Label] = ()) -> tuple[Output, Output]:
@@ -50,10 +51,8 @@ class Regression(SupervisedTask):
         return {"coverage": model.calibration.coverage}
 
     def check_training(self, training: Training, target_name: str, objective: Objective) -> None:
-        if np.ptp(_numbers(training.values)) == 0:
-            message = (
-                f"The target {target_name!r} has one value only, so there is nothing to learn."
-            )
+        if not len(training.values) or np.ptp(_numbers(training.values)) == 0:
+            message = f"The target {target_name!r} needs two different values or more."
             raise Problem("invalid_target", message, ["target"])
 
     def check_test(self, training: Training, target: Target) -> None:
@@ -61,7 +60,6 @@ class Regression(SupervisedTask):
 
     def paired_lists(self, evaluation: Json) -> Iterator[tuple[Sized, Sized]]:
         yield evaluation["sample"]["predicted"], evaluation["sample"]["actual"]
-        yield evaluation["errors_by_size"], evaluation["errors_by_size"]
 
     def needs_held_out_rows(self, objective: Objective) -> bool:
         return True

@@ -151,7 +151,7 @@ def test_a_stored_version_is_evaluated_on_another_dataset(api):
 
 
 @pytest.mark.parametrize("split", [{"group_by": "shop"}, {"time_by": "day"}])
-def test_splits_by_group_or_time_leave_that_column_out(sqlite_api, split):
+def test_a_split_leaves_out_its_group_but_learns_from_its_date(sqlite_api, split):
     rows = [
         row | {"shop": f"shop {i % 6}", "day": f"2024-01-{i % 28 + 1:02}"}
         for i, row in enumerate(ROWS * 5)
@@ -159,7 +159,9 @@ def test_splits_by_group_or_time_leave_that_column_out(sqlite_api, split):
     job = train_fruit(sqlite_api, rows=rows, evaluation=split)
     assert split.items() <= job["evaluation"].items()
     features = sqlite_api.ok("GET", f"/v1/models/{job['model']}")["features"]
-    assert not {*split.values()} & {feature["name"] for feature in features}
+    assert {*split.values()} & {feature["name"] for feature in features} == {*split.values()} - {
+        "shop"
+    }
 
 
 def test_dates_are_points_in_time(sqlite_api):

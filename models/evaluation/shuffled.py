@@ -1,0 +1,39 @@
+"""What a job says when it held rows out by a group or by time without being asked to."""
+
+from dataclasses import replace
+
+from models.core.contract import Training
+from models.core.problems import Notice
+from models.evaluation.experiment import Experiment, ExperimentResult
+from models.evaluation.spec import Candidate, Plan
+
+
+def with_shuffled_score(
+    result: ExperimentResult, plan: Plan, training: Training
+) -> ExperimentResult:
+    """Adds the score that the winner's candidate gets on shuffled rows, and a warning with both."""
+    key, metric = training.split_key, result.metric
+    if not key or not result.evaluation:
+        return result
+    winner = Candidate(algorithm=result.algorithm.name, params=plan.candidates[0].params)
+    if result.leaderboard:
+        winner = Candidate(algorithm=result.algorithm.name, params=result.leaderboard[0]["params"])
+    alone = plan.model_copy(update={"candidates": [winner]})
+    shuffled = Experiment(alone, replace(training, split_key=None)).run().evaluation
+    if not shuffled:
+        return result
+    figures = [
+        f"{name.replace('_', ' ')} of {result.evaluation[name]:.3g} where shuffled rows give "
+        f"{shuffled[name]:.3g}"
+        for name in dict.fromkeys([metric.name, "accuracy"])
+        if result.evaluation.get(name) is not None and shuffled.get(name) is not None
+    ]
+    if key.kind == "group_by":
+        reason = f"Rows with the same {key.column!r} are alike, so the model was tested on new ones"
+    else:
+        reason = f"The rows change with {key.column!r}, so the model was tested on the latest"
+    message = f"{reason}. It has {', and '.join(figures)}. Expect the former in use."
+    return result._replace(
+        evaluation=result.evaluation | {"shuffled": shuffled[metric.name]},
+        warnings=[Notice(code="split_chosen", message=message), *result.warnings],
+    )
