@@ -92,7 +92,22 @@ def _boxes(nodes: Sequence[DrawnNode], classes: Sequence[Label]) -> list[_Box]:
 
 
 def _box(node: DrawnNode, classes: Sequence[Label], nodes_below: int, depth: int) -> _Box:
-    label, branch = classes[node.label], short(node.branch, 34)
+    branch = short(node.branch, 34)
+    if node.number:
+        value, low, high = (f"{number:,.6g}" for number in node.number)
+        if node.question is None:
+            return _Box(
+                branch, value, f"{low} to {high} · {_rows(node.rows)}", colour_of(0), depth=depth
+            )
+        return _Box(
+            branch,
+            short(node.question),
+            f"{value} · {_rows(node.rows)}",
+            None,
+            f"+ {nodes_below:,} nodes",
+            depth,
+        )
+    label = classes[node.label]
     if node.question is None:
         detail = f"{percent(node.share, 0)} · {_rows(node.rows)}"
         return _Box(branch, short(label), detail, colour_of(node.label), depth=depth)

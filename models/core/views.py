@@ -31,6 +31,8 @@ class DrawnNode(NamedTuple):
     """The label's probability."""
     hidden_nodes: int
     """How many nodes below this one the depth limit leaves out."""
+    number: tuple[float, float, float] | None = None
+    """A regression's (value, low, high), in place of `label` and `share`."""
 
 
 class ClusterMap(NamedTuple):

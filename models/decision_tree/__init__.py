@@ -2,15 +2,16 @@
 
 from models.core.contract import Algorithm, Training
 from models.core.samples import sample_training
+from models.decision_tree.classifier import TreeClassifier
 from models.decision_tree.exports import as_dot, as_rules
 from models.decision_tree.learning import learn
-from models.decision_tree.model import TreeModel
 from models.decision_tree.params import TreeParams
+from models.decision_tree.regressor import TreeRegressor
 from models.decision_tree.schemas import TreeExplanation, TreeStructure
 
 
 def _examples() -> list[tuple[Training, TreeParams]]:
-    return [(sample_training(), TreeParams())]
+    return [(sample_training(), TreeParams()), (sample_training(task="regression"), TreeParams())]
 
 
 ALGORITHM = Algorithm(
@@ -18,7 +19,7 @@ ALGORITHM = Algorithm(
     title="Decision tree",
     params=TreeParams,
     learn=learn,
-    models=[TreeModel],
+    models=[TreeClassifier, TreeRegressor],
     explanation=TreeExplanation,
     structure=TreeStructure,
     examples=_examples,

@@ -14,7 +14,15 @@ from models.trees.nodes import ANY_NUMBER, TreeNodes
 Op = Literal["<=", ">", "==", "!=", "in", "not in", "contains", "lacks", "missing", "present"]
 Value = Label | list[Label] | None
 
-_SIGNS = {"<=": "≤", "==": "=", "!=": "≠", "missing": "is missing", "present": "is present"}
+_SIGNS = {
+    "<=": "≤",
+    "==": "=",
+    "!=": "≠",
+    "missing": "is missing",
+    "present": "is present",
+    "contains": "contains the word",
+    "lacks": "lacks the word",
+}
 
 
 class Condition(NamedTuple):
@@ -61,13 +69,16 @@ class SplitDescriber:
         return self._encoding.word(word)[1] if word >= 0 else None
 
     def cell(self, rows: Rows, row: int, column: int) -> Label | None:
-        """The row's value in a column; None for a word, whose condition says it all."""
+        """The row's value in a column; for a word, how many times the row holds it."""
         if column < self._first_category:
             return self._encoding.shown_number(column, rows.numbers[row, column])
         if column < self._first_word:
             column -= self._first_category
             return self._encoding.shown_category(column, rows.categories[row, column])
-        return None
+        own = slice(*rows.words.starts[row : row + 2])
+        return int(
+            rows.words.values[own][rows.words.columns[own] == column - self._first_word].sum()
+        )
 
     def condition(self, node: int) -> Condition:
         """What leads to this node from its parent."""
@@ -121,8 +132,8 @@ def branch_text(condition: Condition) -> str:
     return f"{sign} {operand}" + " or missing" * condition.takes_missing
 
 
-def rule_text(conditions: Iterable[Condition], label: Value, earlier: str = "") -> str:
-    return f"IF {all_of(conditions, earlier)} THEN {quoted(label)}"
+def rule_text(conditions: Iterable[Condition], answer: str, earlier: str = "") -> str:
+    return f"IF {all_of(conditions, earlier)} THEN {answer}"
 
 
 def all_of(conditions: Iterable[Condition], earlier: str = "") -> str:

@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 
 from models.core.contract import FitContext, Training
 from models.core.fitted_state import FittedState
-from models.core.problems import Notice
 from models.decision_tree.growth.assembly import assemble_tree
 from models.decision_tree.growth.columns import SortedColumns, sort_columns
 from models.decision_tree.growth.grower import GrownTree, grow
-from models.decision_tree.params import STRENGTHS, TreeParams
+from models.decision_tree.params import MAX_SHRUNK_CLASSES, STRENGTHS, TreeParams
 from models.decision_tree.pruning import leaves_at
-from models.decision_tree.rare_classes import favour_rare_class, spare_rare_classes
-from models.decision_tree.search import search_strength
+from models.decision_tree.search import search
 
 _MIN_SEARCH_ROWS = 10
 _SEARCH_SHARE = 0.7
@@ -26,39 +24,25 @@ _ROWS_SORTED_AGAIN = range(60_000, 300_000)
 
 
 def learn(training: Training, params: TreeParams, context: FitContext) -> FittedState:
+    if problem := params.unsuited(len(training.classes)):
+        raise problem
     columns: Callable[[], SortedColumns] = partial(sort_columns, training.encoding, training.rows)
     if training.rows.size not in _ROWS_SORTED_AGAIN:
         columns = cache(columns)
-    params, curves = _resolved(params, training.rows.size), []
-    strength = STRENGTHS.get(params.pruning)
-    if strength and getattr(params, strength) == "auto":
-        curves = [search_strength(training, columns, params, _stage(context, 0, _SEARCH_SHARE))]
-        params = params.model_copy(update={strength: curves[0]["chosen"]})
+    params, curves = _resolved(params, training), []
+    if "auto" in params.model_dump().values():
+        curves = search(training, columns, params, _stage(context, 0, _SEARCH_SHARE))
+        params = params.model_copy(update={each["parameter"]: each["chosen"] for each in curves})
         context = _stage(context, _SEARCH_SHARE, 1)
     growth = grow(training, columns(), params, context.progress)
     del columns
     tree = assemble_tree(growth, training, params)
-    root_gains, plain_weights = _root_gains(growth, params, tree.weights[0]), tree.class_weights
+    root_gains = _root_gains(growth, params, tree.weights[0])
     del growth
-    if params.safeguards:
-        tree = favour_rare_class(tree)
-    if strength:
-        leaves = leaves_at(tree, params.pruning, getattr(params, strength))
-        tree = tree.pruned(spare_rare_classes(tree, leaves) if params.safeguards else leaves)
+    if strength := STRENGTHS.get(params.pruning):
+        tree = tree.pruned(leaves_at(tree, params.pruning, getattr(params, strength)))
     context.progress(1)
-    warnings = [
-        Notice(
-            code="rare_class_lifted",
-            message=f"The tree would never have predicted {label!r}, so its rows count "
-            f"{factor:.3g} times, which raises its probabilities. To stop that, "
-            "set safeguards: false.",
-        )
-        for label, factor in zip(training.classes, tree.class_weights / plain_weights, strict=True)
-        if factor > 1
-    ]
-    return FittedState(
-        params.model_dump(), tree.arrays() | root_gains, curves=curves, warnings=warnings
-    )
+    return FittedState(params.model_dump(), tree.arrays() | root_gains, curves=curves)
 
 
 def _stage(context: FitContext, start: float, end: float) -> FitContext:
@@ -66,19 +50,24 @@ def _stage(context: FitContext, start: float, end: float) -> FitContext:
     return replace(context, progress=lambda share: context.progress(start + (end - start) * share))
 
 
-def _resolved(params: TreeParams, row_count: int) -> TreeParams:
-    """With every `auto` replaced, except a strength of pruning that is to be searched for."""
-    tiny = row_count < _MIN_SEARCH_ROWS
-    pruning = params.implied_pruning
+def _resolved(params: TreeParams, training: Training) -> TreeParams:
+    """With every `auto` replaced, except those that are to be searched for."""
+    tiny, class_count = training.rows.size < _MIN_SEARCH_ROWS, len(training.classes)
+    pruning, safeguards = params.implied_pruning, params.safeguards
     if pruning == "auto":
-        pruning = "none" if tiny else "pessimistic"
+        pruning = "none" if tiny else "mdl" if class_count else "cost_complexity"
+    if safeguards == "auto":
+        safeguards = pruning != "none" and params.criterion != "entropy_sum"
+    shrinks = safeguards and not tiny and class_count <= MAX_SHRUNK_CLASSES
     usual: dict[str, Any] = {
         "splits": "binary",
-        "criterion": "information_gain",
+        "criterion": "information_gain" if class_count else "variance",
         "pruning": pruning,
         "min_rows_leaf": 1,
-        "safeguards": pruning != "none" and params.criterion != "entropy_sum",
-        "leaf_cost": 0.5 if tiny else "auto",
+        "safeguards": safeguards,
+        "shrinkage": "auto" if shrinks else 0.0,
+        "leaf_cost": "auto" if not tiny else 0.5 if class_count else 0.0,
+        "leaf_bits": 2.0 if tiny else "auto",
         "confidence": 0.25 if tiny else "auto",
     }
     usual |= {name: None for kind, name in STRENGTHS.items() if kind != pruning}

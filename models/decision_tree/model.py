@@ -1,29 +1,32 @@
-"""A fitted tree: its predictions, their explanations, and its structure."""
+"""A fitted tree of either task: its estimates, their explanations, and its structure."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from models.core.arrays import Floats
-from models.core.contract import Classifier, Json, Predictions
+from models.core.contract import Json, Model, Predictions
 from models.core.data.encoding import Encoding, Rows
-from models.core.data.labels import Label, label_text
+from models.core.data.labels import Label
 from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 from models.core.views import DrawnNode
 from models.decision_tree.conditions import Condition, SplitDescriber, branch_text, rule_text
-from models.decision_tree.growth.criteria import CRITERIA, GINI, class_terms
-from models.decision_tree.tree import load_tree
+from models.decision_tree.tree import Tree
+
+_NODES_AT_ONCE = 256
 
 
-class TreeModel(Classifier):
-    def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
+class TreeModel(Model):
+    """A subclass for each task says how its answers are shown."""
+
+    def __init__(
+        self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState, tree: Tree
+    ) -> None:
         super().__init__(encoding, classes, fitted)
-        self.tree = load_tree(fitted, encoding, len(classes))
-        self._nodes = self.tree.nodes
+        self.tree, self._nodes = tree, tree.nodes
         self.splits = SplitDescriber(self._nodes, encoding)
-        self._class_names = [*map(label_text, classes)]
         columns = fitted.array("root_columns", np.int32, (None,), 0, len(self.splits.features) - 1)
         gains = fitted.array("root_gains", np.float64, columns.shape, 0)
         self._root_gains = columns, gains, fitted.array("root_scores", np.float64, columns.shape)
@@ -38,23 +41,23 @@ class TreeModel(Classifier):
         return super().memory_bytes + self.tree.walker.nbytes
 
     def estimate(self, rows: Rows) -> Predictions:
-        return self.tree.classify(rows)[0]
+        return self.tree.estimate(rows)[0]
 
     def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
-        stops = self.tree.classify(rows)[1]
-        labels = [self.classes[label] for label in answers.labels.tolist()]
+        stops = self.tree.estimate(rows)[1]
+        conclusions = self._conclusions(answers)
         ends = enumerate(stops.tolist())
-        return [self._reason(rows, row, stop, labels[row], disclosure) for row, stop in ends]
+        return [self._reason(rows, row, stop, conclusions[row], disclosure) for row, stop in ends]
 
     def structure(self) -> Json:
         return {
-            "nodes": [*map(self._node, range(len(self._nodes)))],
+            "nodes": [*map(self._node, range(len(self._nodes)), self.node_answers())],
             "root_gains": self._best_at_root(),
         }
 
     def importance(self) -> Floats:
         """Each feature's share of the impurity that the splits remove."""
-        weighted = self._impurities * self.tree.weights
+        weighted = self.tree.impurities * self.tree.weights
         removed = np.maximum(weighted - self._nodes.sum_of_children(weighted), 0)
         is_split = self._nodes.columns >= 0
         features = self.splits.features[self._nodes.columns[is_split]]
@@ -69,37 +72,60 @@ class TreeModel(Classifier):
         parents, below = nodes.parents.tolist(), [0] * len(nodes)
         for node in range(len(nodes) - 1, shown - 1, -1):
             below[parents[node]] += 1 + below[node]
-        return [
+        drawn = [
             DrawnNode(
                 parents[node],
                 branch_text(self.splits.condition(node)) if node else "",
                 self.splits.feature(column) if column >= 0 else None,
-                int(self.tree.labels[node]),
-                int(tree.rows[node]),
-                tree.top_probability(node),
-                below[node] if node >= last_level else 0,
+                label=0,
+                rows=int(tree.rows[node]),
+                share=1,
+                hidden_nodes=below[node] if node >= last_level else 0,
             )
             for node, column in enumerate(nodes.columns[:shown].tolist())
         ]
+        return [*map(self._with_answer, drawn, self.node_answers(shown))]
 
-    def label(self, node: int) -> Label:
-        return self.classes[int(self.tree.labels[node])]
+    def node_answers(self, count: int | None = None) -> list[Json]:
+        """What each of the first `count` nodes would answer as a leaf, calibration included."""
+        nodes, answers = np.arange(count or len(self._nodes)), list[Json]()
+        for start in range(0, len(nodes), _NODES_AT_ONCE):
+            estimates = self.tree.estimate_at(nodes[start : start + _NODES_AT_ONCE])
+            answers += self._answer_fields(Predictions(*self.calibration.apply(*estimates)))
+        return answers
 
-    def counts(self, node: int) -> dict[str, int]:
-        """The node's training rows, by class."""
-        starts, classes, counts = self.tree.counts
-        places = range(starts[node], starts[node + 1])
-        return {self._class_names[classes[place]]: int(counts[place]) for place in places}
+    @abstractmethod
+    def answer_text(self, answer: Json) -> str:
+        """The label or number in one of `node_answers`."""
 
-    @cached_property
-    def _impurities(self) -> Floats:
-        """Each node's Gini impurity, or its entropy in bits."""
-        tree, kind = self.tree, CRITERIA.index(self.tree.params.criterion)
-        shares = tree.weighted_counts / tree.weights.repeat(np.diff(tree.counts.starts))
-        return np.asarray((kind == GINI) - tree.by_node(np.add, class_terms(kind, shares)))
+    @abstractmethod
+    def certainty_text(self, answer: Json) -> str:
+        """The probability or interval in one of `node_answers`."""
+
+    @abstractmethod
+    def rows_text(self, node: int) -> str: ...
+
+    @abstractmethod
+    def _conclusions(self, answers: Predictions) -> list[str]:
+        """Each row's label or number, as a rule ends."""
+
+    @abstractmethod
+    def _answer_fields(self, answers: Predictions) -> Iterator[Json]:
+        """Each answer as fields of a `TreeNode`."""
+
+    @abstractmethod
+    def _contents(self, node: int) -> Json:
+        """The fields of a `TreeStep` that sum up the node's training rows."""
+
+    @abstractmethod
+    def _branch_estimate(self, scores: list[float]) -> Json:
+        """An estimate as fields of a `TreeBlendedBranch`."""
+
+    @abstractmethod
+    def _with_answer(self, drawn: DrawnNode, answer: Json) -> DrawnNode: ...
 
     def _reason(
-        self, rows: Rows, row: int, stop: int, label: Label, disclosure: Disclosure
+        self, rows: Rows, row: int, stop: int, conclusion: str, disclosure: Disclosure
     ) -> Json:
         """A `TreeExplanation` of the row whose path ends at node `stop`."""
         path, node = [], stop
@@ -119,14 +145,14 @@ class TreeModel(Classifier):
             conditions.append(
                 Condition(feature, "missing" if actual is None else "==", actual, False)
             )
-        return {"rule": rule_text(conditions, label), **reason}
+        return {"rule": rule_text(conditions, conclusion), **reason}
 
     def _blended(self, row: Rows, node: int, disclosure: Disclosure) -> Json:
-        scores = self.tree.classify(row, node)[0].scores[0].tolist()
-        return self._step(row, 0, node, disclosure) | {
-            "share": float(self.tree.weights[node] / self.tree.weights[self._nodes.parents[node]]),
-            "probabilities": dict(zip(self._class_names, scores, strict=True)),
-        }
+        scores = self.tree.estimate(row, node)[0].scores[0].tolist()
+        share = float(self.tree.weights[node] / self.tree.weights[self._nodes.parents[node]])
+        return (
+            self._step(row, 0, node, disclosure) | {"share": share} | self._branch_estimate(scores)
+        )
 
     def _branch(
         self, rows: Rows, row: int, node: int, disclosure: Disclosure
@@ -147,17 +173,17 @@ class TreeModel(Classifier):
         }
 
     def _node_counts(self, node: int) -> Json:
-        return {"node": node, "rows": int(self.tree.rows[node]), "counts": self.counts(node)}
+        return {"node": node, "rows": int(self.tree.rows[node]), **self._contents(node)}
 
-    def _node(self, node: int) -> Json:
+    def _node(self, node: int, answer: Json) -> Json:
         conditions = {child: self.splits.condition(child) for child in self._nodes.children(node)}
         return {
             "id": node,
             "feature": self.splits.feature(self._nodes.columns[node]) if conditions else None,
-            "label": self.label(node),
             "rows": int(self.tree.rows[node]),
-            "counts": self.counts(node),
-            "impurity": float(self._impurities[node]),
+            **self._contents(node),
+            **answer,
+            "impurity": float(self.tree.impurities[node]),
             "branches": [
                 {"op": op, "value": value, "node": child, "takes_missing": takes_missing}
                 for child, (_, op, value, takes_missing, _) in conditions.items()

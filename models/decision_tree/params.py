@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from models.core.contract import ClassifierParams
 from models.core.data.table import Feature
-from models.core.problems import invalid_parameter
+from models.core.problems import Problem, invalid_parameter
 
 Auto = Literal["auto"]
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
@@ -25,22 +25,36 @@ class TreeParams(ClassifierParams):
         description="`multiway` gives each category a branch; `binary` parts them into two sets. "
         "A number splits at a threshold either way.",
     )
-    criterion: Literal["auto", "information_gain", "gain_ratio", "gini", "entropy_sum"] = Field(
+    criterion: Literal[
+        "auto", "information_gain", "gain_ratio", "gini", "entropy_sum", "variance"
+    ] = Field(
         "auto",
         description="How a split is scored. `entropy_sum` sets one category against the rest and "
-        "adds the two sides' entropies unweighted.",
+        "adds the two sides' entropies unweighted. `variance` is for regression.",
     )
-    pruning: Literal["auto", "none", "pessimistic", "cost_complexity"] = Field(
-        "auto", description="How the grown tree is cut back."
-    )
-    leaf_cost: Auto | Annotated[float, Field(ge=0, le=1e12)] | None = Field(
+    pruning: Literal["auto", "none", "pessimistic", "cost_complexity", "mdl"] = Field(
         "auto",
-        description="For `cost_complexity`: how many training errors a leaf must save to be kept.",
+        description="How the grown tree is cut back. `pessimistic` and `mdl` "
+        "(minimum description length) are for classes.",
+    )
+    leaf_cost: Auto | Annotated[float, Field(ge=0)] | None = Field(
+        "auto",
+        description="For `cost_complexity`: how many training errors, or how much squared error, "
+        "a leaf must save to be kept.",
+    )
+    leaf_bits: Auto | Annotated[float, Field(ge=0)] | None = Field(
+        "auto",
+        description="For `mdl`: how many bits a leaf must save in describing the training classes.",
     )
     confidence: Auto | Annotated[float, Field(ge=1e-12, le=0.5)] | None = Field(
         "auto",
         description="For `pessimistic`: the chance that a leaf errs more often than estimated. "
         "Smaller prunes more.",
+    )
+    shrinkage: Auto | Annotated[float, Field(ge=0, le=1e12)] = Field(
+        "auto",
+        description="Pulls each answer towards those of the nodes above it. A node with this many "
+        "rows keeps half of its difference from its parent.",
     )
     max_depth: Limit = Field(
         None, description="The most questions on any path; `unlimited` or null for no limit."
@@ -48,8 +62,8 @@ class TreeParams(ClassifierParams):
     min_rows_leaf: Auto | Count = Field("auto", description="The fewest training rows in a leaf.")
     safeguards: Auto | bool = Field(
         "auto",
-        description="Charge a feature for its many ways to split, smooth probabilities, and keep "
-        "leaves for rare classes. On unless `pruning` is `none` or `criterion` is `entropy_sum`.",
+        description="Charge a feature for its many ways to split, and smooth the answers. "
+        "On unless `pruning` is `none` or `criterion` is `entropy_sum`.",
     )
 
     def check(self, features: Sequence[Feature], row_count: int) -> None:
@@ -66,6 +80,19 @@ class TreeParams(ClassifierParams):
                 message = f"{name} is for {pruning} pruning, not {self.implied_pruning}; drop one."
                 raise invalid_parameter(name, message)
 
+    def unsuited(self, class_count: int) -> Problem | None:
+        """The refusal of a value that does not suit this many classes; a regression has none."""
+        if class_count and self.criterion == "variance":
+            return invalid_parameter("criterion", "variance is for regression; leave it out.")
+        if class_count > MAX_SHRUNK_CLASSES and self.shrinkage not in ("auto", 0):
+            message = f"shrinkage takes up to {MAX_SHRUNK_CLASSES} classes; leave it out."
+            return invalid_parameter("shrinkage", message)
+        for name, allowed in _FOR_REGRESSION.items():
+            if not class_count and (value := getattr(self, name)) not in allowed:
+                message = f"{name}: {value} is for classes, not for a number; leave it out."
+                return invalid_parameter(name, message)
+        return None
+
     @property
     def implied_pruning(self) -> str:
         """`pruning`, or under `auto` the kind whose strength is given."""
@@ -73,5 +100,14 @@ class TreeParams(ClassifierParams):
         return given[0] if given and self.pruning == "auto" else self.pruning
 
 
-STRENGTHS = {"cost_complexity": "leaf_cost", "pessimistic": "confidence"}
+STRENGTHS = {"cost_complexity": "leaf_cost", "pessimistic": "confidence", "mdl": "leaf_bits"}
 """The parameter that says how hard each kind of pruning cuts."""
+MAX_SHRUNK_CLASSES = 64
+"""Shrinkage gives every node a share of every class, which would take too much memory past this."""
+_FOR_REGRESSION = {
+    "criterion": ("auto", "variance"),
+    "pruning": ("auto", "none", "cost_complexity"),
+    "confidence": ("auto", None),
+    "leaf_bits": ("auto", None),
+    "class_weights": ("none",),
+}

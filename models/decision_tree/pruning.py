@@ -1,4 +1,4 @@
-"""Pessimistic (C4.5) and cost-complexity (CART) pruning, which differ in what a leaf costs."""
+"""Pessimistic (C4.5), cost-complexity (CART) and MDL pruning, which differ in what a leaf costs."""
 
 from statistics import NormalDist
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.compute.kernel import borrowing_kernel
-from models.decision_tree.tree import ClassificationTree
+from models.decision_tree.tree import Tree
 
 
-def leaves_at(tree: ClassificationTree, pruning: str, strength: float) -> Mask:
+def leaves_at(tree: Tree, pruning: str, strength: float) -> Mask:
     """The nodes that become leaves in the cheapest subtree, and all those below them."""
-    errors, leaves = tree.weights - tree.majority_weights, np.empty(len(tree.nodes), np.bool_)
+    leaves = np.empty(len(tree.nodes), np.bool_)
     if pruning == "pessimistic":
-        costs = tree.weights * _upper_error_rates(errors / tree.weights, tree.rows, strength)
+        costs = tree.weights * _upper_error_rates(tree.errors / tree.weights, tree.rows, strength)
     else:
-        costs = errors + strength
+        costs = (tree.bits if pruning == "mdl" else tree.errors) + strength
     _cheapest_subtree(tree.nodes.first_children, tree.nodes.branch_counts, costs, leaves)
     return leaves
 

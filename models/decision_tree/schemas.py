@@ -16,11 +16,18 @@ class TreeBranch(TypedDict):
 
 
 class TreeNode(TypedDict):
+    """A classifier's has `label`, `probabilities` and `counts`; a regression's has the others."""
+
     id: int
     feature: str | None
-    label: Label
+    label: NotRequired[Label]
+    probabilities: NotRequired[dict[str, float]]
+    prediction: NotRequired[float]
+    low: NotRequired[float]
+    high: NotRequired[float]
     rows: int
-    counts: dict[str, int]
+    counts: NotRequired[dict[str, int]]
+    mean: NotRequired[float]
     impurity: float
     branches: list[TreeBranch]
 
@@ -50,12 +57,13 @@ class TreeStep(TypedDict):
     actual: Label | None
     node: int
     rows: int
-    counts: dict[str, int]
+    counts: NotRequired[dict[str, int]]
+    prediction: NotRequired[float]
 
 
 class TreeBlendedBranch(TreeStep):
     share: float
-    probabilities: dict[str, float]
+    probabilities: NotRequired[dict[str, float]]
 
 
 class TreeExplanation(TypedDict):
@@ -65,5 +73,6 @@ class TreeExplanation(TypedDict):
     path: list[TreeStep]
     node: int
     rows: int
-    counts: dict[str, int]
+    counts: NotRequired[dict[str, int]]
+    prediction: NotRequired[float]
     blend: NotRequired[list[TreeBlendedBranch]]

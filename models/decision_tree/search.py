@@ -1,74 +1,132 @@
-"""Chooses the strength of pruning by cross-validation."""
+"""Chooses the shrinkage, and then the strength of pruning, by cross-validation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.core.compute.threads import parallel_map
 from models.core.contract import FitContext, Training
-from models.core.metrics import resolve_metric
-from models.core.splits import stratified_folds
+from models.core.data.encoding import Rows
+from models.core.metrics import CLASS_METRICS, LOG_LOSS, RMSE, VALUE_METRICS, Metric
 from models.core.views import Curve
 from models.decision_tree.growth.assembly import assemble_tree
 from models.decision_tree.growth.columns import SortedColumns
 from models.decision_tree.growth.grower import grow
 from models.decision_tree.params import STRENGTHS, TreeParams
 from models.decision_tree.pruning import leaves_at
+from models.decision_tree.tree import Tree
 
 _FOLD_COUNT = 5
-_MAX_ROWS = 100_000
+_MAX_KEPT_ROWS, _MAX_TESTED_ROWS = 80_000, 20_000
 _ENOUGH_HELD_OUT_ROWS = 12_000
 _ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
 _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
+_SHRINKAGES = (0.1, 0.3, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
+_LEAF_BITS = (0.0, 2.0, 3.0, 4.0, 6.0, 8.0, 11.0, 16.0, 23.0, 32.0, 64.0)
 
 
-def search_strength(
+class _Fold(NamedTuple):
+    tree: Tree
+    """Unpruned."""
+    rows: Rows
+    truth: NDArray[Any]
+
+
+def search(
     training: Training,
     columns: Callable[[], SortedColumns],
     params: TreeParams,
     context: FitContext,
-) -> Curve:
-    """Each fold's one tree scores every strength. Large tables need fewer folds, and a sample."""
-    size, strengths = training.rows.size, _strengths(params.pruning, training.rows.size)
-    metric = resolve_metric(
-        context.metric, training.labels, balanced=params.class_weights != "none"
-    )
-    fold_count = max(_FOLD_COUNT, _FOLD_COUNT * size // _MAX_ROWS)
-    folds = stratified_folds(training.labels, fold_count, context.seed)
-    folds = folds.clip(max=_FOLD_COUNT).astype(np.int8)  # Rows in later folds are left out.
-    tested = range(min(_FOLD_COUNT, ceil(_ENOUGH_HELD_OUT_ROWS * fold_count / size)))
-    finished = count(1)
+) -> list[Curve]:
+    """A curve for each `auto` in `params`. Each fold's one tree scores every value."""
+    metric: Metric = VALUE_METRICS.get(context.metric, RMSE)
+    if training.classes:
+        metric = CLASS_METRICS.get(context.metric, LOG_LOSS)
+    folds, curves = _grown_folds(training, columns, params, context), []
+    class_weights, strength = training.class_weights(params), STRENGTHS.get(params.pruning, "")
 
-    def score(fold: int) -> list[float]:
-        kept, held_out = (folds != fold) & (folds < _FOLD_COUNT), np.flatnonzero(folds == fold)
-        growth = grow(training, columns().of_rows(kept), params, lambda share: None)
-        tree = assemble_tree(growth, training, params)
-        del growth
-        rows, truth, scores = training.rows.take(held_out), training.labels[held_out], []
-        context.progress(next(finished) / len(tested))
-        for strength in strengths:
-            leaves = leaves_at(tree, params.pruning, strength)
+    def score(fold: _Fold, tree: Tree, strength: float | str | None) -> float:
+        if isinstance(strength, float):
+            leaves = leaves_at(fold.tree, params.pruning, strength)
             tree.walker.columns[:] = np.where(leaves, -1, tree.nodes.columns)
-            scores.append(metric.score(truth, *tree.classify(rows)[0]))
-        return scores
+        labels, scores = tree.estimate(fold.rows)[0]
+        if not training.classes:
+            return VALUE_METRICS[metric.name].score(fold.truth, scores[:, 0])
+        if params.class_weights != "none":  # The held-out rows are not weighted.
+            scores /= class_weights
+            scores /= scores.sum(1, keepdims=True)
+        return CLASS_METRICS[metric.name].score(fold.truth, labels, scores)
+
+    def shrunk(fold: _Fold, shrinkage: float) -> Tree:
+        return replace(fold.tree, params=params.model_copy(update={"shrinkage": shrinkage}))
+
+    given, shrinkage = getattr(params, strength, None), params.shrinkage
+    if shrinkage == "auto":
+        scores = [[score(fold, shrunk(fold, s), given) for s in _SHRINKAGES] for fold in folds]
+        curves.append(_curve("shrinkage", metric, list(_SHRINKAGES), scores))
+        shrinkage = curves[0]["chosen"]
+    if given == "auto":
+        values, scores = _strengths(params.pruning, training), []
+        for fold in folds:
+            tree = shrunk(fold, shrinkage)
+            scores.append([score(fold, tree, value) for value in values])
+        curves.append(_curve(strength, metric, values, scores))
+    return curves
+
+
+def _grown_folds(
+    training: Training,
+    columns: Callable[[], SortedColumns],
+    params: TreeParams,
+    context: FitContext,
+) -> list[_Fold]:
+    """Large tables need fewer folds, and a sample. Of folds in time, the last know the most."""
+    splits = training.validation_splits(_FOLD_COUNT, context.seed)
+    splits = splits._replace(max_kept=_MAX_KEPT_ROWS, max_tested=_MAX_TESTED_ROWS)
+    needed = ceil(_ENOUGH_HELD_OUT_ROWS * splits.fold_count / training.rows.size)
+    tested, finished = range(splits.fold_count)[-needed:], count(1)
+
+    def grown(fold: int) -> _Fold:
+        kept, held_out = splits.sides(fold)
+        is_kept = np.zeros(training.rows.size, np.bool_)
+        is_kept[kept] = True
+        growth = grow(training, columns().of_rows(is_kept), params, lambda share: None)
+        tree = assemble_tree(growth, training, params)
+        context.progress(next(finished) / len(tested))
+        return _Fold(tree, training.rows.take(held_out), training.truth[held_out])
 
     # A large tree uses every core by itself, and two at once would take too much memory.
     side_by_side = len(tested) > 1 and len(columns().entries) in _ENTRIES_FOR_PARALLEL_FOLDS
-    scores = np.mean(parallel_map(score, tested) if side_by_side else [*map(score, tested)], axis=0)
-    strongest_first = [*map(metric.signed, scores.round(12)[::-1])]  # It wins a tie.
+    return parallel_map(grown, tested) if side_by_side else [*map(grown, tested)]
+
+
+def _curve(
+    parameter: str, metric: Metric, values: list[float], by_fold: list[list[float]]
+) -> Curve:
+    """`values` begins with the mildest. The strongest wins a tie."""
+    scores = np.mean(by_fold, axis=0)
+    merits = np.array([*map(metric.signed, scores)])
+    best = np.flatnonzero(np.isclose(merits, merits.max(), rtol=1e-12, atol=0))[-1]
     return Curve(
-        parameter=STRENGTHS[params.pruning],
+        parameter=parameter,
         metric=metric.name,
-        values=strengths,
+        values=values,
         scores=scores.tolist(),
-        chosen=strengths[-1 - int(np.argmax(strongest_first))],
+        chosen=values[best],
     )
 
 
-def _strengths(pruning: str, row_count: int) -> list[float]:
+def _strengths(pruning: str, training: Training) -> list[float]:
     """The values to try, from the one that prunes least."""
-    if pruning == "pessimistic":
-        return list(_CONFIDENCES)
-    return [0.0, *(2 ** np.arange(-1, np.log2(row_count / 8), 0.5)).round(1).tolist()]
+    if pruning != "cost_complexity":
+        return list(_CONFIDENCES if pruning == "pessimistic" else _LEAF_BITS)
+    most = np.log2(training.rows.size / 8)
+    if training.classes:
+        return [0.0, *(2 ** np.arange(-1, most, 0.5)).round(1).tolist()]
+    costs = training.values.var() * 2 ** np.arange(-9, most + 1)
+    return [0.0, *(float(f"{cost:.2g}") for cost in costs)]

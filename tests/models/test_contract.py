@@ -1,4 +1,4 @@
-"""The checks that every algorithm passes."""
+"""The checks that every algorithm passes, for each task that it serves."""
 
 import copy
 import io
@@ -11,11 +11,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import FitContext, Training
+from models.core.data.table import Categorical
 from models.core.disclosure import FULL_DISCLOSURE, Disclosure
 from models.core.model_file import ModelFile, load_model, save_model
 from models.core.problems import Problem
-from models.core.samples import sample_table, sample_training
-from tests.models.tables import rows_for, training_of
+from models.core.samples import sample_table, sample_training, target_for
+from tests.models.tables import rows_for, table_of
 
 SHAPES = {
     "mixed": {},
@@ -26,23 +27,32 @@ SHAPES = {
 }
 
 
-@pytest.fixture(params=ALGORITHMS)
-def algorithm(request):
-    return algorithm_named(request.param)
+SERVED = [(name, task) for name in ALGORITHMS for task in algorithm_named(name).tasks]
+
+
+@pytest.fixture(params=SERVED, ids="-".join)
+def served(request):
+    return request.param
+
+
+@pytest.fixture
+def algorithm(served):
+    return algorithm_named(served[0])
+
+
+@pytest.fixture
+def task(served):
+    return served[1]
 
 
 @pytest.fixture(params=SHAPES)
-def training(request, algorithm):
-    return sample_training(120, task=algorithm.tasks[0], **SHAPES[request.param])
+def training(request, task):
+    return sample_training(120, task=task, **SHAPES[request.param])
 
 
 @pytest.fixture
 def model(algorithm, training):
     return algorithm.fit(training, algorithm.params())
-
-
-def is_classifier(algorithm):
-    return "classification" in algorithm.tasks
 
 
 def assert_same(first, second):
@@ -56,13 +66,15 @@ def saved_and_loaded(algorithm, model):
     return load_model(file).model
 
 
-def test_examples_fit_and_predict(algorithm):
-    for training, params in algorithm.examples():
+def test_examples_fit_and_predict(algorithm, task):
+    examples = [example for example in algorithm.examples() if example[0].task == task]
+    assert examples
+    for training, params in examples:
         assert len(algorithm.fit(training, params).predict(training.rows).labels)
 
 
-def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
-    training = sample_training(12_000, task=algorithm.tasks[0], numbers=5, texts=0)
+def test_the_thread_count_changes_nothing(algorithm, task, monkeypatch):
+    training = sample_training(12_000, task=task, numbers=5, texts=0)
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("TELLWHY_THREADS", threads)
@@ -91,11 +103,17 @@ def test_batches_match_single_rows(training, model):
         np.testing.assert_allclose(single.scores[0], batch.scores[row], rtol=1e-12, atol=1e-15)
 
 
-def test_scores_are_probabilities_or_distances(algorithm, training, model):
+def test_scores_are_probabilities_intervals_or_distances(task, training, model):
     labels, scores = model.predict(training.rows)
     assert labels.dtype == np.int32
-    assert np.all(np.isfinite(scores) & (scores >= 0))
-    if is_classifier(algorithm):
+    assert np.all(np.isfinite(scores))
+    if task == "regression":
+        values, lows, highs = scores.T
+        assert np.all((lows <= values) & (values <= highs))
+        assert np.mean((values - training.values) ** 2) < 0.6 * training.values.var()
+    else:
+        assert np.all(scores >= 0)
+    if task == "classification":
         np.testing.assert_allclose(scores.sum(1), 1)
         np.testing.assert_allclose(scores[np.arange(len(labels)), labels], scores.max(1))
         assert np.mean(labels == training.labels) > 0.6
@@ -124,28 +142,29 @@ def test_the_model_shows_its_workings(algorithm, model):
 
 
 @pytest.mark.parametrize("number", [None, 1e308, -1e308, 5e-324])
-def test_gaps_and_extremes_get_an_answer(algorithm, number):
-    model = algorithm.fit(sample_training(task=algorithm.tasks[0]), algorithm.params())
+def test_gaps_and_extremes_get_an_answer(algorithm, task, number):
+    model = algorithm.fit(sample_training(task=task), algorithm.params())
     cells = {"number_0": [number], "number_1": [number], "category_0": [None], "text_0": [None]}
     assert np.all(np.isfinite(model.predict(rows_for(model, cells)).scores))
 
 
-def test_constant_and_empty_columns_do_no_harm(algorithm):
+def test_constant_and_empty_columns_do_no_harm(algorithm, task):
     columns = {"x": [0, 1, 2, 10, 11, 12] * 3, "flat": [5] * 18, "empty": [None] * 18}
     columns |= {"blank": [None] * 18, "silent": [""] * 18}
-    labels = list("aaabbb") * 3 if is_classifier(algorithm) else None
-    training = training_of(columns, labels, {"blank": "category", "silent": "text"})
-    predicted = algorithm.fit(training, algorithm.params()).predict(training.rows).labels
+    table = table_of(columns, {"blank": "category", "silent": "text"})
+    training = Training.of(table, target_for(task, Categorical.of(list("aaabbb") * 3)))
+    labels, scores = algorithm.fit(training, algorithm.params()).predict(training.rows)
+    predicted = scores[:, 0] > training.values.mean() if task == "regression" else labels
     assert not set(predicted[:3]) & set(predicted[3:6])
 
 
 @pytest.mark.parametrize("unit", [2.0**-400, 1000.0, 2.0**600])
-def test_a_columns_unit_changes_no_answer(algorithm, unit):
+def test_a_columns_unit_changes_no_answer(algorithm, task, unit):
     table, target = sample_table(150, numbers=3)
     answers = []
     for factor in (1.0, unit):
         scaled = replace(table, numbers=table.numbers * [factor, 1, 1])
-        training = Training.of(scaled, target if is_classifier(algorithm) else None)
+        training = Training.of(scaled, target_for(task, target))
         answers.append(algorithm.fit(training, algorithm.params()).predict(training.rows))
     np.testing.assert_array_equal(answers[0].labels, answers[1].labels)
     np.testing.assert_allclose(answers[0].scores, answers[1].scores, atol=1e-6)

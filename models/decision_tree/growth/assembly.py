@@ -6,24 +6,43 @@ from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import kernel
 from models.core.contract import Training
 from models.core.data.sparse import Sparse, empty_sparse
+from models.decision_tree.classification_tree import ClassificationTree
 from models.decision_tree.growth.grower import GrownTree, joined
 from models.decision_tree.growth.state import Records
+from models.decision_tree.growth.sweep import centre
 from models.decision_tree.params import TreeParams
-from models.decision_tree.tree import ClassificationTree
+from models.decision_tree.regression_tree import RegressionTree
+from models.decision_tree.tree import Tree
 from models.trees.nodes import TreeNodes
 
 
-def assemble_tree(growth: GrownTree, training: Training, params: TreeParams) -> ClassificationTree:
+def assemble_tree(growth: GrownTree, training: Training, params: TreeParams) -> Tree:
     """Empties `growth.nodes`, to free their memory."""
     grown, multiway = joined(growth.nodes), params.splits == "multiway"
     growth.nodes.clear()
     # Breadth-first order also leaves no trace of which thread grew what.
     grown = grown.take(np.argsort(grown["depth"] * np.int64(len(growth.rows)) + grown["first_row"]))
-    counts = _class_counts(grown, training.labels[growth.rows], len(training.classes))
     routes = _routes(grown, growth.rows, training, multiway)
     fields = [grown[f].copy() for f in ("column", "branch_count", "threshold", "missing_branch")]
     nodes = TreeNodes(np.array([0]), fields[0], fields[1], fields[2], fields[3], routes, multiway)
-    return ClassificationTree(nodes, counts, training.class_weights(params), params)
+    if not training.classes:
+        means, variances = _moments(
+            grown, growth.rows, np.ascontiguousarray(training.values, float)
+        )
+        return RegressionTree(nodes, params, grown["row_count"].astype(float), means, variances)
+    counts = _class_counts(grown, training.labels[growth.rows], len(training.classes))
+    return ClassificationTree(nodes, params, counts, training.class_weights(params))
+
+
+@kernel
+def _moments(nodes: Records, rows: Codes, targets: Floats) -> tuple[Floats, Floats]:
+    """The mean and the variance of each node's targets."""
+    means, variances, residuals = np.empty(len(nodes)), np.empty(len(nodes)), np.empty(len(rows))
+    for node in range(len(nodes)):
+        own = rows[nodes[node]["first_row"] :][: nodes[node]["row_count"]]
+        means[node], squares = centre(targets, own, residuals)
+        variances[node] = squares / len(own)
+    return means, variances
 
 
 def _class_counts(nodes: Records, labels: Codes, class_count: int) -> Sparse:

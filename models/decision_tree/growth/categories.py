@@ -47,7 +47,7 @@ def split_multiway(
         move_back(criterion, counters, node, entries, level["start"], level["end"])
         remaining += weighted_impurity(criterion, sides.weight, sides.terms)
         split_information -= entropy_term(criterion, sides.weight)
-    bits = _CATEGORY_PENALTY * (len(levels) - 2) * np.log2(node.class_count)
+    bits = _CATEGORY_PENALTY * (len(levels) - 2) * np.log2(max(node.class_count, 2))
     set_gain(node, remaining, bits, candidate)
     candidate["split_information"] = split_information
 
@@ -68,9 +68,9 @@ def split_binary(
     if criterion.kind == ENTROPY_SUM or level_count <= 3:
         return
     span = 0, node.rows
-    for rank in range(1 if node.class_count == 2 else min(node.class_count, _LEADING_CLASSES + 1)):
+    for rank in range(1 if node.class_count <= 2 else min(node.class_count, _LEADING_CLASSES + 1)):
         label = _ALL_CLASSES
-        if rank < _LEADING_CLASSES:
+        if rank < min(node.class_count, _LEADING_CLASSES):
             label = _nth_commonest(workspace, node, criterion.class_weights, rank)
         order_levels(workspace, entries, levels, label)
         cut, _, _ = sweep(
@@ -113,11 +113,13 @@ def order_levels(workspace: Workspace, entries: Indices, levels: Records, label:
 
     With two classes, the best of all subsets is then a prefix (Breiman and others, CART).
     `_ALL_CLASSES` orders by the mean label instead, which brings levels of one class together.
+    A regression orders by the mean target, and its best subset is a prefix too.
     """
+    labels, residuals = workspace.counters.labels, workspace.counters.residuals
     for level in levels:
-        total = 0
+        total = 0.0
         for entry in entries[level["start"] : level["end"]]:
-            own = workspace.counters.labels[entry & ROW_MASK]
+            own = residuals[entry & ROW_MASK] if len(residuals) else labels[entry & ROW_MASK]
             total += own if label == _ALL_CLASSES else own == label
         level["key"] = total / (level["end"] - level["start"])
     _order_by_key(levels)

@@ -1,8 +1,11 @@
-"""The impurity criteria that score a split: entropy and Gini.
+"""The impurity criteria that score a split: entropy and Gini for classes, variance for numbers.
 
 Each class adds a term for its weight w: w·log2(w) for entropy, w² for Gini. A set's weighted
 impurity (its impurity times its weight) follows from the sum of the terms. Moving one row across a
 split changes one term on each side, so a score costs the same for any number of classes.
+
+For variance, a row's term is its target less the node's mean. The weighted impurity then leaves out
+the sum of the terms' squares, which is the same for every split of a node.
 """
 
 from typing import NamedTuple
@@ -12,8 +15,8 @@ import numpy as np
 from models.core.arrays import Floats, Indices
 from models.core.compute.kernel import inlined_kernel
 
-CRITERIA = ("information_gain", "gain_ratio", "gini", "entropy_sum")
-INFORMATION_GAIN, GAIN_RATIO, GINI, ENTROPY_SUM = range(4)
+CRITERIA = ("information_gain", "gain_ratio", "gini", "entropy_sum", "variance")
+INFORMATION_GAIN, GAIN_RATIO, GINI, ENTROPY_SUM, VARIANCE = range(5)
 
 
 class Criterion(NamedTuple):
@@ -53,6 +56,8 @@ def class_terms(kind: int, weights: Floats) -> Floats:
 
 def new_criterion(name: str, class_counts: Indices, class_weights: Floats) -> Criterion:
     kind = CRITERIA.index(name)
+    if kind == VARIANCE:
+        return Criterion(kind, class_weights, class_counts, np.empty(0), np.empty(0))
 
     def increments(count: int, weight: float) -> Floats:
         return np.diff(class_terms(kind, np.arange(count + 1, dtype=np.float64) * weight))
@@ -77,6 +82,8 @@ def entropy_term(criterion: Criterion, weight: float) -> float:
 def weighted_impurity(criterion: Criterion, weight: float, terms: float) -> float:
     if criterion.kind == GINI:
         return weight - terms / weight
+    if criterion.kind == VARIANCE:
+        return -terms * terms / weight
     return entropy_term(criterion, weight) - terms
 
 

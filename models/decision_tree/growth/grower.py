@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes
+from models.core.arrays import Codes, Floats
 from models.core.compute.kernel import borrowing_kernel
 from models.core.compute.threads import parallel_map, thread_count
 from models.core.contract import Training
 from models.core.problems import Problem
 from models.decision_tree.growth.candidates import choose_split
 from models.decision_tree.growth.columns import SortedColumns, feature_of_each_column
-from models.decision_tree.growth.criteria import new_criterion
+from models.decision_tree.growth.criteria import VARIANCE, new_criterion
 from models.decision_tree.growth.partition import assign_branches, partition
 from models.decision_tree.growth.split_search import find_splits
 from models.decision_tree.growth.state import (
@@ -24,7 +24,13 @@ from models.decision_tree.growth.state import (
     Records,
     Workspace,
 )
-from models.decision_tree.growth.sweep import MAX_CLASSES, ClassCounters, Labels, count_classes
+from models.decision_tree.growth.sweep import (
+    MAX_CLASSES,
+    Counters,
+    Labels,
+    centre_targets,
+    count_classes,
+)
 from models.decision_tree.params import TreeParams
 
 _MIN_ENTRIES_PER_ROUND = 1_000_000
@@ -54,12 +60,13 @@ def grow(
         message = f"A tree takes up to {MAX_CLASSES:,} classes; merge some, or use another target."
         raise Problem("too_many_classes", message)
     row_count, entry_count = len(columns.rows), len(columns.entries)
-    labels = training.labels[columns.rows].astype(np.uint16)
-    state = _new_state(training, columns, params)
+    labels, residuals = np.zeros(row_count, np.uint16), np.empty(len(training.values))
+    if training.classes:
+        labels[:] = training.labels[columns.rows]
+    state = _new_state(training, columns, labels, params)
     threads = min(thread_count(), 1 + entry_count // _MIN_ENTRIES_PER_THREAD)
     room = max(row_count // (threads * _ROWS_PER_NODE_IN_A_ROUND), _MIN_NODES_PER_ROUND)
-    column_count = len(state.features)
-    workspaces = [_new_workspace(training, labels, column_count, room) for _ in range(threads)]
+    workspaces = [_new_workspace(training, state, labels, residuals, room) for _ in range(threads)]
 
     # The root has a round to itself, so that its candidates can be kept.
     root = np.array([(0, 0, row_count, 0, entry_count)], PENDING)
@@ -101,13 +108,16 @@ def joined(parts: list[Records]) -> Records:
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
-def _new_state(training: Training, columns: SortedColumns, params: TreeParams) -> GrowerState:
+def _new_state(
+    training: Training, columns: SortedColumns, labels: Labels, params: TreeParams
+) -> GrowerState:
     features = feature_of_each_column(training.encoding)
-    counts = np.bincount(training.labels[columns.rows], minlength=len(training.classes))
+    counts = np.bincount(labels, minlength=len(training.classes))
     return GrowerState(
         *columns,
         branches=np.empty_like(columns.rows),
         numbers=training.rows.numbers,
+        targets=np.ascontiguousarray(training.values, float),
         features=features,
         root_bonuses=np.zeros(len(features)),
         criterion=new_criterion(params.criterion, counts, training.class_weights(params)),
@@ -119,12 +129,14 @@ def _new_state(training: Training, columns: SortedColumns, params: TreeParams) -
     )
 
 
-def _new_workspace(training: Training, labels: Labels, column_count: int, room: int) -> Workspace:
+def _new_workspace(
+    training: Training, state: GrowerState, labels: Labels, residuals: Floats, room: int
+) -> Workspace:
     """With room for this many grown nodes. Each round gives it a `scratch` of the right size."""
     levels = np.empty(training.encoding.level_counts.max(initial=1) + 1, LEVEL)
     # Padded, so that no two threads count in one cache line.
-    counters = ClassCounters(labels, *np.zeros((4, len(training.classes) + 32), np.uint32))
-    candidates = np.empty(column_count, CANDIDATE)
+    counters = Counters(labels, residuals, *np.zeros((4, len(training.classes) + 32), np.uint32))
+    candidates = np.empty(len(state.features), CANDIDATE)
     candidates["score"] = -np.inf
     return Workspace(counters, levels, candidates, np.empty(room, GROWN), np.empty(0, np.int64))
 
@@ -146,9 +158,14 @@ def _grow(
         node["branch_count"], node["threshold"] = 0, 0
         if depth >= state.max_depth or row_count < 2 * state.min_rows:
             continue
-        labels = counters.labels[first_row : first_row + row_count]
-        stats = count_classes(state.criterion, counters, labels, state.min_rows, state.safeguards)
-        if stats.class_count == 1:
+        own, min_rows = slice(first_row, first_row + row_count), state.min_rows
+        if state.criterion.kind == VARIANCE:
+            rows, residuals = state.rows[own], counters.residuals[own]
+            stats = centre_targets(state.targets, rows, residuals, min_rows, state.safeguards)
+        else:
+            labels = counters.labels[own]
+            stats = count_classes(state.criterion, counters, labels, min_rows, state.safeguards)
+        if stats.is_pure:
             continue
         budget -= parent["end"] - parent["start"]
         count = find_splits(state, workspace, stats, parent["start"], parent["end"])

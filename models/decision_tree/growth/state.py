@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices
 from models.decision_tree.growth.criteria import Criterion
-from models.decision_tree.growth.sweep import ClassCounters
+from models.decision_tree.growth.sweep import Counters
 
 Records = NDArray[Any]
 Record = Any
@@ -46,6 +46,8 @@ class GrowerState(NamedTuple):
     branches: Codes
     """By place, the branch that the row takes at the current split."""
     numbers: Floats
+    targets: Floats
+    """`Training.values`."""
     features: Indices
     """Each column's feature."""
     root_bonuses: Floats
@@ -61,7 +63,7 @@ class GrowerState(NamedTuple):
 class Workspace(NamedTuple):
     """One thread's buffers."""
 
-    counters: ClassCounters
+    counters: Counters
     levels: Records
     candidates: Records
     grown: Records

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Indices
+from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import inlined_kernel, inner_kernel
 from models.decision_tree.growth.columns import ROW_BITS, ROW_MASK
 from models.decision_tree.growth.criteria import (
     GINI,
+    VARIANCE,
     Criterion,
     SplitSides,
     split_cost,
@@ -21,13 +22,16 @@ Unsigned = NDArray[np.uint32]
 Labels = NDArray[np.uint16]
 """Narrow, because a sweep reads them in no order, and is slow once they outgrow the cache."""
 MAX_CLASSES = 1 << 16
+_TOLERANCE = 1e-11
 
 
-class ClassCounters(NamedTuple):
-    """One thread's counts by class, for the current node."""
+class Counters(NamedTuple):
+    """One thread's counts by class for the current node, and the rows' targets."""
 
     labels: Labels
     """The class of the row at each place. All threads share it."""
+    residuals: Floats
+    """In a regression: at each place, the row's target less its node's mean. Also shared."""
     present: Unsigned
     """Begins with the classes that the node has."""
     totals: Unsigned
@@ -46,7 +50,9 @@ class NodeStats(NamedTuple):
     weighted_impurity: float
     gain_per_bit: float
     """The gain that one bit is worth; 0 without safeguards."""
+    is_pure: bool
     class_count: int
+    """0 in a regression."""
     min_rows: int
     tolerance: float
     """Costs this close are tied; it is well above their rounding."""
@@ -73,10 +79,11 @@ def no_split(node: NodeStats) -> SplitPoint:
 
 
 @inlined_kernel
-def move(
-    criterion: Criterion, counters: ClassCounters, sides: SplitSides, entry: int
-) -> SplitSides:
+def move(criterion: Criterion, counters: Counters, sides: SplitSides, entry: int) -> SplitSides:
     """Move an entry's row from the rest to the first side."""
+    if criterion.kind == VARIANCE:
+        terms = sides.terms + counters.residuals[entry & ROW_MASK]
+        return SplitSides(sides.rows + 1, sides.weight + 1, terms, sides.rest_weight - 1, -terms)
     label = counters.labels[entry & ROW_MASK]
     place = counters.moved[label]
     counters.moved[label] = place + 1
@@ -93,7 +100,7 @@ def move(
 @inlined_kernel
 def move_back(
     criterion: Criterion,
-    counters: ClassCounters,
+    counters: Counters,
     node: NodeStats,
     entries: Indices,
     start: int,
@@ -109,7 +116,7 @@ def move_back(
 @inlined_kernel
 def sweep(
     criterion: Criterion,
-    counters: ClassCounters,
+    counters: Counters,
     node: NodeStats,
     entries: Indices,
     missing: tuple[int, int],
@@ -146,7 +153,7 @@ def sweep(
 
 @inner_kernel
 def count_classes(
-    criterion: Criterion, counters: ClassCounters, labels: Labels, min_rows: int, safeguards: bool
+    criterion: Criterion, counters: Counters, labels: Labels, min_rows: int, safeguards: bool
 ) -> NodeStats:
     """Reset the counters for a node whose rows have these labels, and return its totals."""
     for label in range(len(criterion.class_starts)):
@@ -168,5 +175,31 @@ def count_classes(
     if criterion.kind == GINI:
         # Both gains are about proportional to the chi-squared statistic, which sets the rate.
         per_bit *= 2 * np.log(2) * impurity / weight / (class_count - 1)
-    rows, tolerance = len(labels), 1e-11 * weight
-    return NodeStats(rows, weight, terms, impurity, per_bit, class_count, min_rows, tolerance)
+    rows, pure, tolerance = len(labels), class_count == 1, _TOLERANCE * weight
+    return NodeStats(rows, weight, terms, impurity, per_bit, pure, class_count, min_rows, tolerance)
+
+
+@inner_kernel
+def centre_targets(
+    targets: Floats, rows: Codes, residuals: Floats, min_rows: int, safeguards: bool
+) -> NodeStats:
+    """Fill in the `residuals` of a regression's node with these rows, and return its totals."""
+    squares = centre(targets, rows, residuals)[1]
+    count, pure, tolerance = len(rows), squares == 0, _TOLERANCE * squares
+    # With normal errors, a gain of twice the variance is worth one nat.
+    per_bit = safeguards * 2 * np.log(2) * squares / count
+    return NodeStats(count, float(count), 0.0, 0.0, per_bit, pure, 0, min_rows, tolerance)
+
+
+@inlined_kernel
+def centre(targets: Floats, rows: Codes, residuals: Floats) -> tuple[float, float]:
+    """Write the rows' targets less their mean; return the mean and the sum of their squares."""
+    # Measured from the first, equal targets leave exactly nothing.
+    first, total, squares = targets[rows[0]], 0.0, 0.0
+    for place in range(len(rows)):
+        residuals[place] = targets[rows[place]] - first
+        total += residuals[place]
+    for place in range(len(rows)):
+        residuals[place] -= total / len(rows)
+        squares += residuals[place] ** 2
+    return first + total / len(rows), squares

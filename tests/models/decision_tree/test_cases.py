@@ -125,6 +125,7 @@ def test_one_row_or_one_class_gives_a_single_leaf():
     [
         {"criterion": "entropy_sum", "splits": "multiway"},
         {"criterion": "entropy_sum", "safeguards": True},
+        {"criterion": "variance"},
         {"pruning": "none", "confidence": 0.1},
         {"leaf_cost": 1, "confidence": 0.1},
     ],

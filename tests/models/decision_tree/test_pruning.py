@@ -1,9 +1,12 @@
 """Pruning, and what the defaults make of awkward tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from models.core.contract import FitContext
+from models.core.splits import SplitKey
 from models.decision_tree import ALGORITHM
 from tests.models.decision_tree.trees import (
     MIXED_TYPES,
@@ -43,18 +46,20 @@ def test_pessimistic_pruning_weighs_the_errors_to_expect(exceptions, leaf_count)
     assert len(leaves_of(model)) == leaf_count
 
 
-@pytest.mark.parametrize("pruning", ["auto", "cost_complexity"])
-@pytest.mark.parametrize("metric", ["auto", "log_loss", "roc_auc"])
+@pytest.mark.parametrize("pruning", ["auto", "pessimistic", "cost_complexity"])
+@pytest.mark.parametrize("metric", ["auto", "accuracy", "roc_auc"])
 def test_the_search_cuts_away_label_noise(pruning, metric):
     random = np.random.default_rng(0)
     cells = random.normal(size=(2000, 5))
     training = training_of(cells, (cells[:, 2] > 0) ^ (random.random(2000) < 0.2))
     model = ALGORITHM.fit(training, ALGORITHM.params(pruning=pruning), FitContext(metric=metric))
     assert np.mean(labels_for(model, cells) == (cells[:, 2] > 0)) > 0.97
-    (curve,) = model.fitted.curves
-    assert model.fitted.params[curve["parameter"]] == curve["chosen"]
-    best = (min if metric == "log_loss" else max)(curve["scores"])
-    assert curve["scores"][curve["values"].index(curve["chosen"])] == pytest.approx(best)
+    assert len(model.fitted.curves) == 2
+    for curve in model.fitted.curves:
+        assert curve["metric"] == ("log_loss" if metric == "auto" else metric)
+        assert model.fitted.params[curve["parameter"]] == curve["chosen"]
+        best = (min if metric == "auto" else max)(curve["scores"])
+        assert curve["scores"][curve["values"].index(curve["chosen"])] == pytest.approx(best)
 
 
 def test_the_reported_parameters_give_the_same_tree_with_no_search():
@@ -65,20 +70,39 @@ def test_the_reported_parameters_give_the_same_tree_with_no_search():
     assert not again.fitted.curves
 
 
-@pytest.mark.parametrize("common_classes", [1, 2])
-@pytest.mark.parametrize("shift", [1, 3])
-def test_a_rare_class_is_predicted_and_balancing_goes_further(common_classes, shift):
+def test_a_rare_class_that_leads_in_no_leaf_still_gets_its_true_probabilities():
     random = np.random.default_rng(0)
-    cells = random.normal(size=(9000, 4))
-    labels = np.where(random.random(9000) < 0.02, 9, (cells[:, 0] > 0) * (common_classes - 1))
-    cells[:, 1] += shift * (labels == 9)
-    found = []
-    for class_weights in ("none", "balanced"):
-        model = fit(cells[:3000], labels[:3000], class_weights=class_weights)
-        found.append(
-            np.sum((np.array(labels_for(model, cells[3000:])) == 9) & (labels[3000:] == 9))
-        )
-    assert 0 < found[0] < found[1]
+    cells = random.normal(size=(8000, 4))
+    risks = np.where(cells[:, 1] > 1, 0.15, 0.01)
+    model = fit(cells, random.random(8000) < risks)
+    assert np.mean(np.abs(probabilities(model, cells)[:, 1] - risks)) < 0.006
+
+
+def test_shrinkage_pulls_each_node_towards_its_parent():
+    columns, labels = {"x": [0] * 4 + [1] * 2 + [2] * 2}, list("aaaabbcc")
+    model = fit(columns, labels, pruning="none", shrinkage=2)
+    root, right = np.array([0.5, 0.25, 0.25]), np.array([0, 0.5, 0.5])
+    expected = [root + 4 / 6 * ([1, 0, 0] - root)]
+    expected += [root + 4 / 6 * (right - root) + 2 / 4 * ([0, 1, 0] - right)]
+    np.testing.assert_allclose(probabilities(model, {"x": [0, 1]}), expected)
+
+
+@pytest.mark.parametrize(("leaf_bits", "leaf_count"), [(7.9, 2), (8.1, 1)])
+def test_mdl_keeps_a_leaf_that_saves_its_bits(leaf_bits, leaf_count):
+    model = fit({"x": list(range(8))}, list("aaaabbbb"), leaf_bits=leaf_bits)
+    assert len(leaves_of(model)) == leaf_count
+
+
+def test_the_search_follows_the_split_by_group():
+    random = np.random.default_rng(0)
+    groups = np.arange(200).repeat(10)
+    training = training_of(random.normal(size=(200, 3))[groups], (random.random(200) < 0.5)[groups])
+    losses = []
+    for key in (None, SplitKey("group_by", "patient", groups)):
+        model = ALGORITHM.fit(replace(training, split_key=key), ALGORITHM.params())
+        losses.append(min(model.fitted.curves[-1]["scores"]))
+    assert losses[0] < 0.1
+    assert losses[1] > 0.65
 
 
 @pytest.mark.parametrize("splits", ["binary", "multiway"])
@@ -98,7 +122,7 @@ def test_a_category_that_settles_hundreds_of_classes():
 
 
 def test_safeguards_leave_no_class_impossible():
-    model = fit({"x": list(range(20))}, ["a"] * 10 + ["b"] * 10)
+    model = fit({"x": list(range(20))}, ["a"] * 10 + ["b"] * 10, shrinkage=0)
     np.testing.assert_allclose(probabilities(model, {"x": [0]}), [[10.25 / 10.5, 0.25 / 10.5]])
 
 
@@ -106,13 +130,3 @@ def test_distinct_codes_are_not_peeled_off_one_by_one():
     labels = np.random.default_rng(0).integers(0, 2, 2000)
     model = fit({"code": [f"k{row}" for row in range(2000)]}, labels, leaf_cost=0)
     assert len(nodes_of(model)) == 1
-
-
-@pytest.mark.parametrize(("positives", "answer"), [((10, 5, 5), 1), ((3, 8, 9), 0)])
-def test_a_rare_class_that_leads_nowhere_takes_a_leaf_that_is_rich_in_it(positives, answer):
-    sizes = (100, 450, 450)
-    groups = np.repeat(["a", "b", "c"], sizes).tolist()
-    labels = [int(row < n) for size, n in zip(sizes, positives, strict=True) for row in range(size)]
-    model = fit({"group": groups}, labels)
-    assert labels_for(model, {"group": ["a", "b", "c"]}) == [answer, 0, 0]
-    assert [w["code"] for w in model.fitted.warnings] == ["rare_class_lifted"] * answer

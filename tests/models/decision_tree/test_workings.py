@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 import pytest
 
+from models.core.calibration import ClassCalibration
 from models.core.model_file import ModelFile, load_model, save_model
 from models.core.problems import Problem
 from models.decision_tree import ALGORITHM
@@ -78,7 +79,10 @@ def test_a_batch_gets_the_answers_that_its_rows_would_alone(splits, names):
 
 def test_words_and_dates_are_shown_as_the_user_knows_them():
     texts = fit({"note": ["win cash", "cash now", "see you", None]}, list("sshh"), {"note": "text"})
-    assert explain(texts, {"note": ["Cash!"]})[0]["rule"] == 'IF note contains "cash" THEN "s"'
+    present, absent = explain(texts, {"note": ["Cash, cash!", "cashew"]})
+    assert present["rule"] == 'IF note contains the word "cash" THEN "s"'
+    assert absent["rule"] == 'IF note lacks the word "cash" THEN "h"'
+    assert [reason["path"][0]["actual"] for reason in (present, absent)] == [2, 0]
     assert texts.structure()["root_gains"] == [
         {"feature": "note", "word": "cash", "gain": 1, "score": 1}
     ]
@@ -88,10 +92,33 @@ def test_words_and_dates_are_shown_as_the_user_knows_them():
 
 def test_rules_keep_only_the_tightest_bounds(small):
     assert as_rules(small).splitlines() == [
-        'IF age ≤ 25 THEN "a"  ["a": 2]',
-        'IF age > 25 AND age ≤ 55 THEN "b"  ["b": 3]',
-        'IF age > 55 THEN "c"  ["c": 1]',
+        'IF age ≤ 25 THEN "a"  ["a": 2]  probability 1',
+        'IF age > 25 AND age ≤ 55 THEN "b"  ["b": 3]  probability 1',
+        'IF age > 55 THEN "c"  ["c": 1]  probability 1',
     ]
+
+
+def test_everything_shown_is_the_answer_after_calibration_and_costs():
+    columns = {"x": [0] * 10 + [1] * 10}
+    plain = fit(columns, ["no"] * 17 + ["yes"] * 3, pruning="none")
+    assert {node["label"] for node in nodes_of(plain)} == {"no"}
+    calibration = ClassCalibration(scale=0.8, smoothing=[0.1, 0.1], offsets=[0, 0], costs=[1, 4])
+    model = plain.with_calibration(calibration)
+    no, yes = probabilities(model, {"x": [1]})[0]
+    assert labels_for(model, {"x": [0, 1]}) == ["no", "yes"]
+    leaf, drawn = nodes_of(model)[2], model.drawn_tree(1)[2]
+    assert (leaf["label"], leaf["probabilities"]) == ("yes", {"no": no, "yes": yes})
+    assert (drawn.label, drawn.share) == (1, yes)
+    assert explain(model, {"x": [1]})[0]["rule"] == 'IF x > 0.5 THEN "yes"'
+    assert f'THEN "yes"  ["no": 7, "yes": 3]  probability {yes:.3f}' in as_rules(model)
+    assert rf"\"yes\"\nprobability {yes:.3f}" in as_dot(model)
+
+
+def test_a_node_among_many_classes_shows_its_label_and_the_likeliest():
+    labels = [code for code in range(30) for _ in range(code + 1)]
+    model = fit({"x": [0] * len(labels)}, labels)
+    (root,) = nodes_of(model.with_calibration(ClassCalibration(costs=[99] + [1] * 29)))
+    assert [*root["probabilities"]] == [*map(str, [0, *range(21, 30)])]
 
 
 def test_names_stay_text_in_exports():
@@ -99,16 +126,16 @@ def test_names_stay_text_in_exports():
     assert len(as_rules(model).splitlines()) == 2
     assert as_dot(model).splitlines()[2:5] == [
         r'  0 [label="x\"]; &amp;lt;?\nrows: 2"];',
-        r'  1 [label="\"<b>\"\nrows: 1", style=rounded];',
+        r'  1 [label="\"<b>\"\nprobability 1\nrows: 1", style=rounded];',
         r'  0 -> 1 [label="= \"a\\\\\""];',
     ]
 
 
 def test_a_drawing_counts_what_its_depth_hides(small):
     assert small.drawn_tree(1) == [
-        (-1, "", "age", 1, 6, 0.5, 0),
-        (0, "≤ 25", None, 0, 2, 1.0, 0),
-        (0, "> 25", "age", 1, 4, 0.75, 2),
+        (-1, "", "age", 1, 6, 0.5, 0, None),
+        (0, "≤ 25", None, 0, 2, 1.0, 0, None),
+        (0, "> 25", "age", 1, 4, 0.75, 2, None),
     ]
     assert small.drawn_tree(0)[0].hidden_nodes == 4
     assert len(small.drawn_tree(99)) == 5
