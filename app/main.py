@@ -16,6 +16,7 @@ from app.api.http.offload import Offloader
 from app.api.openapi.service_spec import documented_app
 from app.api.routes import ROUTERS
 from app.jobs.queue import JobQueue
+from app.jobs.watcher import JobWatcher
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
 from app.runtime.compiling import samples_folder
@@ -33,6 +34,7 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         database=database,
         alias_cache=AliasCache(database, ModelCache(database, settings)),
         queue=JobQueue(database, settings.max_queued_jobs),
+        job_watcher=JobWatcher(database),
         offload=Offloader(settings, scratch),
         housekeeper=Housekeeper(database, is_trainer=False),
         scratch=scratch,
@@ -51,7 +53,13 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         sys.setswitchinterval(0.001)
         await service.alias_cache.renew()
         service.housekeeper.start()
-        tasks = [asyncio.create_task(c) for c in (warm_up(), service.alias_cache.keep_renewing())]
+        service.housekeeper.add_periodic_task(service.offload.release_memory_if_idle)
+        background = (
+            warm_up(),
+            service.alias_cache.keep_renewing(),
+            service.job_watcher.keep_polling(),
+        )
+        tasks = [*map(asyncio.create_task, background)]
         yield
         for task in tasks:
             task.cancel()

@@ -35,13 +35,22 @@ class Settings(BaseSettings, Limits):
     max_explained_rows: PositiveInt = Field(
         10_000, description="The same with `explain`; fewer in proportion past 30 features."
     )
+    max_reply_bytes: PositiveInt = Field(
+        256 * MEBIBYTE, description="The reply to one prediction request."
+    )
     max_model_bytes: PositiveInt = Field(2048 * MEBIBYTE, description="An imported model file.")
     max_heavy_requests: PositiveInt = Field(
-        64, description="Uploads, pictures and large predictions in progress in one API process."
+        64, description="Heavy requests of each kind in progress in one API process."
+    )
+    max_bytes_in_flight: PositiveInt = Field(
+        512 * MEBIBYTE, description="Large bodies and replies held in one API process."
     )
     max_queued_jobs: PositiveInt = Field(1000, description="Jobs that wait for a trainer.")
     model_cache_bytes: PositiveInt = Field(
         2048 * MEBIBYTE, description="Loaded models in one API process."
+    )
+    child_idle_seconds: PositiveFloat = Field(
+        45, description="How long a child process with no work is kept."
     )
     job_seconds: PositiveFloat = Field(3600, description="How long a job may run.")
     job_memory_bytes: PositiveInt = Field(

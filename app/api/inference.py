@@ -2,17 +2,15 @@
 
 import zlib
 
-import orjson
-from fastapi import Response
 from pydantic import ValidationError
 
 from app.api.http.bodies import parse_json
 from app.api.http.problems import invalid_request
-from app.api.http.replies import BytesResponse
+from app.api.reply_formats import Reply
 from app.errors import Malformed, WrongMediaType
 from app.serving.rows import RowReader
-from app.serving.served import ServedModel, unseen_warnings
-from app.serving.tensors import InferenceRequest, read_inputs, write_output
+from app.serving.served import Answers, ServedModel, unseen_warnings
+from app.serving.tensors import InferenceRequest, OutputTensor, json_ending_in_array, read_inputs
 from models.core.contract import Json
 from models.core.data.table import Table
 from models.core.messages import hint, shown
@@ -49,34 +47,46 @@ def _unpack(body: bytes, encoding: bytes, max_bytes: int) -> bytes:
     return unpacked
 
 
-def inference_reply(served: ServedModel, asked: InferenceRequest, table: Table) -> Response:
-    answers = served.answer(table)
-    arrays = served.outputs.as_tensors(answers.predictions)
-    all_binary = bool(asked.parameters and asked.parameters.binary_data_output)
-    wanted = {
-        output.name: output.parameters.binary_data if output.parameters else None
-        for output in asked.outputs or ()
-    }
-    tensors, chunks = [], []
-    for name, binary in (wanted or dict.fromkeys(arrays)).items():
-        if name not in arrays:
-            message = f"The model has no output {shown(name)}. {hint(name, list(arrays))}"
-            raise Malformed("invalid_tensor", message)
-        tensor, data = write_output(
-            name, arrays[name], binary=all_binary if binary is None else binary
-        )
-        tensors.append(tensor)
-        chunks.append(data)
-    reply: Json = {"model_name": served.stored.name, "model_version": str(served.stored.version)}
-    if asked.id is not None:
-        reply["id"] = asked.id
-    if answers.unseen:
-        reply["parameters"] = {"warnings": " ".join(w["message"] for w in unseen_warnings(answers))}
-    head = orjson.dumps(reply | {"outputs": tensors}, option=orjson.OPT_SERIALIZE_NUMPY)
-    if not any(chunks):
-        return BytesResponse(head)
-    headers = [
-        (b"content-type", b"application/octet-stream"),
-        (b"inference-header-content-length", b"%d" % len(head)),
-    ]
-    return BytesResponse(b"".join([head, *chunks]), headers)
+class InferenceReply(Reply):
+    def __init__(self, served: ServedModel, asked: InferenceRequest) -> None:
+        super().__init__(served)
+        self._asked = asked
+        self._outputs: dict[str, OutputTensor] = {}
+
+    def _write(self, answers: Answers) -> int:
+        arrays = self.served.outputs.as_tensors(answers.predictions)
+        self._outputs = self._outputs or self._wanted_outputs(list(arrays))
+        return sum(output.add(arrays[name]) for name, output in self._outputs.items())
+
+    def _wanted_outputs(self, names: list[str]) -> dict[str, OutputTensor]:
+        all_binary = bool(self._asked.parameters and self._asked.parameters.binary_data_output)
+        wanted = {
+            output.name: output.parameters.binary_data if output.parameters else None
+            for output in self._asked.outputs or ()
+        }
+        for name in wanted:
+            if name not in names:
+                message = f"The model has no output {shown(name)}. {hint(name, names)}"
+                raise Malformed("invalid_tensor", message)
+        return {
+            name: OutputTensor(name, is_binary=all_binary if binary is None else binary)
+            for name, binary in (wanted or dict.fromkeys(names)).items()
+        }
+
+    def pieces(self) -> list[bytes]:
+        stored = self.served.stored
+        reply: Json = {"model_name": stored.name, "model_version": str(stored.version)}
+        if self._asked.id is not None:
+            reply["id"] = self._asked.id
+        if self.unseen:
+            warnings = unseen_warnings(self.unseen)
+            reply["parameters"] = {"warnings": " ".join(w["message"] for w in warnings)}
+        outputs = self._outputs.values()
+        head = json_ending_in_array(reply, "outputs", [output.json() for output in outputs])
+        binary = [piece for output in outputs if output.is_binary for piece in output.data]
+        if binary:
+            self.headers = [
+                (b"content-type", b"application/octet-stream"),
+                (b"inference-header-content-length", b"%d" % sum(map(len, head))),
+            ]
+        return head + binary

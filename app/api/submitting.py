@@ -1,6 +1,5 @@
 """Queues the job that a request asks for, once even if it is retried, and waits for it."""
 
-import asyncio
 import hashlib
 import time
 from collections.abc import Callable
@@ -9,16 +8,16 @@ from functools import partial
 from typing import Annotated, Any
 
 import orjson
-from fastapi import Depends, Header, Query, Request, Response
+from fastapi import Depends, Header, Query, Response
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
-from app.api.http.context import CurrentService
+from app.api.http.context import CurrentContext, CurrentService, RequestContext
 from app.api.schemas import JobRead
 from app.datasets.in_child import store_rows
 from app.jobs.queue import Idempotency
-from app.registry.database import Database
 from app.registry.datasets import add_dataset
 from app.registry.jobs import UNFINISHED
 from app.registry.lookup import by_id
@@ -48,19 +47,20 @@ def job_read(job: JobRecord) -> JobRead:
     return JobRead.model_validate(fields | (job.result or {}))
 
 
-async def wait_for_job(database: Database, request: Request, job_id: str, wait: Wait) -> JobRead:
-    """The job, once it has finished, `wait` seconds have passed or the client has disconnected."""
+async def wait_for_job(context: RequestContext, job_id: str, wait: Wait) -> JobRead:
+    """The job, once it has finished or `wait` seconds have passed."""
 
     def read(job_id: str) -> JobRecord:
-        with database.transaction() as session:
+        with context.service.database.transaction() as session:
             return by_id(session, JobRecord, job_id)
 
-    started, seconds = time.monotonic(), wait or 0
+    deadline = time.monotonic() + (wait or 0)
     job = await run_in_threadpool(read, job_id)
-    while job.status in UNFINISHED and (waited := time.monotonic() - started) < seconds:
-        await asyncio.sleep(min(0.01 + waited / 50, 0.25, seconds - waited))
-        if await request.is_disconnected():
-            break
+    while job.status in UNFINISHED and (seconds := deadline - time.monotonic()) > 0:
+        try:
+            await context.while_connected(context.service.job_watcher.wait(job.id, seconds))
+        except ClientDisconnect:
+            break  # The job goes on, so the request is not logged as one that failed.
         job = await run_in_threadpool(read, job.id)
     return job_read(job)
 
@@ -70,7 +70,7 @@ class Submission:
     """A FastAPI dependency that queues a request's job and builds the reply."""
 
     service: CurrentService
-    request: Request
+    context: CurrentContext
     response: Response
     wait: Wait = None
     idempotency_key: Annotated[
@@ -87,7 +87,7 @@ class Submission:
         except orjson.JSONEncodeError:
             raise limits.exceeded("max_json_depth", "The nesting of a row") from None
         async with self.service.storing() as blob:
-            description = await self.service.offload.in_child("store", partial(store, blob))
+            description = await self.context.in_child("store", partial(store, blob))
 
             def plan(session: Session) -> JobRecord:
                 dataset = add_dataset(session, blob.id, f"rows for {body.model}", description)
@@ -106,7 +106,7 @@ class Submission:
     def _add(self, body: BaseModel, plan: Callable[[Session], JobRecord]) -> str:
         idempotency = None
         if self.idempotency_key:
-            content = self.request.scope["path"], body.model_dump(mode="json")
+            content = self.context.scope["path"], body.model_dump(mode="json")
             idempotency = Idempotency(_digest(self.idempotency_key), _digest(content))
         queue = self.service.queue
         with self.service.database.exclusive() as session:
@@ -114,7 +114,7 @@ class Submission:
             return (duplicate or queue.add(session, plan(session), idempotency)).id
 
     async def _reply(self, job_id: str) -> JobRead:
-        job = await wait_for_job(self.service.database, self.request, job_id, self.wait)
+        job = await wait_for_job(self.context, job_id, self.wait)
         self.response.status_code = 202 if job.status in UNFINISHED else 200
         self.response.headers["Location"] = f"/v1/jobs/{job_id}"
         return job

@@ -25,8 +25,10 @@ def _cell_text(cell: Label | None) -> str:
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Label | None]] = ()) -> bytes:
+    return csv_lines([header, *rows])
+
+
+def csv_lines(rows: Iterable[Sequence[Label | None]]) -> bytes:
     output = io.StringIO()
-    writer = csv.writer(output)
-    writer.writerow(map(_cell_text, header))
-    writer.writerows(map(_cell_text, row) for row in rows)
+    csv.writer(output).writerows(map(_cell_text, row) for row in rows)
     return output.getvalue().encode()

@@ -31,7 +31,7 @@ def run_trainer(settings: Settings, slots: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     database = Database(settings.database_url.get_secret_value())
-    children = ProcessPool(slots, settings.log_level, steps.prepare)
+    children = ProcessPool(slots, settings, steps.prepare)
     children.prestart()
     runner = JobRunner(settings, database, children)
     housekeeper = Housekeeper(database, is_trainer=True)

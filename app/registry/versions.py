@@ -49,6 +49,11 @@ def add_version(
     return record, is_first
 
 
+def all_versions(session: Session) -> list[tuple[str, int]]:
+    """The name and number of every version."""
+    return list(session.execute(sa.select(VersionRecord.name, VersionRecord.version)).tuples())
+
+
 def versions_of(name: str) -> sa.Select[VersionRecord]:
     versions = sa.select(VersionRecord).filter_by(name=name).options(defer(VersionRecord.card))
     return versions.order_by(VersionRecord.version)

@@ -1,7 +1,10 @@
-"""Drawing as it runs in a child process. The API process itself never loads Matplotlib."""
+"""Rendering as it runs in a child process. The API process itself never loads Matplotlib."""
+
+import orjson
 
 from app.datasets.description import ColumnInfo
 from app.datasets.in_child import open_table
+from app.errors import NotFound
 from app.registry.database import Database
 from app.registry.refs import StoredVersion
 from app.reports.kinds import Picture, PictureFormat
@@ -12,6 +15,19 @@ from models.core.problems import Problem
 _MAX_COLOURS = 30
 
 
+def model_structure(database: Database, stored: StoredVersion) -> bytes:
+    return orjson.dumps(load_stored(database, stored).model.structure())
+
+
+def model_as_text(database: Database, stored: StoredVersion, format: str) -> bytes:
+    saved = load_stored(database, stored)
+    exports = saved.algorithm.exports
+    if format not in exports:
+        offered = f"It has {' and '.join(exports)}." if exports else "Use /structure."
+        raise NotFound("no_such_format", f"This model has no such text form. {offered}")
+    return exports[format](saved.model).encode()
+
+
 def model_picture(
     database: Database, stored: StoredVersion, picture: Picture, format: PictureFormat, depth: int
 ) -> bytes:
@@ -20,10 +36,10 @@ def model_picture(
     return draw_model(load_stored(database, stored), picture, format, depth)
 
 
-def model_report(database: Database, stored: StoredVersion) -> str:
+def model_report(database: Database, stored: StoredVersion) -> bytes:
     from app.reports.report import render_report
 
-    return render_report(load_stored(database, stored), stored.name, stored.version)
+    return render_report(load_stored(database, stored), stored.name, stored.version).encode()
 
 
 def scatter_plot(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import psutil
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, multiprocess
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, multiprocess
 from prometheus_client import generate_latest as render
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric, Sample
 from prometheus_client.registry import Collector
 
 _VERSION = ("model", "version")
@@ -28,26 +28,51 @@ CACHE_BYTES = Gauge("tellwhy_model_cache_bytes", "Memory held.", multiprocess_mo
 CACHE_MODELS = Gauge("tellwhy_model_cache_models", "Models loaded.", multiprocess_mode="livesum")
 
 
-class _JobCollector(Collector):
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        self._counts = counts
+VersionLabels = tuple[str, str]
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        family = GaugeMetricFamily("tellwhy_jobs", "Jobs in the registry.", labels=["status"])
-        for status, count in self._counts.items():
-            family.add_metric([status], count)
-        yield family
+_deleted: set[VersionLabels] = set()
+"""Remembered, so that their series stay hidden while the database is down."""
 
 
-def exposition(jobs_by_status: Mapping[str, int]) -> bytes:
+def collect() -> list[Metric]:
+    """The metrics of all API processes, as they are now."""
+    folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
+    if not folder:
+        return list(REGISTRY.collect())
+    for gauges in Path(folder).glob("gauge_live*.db"):
+        if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):
+            multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
+    return list(multiprocess.MultiProcessCollector(None).collect())  # type: ignore[no-untyped-call]
+
+
+def _version_of(sample: Sample) -> VersionLabels:
+    return sample.labels.get("model", ""), sample.labels.get("version", "")
+
+
+def hide_deleted(families: list[Metric], versions: set[VersionLabels]) -> None:
+    """From now on, leave out the series in `families` of any version but these.
+
+    They are hidden, since the files that several processes share cannot drop a series.
+    """
+    found = {_version_of(sample) for family in families for sample in family.samples}
+    _deleted.update(found - versions - {("", "")})
+
+
+class _Exposition(Collector):
+    def __init__(self, families: list[Metric], jobs_by_status: Mapping[str, int]) -> None:
+        self._families = families
+        self._jobs_by_status = jobs_by_status
+
+    def collect(self) -> Iterator[Metric]:
+        jobs = GaugeMetricFamily("tellwhy_jobs", "Jobs in the registry.", labels=["status"])
+        for status, count in self._jobs_by_status.items():
+            jobs.add_metric([status], count)
+        yield jobs
+        for family in self._families:
+            family.samples = [s for s in family.samples if _version_of(s) not in _deleted]
+            yield family
+
+
+def exposition(families: list[Metric], jobs_by_status: Mapping[str, int]) -> bytes:
     """The body of `/metrics`, in Prometheus's text format."""
-    registry = CollectorRegistry()
-    registry.register(_JobCollector(jobs_by_status))
-    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
-        for gauges in Path(folder).glob("gauge_live*.db"):
-            if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):
-                multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
-        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    else:
-        registry.register(REGISTRY)
-    return render(registry)
+    return render(_Exposition(families, jobs_by_status))

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -20,11 +21,13 @@ from typing import Any, TypeVar
 import psutil
 
 from app.runtime.logs import configure_logs, log
+from app.settings import Settings
 from models.core.problems import Problem
 
 Result = TypeVar("Result")
 
 _CHECK_SECONDS = 0.3
+_IDLE_CHECK_SECONDS = 1
 _IDLE_MEMORY_BYTES = 600 << 20
 _NICENESS = 10
 _OBJECTS_PER_COLLECTION = 50_000
@@ -94,6 +97,7 @@ def _result_or_error(work: Callable[[], Result]) -> tuple[Result | None, Excepti
 
 class _ChildProcess:
     def __init__(self, log_level: str, prepare: Callable[[], None]) -> None:
+        self.idle_since = time.monotonic()
         self._pipe, child_end = multiprocessing.Pipe()
         with child_end:
             self.process = start_process(partial(_child_main, child_end, log_level, prepare))
@@ -118,11 +122,15 @@ class _ChildProcess:
 
 
 class ProcessPool:
-    """Runs functions in up to `count` processes, each of which first calls `prepare`."""
+    """Runs functions in up to `count` processes, each of which first calls `prepare`.
 
-    def __init__(self, count: int, log_level: str, prepare: Callable[[], None]) -> None:
+    A process that has had no work for a while is ended, which gives its memory back.
+    """
+
+    def __init__(self, count: int, settings: Settings, prepare: Callable[[], None]) -> None:
         os.environ.update(_ALLOCATOR_SETTINGS | os.environ)
-        self._spawn = partial(_ChildProcess, log_level, prepare)
+        self._spawn = partial(_ChildProcess, settings.log_level, prepare)
+        self._idle_seconds = settings.child_idle_seconds
         self._slots = threading.Semaphore(count)
         self._lock = threading.Lock()
         self._idle: list[_ChildProcess] = []
@@ -130,6 +138,7 @@ class ProcessPool:
         self._closed = False
         # An exit that skipped `close` would wait for the children for ever.
         util.Finalize(None, self.close, exitpriority=0)
+        threading.Thread(target=self._keep_ending_idle_children, daemon=True).start()
 
     def prestart(self) -> None:
         """Start a process unless one is idle, so that no call waits for it."""
@@ -156,6 +165,16 @@ class ProcessPool:
             for child in (*self._idle, *self._busy):
                 child.kill()
 
+    def _keep_ending_idle_children(self) -> None:
+        while not self._closed:
+            time.sleep(_IDLE_CHECK_SECONDS)
+            with self._lock:
+                # The list is in order of age, since work goes to the child that was last used.
+                while (
+                    self._idle and self._idle[0].idle_since + self._idle_seconds < time.monotonic()
+                ):
+                    self._idle.pop(0).kill()
+
     @contextmanager
     def _borrowed(self) -> Iterator[_ChildProcess]:
         with self._lock:
@@ -175,6 +194,7 @@ class ProcessPool:
             with self._lock:
                 self._busy.remove(child)
                 if reusable:
+                    child.idle_since = time.monotonic()
                     self._idle.append(child)
         # Not reached when work was cancelled: whoever cancelled it wants the CPU free.
         self.prestart()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
+from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, from_json
 from pydantic_core import core_schema as schema
 
 from app.errors import InvalidFields, Malformed
@@ -17,6 +17,8 @@ from models.core.messages import hint, listed, shown
 from models.core.problems import Location, Problem, TooLarge
 
 _MAX_ERRORS = 6
+# Validation reports every wrong place in a row, which past this many would hold up other requests.
+_MANY_ERRORS = 1000
 _WRONG_SHAPE = ("dict_type", "tuple_type")
 
 
@@ -70,9 +72,10 @@ class RowReader:
         fields = {name: schema.typed_dict_field(_VALUE_SCHEMAS[kind]) for name, kind in features}
         unused = schema.typed_dict_field(schema.any_schema(), required=False)
         fields |= {name: unused for name in ignored if name not in fields}
+        values = [_VALUE_SCHEMAS[kind] for _, kind in features]
         row = schema.union_schema(
             [
-                (schema.tuple_schema([_VALUE_SCHEMAS[kind] for _, kind in features]), "array"),
+                (schema.tuple_schema(values, fail_fast=len(values) > _MANY_ERRORS), "array"),
                 (schema.typed_dict_schema(fields, extra_behavior="forbid"), "object"),
             ],
             mode="left_to_right",
@@ -91,11 +94,7 @@ class RowReader:
     def read_json(self, body: bytes) -> tuple[Table, bool]:
         """The rows of a predict request, and whether it asks for explanations."""
         try:
-            try:
-                request = self._validator.validate_python(self._with_array_rows(orjson.loads(body)))
-            except orjson.JSONDecodeError:
-                # pydantic's slower parser reads NaN and 1e999, and so can say where they stand.
-                request = self._validator.validate_json(body)
+            request = self._validator.validate_python(self._with_array_rows(_parsed(body)))
         except ValidationError as error:
             raise self._problem(error) from None
         return self._table(request["rows"]), request.get("explain") or False
@@ -111,9 +110,25 @@ class RowReader:
         try:
             if type(rows := request["rows"]) is list and {*map(len, rows)} == {len(self._names)}:
                 request["rows"] = [*map(self._as_tuple, rows)]
+                return request
         except (KeyError, TypeError):
             pass  # Whatever else it is, validation will accept it or say what is wrong.
+        if type(request) is dict and type(rows := request.get("rows")) is list:
+            self._refuse_many_wrong_keys(rows)
         return request
+
+    def _refuse_many_wrong_keys(self, rows: list[Any]) -> None:
+        many_keys = _MANY_ERRORS - len(self._names)
+        for position, row in enumerate(rows):
+            if type(row) is dict and len(row) > many_keys:
+                unknown = [key for key in row if key not in self.known_columns]
+                absent = [name for name in self._names if name not in row]
+                if len(wrong := unknown + absent) > _MANY_ERRORS:
+                    kind = "extra_forbidden" if unknown else "missing"
+                    loc = "rows", position, "object", wrong[0]
+                    raise self._describe(
+                        {"type": kind, "loc": loc, "msg": "", "input": row}, absent
+                    )
 
     def _table(self, rows: list[Any]) -> Table:
         if dict in map(type, rows):
@@ -132,8 +147,6 @@ class RowReader:
     def _problem(self, error: ValidationError) -> Problem:
         details = error.errors(include_url=False)
         first = details[0]
-        if first["type"] == "json_invalid":
-            return Malformed("invalid_json", f"{first['msg']}.")
         if first["loc"] == ("rows",) and first["type"] == "too_long":
             return too_many_rows(self.max_rows)
         # Each row was tried as an object and as an array; only the shape that it has matters.
@@ -141,7 +154,8 @@ class RowReader:
         # A misspelt key is reported as unknown and as missing. Unknown is the more useful.
         relevant.sort(key=lambda detail: detail["type"] != "extra_forbidden")
         absent = [str(detail["loc"][-1]) for detail in relevant if detail["type"] == "missing"]
-        problems = [self._describe(d, absent) for d in (relevant or [first])[:_MAX_ERRORS]]
+        count = _MAX_ERRORS if len(self._names) <= _MANY_ERRORS else 1
+        problems = [self._describe(d, absent) for d in (relevant or [first])[:count]]
         return InvalidFields(problems)
 
     def _describe(self, detail: ErrorDetails, absent: list[str]) -> Problem:
@@ -174,6 +188,18 @@ class RowReader:
             return Problem("unknown_feature", message, [*row, field])
         message = f"{where}, field {field!r}, is {shown(given)}: {detail['msg']}."
         return Problem("invalid_value", message, [*row, field])
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        pass
+    try:
+        # pydantic's slower parser reads NaN and 1e999, so validation can say where they stand.
+        return from_json(body)
+    except ValueError as error:
+        raise Malformed("invalid_json", f"Invalid JSON: {error}.") from None
 
 
 def too_many_rows(max_rows: int) -> TooLarge:

@@ -1,7 +1,11 @@
 """A loaded model: typed rows in, answers out. Every interface predicts through it."""
 
+import math
 from collections.abc import Collection, Sequence
+from heapq import nsmallest
 from typing import NamedTuple
+
+import orjson
 
 from app.datasets.model_schema import ModelSchema
 from app.registry.blob_files import open_file
@@ -24,16 +28,14 @@ from models.core.problems import Notice
 _MAX_WARNINGS = 100
 _REPLY_MICROSECONDS_PER_ROW = 0.3
 _TOKENIZED_CHARACTERS_PER_MICROSECOND = 10
+_EXPLAINING_MICROSECONDS = 500
+_EXPLAINED_BYTES_PER_MICROSECOND = 20
 
 
 class Answers(NamedTuple):
     predictions: Predictions
     explanations: list[Json] | None
     unseen: list[Unseen]
-
-    @property
-    def unseen_count(self) -> int:
-        return sum(len(unseen.rows) for unseen in self.unseen)
 
 
 def load_stored(database: Database, stored: StoredVersion) -> ModelFile:
@@ -76,6 +78,9 @@ class ServedModel:
         self._microseconds_per_row = (
             self.model.microseconds_per_row + _REPLY_MICROSECONDS_PER_ROW * self.outputs.value_count
         )
+        self._explained_bytes_per_row = 0
+        start = {"model": stored.name, "version": stored.version, "predictions": []}
+        self.reply_start = orjson.dumps(start).removesuffix(b"]}")
 
     def accept_keys(self, keys: Collection[str]) -> None:
         """Lets rows hold these keys, beside its own, and ignores them."""
@@ -83,8 +88,16 @@ class ServedModel:
         if reader.known_columns != ignored | {feature.name for feature in reader.features}:
             self.reader = RowReader(reader.features, ignored, reader.max_rows)
 
-    def microseconds_for(self, table: Table) -> float:
+    def note_explained(self, bytes_per_row: int) -> None:
+        """Learn from a reply how large this model's explanations can be."""
+        self._explained_bytes_per_row = max(self._explained_bytes_per_row, bytes_per_row)
+
+    def microseconds_for(self, table: Table, explain: bool) -> float:
+        """A rough upper estimate. It is infinite for explanations, until one has been seen."""
         cost = len(table.numbers) * self._microseconds_per_row
+        if explain:
+            writing = self._explained_bytes_per_row / _EXPLAINED_BYTES_PER_MICROSECOND or math.inf
+            cost += len(table) * max(writing, _EXPLAINING_MICROSECONDS)
         for texts in table.texts:
             cost += sum(map(len, filter(None, texts))) / _TOKENIZED_CHARACTERS_PER_MICROSECOND
         return cost
@@ -108,22 +121,22 @@ class ServedModel:
         return objects
 
 
-def unseen_warnings(answers: Answers) -> list[Notice]:
-    cells = sorted(
-        (row, unseen.feature, shown(value))
-        for unseen in answers.unseen
+def unseen_warnings(found: list[Unseen]) -> list[Notice]:
+    cells = (
+        (row, unseen.feature, value)
+        for unseen in nsmallest(_MAX_WARNINGS, found, lambda each: (each.rows[0], each.feature))
         for row, value in zip(unseen.rows[:_MAX_WARNINGS].tolist(), unseen.values, strict=False)
     )
     warnings = [
         Notice(
             code="unseen_category",
-            message=f"rows[{row}], field {feature!r}: {value} was not seen in training, "
+            message=f"rows[{row}], field {feature!r}: {shown(value)} was not seen in training, "
             "so it counts as missing.",
             loc=["rows", row, feature],
         )
-        for row, feature, value in cells[:_MAX_WARNINGS]
+        for row, feature, value in nsmallest(_MAX_WARNINGS, cells)
     ]
-    if (more := answers.unseen_count - len(warnings)) > 0:
+    if (more := sum(len(unseen.rows) for unseen in found) - len(warnings)) > 0:
         message = f"{more:,} more values were not seen in training."
         warnings.append(Notice(code="unseen_category", message=message))
     return warnings

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt
 
@@ -174,16 +175,43 @@ def _datatype_of(array: NDArray[Any]) -> Datatype:
     return datatypes.get(array.dtype.kind, "BYTES")
 
 
-def write_output(name: str, array: NDArray[Any], *, binary: bool) -> tuple[Json, bytes]:
-    datatype = _datatype_of(array)
-    tensor: Json = {"name": name, "datatype": datatype, "shape": array.shape}
-    if not binary:
-        return tensor | {
-            "data": array.ravel().tolist() if datatype == "BYTES" else array.ravel()
-        }, b""
-    if datatype == "BYTES":
-        texts = map(str.encode, array.ravel().tolist())
-        data = b"".join([_LENGTH.pack(len(text)) + text for text in texts])
-    else:
-        data = np.asarray(array, _dtype(datatype)).tobytes()
-    return tensor | {"parameters": {"binary_data_size": len(data)}}, data
+class OutputTensor:
+    """One output of a reply, written a slice of rows at a time."""
+
+    def __init__(self, name: str, *, is_binary: bool) -> None:
+        self.is_binary = is_binary
+        self.data: list[bytes] = []
+        self._tensor: Json = {"name": name}
+        self._row_count = 0
+
+    def add(self, array: NDArray[Any]) -> int:
+        """Write the next (rows, values), and return how many bytes that took."""
+        datatype = _datatype_of(array)
+        self._row_count += len(array)
+        self._tensor |= {"datatype": datatype, "shape": (self._row_count, array.shape[1])}
+        if not self.is_binary:
+            values = array.ravel().tolist() if datatype == "BYTES" else array.ravel()
+            data = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        elif datatype == "BYTES":
+            texts = map(str.encode, array.ravel().tolist())
+            data = b"".join([_LENGTH.pack(len(text)) + text for text in texts])
+        else:
+            data = np.asarray(array, _dtype(datatype)).tobytes()
+        self.data.append(data)
+        return len(data)
+
+    def json(self) -> list[bytes]:
+        """Its entry in the reply's `outputs`, in pieces."""
+        if not self.is_binary:
+            return json_ending_in_array(self._tensor, "data", [[data] for data in self.data])
+        size = {"binary_data_size": sum(map(len, self.data))}
+        return [orjson.dumps(self._tensor | {"parameters": size})]
+
+
+def json_ending_in_array(fields: Json, key: str, items: list[list[bytes]]) -> list[bytes]:
+    """An object in pieces, with an array of JSON `items` that are not copied, under `key`."""
+    pieces = [orjson.dumps(fields | {key: []}).removesuffix(b"]}")]
+    for item in items:
+        pieces += *item, b","
+    pieces[-1] = b"]}"
+    return pieces

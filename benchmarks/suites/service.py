@@ -17,7 +17,7 @@ from tests.harness.service import Server, eventually
 _ADULT_SECONDS = {"knn": 20, "decision-tree": 5, "naive-bayes": 5}
 
 
-def _row(name: str, value: float, limit: float, unit: str = "s") -> None:
+def print_row(name: str, value: float, limit: float, unit: str = "s") -> None:
     verdict = "" if value <= limit else " (missed)"
     print(f"| {name} | {value:.3g} {unit}{verdict} | {limit:g} {unit} |", flush=True)
 
@@ -39,7 +39,7 @@ def main(only: str) -> None:
         started = time.perf_counter()
         with Server(database_url=f"sqlite:///{folder}/db", **cache) as server:
             if is_cold:
-                _row("First start, compiling every kernel", time.perf_counter() - started, 60)
+                print_row("First start, compiling every kernel", time.perf_counter() - started, 60)
             api = server.api
             iris = api.upload(DATA / "iris/iris.data")["id"]
             for name in ALGORITHMS:
@@ -49,12 +49,14 @@ def main(only: str) -> None:
                 job = partial(api.train, name, model=name, dataset=iris, **target)
                 job()
                 median = statistics.median(seconds_of(job) for _ in range(7))
-                _row(f"Default {name} job, 150 rows, as a later version", median, 0.5)
+                print_row(f"Default {name} job, 150 rows, as a later version", median, 0.5)
             adult = api.upload(DATA / "adult/adult.data")["id"]
             for name, limit in _ADULT_SECONDS.items():
                 job = partial(api.train, name, dataset=adult, target="column_15")
-                _row(f"Default {name} job on Adult, with evaluation", seconds_of(job), limit)
+                print_row(f"Default {name} job on Adult, with evaluation", seconds_of(job), limit)
             server.stop()
-            _row("Restart to first prediction", seconds_of(partial(_first_prediction, server)), 3)
+            print_row(
+                "Restart to first prediction", seconds_of(partial(_first_prediction, server)), 3
+            )
             eventually(server.is_ready)
-            _row("Idle API process", server.process.memory_info().rss / 1e6, 250, "MB")
+            print_row("Idle API process", server.process.memory_info().rss / 1e6, 250, "MB")

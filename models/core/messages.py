@@ -1,11 +1,13 @@
 """Pieces of messages that quote the user's own names and values."""
 
 import json
+from bisect import bisect
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 _MAX_CHARACTERS = 80
 _MAX_NAMES = 8
+_MAX_COMPARED = 80
 
 
 def shown(value: object) -> str:
@@ -24,5 +26,20 @@ def listed(names: Sequence[object]) -> str:
 def hint(name: str, known: Sequence[str]) -> str:
     """A sentence that suggests the known name closest to `name`, or else lists the known ones."""
     folded = {choice.casefold(): choice for choice in known}
-    near = get_close_matches(name[:_MAX_CHARACTERS].strip().casefold(), folded, 1)
+    wanted = name[:_MAX_CHARACTERS].strip().casefold()
+    near = get_close_matches(wanted, _likely_matches(wanted, list(folded)), 1)
     return f"Did you mean {folded[near[0]]!r}?" if near else f"The choices are {listed(known)}."
+
+
+def _likely_matches(name: str, known: list[str]) -> list[str]:
+    """Comparing names is slow, so among many it is only those that begin or end most alike."""
+    if len(known) <= _MAX_COMPARED:
+        return known
+    by_end = _alphabetical_neighbours(name[::-1], [choice[::-1] for choice in known])
+    return _alphabetical_neighbours(name, known) + [choice[::-1] for choice in by_end]
+
+
+def _alphabetical_neighbours(name: str, known: list[str]) -> list[str]:
+    ordered, reach = sorted(known), _MAX_COMPARED // 4
+    place = bisect(ordered, name)
+    return ordered[max(place - reach, 0) : place + reach]

@@ -11,10 +11,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
 from app.api.http.context import RequestContext, context_of
+from app.api.http.replies import IDLE_SECONDS
 from app.errors import Malformed, WrongMediaType
 from models.core.problems import TooLarge
 
-_IDLE_SECONDS = 60
 _JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
 
 
@@ -53,13 +53,26 @@ def limit_idle_time(context: RequestContext) -> None:
 
     async def receive_in_time() -> Message:
         try:
-            async with asyncio.timeout(_IDLE_SECONDS):
+            async with asyncio.timeout(IDLE_SECONDS):
                 return await receive()
         except TimeoutError:
-            message = f"None of the body came for {_IDLE_SECONDS} s; nothing was stored."
+            message = f"None of the body came for {IDLE_SECONDS} s; nothing was stored."
             raise Malformed("incomplete_request", message) from None
 
     context.receive = receive_in_time
+
+
+def hold_body(context: RequestContext) -> None:
+    """Count a body that is read into memory among the bytes in flight, as it arrives."""
+    limit_idle_time(context)
+    receive = context.receive
+
+    async def receive_and_hold() -> Message:
+        message = await receive()
+        context.hold(context.held_bytes + len(message.get("body", b"")))
+        return message
+
+    context.receive = receive_and_hold
 
 
 async def read_body(context: RequestContext) -> bytes:
@@ -109,6 +122,7 @@ class JsonRoute(APIRoute):
             context = await context_of(request)
             if limit_body(context, "max_json_bytes") != 0 and not is_json(context):
                 raise not_json()
+            hold_body(context)
             return await handle(_JsonRequest(request.scope, context.receive))
 
         return handle_json if self.body_field else handle

@@ -1,20 +1,23 @@
 """What a route knows of the service and of the current request."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from app.api.http.access import Headers, allows
-from app.api.http.offload import Offloader
+from app.api.http.offload import Offloader, WorkKind
 from app.errors import Forbidden
 from app.jobs.queue import JobQueue
+from app.jobs.watcher import JobWatcher
 from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
@@ -22,6 +25,8 @@ from app.registry.records import KeyScope
 from app.serving.alias_cache import AliasCache
 from app.serving.served import ServedModel
 from app.settings import Settings
+
+Result = TypeVar("Result")
 
 SCOPE_KEY = "tellwhy"
 
@@ -34,6 +39,7 @@ class Service:
     database: Database
     alias_cache: AliasCache
     queue: JobQueue
+    job_watcher: JobWatcher
     offload: Offloader
     housekeeper: Housekeeper
     scratch: Path
@@ -42,7 +48,7 @@ class Service:
     @asynccontextmanager
     async def storing(self) -> AsyncIterator[Blob]:
         """A new blob for a heavy request to write. It is discarded unless `blobs.keep` gets it."""
-        with self.offload.admission():
+        with self.offload.admission("store"):
             blob = await run_in_threadpool(Blob.begin, self.database, self.housekeeper.process_id)
             try:
                 yield blob
@@ -56,15 +62,52 @@ class RequestContext:
     scope: Scope
     headers: Headers
     receive: Receive
+    """Gives the body, through whatever limits the route has put on it."""
+    receive_from_server: Receive
     key_scope: KeyScope | None = None
     route: str = "unmatched"
     served: ServedModel | None = None
     predicted_rows: int = 0
+    held_bytes: int = 0
 
     async def model(self, ref: str) -> ServedModel:
         """Load a model, and label this request's metrics with its name and version."""
         self.served = await self.service.alias_cache.model(ref)
         return self.served
+
+    def hold(self, size_bytes: int) -> None:
+        """Say how much memory this request now holds, or raise `Busy`. It counts until the end."""
+        self.service.offload.change_held_bytes(self.held_bytes, size_bytes)
+        self.held_bytes = size_bytes
+
+    async def while_connected(self, work: Coroutine[Any, Any, Result]) -> Result:
+        """Await `work`, but cancel it if the client leaves. The body must have been read."""
+
+        async def until_client_leaves() -> None:
+            while (await self.receive_from_server())["type"] != "http.disconnect":
+                pass
+
+        working, left = asyncio.create_task(work), asyncio.create_task(until_client_leaves())
+        try:
+            await asyncio.wait([working, left], return_when=asyncio.FIRST_COMPLETED)
+            if left.done():
+                raise ClientDisconnect
+            return working.result()
+        finally:
+            working.cancel()
+            left.cancel()
+            await asyncio.gather(working, return_exceptions=True)
+
+    async def in_child(self, kind: WorkKind, work: Callable[[], Result]) -> Result:
+        """Run work in a child process, for as long as the client stays."""
+        return await self.while_connected(self.service.offload.in_child(kind, work))
+
+    async def browse(self, render: Callable[[], bytes]) -> bytes:
+        """Admit a request that only reads stored data, and render its reply in a child process."""
+        with self.service.offload.admission("browse"):
+            body = await self.in_child("browse", render)
+        self.hold(len(body))
+        return body
 
     @property
     def request(self) -> Request:

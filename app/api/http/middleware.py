@@ -55,7 +55,7 @@ class RequestMiddleware:
             return await self.app(scope, receive, send)
         started = perf_counter()
         path, method, headers = scope["path"], scope["method"], dict(scope["headers"])
-        context = RequestContext(self._service, scope, headers, receive)
+        context = RequestContext(self._service, scope, headers, receive, receive)
         request_id = headers.get(b"x-request-id")
         if not request_id or not _VALID_REQUEST_ID.fullmatch(request_id):
             request_id = self._id_format % next(self._ids)
@@ -84,6 +84,8 @@ class RequestMiddleware:
             response = error_response(error, path, request_id.decode(), for_browser=for_browser)
             await response(scope, receive, send_with_id)
         finally:
+            if context.held_bytes:
+                context.hold(0)
             record_request(context, status, perf_counter() - started, request_id)
 
     async def _dispatch(self, context: RequestContext, send: Send) -> None:

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.http.bodies import limit_body
 from app.api.http.context import CurrentContext, CurrentService, Service, needs
-from app.api.http.replies import PICTURE_RESPONSES, BytesResponse, attachment, picture_response
+from app.api.http.replies import PICTURE_RESPONSES, PacedResponse, attachment, picture_response
 from app.api.http.uploads import FILE_CONTENT, uploaded_file
 from app.api.openapi import examples
 from app.api.parameters import Id, Limit, Offset, Page
@@ -53,7 +53,7 @@ async def upload_dataset(
     limit_body(context, "max_upload_bytes")
     async with service.storing() as blob, uploaded_file(context) as (path, name):
         store = partial(in_child.store_file, path, options, service.settings.limits, blob)
-        description = await service.offload.in_child("store", store)
+        description = await context.in_child("store", store)
 
         def add() -> DatasetRead:
             with service.database.exclusive() as session:
@@ -79,10 +79,10 @@ def get_dataset(service: CurrentService, id: Id) -> DatasetRead:
 
 @router.get("/v1/datasets/{id}/rows", response_model=RowsRead)
 async def get_rows(
-    service: CurrentService, id: Id, offset: Offset = 0, limit: Limit = 100
+    context: CurrentContext, id: Id, offset: Offset = 0, limit: Limit = 100
 ) -> Response:
-    read = partial(in_child.rows_as_json, service.database, id, offset, limit)
-    return BytesResponse(await service.offload.browse(read))
+    read = partial(in_child.rows_as_json, context.service.database, id, offset, limit)
+    return PacedResponse([await context.browse(read)])
 
 
 @router.get(
@@ -90,11 +90,12 @@ async def get_rows(
     response_class=StreamingResponse,
     responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
 )
-async def download_dataset(service: CurrentService, id: Id) -> Response:
+async def download_dataset(context: CurrentContext, id: Id) -> Response:
     """The rows as CSV."""
+    service = context.service
     record = await run_in_threadpool(_record, service, id)
     part = partial(in_child.part_as_csv, service.database, record.id)
-    first = await service.offload.browse(partial(part, 0))
+    first = await context.browse(partial(part, 0))
 
     async def parts() -> AsyncIterator[bytes]:
         yield first
@@ -107,12 +108,12 @@ async def download_dataset(service: CurrentService, id: Id) -> Response:
 
 @router.get("/v1/datasets/{id}/scatter", response_class=Response, responses=PICTURE_RESPONSES)
 async def draw_scatter_plot(
-    service: CurrentService,
+    context: CurrentContext,
     id: Id,
     x: Annotated[str | None, Query(description="By default the first number column.")] = None,
     y: Annotated[str | None, Query(description="By default the second.")] = None,
     colour: Annotated[str | None, Query(description="By default the last category.")] = None,
     format: PictureFormat = "svg",
 ) -> Response:
-    draw = partial(scatter_plot, service.database, id, x, y, colour, format)
-    return picture_response(await service.offload.browse(draw), format)
+    draw = partial(scatter_plot, context.service.database, id, x, y, colour, format)
+    return picture_response(await context.browse(draw), format)

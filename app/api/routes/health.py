@@ -12,6 +12,7 @@ from app.api.http.context import CurrentService, needs
 from app.errors import Unavailable, database_unavailable
 from app.registry.jobs import count_by_status
 from app.registry.records import JobStatus
+from app.registry.versions import all_versions
 from app.runtime import metrics
 
 router = APIRouter(tags=["Health"])
@@ -44,7 +45,10 @@ async def check_readiness(service: CurrentService) -> Readiness:
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=needs("predict"))
 def get_metrics(service: CurrentService) -> Response:
     jobs: dict[Any, int] = {}
+    # Before the query, so that a version added meanwhile is not taken for a deleted one.
+    families = metrics.collect()
     if not service.alias_cache.is_database_down:
         with suppress(Unavailable), service.database.transaction() as session:
             jobs = count_by_status(session, *get_args(JobStatus))
-    return Response(metrics.exposition(jobs), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+            metrics.hide_deleted(families, {(name, str(n)) for name, n in all_versions(session)})
+    return Response(metrics.exposition(families, jobs), media_type=CONTENT_TYPE_PLAIN_0_0_4)

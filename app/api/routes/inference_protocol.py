@@ -6,14 +6,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 
 from app import VERSION
+from app.api.answering import answer
 from app.api.http.bodies import limit_body
 from app.api.http.context import CurrentContext, needs
 from app.api.http.middleware import DirectRoute
-from app.api.inference import inference_reply, read_inference
+from app.api.inference import InferenceReply, read_inference
 from app.api.openapi import examples
 from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Name, Ref, path_parameter
-from app.api.predicting import in_thread, is_quick, parsed_body
+from app.api.predicting import parsed_body
 from app.api.routes import health
 from app.registry.refs import NAME_PATTERN
 from app.serving.tensors import describe_tensors
@@ -77,9 +78,7 @@ async def infer(context: CurrentContext, ref: Ref) -> Response:
         context.service.settings.max_predict_bytes,
     )
     asked, table = await parsed_body(context, size, read, is_packed=encoding != b"identity")
-    context.predicted_rows = len(table)
-    reply = partial(inference_reply, served, asked, table)
-    return reply() if is_quick(served, table) else await in_thread(context, reply)
+    return await answer(context, table, InferenceReply(served, asked))
 
 
 @_get("/v2/models/{name}/versions/{version}")

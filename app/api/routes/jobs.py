@@ -1,10 +1,10 @@
 """Routes that start evaluations and scorings, and that list, show and cancel any job."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from sqlalchemy.orm import defer
 
 from app.api.http.bodies import JsonRoute
-from app.api.http.context import CurrentService, needs
+from app.api.http.context import CurrentContext, CurrentService, needs
 from app.api.parameters import Id, Limit, Offset, Page, Ref
 from app.api.schemas import JobRead, JobSummary
 from app.api.submitting import JOB_RESPONSES, CurrentSubmission, Wait, job_read, wait_for_job
@@ -46,8 +46,8 @@ def list_jobs(
 
 
 @router.get("/v1/jobs/{id}")
-async def get_job(service: CurrentService, request: Request, id: Id, wait: Wait = None) -> JobRead:
-    return await wait_for_job(service.database, request, id, wait)
+async def get_job(context: CurrentContext, id: Id, wait: Wait = None) -> JobRead:
+    return await wait_for_job(context, id, wait)
 
 
 @router.post("/v1/jobs/{id}/cancel")

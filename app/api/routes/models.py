@@ -1,5 +1,6 @@
 """Routes that describe models. Any key may call them."""
 
+import orjson
 from fastapi import APIRouter, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
@@ -7,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.api.http.access import DOCS_FILES
 from app.api.http.context import CurrentContext, CurrentService, needs
+from app.api.http.replies import PacedResponse
 from app.api.openapi.model_spec import model_spec
 from app.api.openapi.service_spec import SWAGGER_OPTIONS
 from app.api.parameters import Limit, Name, Offset, Page, Ref
@@ -71,11 +73,14 @@ def list_versions(
         return Page(items=_summaries(session, name, records), total=total)
 
 
-@router.get("/v1/models/{ref}/openapi.json")
-async def get_model_spec(context: CurrentContext, ref: Ref) -> Json:
+@router.get("/v1/models/{ref}/openapi.json", response_model=Json)
+async def get_model_spec(context: CurrentContext, ref: Ref) -> Response:
     """This model's own OpenAPI spec, to generate a typed client from."""
-    served = await context.model(ref)
-    return await context.service.offload.in_thread(lambda: model_spec(served, ref))
+    served, offload = await context.model(ref), context.service.offload
+    with offload.admission("browse"):
+        spec = await offload.in_thread("python", lambda: orjson.dumps(model_spec(served, ref)))
+    context.hold(len(spec))
+    return PacedResponse([spec])
 
 
 @router.get("/v1/models/{ref}/docs", response_class=HTMLResponse)

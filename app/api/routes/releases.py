@@ -78,7 +78,7 @@ async def import_model(context: CurrentContext, name: Name) -> ModelRead:
     limit_body(context, "max_model_bytes")
     async with service.storing() as blob, uploaded_file(context) as upload:
         store = partial(check_and_store, upload.path, blob)
-        card, size = await service.offload.in_child("store", store)
+        card, size = await context.in_child("store", store)
 
         def add() -> ModelRead:
             with service.database.invalidating() as session:

@@ -42,6 +42,12 @@ class Categorical(NamedTuple):
     def take(self, rows: Indices) -> "Categorical":
         return Categorical(self.codes[rows], self.values)
 
+    def between(self, start: int, end: int) -> "Categorical":
+        """These rows, with only the values that occur in them."""
+        used, codes = np.unique(np.append(MISSING, self.codes[start:end]), return_inverse=True)
+        values = [self.values[code] for code in used[1:].tolist()]
+        return Categorical(codes[1:].astype(np.int32) - 1, values)
+
     def in_order(self) -> "Categorical":
         """Recoded so that `values` are sorted and all occur, whatever the order of the rows."""
         counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
@@ -74,3 +80,8 @@ class Table:
         categories = [column.take(rows) for column in self.categories]
         texts = [[column[row] for row in rows.tolist()] for column in self.texts]
         return Table(self.features, self.numbers[rows], categories, texts)
+
+    def between(self, start: int, end: int) -> "Table":
+        categories = [column.between(start, end) for column in self.categories]
+        texts = [column[start:end] for column in self.texts]
+        return Table(self.features, self.numbers[start:end], categories, texts)

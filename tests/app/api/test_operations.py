@@ -1,30 +1,16 @@
-import socket
 import subprocess
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
+from tests.app.callers import half_an_upload, metric_samples
 from tests.app.fruit import QUESTION, problem, train_fruit
 from tests.harness.service import ROOT, TELLWHY, Server, eventually, is_running
-
-
-def half_an_upload(server):
-    connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
-    head = (
-        "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 8"
-    )
-    connection.sendall(f"{head}\r\n\r\n".encode())
-    assert b" 100 " in connection.recv(100)
-    connection.sendall(b"a,b\n")
-    return connection
 
 
 def test_metrics_count_by_model_and_version(api):
     model = train_fruit(api)["model"]
     api.predict(model, QUESTION, QUESTION | {"colour": "blue"})
-    samples = [
-        s for f in text_string_to_metric_families(api.get("/metrics").text) for s in f.samples
-    ]
+    samples = metric_samples(api)
     ours = {
         s.name: s.value
         for s in samples
@@ -33,6 +19,24 @@ def test_metrics_count_by_model_and_version(api):
     assert ours["tellwhy_requests_total"] == ours["tellwhy_request_duration_seconds_count"] == 1
     assert (ours["tellwhy_predicted_rows_total"], ours["tellwhy_unseen_categories_total"]) == (2, 1)
     assert any(s.labels == {"status": "succeeded"} and s.value for s in samples)
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_deleted_versions_leave_the_metrics(sqlite_url, workers):
+    with Server("--workers", workers, database_url=sqlite_url) as server:
+        api = server.api
+
+        def versions_shown():
+            return {sample.labels.get("version") for sample in metric_samples(api)} - {"", None}
+
+        for _ in range(2):
+            version = train_fruit(api, model="fruit")["version"]
+            api.predict(f"fruit@{version}", QUESTION | {"colour": "blue"})
+        eventually(lambda: versions_shown() == {"1", "2"})
+        api.ok("DELETE", "/v1/models/fruit/versions/2")
+        assert versions_shown() == {"1"}
+        api.ok("DELETE", "/v1/models/fruit")
+        assert not versions_shown()
 
 
 def test_heavy_requests_are_bounded_and_shutdown_finishes_those_in_flight(sqlite_url):

@@ -8,11 +8,12 @@ import pytest
 from app.errors import NotFound
 from app.registry.refs import select_version
 from app.runtime.processes import ChildDied, ProcessPool
+from app.settings import Settings
 
 
 @pytest.fixture
 def run():
-    children = ProcessPool(1, "error", prepare=os.getpid)
+    children = ProcessPool(1, Settings(log_level="error"), prepare=os.getpid)
     yield lambda work, watch=lambda _: None: children.run(work, watch)
     children.close()
 

@@ -1,0 +1,91 @@
+"""The reply to a prediction, as JSON or CSV. It is written a slice of rows at a time."""
+
+from abc import ABC, abstractmethod
+
+import orjson
+
+from app.api.http.replies import JSON_TYPE, RawHeaders
+from app.datasets.csv_output import csv_bytes, csv_lines
+from app.serving.served import Answers, ServedModel, unseen_warnings
+from models.core.data.encoding import Unseen
+from models.core.data.table import Categorical, Table
+from models.core.problems import Notice
+
+
+class Reply(ABC):
+    headers: RawHeaders = (JSON_TYPE,)
+    """Final once `pieces` has been called."""
+    explain = False
+    show_training_rows = False
+    row_count = 0
+    size_bytes = 0
+
+    def __init__(self, served: ServedModel) -> None:
+        self.served = served
+        self.unseen: list[Unseen] = []
+
+    def add(self, table: Table) -> None:
+        """Answer the next rows."""
+        answers = self.served.answer(table, self.explain, self.show_training_rows)
+        for found in answers.unseen:
+            self.unseen.append(found._replace(rows=found.rows + self.row_count))
+        self.size_bytes += self._write(answers)
+        self.row_count += len(table.numbers)
+        if self.explain:
+            self.served.note_explained(self.size_bytes // self.row_count)
+
+    @abstractmethod
+    def _write(self, answers: Answers) -> int:
+        """Keep these answers as bytes, and return how many bytes that took."""
+
+    @abstractmethod
+    def pieces(self) -> list[bytes]:
+        """The body, once every row has been added."""
+
+
+class JsonReply(Reply):
+    def __init__(
+        self, served: ServedModel, warnings: list[Notice], explain: bool, show_training_rows: bool
+    ) -> None:
+        super().__init__(served)
+        self.explain, self.show_training_rows = explain, show_training_rows
+        self._warnings = warnings
+        self._pieces = [served.reply_start]
+
+    def _write(self, answers: Answers) -> int:
+        items = orjson.dumps(self.served.as_objects(answers))[1:-1]
+        self._pieces += items, b","
+        return len(items)
+
+    def pieces(self) -> list[bytes]:
+        warnings = self._warnings + unseen_warnings(self.unseen) if self.unseen else self._warnings
+        self._pieces[-1] = b'],"warnings":%b}' % orjson.dumps(warnings)
+        return self._pieces
+
+
+class CsvReply(Reply):
+    def __init__(self, served: ServedModel, warnings: list[Notice]) -> None:
+        super().__init__(served)
+        self._warnings = warnings
+        self._pieces: list[bytes] = []
+
+    def _write(self, answers: Answers) -> int:
+        columns = self.served.outputs.as_columns(answers.predictions)
+        cells = (
+            [column.values[code] for code in column.codes.tolist()]
+            if isinstance(column, Categorical)
+            else column.tolist()
+            for column in columns.values()
+        )
+        header = b"" if self._pieces else csv_bytes(list(columns))
+        self._pieces.append(header + csv_lines(zip(*cells, strict=True)))
+        return len(self._pieces[-1])
+
+    def pieces(self) -> list[bytes]:
+        warning_count = len(self._warnings) + sum(len(found.rows) for found in self.unseen)
+        self.headers = [
+            (b"content-type", b"text/csv; charset=utf-8"),
+            (b"tellwhy-version", b"%d" % self.served.stored.version),
+            (b"tellwhy-warnings", b"%d" % warning_count),
+        ]
+        return self._pieces
