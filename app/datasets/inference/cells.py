@@ -26,7 +26,7 @@ _PADDING = " \t\r\n\0\u00a0\u2007\u202f\u3000\ufeff\u200b"
 _UNIT = r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})")
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
 _NO_ROWS: Indices = np.empty(0, np.int64)
 _INDIAN_GROUPS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 
@@ -159,12 +159,12 @@ def _numeric_markers(missing: tuple[str, ...]) -> list[float]:
 
 
 def json_number(value: float) -> int | float:
-    return int(value) if value.is_integer() and abs(value) <= _EXACT_INTEGERS else value
+    return int(value) if value.is_integer() and abs(value) <= EXACT_INTEGERS else value
 
 
 def exact_number(text: str, value: float) -> int | float:
     """A cell's value, with all the digits of an integer that a float would round."""
-    is_long = abs(value) >= _EXACT_INTEGERS and _INTEGER.fullmatch(text)
+    is_long = abs(value) >= EXACT_INTEGERS and _INTEGER.fullmatch(text)
     return int(text) if is_long and abs(value) < 2**63 else json_number(value)
 
 

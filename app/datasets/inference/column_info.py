@@ -26,7 +26,7 @@ _TOP_VALUES = 10
 _EXAMINED_VALUES = 20
 _SHORT_CELL = 50
 _WITH_UNIT = re.compile(
-    r"[-+~≈<>≤≥]?[$€£¥₹]?[0-9][0-9.,]* ?(?!(?:st|nd|rd|th)$)[^\s0-9.,]{1,8}[23]?$"
+    r"[-+~≈<>≤≥]?[$€£¥₹]?[0-9][0-9.,]*(?!(?:st|nd|rd|th)$|-|[A-Z][a-z]{3}) ?[^\s0-9.,]{1,8}[23]?$"
     r"|(?:[A-Z]{3} |[A-Z]{1,2}\$ ?|[~≈<>≤≥]=? ?)[0-9][0-9.,]*$"
 )
 _REGION = re.compile("(?i)eu|emea|apac|apj|latam|asia|europe")
@@ -139,7 +139,7 @@ class ColumnDescriber:
             return []
         if all(re.fullmatch("[A-Z]{2}", v) for v in values) or any(map(_REGION.fullmatch, values)):
             return ["NA"]
-        if all(re.fullmatch("[A-Z]{1,6}", value) for value in values):
+        if all(re.fullmatch("[A-Z]{1,4}", value) for value in values):
             self._warn(
                 "ambiguous_missing",
                 f"'NA' counts as missing. If it is a code like {shown(min(values))}, set "
@@ -186,8 +186,8 @@ class ColumnDescriber:
         if len(dated := [value for value in values if re.search(HOLDS_DATE, value)]) > half:
             self._warn(
                 "unread_dates",
-                f"cells such as {shown(dated[0])} are not read as dates: each must be a real date, "
-                "with no weekday or name of a zone. Write them as 2024-01-31T14:05:00-04:00.",
+                f"cells such as {shown(dated[0])} hold more than a date, such as a weekday or a "
+                "zone's name, so are not read as dates. Write them as 2024-01-31T14:05-04:00.",
             )
         elif len(measured := [*filter(_WITH_UNIT.match, values)]) > max(half, 2):
             self._warn(

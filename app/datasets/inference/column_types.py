@@ -9,6 +9,7 @@ from typing import Any
 from app.datasets.context import Block, ReadContext
 from app.datasets.description import CellRules
 from app.datasets.inference.cells import (
+    EXACT_INTEGERS,
     INFINITIES,
     NUMBER_LIKE,
     Cells,
@@ -105,7 +106,8 @@ class ColumnInference:
         part, lines = block
         parsed = numbers_in(cells, self.rules.decimal, self._missing)
         n_parsed, n_unparsed = self.numbers.add(parsed, cells, lines), len(parsed.unparsed)
-        if n_parsed:
+        # Numbers that are stored as such have one spelling each, but a float rounds long integers.
+        if n_parsed and (self.heading.origin != "typed" or self.numbers.high >= EXACT_INTEGERS):
             self.merges.add(part, cells, parsed.values)
         if not isinstance(cells, StringCells):
             return max(n_parsed, 1)

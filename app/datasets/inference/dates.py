@@ -29,9 +29,9 @@ _TIME = r"(T|,? )\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?( ?)(Z|UTC|GMT|[+-]\d\
 DATE_LIKE = rf"^\s*(?:{'|'.join(_DAYS)})(?:{_TIME})?\s*$".replace(r"\d", "[0-9]")
 AMBIGUOUS_DATE = r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]"
 HOLDS_DATE = (
-    rf"(?<![\d./-])(?:{'|'.join(_DAYS)})(?![\d./-])|{_MONTH} +\d\d? \d\d:\d\d|^\d{{8}}T\d{{4}}"
+    rf"(?!{DATE_LIKE})(?<![\d./-])(?:{'|'.join(_DAYS)})(?![\d./-])|{_MONTH} +\d\d? \d\d:\d\d"
 )
-"""Also finds a date in a form that is not read, such as one with a weekday or a zone's name."""
+"""Finds a date in a form that is not read, such as one with a weekday or a zone's name."""
 _SHORT_YEAR = rf"^\s*[0-9]{{1,2}}[-/. ](?:[0-9]{{1,2}}|{_MONTH})[-/. ]([0-9]{{2}})(?:[T, ]|$)"
 _YEAR_SAMPLE = 2000
 _YEARS_AHEAD = 40

@@ -11,7 +11,7 @@ from app.datasets.storage.parts import Part
 from models.core.arrays import Floats
 
 _SAMPLE_CELLS = 40_000
-_MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 100, 5000
+_MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 400, 5000
 _PAIRS = 50
 _CURRENCY = "[$€£¥₹]"
 

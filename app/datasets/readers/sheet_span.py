@@ -5,6 +5,7 @@ A sheet loads as one rectangle, so a small file with one far cell could take all
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 from zipfile import ZipFile, is_zipfile
@@ -14,12 +15,14 @@ import numpy as np
 from app.datasets import swar
 from app.datasets.context import ReadContext
 from app.datasets.swar import Bytes, byte_at
+from models.core.arrays import Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 
 _PIECE_BYTES = 1 << 20
 _OVERLAP_BYTES = 1 << 10
 _LOADED_CELL_BYTES = 32
 _WORKSHEET = re.compile(rb"<(?:\w+:)?worksheet\b")
+_SHARED_STRING = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>([0-9]{1,9})')
 _REFERENCE = np.uint64(int.from_bytes(b' r="', "little"))
 _A, _ZERO, _QUOTE, _SLASH, _CLOSE = b'A0"/>'
 # The types of an xlsb's records that start a row, and that hold a cell's value.
@@ -33,6 +36,7 @@ def check_spans(path: Path, context: ReadContext) -> None:
     if not is_zipfile(path):
         return
     with ZipFile(path) as archive:
+        lengths = _shared_string_lengths(archive)
         for name in archive.namelist():
             with archive.open(name) as stream:
                 if name.lower() == "content.xml":
@@ -41,7 +45,10 @@ def check_spans(path: Path, context: ReadContext) -> None:
                     check_span(xlsb_span(stream), context)
                 elif _WORKSHEET.search(stream.read(_OVERLAP_BYTES)):
                     stream.seek(0)
-                    check_span(xlsx_span(stream), context)
+                    check_span(cells := xlsx_span(stream), context)
+                    if cells * lengths.max(initial=0) > context.limits.max_unpacked_bytes:
+                        stream.seek(0)
+                        context.check_unpacked(_shared_text_bytes(stream, lengths))
 
 
 def check_span(cells: int, context: ReadContext) -> None:
@@ -49,15 +56,35 @@ def check_span(cells: int, context: ReadContext) -> None:
     context.check_unpacked(cells * _LOADED_CELL_BYTES)
 
 
+def _shared_string_lengths(archive: ZipFile) -> Indices:
+    """An xlsx stores each string once, but it loads once for each cell that holds it."""
+    for name in archive.namelist():
+        if name.lower().endswith("sharedstrings.xml"):
+            with archive.open(name) as stream:
+                # Every other text lies between the tags <si> and </si>.
+                texts = islice(chain.from_iterable(_split(stream, b"si>")), 1, None, 2)
+                return np.fromiter(map(len, texts), int)
+    return np.empty(0, int)
+
+
+def _shared_text_bytes(xml: IO[bytes], lengths: Indices) -> int:
+    total = 0
+    for rows in _split(xml, b"row>"):
+        indices = np.array(_SHARED_STRING.findall(b"".join(rows)), bytes).astype(int)
+        total += int(lengths[indices[indices < len(lengths)]].sum())
+    return total
+
+
 def _check_ods(xml: IO[bytes], context: ReadContext) -> None:
     """All of an ods's sheets load at once, with each repeated row and cell written out."""
     earlier_cells = size = rows = height = width = 0
-    for text in _ods_rows(xml):
+    for text in islice(chain.from_iterable(_split(xml, b"<table:table-row")), 1, None):
         row, _, after = text.partition(b"</table:table-row>")
         repeats = int(found[1]) if (found := _ROWS_REPEATED.match(row)) else 1
         rows += repeats
         # Empty cells at a row's end, and empty rows at a sheet's, take no room.
-        if (last := max(row.rfind(b"value"), row.rfind(b":formula="))) >= 0:
+        last = row.rfind(b"value")
+        if (last := max(last, row.rfind(b":formula=", last + 1))) >= 0:
             end = row.find(b">", last)
             cells = row.count(b"<table:table-cell", 0, end) + row.count(b"<table:covered", 0, end)
             size += repeats * len(row)
@@ -74,14 +101,13 @@ def _check_ods(xml: IO[bytes], context: ReadContext) -> None:
     context.check_unpacked(size)
 
 
-def _ods_rows(xml: IO[bytes]) -> Iterator[bytes]:
-    """The text from the start of each row to the start of the next."""
-    rest, is_first = b"", True
+def _split(xml: IO[bytes], mark: bytes) -> Iterator[list[bytes]]:
+    """The texts between the marks, about a megabyte at a time."""
+    rest = b""
     while more := xml.read(max(_PIECE_BYTES, len(rest))):
-        *rows, rest = (rest + more).split(b"<table:table-row")
-        yield from rows[is_first:]
-        is_first = is_first and not rows
-    yield rest
+        *texts, rest = (rest + more).split(mark)
+        yield texts
+    yield [rest]
 
 
 def xlsb_span(records: IO[bytes]) -> int:

@@ -67,6 +67,6 @@ def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineS
 
 
 def _text(cell: object, decimal: str) -> str:
-    if isinstance(cell, float) and not cell.is_integer():
-        return repr(cell).replace(".", decimal)
-    return label_text(cell) if isinstance(cell, bool | float) else str(cell)
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell).replace(".", decimal)
+    return label_text(cell) if isinstance(cell, bool) else str(cell)

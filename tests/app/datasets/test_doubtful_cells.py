@@ -82,6 +82,8 @@ def test_codes_that_are_one_number_are_reported_and_stay_apart_as_categories(pai
         ["10.10.10.10", "10.10.10.11", "10.10.12.10"],
         ["1st", "2nd", "3rd"],
         ["A1", "B22", "C3"],
+        ["0280-XJGEX", "7590-VHVEG", "5575-GNVDE"],
+        ["18.00.00", "19.00.00", "20.00.00"],
         ["18-29", "30-44", "45-60"],
     ],
 )

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.app.datasets.reading import read, refusal
+from tests.app.datasets.test_prediction import for_model
 
 TABLE = "name,size,weight\nAnn,1,2.5\nBob,3,4.5\nCy,5,6.5\n"
 ROWS = [["Ann", 1, 2.5], ["Bob", 3, 4.5], ["Cy", 5, 6.5]]
@@ -241,6 +242,12 @@ def test_notes_under_a_column_of_texts(notes, rows, small_parts):
     table = "".join(f"Bank of Town {n},{n * 3},a\n" for n in range(rows))
     dataset = read(f"name,size,kind\n{table}{notes}")
     assert (dataset.description.row_count, list(dataset.warnings)) == (rows, ["skipped_notes"])
+
+
+@pytest.mark.parametrize("end", ["Source: the office,\n", "```\n"])
+def test_a_note_gets_no_prediction(end):
+    table, notices = for_model(f"zip,age\nnear the town hall,30\nby the old mill,40\n{end}")
+    assert (len(table), [notice["code"] for notice in notices]) == (2, ["skipped_notes"])
 
 
 def test_a_last_text_with_no_label_is_a_row():

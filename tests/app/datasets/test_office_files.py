@@ -102,5 +102,23 @@ def test_a_sheet_at_the_limit_is_read(piece_bytes, monkeypatch):
             assert isinstance(refusal(data, {"max_sheet_cells": span - 1}), TooLarge)
 
 
+def test_a_shared_string_counts_once_for_each_cell(monkeypatch):
+    def sharing(long_cells):
+        """A column of 200 cells. openpyxl would write each string in its cell."""
+        with zipfile.ZipFile(io.BytesIO(workbook(Data={}))) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        strings = "".join(f"<si><t>{text}</t></si>" for text in ("name", "x" * 9999, "short"))
+        indices = enumerate([0] + [1] * long_cells + [2] * (200 - long_cells), 1)
+        rows = "".join(f'<row><c r="A{n}" t="s"><v>{index}</v></c></row>' for n, index in indices)
+        sheet = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+        shared = {"xl/sharedStrings.xml": f"<sst>{strings}</sst>"}
+        return zipped(parts | shared | {"xl/worksheets/sheet1.xml": sheet})
+
+    limits = {"max_unpacked_bytes": 10**6}
+    assert read(sharing(50), limits, header=True).description.row_count == 200
+    monkeypatch.delattr("app.datasets.readers.workbook.CalamineWorkbook")
+    assert isinstance(refusal(sharing(150), limits), TooLarge)
+
+
 def test_an_xls_is_held_to_the_limit_on_cells():
     assert isinstance(refusal(xls(TABLE), {"max_sheet_cells": 5}), TooLarge)

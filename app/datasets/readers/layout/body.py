@@ -89,7 +89,7 @@ class TableBody:
                     "delimiter, or set delimiter, skip_rows or skip_footer.",
                 )
             return Line(number, cells[:width])
-        is_comment = cells[0].startswith("#") and not self._keeps_notes
+        is_comment = cells[0].startswith(("#", "```")) and not self._keeps_notes
         if is_comment or (len(cells) == 1 and width > 2 and self._is_note(cells)):
             self._notes.append(number)
             return None
@@ -115,8 +115,8 @@ class TableBody:
         if len(texts) == 1 and (len(cells) == 1 or over_numbers) and not self._context.expected:
             return True
         # Under a column of texts, an unlabelled text is a row unless it starts as notes do.
-        is_marked = _NOTE.match(text) or (self._layout.width > 2 and _is_prose(text))
-        if is_marked and self._stands_out(cells):
+        is_sentence = _is_prose(text) and self._layout.width > 2 and not self._context.expected
+        if (is_sentence or _NOTE.match(text)) and self._stands_out(cells):
             return True
         # It could be a row with missing cells, so require a sentence where the column has none.
         is_odd = over_numbers or not any(map(_is_prose, others[: len(others) // 2 + 1]))
@@ -124,7 +124,7 @@ class TableBody:
 
     def _stands_out(self, cells: Row) -> bool:
         """Whether the row has one cell filled in, in a table whose rows have more."""
-        is_usual = self._layout.columns.has_lone_cells or self._context.expected
+        is_usual = self._layout.columns.has_lone_cells
         return not (self._keeps_notes or is_usual) and len(_texts(cells)) == 1
 
     def _is_named_total(self, cells: Row) -> bool:
