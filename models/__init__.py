@@ -10,6 +10,7 @@ ALGORITHMS = {
     "knn": "models.knn",
     "decision-tree": "models.decision_tree",
     "naive-bayes": "models.naive_bayes",
+    "boosted-trees": "models.boosted_trees",
     "kmeans": "models.kmeans",
 }
 

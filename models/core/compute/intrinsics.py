@@ -37,3 +37,13 @@ def vector_at(builder: Any, data: Any, position: Any, length: int) -> Any:
     """The address of `length` values from `data[position]` on, as one vector."""
     kind = ir.VectorType(data.type.pointee, length)
     return builder.bitcast(builder.gep(data, [position]), kind.as_pointer())
+
+
+@instruction(types.void)
+def prefetch(builder: Any, data: Any, position: Any) -> None:
+    """Starts loading `data`'s flat element `position` into the cache. Any position is safe."""
+    address = builder.bitcast(builder.gep(data, [position]), cgutils.voidptr_t)
+    signature = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(function, [address, for_reading, keep_close, is_data])

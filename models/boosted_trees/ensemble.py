@@ -1,0 +1,102 @@
+"""All that a boosted model computes: a linear start plus a sum of trees, over derived columns."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.boosted_trees.columns import LARGEST_VALUE, Columns
+from models.boosted_trees.linear import LinearStart
+from models.core.arrays import Floats
+from models.core.data.encoding import Encoding, Rows
+from models.core.data.table import Feature
+from models.core.fitted_state import FittedState
+from models.core.problems import damaged_model
+from models.trees.nodes import Forest
+from models.trees.scan import BinnedForest
+from models.trees.shapley import expected_sums, shapley_values
+from models.trees.storage import forest_arrays, load_forest
+from models.trees.walk import ForestWalker
+
+_MOST_ROWS_WALKED = 12
+_LARGEST_WEIGHT_RATIO = 2.0**32
+
+
+def score_count(class_count: int) -> int:
+    """One for a number, or for the log odds of the second of two classes; else one for each."""
+    return class_count if class_count > 2 else 1
+
+
+def ensemble_arrays(
+    columns: Columns, start: LinearStart, forest: Forest
+) -> dict[str, NDArray[Any]]:
+    return columns.arrays() | start.arrays() | forest_arrays(forest)
+
+
+class Ensemble:
+    """Its outputs are the scores and then, for a regression, the square root of the spread."""
+
+    def __init__(self, encoding: Encoding, class_count: int, fitted: FittedState) -> None:
+        self.output_count = score_count(class_count) + (class_count == 0)
+        self.columns = Columns.checked(encoding, score_count(class_count), fitted)
+        width = len(self.columns.features)
+        self.start = LinearStart.checked(fitted, width, self.output_count)
+        as_numbers = Encoding([Feature(str(i), "number") for i in range(width)], [], [])
+        self.forest = load_forest(fitted, as_numbers, self.output_count, multiway=False)
+        weights, values = self.forest.weights, self.forest.values.values
+        if (
+            weights.min() < 1
+            or weights.max() > _LARGEST_WEIGHT_RATIO
+            or abs(values).max(initial=0) > LARGEST_VALUE
+        ):
+            raise damaged_model("its leaves hold a value out of range")
+        self._binned = BinnedForest.of(self.forest, width)
+        self._walker = ForestWalker(self.forest, self.output_count)
+        self._has_slopes = bool(self.start.slopes.any())
+        self._players = encoding.input_of_feature[self.columns.features]
+        self._player_count = len(encoding.inputs)
+
+    def outputs(self, rows: Rows) -> Floats:
+        """(rows, outputs). The walk and the scan add the same leaves in the same order."""
+        columns = self.columns.of(rows)
+        if rows.size <= _MOST_ROWS_WALKED:
+            sums = self._walker.walk(Rows(columns, rows.categories, rows.words))[0]
+        else:
+            sums = np.ascontiguousarray(self._binned.sums(columns, self.output_count))
+        if self._has_slopes:
+            self.start.add_slopes(columns, sums)
+        sums += self.start.intercepts
+        return sums
+
+    def contributions(self, rows: Rows, mix: Floats) -> tuple[Floats, Floats]:
+        """Splits each row's sum of the outputs, weighted by `mix` (rows, outputs), into a base
+        (rows,) and the Shapley values of the user's columns (rows, inputs)."""
+        columns = self.columns.of(rows)
+        values = shapley_values(self._binned, columns, self._players, self._player_count, mix)
+        if self._has_slopes:
+            terms = self.start.ranges.scaled(columns) * (mix @ self.start.slopes.T)
+            np.add.at(values.T, self._players, terms.T)
+        return mix @ (
+            self.start.intercepts + expected_sums(self._binned, self.output_count)
+        ), values
+
+    def variation_by_column(self, score_count: int) -> Floats:
+        """Roughly how far each column moves the scores: the spread between its splits' branches."""
+        trees, nodes = self.forest.nodes, self._binned.nodes
+        sizes = np.diff(self._binned.starts)
+        totals = (
+            nodes["value"] * nodes["weight"] * (self._binned.outputs < score_count).repeat(sizes)
+        )
+        splits = np.flatnonzero(trees.columns >= 0)
+        first = trees.first_children[splits]
+        # Each pass carries the leaves' totals one level up.
+        while not np.array_equal(totals[splits], sums := totals[first] + totals[first + 1]):
+            totals[splits] = sums
+        means, weights = totals / nodes["weight"], nodes["weight"]
+        shares = (
+            np.minimum(weights[first], weights[first + 1])
+            / weights[trees.roots].repeat(sizes)[splits]
+        )
+        gaps = shares * abs(means[first] - means[first + 1])
+        from_trees = np.bincount(trees.columns[splits], gaps, len(self._players))
+        return np.asarray(from_trees + abs(self.start.slopes[:, :score_count]).sum(1) / 8)

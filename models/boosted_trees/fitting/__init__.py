@@ -1,0 +1,1 @@
+"""From training rows to a fitted model: derived columns, bags, early stopping and the blend."""

@@ -1,0 +1,115 @@
+"""Turns categories, and numbers that act as codes, into counts and target means."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.boosted_trees.columns import Lookups
+from models.boosted_trees.fitting.target import BoostTarget
+from models.core.arrays import Floats, Indices
+from models.core.contract import Training
+from models.core.splits import thinned
+
+_PRIOR_ROWS = 5.0
+_MAX_MEANS = 8
+"""For one column. With more classes than this, only the commonest have a mean."""
+_SAMPLE_ROWS = 30_000
+_MIN_CODES, _MIN_ROWS_PER_CODE = 24, 2
+_NEIGHBOURING_CODES = 4
+_LEAST_VARIANCE_RATIO, _STANDARD_ERRORS = 1.2, 5
+
+
+class CodedColumn(NamedTuple):
+    source: int
+    keys: Floats
+    places: NDArray[np.integer]
+    """Each row's position in `keys`, or their number for a missing number."""
+
+
+class LookupLearner:
+    def __init__(self, training: Training, target: BoostTarget) -> None:
+        self._target = target
+        self._outputs = np.arange(1)
+        if target.class_count > 2:
+            self._outputs = np.argsort(-np.bincount(training.labels), kind="stable")[:_MAX_MEANS]
+        numbers, categories, _ = training.rows
+        self._counted = [
+            CodedColumn(
+                source, np.arange(-1.0, count), categories[:, source - numbers.shape[1]] + 1
+            )
+            for source, count in enumerate(training.encoding.level_counts, numbers.shape[1])
+        ]
+        # Two levels are told apart by their counts alone.
+        self._averaged = [c for c in self._counted if np.count_nonzero(np.bincount(c.places)) > 2]
+        self._averaged += self._integer_codes(numbers)
+        self.has_means = bool(self._averaged)
+
+    def learn(self, kept: Indices, folds: Indices) -> tuple[Lookups, Floats]:
+        """Lookups from the `kept` rows; and the last columns, the target means, for those rows.
+
+        A row's own means come from the other `folds`, or the trees would read its target in them.
+        """
+        tables = [(column, _log_counts(column), 0.0) for column in self._counted]
+        crossed = np.empty((len(kept), len(self._averaged) * len(self._outputs)))
+        fold_count = folds.max() + 1
+        wanted = self._target.wanted(kept)[self._outputs] if self._averaged else np.empty(0)
+        for column in self._averaged:
+            cells, shape = (
+                column.places[kept] * fold_count + folds,
+                (len(column.keys) + 1, fold_count),
+            )
+            counts = np.bincount(cells, minlength=shape[0] * fold_count).reshape(shape)
+            for values in wanted:
+                prior = float(values.mean())
+                sums = np.bincount(cells, values - prior, counts.size).reshape(shape)
+                sums[-1] = 0
+                total, count = (
+                    sums.sum(1, keepdims=True),
+                    counts.sum(1, keepdims=True) + _PRIOR_ROWS,
+                )
+                others = prior + (total - sums) / (count - counts)
+                crossed[:, len(tables) - len(self._counted)] = others.ravel()[cells]
+                tables.append((column, prior + (total / count)[:-1, 0], prior))
+        lookups = Lookups(
+            np.array([column.source for column, _, _ in tables], np.int64),
+            np.cumsum([0, *(len(values) for _, values, _ in tables)]),
+            np.concatenate([np.empty(0), *(column.keys for column, _, _ in tables)]),
+            np.concatenate([np.empty(0), *(values for _, values, _ in tables)]),
+            np.array([default for _, _, default in tables], float),
+        )
+        return lookups, crossed
+
+    def _integer_codes(self, numbers: Floats) -> Iterator[CodedColumn]:
+        sample = thinned(np.arange(len(numbers)), _SAMPLE_ROWS)
+        first = numbers[sample[:100]]
+        for source in np.flatnonzero(~np.any(abs(first - np.rint(first)) > 0, axis=0)).tolist():
+            values = numbers[:, source]
+            known = sample[~np.isnan(values[sample])]
+            if _acts_as_code(values[known], self._target.wanted(known)[self._outputs]):
+                keys = np.unique(values[~np.isnan(values)])
+                yield CodedColumn(source, keys, keys.searchsorted(values))
+
+
+def _log_counts(column: CodedColumn) -> Floats:
+    """Each level's, plus a fraction that keeps levels of the same count apart."""
+    size = len(column.keys)
+    return np.log1p(np.bincount(column.places, minlength=size) + np.arange(size) / size)
+
+
+def _acts_as_code(values: Floats, wanted: Floats) -> bool:
+    """Whether the target differs between neighbouring values far more than chance would have it.
+
+    This is the F test of a nested analysis of variance.
+    """
+    keys, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if not _MIN_CODES <= len(keys) <= len(values) / _MIN_ROWS_PER_CODE or np.any(keys % 1):
+        return False
+    runs = places // _NEIGHBOURING_CODES
+    by_key = sum((np.bincount(places, each) ** 2 / counts).sum() for each in wanted)
+    by_run = sum((np.bincount(runs, each) ** 2 / np.bincount(runs)).sum() for each in wanted)
+    freedom = len(keys) - runs.max() - 1
+    within = ((wanted**2).sum() - by_key) / (len(values) - len(keys))
+    needed = max(_LEAST_VARIANCE_RATIO, 1 + _STANDARD_ERRORS * np.sqrt(2 / freedom))
+    return bool((by_key - by_run) / freedom > needed * within)

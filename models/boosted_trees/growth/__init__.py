@@ -1,0 +1,1 @@
+"""The kernels that grow trees on binned rows."""

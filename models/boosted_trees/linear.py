@@ -1,0 +1,82 @@
+"""The linear model that the trees correct. With no slopes, it is a constant."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.boosted_trees.columns import LARGEST_VALUE
+from models.core.arrays import Floats
+from models.core.compute.kernel import borrowing_kernel
+from models.core.fitted_state import FittedState
+from models.core.problems import damaged_model
+
+
+class ColumnRanges(NamedTuple):
+    """A value is clipped to `lows..highs`, so that the model does not extrapolate, and becomes
+    (value - centre) / (high - low). A missing value becomes 0. Each array is (columns,)."""
+
+    lows: Floats
+    highs: Floats
+    centres: Floats
+
+    def scaled(self, columns: Floats) -> Floats:
+        scaled = np.empty(columns.shape)
+        for_no_outputs = np.empty((columns.shape[1], 0))
+        _add_terms(columns, *self, for_no_outputs, scaled, np.empty((len(columns), 0)))
+        return scaled
+
+
+class LinearStart(NamedTuple):
+    ranges: ColumnRanges
+    slopes: Floats
+    """(columns, outputs), on the scaled values."""
+    intercepts: Floats
+
+    @classmethod
+    def checked(cls, fitted: FittedState, column_count: int, output_count: int) -> Self:
+        lows, highs, centres = (
+            fitted.array(f"linear_{name}", np.float64, (column_count,), -1e300, 1e300)
+            for name in ColumnRanges._fields
+        )
+        if np.any((lows >= highs) | (centres < lows) | (centres > highs)):
+            raise damaged_model("its columns' ranges are out of order")
+        bounds = -LARGEST_VALUE, LARGEST_VALUE
+        return cls(
+            ColumnRanges(lows, highs, centres),
+            fitted.array("linear_slopes", np.float64, (column_count, output_count), *bounds),
+            fitted.array("linear_intercepts", np.float64, (output_count,), *bounds),
+        )
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        parts = self.ranges._asdict() | {"slopes": self.slopes, "intercepts": self.intercepts}
+        return {f"linear_{name}": array for name, array in parts.items()}
+
+    def add_slopes(self, columns: Floats, sums: Floats) -> None:
+        """Adds all but the intercepts to `sums` (rows, outputs)."""
+        _add_terms(columns, *self.ranges, self.slopes, _NO_ROWS, sums)
+
+
+_NO_ROWS = np.empty((0, 0))
+
+
+@borrowing_kernel
+def _add_terms(
+    columns: Floats,
+    lows: Floats,
+    highs: Floats,
+    centres: Floats,
+    slopes: Floats,
+    scaled: Floats,
+    sums: Floats,
+) -> None:
+    """Also fills `scaled`, unless it has no rows."""
+    for row in range(len(columns)):
+        for column in range(len(lows)):
+            value, low, high = columns[row, column], lows[column], highs[column]
+            term = (min(max(value, low), high) - centres[column]) / (high - low)
+            term = term if value == value else 0.0
+            if len(scaled):
+                scaled[row, column] = term
+            for output in range(slopes.shape[1]):
+                sums[row, output] += term * slopes[column, output]
