@@ -53,24 +53,17 @@ def draw_table(table: Table, colour: Categorical | None, colour_name: str | None
     missing = "" if placed.all() else f"; {np.count_nonzero(~placed):,} have a missing value"
     axes.set_title(f"{shown}{len(table):,} rows{missing}")
     if legend_columns:
-        title, scale = short(colour_name or ""), 6 / marks[0].get_markersize()
-        figure.legend(
-            marks,
-            names,
-            loc="outside right upper",
-            title=title,
-            ncols=legend_columns,
-            markerscale=scale,
-        )
+        _add_legend(figure, marks, names, short(colour_name or ""), legend_columns)
     return figure
 
 
 def draw_clusters(chart: ClusterMap) -> Figure:
-    figure, axes = plot_axes(6.8, 5)
+    rows, count = len(chart.points), len(chart.centres)
+    legend_columns = -(-count // _LEGEND_ROWS) if count <= _MAX_CLASSES else 0
+    figure, axes = plot_axes(6.8 + 0.9 * legend_columns, 5)
     both = np.concatenate((chart.points, chart.centres))
     x, y = (_numbers(chart.axes[axis], both[:, axis]) for axis in (0, 1))
-    rows, count = len(chart.points), len(chart.centres)
-    _plot_groups(axes, x.positions[:rows], y.positions[:rows], chart.clusters, count)
+    marks = _plot_groups(axes, x.positions[:rows], y.positions[:rows], chart.clusters, count)
     centres = x.positions[rows:], y.positions[rows:]
     numbered = count <= _MAX_NUMBERED_CENTRES
     axes.plot(*centres, "o", ms=15 if numbered else 5, mfc="white", mec=INK, zorder=3)
@@ -80,7 +73,18 @@ def draw_clusters(chart: ClusterMap) -> Figure:
     _label(axes.xaxis, x)
     _label(axes.yaxis, y)
     axes.set_title(f"The centres (circled) of {count:,} clusters, among {rows:,} rows")
+    if legend_columns:
+        _add_legend(figure, marks, [*map(str, range(count))], "cluster", legend_columns)
     return figure
+
+
+def _add_legend(
+    figure: Figure, marks: list[Line2D], names: list[str], title: str, columns: int
+) -> None:
+    scale = 6 / marks[0].get_markersize()
+    figure.legend(
+        marks, names, loc="outside right upper", title=title, ncols=columns, markerscale=scale
+    )
 
 
 def _plot_groups(

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from app.datasets.storage.table import StoredTable
 from app.registry.records import JobRecord, Json
 from app.serving.served import schema_of
-from app.training.examples import read_examples
+from app.training.examples import Examples, read_examples
 from app.training.work import Work
 from models.core.model_file import ModelFile
 from models.evaluation.evaluate import evaluate
@@ -13,8 +13,13 @@ from models.tasks import task_named
 from models.tasks.contract import Evaluated
 
 
+def examples_for(saved: ModelFile, dataset: StoredTable) -> Examples:
+    """The dataset's rows as that model reads them."""
+    return read_examples(dataset, schema_of(saved), task_named(saved.model.task))
+
+
 def evaluate_on(saved: ModelFile, dataset: StoredTable) -> Evaluated:
-    examples = read_examples(dataset, schema_of(saved), task_named(saved.model.task))
+    examples = examples_for(saved, dataset)
     evaluation, warnings = evaluate(saved.model, examples.table, examples.target, seed=0)
     return evaluation, [*examples.warnings, *warnings]
 

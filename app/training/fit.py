@@ -17,6 +17,7 @@ from app.registry.versions import add_version
 from app.serving.card import ModelMetadata, card_of, example_row
 from app.serving.served import schema_from
 from app.training.examples import Examples, read_examples
+from app.training.live_clusters import live_clusters
 from app.training.promotion import judge, promote
 from app.training.specs import TrainingSpec
 from app.training.splitting import SplitCandidate, read_key, suspected_keys
@@ -62,6 +63,8 @@ class TrainingWork(Work):
         spec, table, target = self._spec, self._examples.table, self._examples.target
         training = Training.of(table, target, self._given_split_key())
         self._task.check_training(training, str(spec.target), spec.plan)
+        if target is None:
+            return replace(training, live_clusters=live_clusters(self, table))
         suspects = suspected_keys(self.dataset, spec.split_candidates, self._examples)
         if not (key := choose_split_key(training, suspects, spec.plan.seed)):
             return training

@@ -3,8 +3,7 @@
 import numpy as np
 
 from app.datasets.storage.table import StoredTable
-from app.serving.served import schema_of
-from app.training.examples import read_examples
+from app.training.evaluate import examples_for
 from models.core.arrays import Indices, Mask
 from models.core.data.encoding import Encoding
 from models.core.data.hashing import Hashes, is_among, row_hashes
@@ -19,12 +18,12 @@ def learnt_rows(saved: ModelFile, training: StoredTable, test: StoredTable) -> M
     just those on which the model is wrong. Features that several training rows share do not name
     a row, and there the other columns that both datasets have, such as an id, must be equal too.
     """
-    schema, encoding = schema_of(saved), saved.model.encoding
-    learnt, tested = read_examples(training, schema), read_examples(test, schema)
+    encoding = saved.model.encoding
+    learnt, tested = examples_for(saved, training), examples_for(saved, test)
     known, asked = _hashes(encoding, learnt.table), _hashes(encoding, tested.table)
     found = is_among(asked, known)
     distinct, counts = np.unique(known, return_counts=True)
-    used = {schema.target, *(feature.name for feature in schema.features)}
+    used = {saved.about["target"], *(feature.name for feature in encoding.inputs)}
     if counts.max() > 1 and (others := _shared_columns(training, test, used)):
         theirs, ours = _rows_of(training, others, learnt.kept), _rows_of(test, others, tested.kept)
         encoding, rows = Encoding.learn(theirs)

@@ -11,8 +11,7 @@ from app.datasets.storage.table import StoredTable
 from app.errors import Conflict, NotFound
 from app.registry import aliases
 from app.registry.refs import LIVE
-from app.serving.served import schema_of
-from app.training.examples import read_examples
+from app.training.evaluate import examples_for
 from app.training.learnt_rows import learnt_rows
 from app.training.specs import TrainingSpec
 from app.training.work import Work
@@ -82,7 +81,7 @@ def _compare(work: Work, spec: TrainingSpec, new: ModelFile) -> Verdict:
             f" Version {version}'s dataset is gone, so rows that it learnt from may flatter it."
         )
     counted = np.zeros_like(is_learnt)
-    counted[read_examples(test, schema_of(new)).kept] = True
+    counted[examples_for(new, test).kept] = True
     total, fresh = int(counted.sum()), counted & ~is_learnt
     if (left := int(fresh.sum())) < min(_MIN_FRESH_ROWS, total / 2):
         return Verdict(
@@ -109,7 +108,7 @@ def _dataset_of(work: Work, saved: ModelFile) -> StoredTable | None:
 
 
 def _evaluation(saved: ModelFile, test: StoredTable, wanted: Mask, spec: TrainingSpec) -> Json:
-    examples = read_examples(test, schema_of(saved))
+    examples = examples_for(saved, test)
     rows = np.flatnonzero(wanted[examples.kept])
     target = None if examples.target is None else examples.target.take(rows)
     table, plan = examples.table.take(rows), spec.plan

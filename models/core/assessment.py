@@ -6,6 +6,9 @@ from typing_extensions import TypedDict
 
 from models.core.data.labels import Label
 
+CLEAR_SILHOUETTE = 0.25
+"""Below this, Kaufman and Rousseeuw read a clustering as having no substantial structure."""
+
 Centre = dict[str, Label | None]
 """By feature: a mean, the commonest category, or a text's weightiest words; null where unknown."""
 

@@ -59,6 +59,8 @@ class Training:
     """Each row's number to predict; empty for other tasks."""
     split_key: SplitKey | None = None
     """What every choice made on held-out rows must respect, an algorithm's own included."""
+    live_clusters: Codes | None = None
+    """Each row's cluster in the model's live version, whose numbers a clustering should keep."""
 
     @staticmethod
     def of(table: Table, target: Target = None, split_key: SplitKey | None = None) -> "Training":

@@ -221,11 +221,12 @@ class Experiment:
                 model, *self._test, plan.seed, metric=plan.metric, training_rows=rows
             )
             return evaluation | {"dataset": plan.evaluation.dataset}, warnings
+        if not self._supervised:
+            # Nothing need be held out, so the warnings come even where no score is wanted.
+            evaluation, warnings = self._task.evaluate(model, rows, None, plan.seed)
+            return None if self._method == "none" else evaluation | {"method": "training"}, warnings
         if self._method == "none":
             return None, []
-        if not self._supervised:
-            evaluation, warnings = self._task.evaluate(model, rows, None, plan.seed)
-            return evaluation | {"method": "training"}, warnings
         if self._splits is None:
             return _skipped(f"{rows.size} rows are too few to hold any out.")
         if winner.estimates:

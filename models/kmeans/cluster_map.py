@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
-from models.core.arrays import Floats
+from models.core.arrays import Floats, Indices
 from models.core.data.sparse import row_of_each_value
 from models.core.views import ClusterMap
-from models.kmeans.points import Points
+from models.kmeans.points import Centres, Points
 from models.kmeans.sampling import sample_rows
 from models.kmeans.solver.lloyd import KMeansSolution
 from models.kmeans.space import KMeansSpace
@@ -30,7 +30,11 @@ def map_clusters(
             for dense, clusters in ((shown.dense, labels), (centres.dense, np.arange(centres.size)))
         )
         return ClusterMap((names[0], [*names, "cluster"][1]), coords, labels, centre_coords)
-    dense_axes, sparse_axes = np.split(_principal_axes(shown, clustering), [shown.dense.shape[1]])
+    # A text's centre is stretched to unit length, which would put it far beyond its rows.
+    sizes = clustering.sums.sizes
+    means = centres._replace(sparse=clustering.sums.sparse / sizes)
+    axes = _principal_axes(shown, means, sizes)
+    dense_axes, sparse_axes = np.split(axes, [shown.dense.shape[1]])
     coords = shown.dense @ dense_axes
     np.add.at(
         coords,
@@ -40,16 +44,15 @@ def map_clusters(
     block_loadings = np.add.reduceat(sparse_axes**2, space.block_starts[:-1])
     leading = np.concatenate((dense_axes**2, block_loadings)).argmax(0)
     first, second = (f"projection {axis + 1}, led by {names[leading[axis]]}" for axis in range(2))
-    centre_coords = centres.dense @ dense_axes + centres.sparse.T @ sparse_axes
+    centre_coords = means.dense @ dense_axes + means.sparse.T @ sparse_axes
     return ClusterMap((first, second), coords, labels, centre_coords)
 
 
-def _principal_axes(shown: Points, clustering: KMeansSolution) -> Floats:
+def _principal_axes(shown: Points, centres: Centres, sizes: Indices) -> Floats:
     """The first two principal axes, (columns, 2), of the centres weighted by cluster size."""
-    sizes = clustering.sums.sizes
     largest = np.argsort(-sizes, kind="stable")[:_PCA_CENTRES]
     rows = np.linspace(0, shown.size - 1, _PCA_ROWS).astype(np.int64)
-    inputs = clustering.centres.take(largest).joined(shown.as_centres(rows))
+    inputs = centres.take(largest).joined(shown.as_centres(rows))
     # The rows weigh next to nothing: they only supply a direction that the centres lack.
     weights = np.concatenate((sizes[largest] / sizes.sum(), np.full(len(rows), 1e-6)))
     coords = np.concatenate((inputs.dense, inputs.sparse.T), axis=1)

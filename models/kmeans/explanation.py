@@ -1,11 +1,12 @@
 """Why a row is in its cluster rather than in the next nearest."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from typing_extensions import TypedDict
 
-from models.core.arrays import Floats, Indices
+from models.core.arrays import Floats
 from models.core.assessment import Centre
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
@@ -47,6 +48,14 @@ class KMeansExplanation(TypedDict):
     """That of the features not listed. All add up to the difference of the squared distances."""
 
 
+class DistinctRows(NamedTuple):
+    """At least how many different training rows stand behind the centres."""
+
+    by_cluster: list[int]
+    by_number: list[int]
+    """Those in which it is not missing."""
+
+
 class KMeansExplainer:
     """Splits a row's squared distances to its two nearest centres into a part for each feature."""
 
@@ -55,10 +64,10 @@ class KMeansExplainer:
         space: KMeansSpace,
         centres: Centres,
         centre_values: Callable[[int], Centre],
-        distinct_rows: Indices,
+        distinct_rows: DistinctRows,
     ) -> None:
         self._space, self._centres, self._centre_values = space, centres, centre_values
-        self._distinct_rows = distinct_rows.tolist()
+        self._distinct_rows = distinct_rows
         self._block_sq_norms = np.add.reduceat(centres.sparse**2, space.block_starts[:-1])
 
     def explain(self, rows: Rows, disclosure: Disclosure) -> list[KMeansExplanation]:
@@ -74,7 +83,7 @@ class KMeansExplainer:
         order = np.argsort(sq_dists, kind="stable").tolist()
         own, runner_up = order[0], order[min(1, len(order) - 1)]
         distances = np.sqrt(sq_dists).tolist()
-        is_shown = [*map(disclosure.shows_summary_of, self._distinct_rows)]
+        is_shown = [*map(disclosure.shows_summary_of, self._distinct_rows.by_cluster)]
         reason = KMeansExplanation(
             distances=[
                 KMeansDistance(cluster=cluster, distance=distances[cluster])
@@ -90,7 +99,11 @@ class KMeansExplainer:
         parts = self._parts(points, row, own)
         advantages = self._parts(points, row, runner_up) - parts
         ranked = np.lexsort((-parts, -np.abs(advantages)))
-        for position in ranked[:_LISTED_FEATURES].tolist():
+        # Every centre holds the mean of a number, however few rows have one.
+        counts = enumerate(self._distinct_rows.by_number)
+        withheld = [at for at, count in counts if count and not disclosure.shows_summary_of(count)]
+        shown = ranked[~np.isin(ranked, withheld)][:_LISTED_FEATURES]
+        for position in shown.tolist():
             name, _ = column = self._space.encoding.stacked_features[position]
             value = self._value(rows, points, row, position, own, runner_up)
             centre = self._centre_values(own)[name]
@@ -104,7 +117,7 @@ class KMeansExplainer:
                 advantage=float(advantages[position]),
             )
             reason["features"].append(feature)
-        reason["other_advantage"] = float(advantages[ranked[_LISTED_FEATURES:]].sum())
+        reason["other_advantage"] = float(np.delete(advantages, shown).sum())
         return reason
 
     def _parts(self, points: Points, row: int, cluster: int) -> Floats:

@@ -20,12 +20,13 @@ from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 from models.core.views import ClusterMap
 from models.kmeans.distinctions import distinctions
-from models.kmeans.explanation import KMeansExplainer
+from models.kmeans.explanation import DistinctRows, KMeansExplainer
 from models.kmeans.points import Centres, nearest_two, own_sq_distances, row_sq_distances
 from models.kmeans.sampling import sample_rows
 from models.kmeans.silhouette import SILHOUETTE_ROWS, distance_strips, silhouette
 from models.kmeans.solver.hamerly import nearest_centres
-from models.kmeans.space import MAX_SCALED, KMeansSpace, scale_numbers, sparse_blocks
+from models.kmeans.space import MAX_SCALED, MIN_SPREAD, KMeansSpace, scale_numbers, sparse_blocks
+from models.kmeans.tails import Tails
 
 _FEW_ROWS = 64
 _CHUNK_CELLS = 1 << 17
@@ -72,11 +73,13 @@ class KMeansModel(Clusterer):
         width, real = len(encoding.number_features), np.float64
         scaling = ColumnScaling(
             offsets=fitted.array("offsets", real, (width,)),
-            spreads=fitted.array("spreads", real, (width,), np.finfo(real).tiny),
+            spreads=fitted.array("spreads", real, (width,), MIN_SPREAD),
             means=fitted.array("means", real, (width,), allow_nan=True),
         )
         word_weights = fitted.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3)
-        self._space = space = KMeansSpace(encoding, scaling, word_weights)
+        self._space = space = KMeansSpace(
+            encoding, _stored_tails(fitted, width), scaling, word_weights
+        )
         self._sizes = fitted.array("sizes", np.int64, (None,), 1)
         k = len(self._sizes)
         if k != fitted.params.get("k") or not k:
@@ -92,7 +95,7 @@ class KMeansModel(Clusterer):
             "inertia_saved", real, (len(encoding.features),), 0, 1e300
         )
         self._map = _stored_map(fitted, k)
-        self._distinct_rows = _stored_distinct_rows(fitted, self._map)
+        self._distinct_rows = _stored_distinct_rows(fitted, self._map, width)
         self._centre = cache(partial(space.shown_centre, self._centres))
 
     @property
@@ -145,8 +148,13 @@ class KMeansModel(Clusterer):
     def assess(self, rows: Rows, seed: int) -> Json:
         labels, distances = self.predict(rows)
         sizes = np.bincount(labels, minlength=self._centres.size)
-        sampled = sample_rows(rows.size, SILHOUETTE_ROWS, np.random.default_rng(seed))
-        strips = distance_strips(self._space.points(rows.take(sampled)))
+        # One outlier would swamp the mean distances and values of its whole cluster.
+        usual = self._space.tails.usual_rows(rows)
+        usual_labels = labels if usual is rows else self.predict(usual).labels
+        sampled = sample_rows(usual.size, SILHOUETTE_ROWS, np.random.default_rng(seed))
+        strips = distance_strips(self._space.points(usual.take(sampled)))
+        usual_sizes = np.bincount(usual_labels, minlength=len(sizes))
+        traits = distinctions(self.encoding, usual, usual_labels, usual_sizes)
         profiles = [
             ClusterProfile(
                 cluster=cluster,
@@ -155,9 +163,12 @@ class KMeansModel(Clusterer):
                 centre=dict(self._centre(cluster)),
                 distinctive=distinctive,
             )
-            for cluster, distinctive in enumerate(distinctions(self.encoding, rows, labels, sizes))
+            for cluster, distinctive in enumerate(traits)
         ]
-        inertia, score = float(np.square(distances).sum()), silhouette(strips, labels[sampled])
+        inertia, score = (
+            float(np.square(distances).sum()),
+            silhouette(strips, usual_labels[sampled]),
+        )
         return dict(Assessment(inertia=inertia, silhouette=score, clusters=profiles))
 
     @cached_property
@@ -165,14 +176,24 @@ class KMeansModel(Clusterer):
         return KMeansExplainer(self._space, self._centres, self._centre, self._distinct_rows)
 
 
-def _stored_distinct_rows(fitted: FittedState, drawn: ClusterMap) -> Indices:
-    """For each cluster, a lower bound on how many different training rows it holds."""
+def _stored_tails(fitted: FittedState, width: int) -> Tails:
+    if "log_units" not in fitted.arrays:  # A model file of format 1.
+        return Tails.untouched(width)
+    units = fitted.array("log_units", np.float64, (width,), 0)
+    return Tails(units, fitted.array("fences", np.float64, (2, width)))
+
+
+def _stored_distinct_rows(fitted: FittedState, drawn: ClusterMap, width: int) -> DistinctRows:
     k = len(drawn.centres)
     if "distinct_rows" in fitted.arrays:
-        return fitted.array("distinct_rows", np.int64, (k,), 1)
+        return DistinctRows(
+            fitted.array("distinct_rows", np.int64, (k,), 1).tolist(),
+            fitted.array("distinct_rows_with_number", np.int64, (width,), 0).tolist(),
+        )
     # A model file of format 1 has only the sample of rows in its picture to go by.
     places = np.unique(np.column_stack((drawn.clusters, drawn.points)), axis=0)
-    return np.bincount(places[:, 0].astype(np.int64), minlength=k)
+    by_cluster = np.bincount(places[:, 0].astype(np.int64), minlength=k)
+    return DistinctRows(by_cluster.tolist(), [len(places)] * width)
 
 
 def _stored_map(fitted: FittedState, k: int) -> ClusterMap:

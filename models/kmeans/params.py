@@ -15,6 +15,7 @@ from models.core.problems import invalid_parameter
 
 MAX_K = 10_000
 
+KMeansScale = Literal["robust", "log", Scale]
 GivenCentre = dict[str, Label | None] | list[Label | None]
 
 _NUMBER = TypeAdapter(FiniteFloat)
@@ -27,8 +28,11 @@ class KMeansParams(Params):
     max_iterations: int = Field(
         500, ge=1, le=100_000, description="Stop here even if rows still change cluster."
     )
-    scale: Scale = Field(
-        "standard", description="How numbers are scaled before distances are taken."
+    scale: KMeansScale = Field(
+        "robust",
+        description="How numbers are scaled before distances are taken. `robust` is `standard`, "
+        "with logarithms of long-tailed numbers and no say for a few outliers. `log` is the same, "
+        "with logarithms of all numbers.",
     )
     init: (
         Literal["k-means++", "random"]

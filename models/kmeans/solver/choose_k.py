@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from models.core.assessment import CLEAR_SILHOUETTE
 from models.core.views import Curve
 from models.kmeans.sampling import PointSample, distinct_rows, sample_rows
 from models.kmeans.silhouette import SILHOUETTE_ROWS, distance_strips, silhouette
 from models.kmeans.solver.breathing import BreathingSearch
-
-CLEAR_SILHOUETTE = 0.25
-"""Below this, Kaufman and Rousseeuw read a clustering as having no substantial structure."""
 
 _MAX_SMALL_K = 10
 _LARGE_KS = (12, 15, 20, 26, 34, 45, 60, 80, 100, 128)

@@ -1,14 +1,15 @@
 """Clustering: a row's cluster and its distance from the centre, judged by the silhouette."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 from typing import Literal
 
-from models.core.assessment import Assessment
+from models.core.assessment import CLEAR_SILHOUETTE, Assessment
 from models.core.contract import Clusterer, Model, Target
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
 from models.core.metrics import Metric, MetricName
+from models.core.problems import Notice
 from models.tasks.contract import Evaluated, Output, Task
 
 
@@ -42,7 +43,17 @@ class Clustering(Task):
     ) -> Evaluated:
         assert isinstance(model, Clusterer)
         source = {"method": "dataset", "dataset": None, "rows": rows.size}
-        return source | model.assess(rows, seed), []
+        assessment = model.assess(rows, seed)
+        return source | assessment, [*_weak_clusters(assessment["silhouette"])]
+
+
+def _weak_clusters(silhouette: float | None) -> Iterator[Notice]:
+    if silhouette is not None and silhouette < CLEAR_SILHOUETTE:
+        message = (
+            f"The clusters blend into each other (the silhouette is {silhouette:.2f}), so they "
+            "divide the rows without being distinct groups. Try other features, or another k."
+        )
+        yield Notice(code="weak_clusters", message=message)
 
 
 TASK = Clustering()

@@ -82,6 +82,18 @@ def test_a_refusal_names_every_difference(sqlite_api):
     assert sqlite_api.ok("PUT", alias, json={"version": 2, "force": True})["version"] == 2
 
 
+def test_regressions_are_compared_with_each_other_but_not_with_classifiers(sqlite_api):
+    rows = [row | {"y": 3 * row["x"]} for row in noisy_rows(400, 0)]
+    body = {"promote": "if_better", "evaluation": {"dataset": dataset_of(sqlite_api, rows[200:])}}
+    model = train(sqlite_api, rows[:300], params={"max_depth": 1})["model"]
+    assert train(sqlite_api, rows[:300], model=model, **body)["promoted"]
+    model = train(sqlite_api, noisy_rows(100, 1))["model"]
+    job = train(sqlite_api, rows[:300], model=model, **body)
+    assert "cannot be compared" in job["warnings"][-1]["message"]
+    refused = sqlite_api.put(f"/v1/models/{model}/aliases/live", json={"version": 2})
+    assert "its task is regression, not classification" in problem(refused, 409)["detail"]
+
+
 def test_a_new_class_needs_no_force(sqlite_api):
     model = train_fruit(sqlite_api, rows=ROWS[:8])["model"]
     assert train_fruit(sqlite_api, model=model, promote=True)["promoted"]

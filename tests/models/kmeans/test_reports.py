@@ -200,7 +200,10 @@ def test_odd_tables_give_whole_models(seed):
         for name, (_, pool) in drawn.items()
     }
     types = {name: kind for name, (kind, _) in drawn.items()}
-    scale, init = ["standard", "minmax", "none"][seed % 3], ["k-means++", "random"][seed % 2]
+    scale, init = (
+        ["robust", "log", "standard", "minmax", "none"][seed % 5],
+        ["k-means++", "random"][seed % 2],
+    )
     model, rows = fit(columns, types, scale=scale, init=init)
     (labels, _), reasons = model.explain(rows)
     assert np.bincount(labels).tolist() == model.structure()["sizes"]

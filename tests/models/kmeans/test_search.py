@@ -126,10 +126,9 @@ def test_no_single_row_could_lower_the_inertia_by_moving(seed):
     assert min(map(inertia, moved)) == pytest.approx(inertia(labels))
 
 
-def test_auto_keeps_k_small_and_warns_where_there_are_no_groups():
+def test_auto_keeps_k_small_where_there_are_no_groups():
     model, _ = fit(blobs(600, 6, 1)[0])
     assert model.fitted.params["k"] <= 10
-    assert [warning["code"] for warning in model.fitted.warnings] == ["weak_clusters"]
 
 
 @pytest.mark.parametrize(
