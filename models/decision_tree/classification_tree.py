@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices, Mask
+from models.core.compute.kernel import borrowing_kernel
 from models.core.contract import Predictions
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.sparse import Sparse, row_of_each_value, take_rows
@@ -58,10 +59,8 @@ class ClassificationTree(Tree):
 
     def estimate(self, rows: Rows, top: int | None = None) -> tuple[Predictions, Codes]:
         scores, stops = self.walker.walk(rows, top)
-        labels = self._labels.take(stops)
-        (blended,) = (self.walker.columns[stops] >= 0).nonzero()
-        if len(blended):
-            labels[blended] = self._tie_order[scores[np.ix_(blended, self._tie_order)].argmax(1)]
+        labels = np.empty(len(stops), np.int32)
+        _label_rows(self.walker.columns, self._labels, self._tie_order, stops, scores, labels)
         return Predictions(labels, scores), stops
 
     def estimate_at(self, nodes: Indices) -> Predictions:
@@ -120,6 +119,20 @@ class ClassificationTree(Tree):
     def _tie_order(self) -> Indices:
         """The classes in the order that they win ties: the commoner, then the earlier."""
         return np.argsort(-self._priors, kind="stable")
+
+
+@borrowing_kernel
+def _label_rows(
+    columns: Codes, by_node: Codes, tie_order: Indices, stops: Codes, scores: Floats, labels: Codes
+) -> None:
+    """A row takes its leaf's label or, if it was blended, its likeliest class."""
+    for row in range(len(stops)):
+        labels[row] = by_node[stops[row]]
+        if columns[stops[row]] >= 0:
+            labels[row] = tie_order[0]
+            for label in tie_order:
+                if scores[row, label] > scores[row, labels[row]]:
+                    labels[row] = label
 
 
 def _by_node(reduction: np.ufunc, by_class: Sparse) -> Floats:

@@ -53,8 +53,8 @@ class TreeParams(ClassifierParams):
     )
     shrinkage: Auto | Annotated[float, Field(ge=0, le=1e12)] = Field(
         "auto",
-        description="Pulls each answer towards those of the nodes above it. A node with this many "
-        "rows keeps half of its difference from its parent.",
+        description="Pulls each answer towards those of the nodes above it. A split of about this "
+        "many rows keeps half of its effect.",
     )
     max_depth: Limit = Field(
         None, description="The most questions on any path; `unlimited` or null for no limit."

@@ -26,8 +26,10 @@ _MAX_KEPT_ROWS, _MAX_TESTED_ROWS = 80_000, 20_000
 _ENOUGH_HELD_OUT_ROWS = 12_000
 _ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
 _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
-_SHRINKAGES = (0.1, 0.3, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
+_SHRINKAGES = (0.1, 0.3, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0)
 _LEAF_BITS = (0.0, 2.0, 3.0, 4.0, 6.0, 8.0, 11.0, 16.0, 23.0, 32.0, 64.0)
+_PRUNING_TOLERANCE = 0.005
+"""The share by which the loss may grow for a smaller tree, which is often several times smaller."""
 
 
 class _Fold(NamedTuple):
@@ -68,14 +70,14 @@ def search(
     given, shrinkage = getattr(params, strength, None), params.shrinkage
     if shrinkage == "auto":
         scores = [[score(fold, shrunk(fold, s), given) for s in _SHRINKAGES] for fold in folds]
-        curves.append(_curve("shrinkage", metric, list(_SHRINKAGES), scores))
+        curves.append(_curve("shrinkage", metric, list(_SHRINKAGES), scores, tolerance=0))
         shrinkage = curves[0]["chosen"]
     if given == "auto":
         values, scores = _strengths(params.pruning, training), []
         for fold in folds:
             tree = shrunk(fold, shrinkage)
             scores.append([score(fold, tree, value) for value in values])
-        curves.append(_curve(strength, metric, values, scores))
+        curves.append(_curve(strength, metric, values, scores, _PRUNING_TOLERANCE))
     return curves
 
 
@@ -106,12 +108,12 @@ def _grown_folds(
 
 
 def _curve(
-    parameter: str, metric: Metric, values: list[float], by_fold: list[list[float]]
+    parameter: str, metric: Metric, values: list[float], by_fold: list[list[float]], tolerance: float
 ) -> Curve:
-    """`values` begins with the mildest. The strongest wins a tie."""
+    """`values` begins with the mildest. The strongest within `tolerance` of the best wins."""
     scores = np.mean(by_fold, axis=0)
-    merits = np.array([*map(metric.signed, scores)])
-    best = np.flatnonzero(np.isclose(merits, merits.max(), rtol=1e-12, atol=0))[-1]
+    losses = np.abs(1 - scores if metric.higher_is_better else scores)
+    best = np.flatnonzero(losses <= losses.min() * (1 + tolerance + 1e-12))[-1]
     return Curve(
         parameter=parameter,
         metric=metric.name,

@@ -72,13 +72,15 @@ class Tree(ABC):
     def shrunk(self, means: Floats, shrinkage: float) -> Floats:
         """Hierarchical shrinkage (after Agarwal and others, 2022) of (nodes, outputs) `means`.
 
-        A node of n rows keeps n / (n + shrinkage) of its difference from its parent. That makes its
-        result a weighted mean of its own and its ancestors' `means`, so shares stay shares.
+        A node keeps n / (n + shrinkage) of its difference from its parent, where n is the geometric
+        mean of their rows. Since n falls along a path, the result is a weighted mean of the node's
+        and its ancestors' `means`, so shares stay shares.
         """
         if not shrinkage:
             return means
-        results = means.copy()
-        _shrink(self.nodes.parents, self.rows / (self.rows + shrinkage), means, results)
+        results, parents = means.copy(), self.nodes.parents
+        sizes = np.sqrt(self.rows * self.rows[parents])
+        _shrink(parents, sizes / (sizes + shrinkage), means, results)
         return results
 
     def check_rows(self) -> None:

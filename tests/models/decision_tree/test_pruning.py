@@ -59,7 +59,8 @@ def test_the_search_cuts_away_label_noise(pruning, metric):
         assert curve["metric"] == ("log_loss" if metric == "auto" else metric)
         assert model.fitted.params[curve["parameter"]] == curve["chosen"]
         best = (min if metric == "auto" else max)(curve["scores"])
-        assert curve["scores"][curve["values"].index(curve["chosen"])] == pytest.approx(best)
+        chosen = curve["scores"][curve["values"].index(curve["chosen"])]
+        assert chosen == pytest.approx(best, rel=0.005)
 
 
 def test_the_reported_parameters_give_the_same_tree_with_no_search():
@@ -82,8 +83,9 @@ def test_shrinkage_pulls_each_node_towards_its_parent():
     columns, labels = {"x": [0] * 4 + [1] * 2 + [2] * 2}, list("aaaabbcc")
     model = fit(columns, labels, pruning="none", shrinkage=2)
     root, right = np.array([0.5, 0.25, 0.25]), np.array([0, 0.5, 0.5])
-    expected = [root + 4 / 6 * ([1, 0, 0] - root)]
-    expected += [root + 4 / 6 * (right - root) + 2 / 4 * ([0, 1, 0] - right)]
+    first, second = (size / (size + 2) for size in np.sqrt([8 * 4, 4 * 2]))
+    expected = [root + first * ([1, 0, 0] - root)]
+    expected += [root + first * (right - root) + second * ([0, 1, 0] - right)]
     np.testing.assert_allclose(probabilities(model, {"x": [0, 1]}), expected)
 
 
