@@ -3,6 +3,9 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import accumulate
+from math import floor, log10
 
 from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.colors import to_rgba
@@ -11,56 +14,66 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.textpath import text_to_path
 
-from app.reports.canvas import FAINT, INK, MUTED, colour_of, percent, short
+from app.reports.canvas import FAINT, INK, MUTED, colour_of, percent, short, width_of
 from models.core.data.labels import Label
 from models.core.views import DrawnNode
 
 _MAX_BOXES = 100
 _MAX_BRANCHES = 12
 
-# Lengths are in points.
-_BOX_HEIGHT, _ROW_HEIGHT, _PADDING, _STEM = 30, 38, 7, 10
-_TITLE_SIZE, _DETAIL_SIZE = 9, 7.5
+# Lengths are in points. Five columns of the widest boxes fit the report's page unscaled.
+_PADDING, _STEM, _GAP, _MAX_TEXT_WIDTH = 5, 7, 8, 110
+_TITLE_SIZE, _DETAIL_SIZE, _LINE_HEIGHT = 9, 8, 11
+_MAX_CONDITION_LETTERS, _MAX_NAME_LETTERS = 140, 60
 
 
 @dataclass
 class _Box:
-    branch: str
-    title: str
-    detail: str
+    branch: list[str]
+    """The lines of the condition that leads here, which stand above the box."""
+    title: list[str]
+    details: list[str]
     colour: str | None = None
     """Only where the box gives an answer."""
-    note: str = ""
     depth: int = 0
     children: list["_Box"] = field(default_factory=list)
     y: float = 0
+    """Of its middle."""
+
+    @property
+    def height(self) -> float:
+        return _LINE_HEIGHT * (len(self.title) + len(self.details)) + 2 * _PADDING
+
+    @property
+    def top(self) -> float:
+        return self.y - self.height / 2
 
 
 def draw_tree(nodes: Sequence[DrawnNode], classes: Sequence[Label]) -> Figure:
     boxes = _boxes(nodes, classes)
-    height = _stack(boxes[0], 0) + _PADDING
+    height = _stack(boxes[0], _GAP)
     spans = _column_spans(boxes)
-    width = _PADDING + max(spans[box.depth][1] + _STEM + _width(box.note) for box in boxes)
+    width = spans[-1][1] + 1
     figure = Figure((width / 72, height / 72))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
 
-    def write(x: float, y: float, text: str, size: float = _DETAIL_SIZE, colour: str = INK) -> None:
-        if text:
-            axes.text(x, y, text, size=size, color=colour)
+    def write(x: float, top: float, lines: list[str], size: float, colour: str = INK) -> None:
+        for place, line in enumerate(lines):
+            axes.text(x, top + (place + 0.75) * _LINE_HEIGHT, line, size=size, color=colour)
 
-    lines, frames = [], []
+    edges, frames = [], []
     for box in boxes:
         left, right = spans[box.depth]
         frames.append(_frame(box, left, right))
-        write(left + _PADDING, box.y - 2, box.title, _TITLE_SIZE)
-        write(left + _PADDING, box.y + 9.5, box.detail, colour=MUTED)
-        write(right + _STEM / 2, box.y + 3, box.note, colour=MUTED)
+        x, inside = left + _PADDING, box.top + _PADDING
+        write(x, box.top - _LINE_HEIGHT * len(box.branch) - 1, box.branch, _DETAIL_SIZE)
+        write(x, inside, box.title, _TITLE_SIZE)
+        write(x, inside + _LINE_HEIGHT * len(box.title), box.details, _DETAIL_SIZE, MUTED)
         for child in box.children:
             fork, end = right + _STEM, spans[child.depth][0]
-            lines.append([(right, box.y), (fork, box.y), (fork, child.y), (end, child.y)])
-            write(fork + _PADDING, child.y - 4, child.branch)
-    axes.add_collection(LineCollection(lines, colors=FAINT, linewidths=1.2))
+            edges.append([(right, box.y), (fork, box.y), (fork, child.y), (end, child.y)])
+    axes.add_collection(LineCollection(edges, colors=FAINT, linewidths=1.2))
     axes.add_collection(PatchCollection(frames, match_original=True))
     return figure
 
@@ -84,35 +97,50 @@ def _boxes(nodes: Sequence[DrawnNode], classes: Sequence[Label]) -> list[_Box]:
             heapq.heappush(waiting, (-nodes[child].rows, child, box.children[-1]))
         if rest := by_rows[shown:]:
             title, rows = f"{len(rest):,} more branches", sum(nodes[child].rows for child in rest)
-            box.children.append(_Box("…", title, _rows(rows), depth=box.depth + 1))
+            box.children.append(_Box([], [title], [_rows(rows)], depth=box.depth + 1))
         if box.children:
-            box.note = ""
+            box.details.pop()  # The count of the nodes below.
         boxes += box.children
     return boxes
 
 
 def _box(node: DrawnNode, classes: Sequence[Label], nodes_below: int, depth: int) -> _Box:
-    branch = short(node.branch, 34)
     if node.number:
-        value, low, high = (f"{number:,.6g}" for number in node.number)
-        if node.question is None:
-            return _Box(
-                branch, value, f"{low} to {high} · {_rows(node.rows)}", colour_of(0), depth=depth
-            )
-        return _Box(
-            branch,
-            short(node.question),
-            f"{value} · {_rows(node.rows)}",
-            None,
-            f"+ {nodes_below:,} nodes",
-            depth,
-        )
-    label = classes[node.label]
-    if node.question is None:
-        detail = f"{percent(node.share, 0)} · {_rows(node.rows)}"
-        return _Box(branch, short(label), detail, colour_of(node.label), depth=depth)
-    detail = f"{percent(node.share, 0)} “{short(label, 16)}” · {_rows(node.rows)}"
-    return _Box(branch, short(node.question), detail, None, f"+ {nodes_below:,} nodes", depth)
+        answer, low, high = _figures(*node.number)
+        certainty, so_far = f"{low} to {high}", answer
+    else:
+        answer, certainty = short(classes[node.label], _MAX_NAME_LETTERS), percent(node.share, 0)
+        so_far = f"{certainty} “{short(classes[node.label], 16)}”"
+    is_leaf = node.question is None
+    summary, rows = certainty if is_leaf else so_far, _rows(node.rows)
+    details = _wrapped(f"{summary} · {rows}")
+    details = details if len(details) == 1 else [*_wrapped(summary), rows]
+    return _Box(
+        _wrapped(short(node.branch, _MAX_CONDITION_LETTERS)),
+        _wrapped(short(node.question or answer, _MAX_NAME_LETTERS), _TITLE_SIZE),
+        details if is_leaf else [*details, f"+ {nodes_below:,} nodes"],
+        colour_of(node.label) if is_leaf else None,
+        depth,
+    )
+
+
+def _figures(value: float, low: float, high: float) -> list[str]:
+    """Rounded to about three digits of the interval's width."""
+    decimals = 2 - floor(log10(high - low or abs(value) or 1))
+    return [f"{round(number, decimals) + 0.0:,.15g}" for number in (value, low, high)]
+
+
+def _wrapped(text: str, size: float = _DETAIL_SIZE) -> list[str]:
+    """In lines that fit a box, broken at a space where there is one."""
+    lines = []
+    while text:
+        widths = accumulate(map(_letter_width, text))
+        end = sum(width * size <= _MAX_TEXT_WIDTH for width in widths)
+        if end < len(text) and (space := text.rfind(" ", 0, end + 1)) > 0:
+            end = space
+        lines.append(text[:end])
+        text = text[end:].lstrip()
+    return lines
 
 
 def _rows(count: int) -> str:
@@ -120,39 +148,50 @@ def _rows(count: int) -> str:
 
 
 def _stack(box: _Box, top: float) -> float:
-    """Give each end of a branch a row, and centre each box on its children. Returns the bottom."""
-    if not box.children:
-        box.y = top + (_ROW_HEIGHT + _PADDING) / 2
-        return top + _ROW_HEIGHT
+    """Stack the ends of the branches, and centre each box on its children. Returns the bottom."""
+    box.y = highest = top + _LINE_HEIGHT * len(box.branch) + box.height / 2
+    bottom = top
     for child in box.children:
-        top = _stack(child, top)
-    box.y = (box.children[0].y + box.children[-1].y) / 2
-    return top
+        bottom = _stack(child, bottom)
+    if box.children:
+        box.y = max(highest, (box.children[0].y + box.children[-1].y) / 2)
+    return max(bottom, box.y + box.height / 2 + _GAP)
 
 
 def _column_spans(boxes: Sequence[_Box]) -> list[tuple[float, float]]:
     """The left and right edges of the boxes at each depth."""
-    spans, right = [], -float(_STEM + _PADDING)
+    spans, left = [], 1.0
     for depth in range(max(box.depth for box in boxes) + 1):
-        column = [box for box in boxes if box.depth == depth]
-        left = right + _STEM + 2 * _PADDING + max(_width(box.branch) for box in column)
-        text = max(max(_width(box.title, _TITLE_SIZE), _width(box.detail)) for box in column)
-        right = left + text + 2 * _PADDING
-        spans.append((left, right))
+        widths = [
+            size * sum(map(_letter_width, line))
+            for box in boxes
+            if box.depth == depth
+            for lines, size in ((box.title, _TITLE_SIZE), (box.branch + box.details, _DETAIL_SIZE))
+            for line in lines
+        ]
+        spans.append((left, left + max(widths) + 2 * _PADDING))
+        left = spans[-1][1] + 2 * _STEM
     return spans
 
 
-def _width(text: str, size: float = _DETAIL_SIZE) -> float:
-    if not text:
-        return 0
-    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]
+@cache
+def _letter_width(letter: str) -> float:
+    """As a share of the font's size. Only the viewer may have a font for a wide letter."""
+    if width_of(letter) > 1:
+        return 1
+    font = FontProperties(size=100)
+    between, bare = (
+        text_to_path.get_text_width_height_descent(text, font, False)[0]
+        for text in (f"|{letter}|", "||")
+    )
+    return float(between - bare) / 100
 
 
 def _frame(box: _Box, left: float, right: float) -> FancyBboxPatch:
     return FancyBboxPatch(
-        (left, box.y - _BOX_HEIGHT / 2),
+        (left, box.top),
         right - left,
-        _BOX_HEIGHT,
+        box.height,
         "round,pad=0,rounding_size=4",
         facecolor=to_rgba(box.colour, 0.16) if box.colour else "white",
         edgecolor=box.colour or MUTED,

@@ -12,6 +12,7 @@ from benchmarks.race import OURS, Race
 from benchmarks.tables import (
     TABLES,
     Split,
+    indexed_tables,
     mnist_images,
     our_table,
     our_training,
@@ -45,7 +46,10 @@ def _ours(criterion: str, timed: str, split: Split) -> Callable[[], Any]:
     params = ALGORITHM.params.model_validate({"criterion": criterion, "pruning": "none"})
 
     def errors(model: Any) -> Any:
-        return np.array(model.classes)[model.predict(rows).labels] != split.test_labels
+        labels, scores = model.predict(rows)
+        if criterion == "variance":
+            return scores[:, 0] - split.test_labels
+        return np.array(model.classes)[labels] != split.test_labels
 
     if timed == "fit":
         return lambda: partial(errors, ALGORITHM.fit(training, params))
@@ -74,6 +78,23 @@ def _scikit_learn(criterion: str, timed: str, split: Split) -> Callable[[], Any]
     return lambda: (tree.predict_proba(test), partial(errors, tree))[1]
 
 
+def _scikit_learn_regressor(split: Split) -> Callable[[], Any]:
+    from sklearn.tree import DecisionTreeRegressor
+
+    prepare = usual_preparation(split.train).fit(split.train)
+    train = np.asfortranarray(prepare.transform(split.train), np.float32)
+    test, tree = prepare.transform(split.test), DecisionTreeRegressor(random_state=0)
+
+    def errors(fitted: Any) -> Any:
+        return fitted.predict(test) - split.test_labels
+
+    return lambda: partial(errors, tree.fit(train, split.train_labels))
+
+
+def _rmse(ours: Any, theirs: Any) -> str:
+    return "test RMSE " + " / ".join(f"{np.sqrt(np.mean(e**2)):,.4g}" for e in (ours, theirs))
+
+
 def _error_rates(ours: Any, theirs: Any) -> str:
     """Ties between splits fall differently, so full trees agree in error, not row by row."""
     return f"test error {ours.mean():.1%} / {theirs.mean():.1%}"
@@ -89,6 +110,14 @@ def _race(
     return Race(f"Tree {timed}: {name}, {criterion}", target, data, contenders, _error_rates)
 
 
+def _regression_race(name: str) -> Race:
+    def data() -> Split:
+        return indexed_tables("regression")[name]()
+
+    contenders = {OURS: partial(_ours, "variance", "fit"), "scikit-learn": _scikit_learn_regressor}
+    return Race(f"Tree fit: {name}, variance", 2, data, contenders, _rmse)
+
+
 RACES = [
     _race("fit", "200,000 × 30 continuous", _continuous, 10),
     _race("fit", "200,000 × 30 continuous", _continuous, 10, "information_gain"),
@@ -96,6 +125,7 @@ RACES = [
     _race("fit", "covertype", TABLES["covertype"], 3),
     _race("fit", "MNIST pixels", _mnist, 3),
     _race("fit", "letter", TABLES["letter"], 2),
+    *map(_regression_race, ("california", "diamonds", "cpu_act")),
     _race("predict", "Adult", TABLES["adult"], 1),
     _race("predict", "covertype", TABLES["covertype"], 1),
 ]

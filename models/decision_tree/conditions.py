@@ -39,6 +39,12 @@ class Condition(NamedTuple):
     def has_operand(self) -> bool:
         return self.op not in ("missing", "present")
 
+    def shortened(self, most: int) -> "Condition":
+        """With no more than this many categories named."""
+        if not isinstance(self.value, list) or len(self.value) <= most:
+            return self
+        return self._replace(value=self.value[:most], withheld=len(self.value) - most)
+
     def disclosed(self, disclosure: Disclosure, sent: Label | None) -> "Condition":
         """Without the categories and words that a caller whose row holds `sent` may not see."""
         if disclosure.shows_rows or self.value is None or self.op in ("<=", ">", "contains"):

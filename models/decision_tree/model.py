@@ -16,6 +16,7 @@ from models.decision_tree.conditions import Condition, SplitDescriber, branch_te
 from models.decision_tree.tree import Tree
 
 _NODES_AT_ONCE = 256
+_CATEGORIES_DRAWN = 6
 
 
 class TreeModel(Model):
@@ -75,7 +76,9 @@ class TreeModel(Model):
         drawn = [
             DrawnNode(
                 parents[node],
-                branch_text(self.splits.condition(node)) if node else "",
+                branch_text(self.splits.condition(node).shortened(_CATEGORIES_DRAWN))
+                if node
+                else "",
                 self.splits.feature(column) if column >= 0 else None,
                 label=0,
                 rows=int(tree.rows[node]),

@@ -108,7 +108,11 @@ def _grown_folds(
 
 
 def _curve(
-    parameter: str, metric: Metric, values: list[float], by_fold: list[list[float]], tolerance: float
+    parameter: str,
+    metric: Metric,
+    values: list[float],
+    by_fold: list[list[float]],
+    tolerance: float,
 ) -> Curve:
     """`values` begins with the mildest. The strongest within `tolerance` of the best wins."""
     scores = np.mean(by_fold, axis=0)

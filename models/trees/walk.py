@@ -4,6 +4,7 @@ Where a node has no branch for a row, the row goes down every branch in proporti
 weight, and the leaves' values are blended (C4.5's rule for missing values).
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,15 +67,23 @@ class ForestWalker:
         Also where each row's path ends in the last tree: at a leaf, or where blending begins.
         """
         roots = self._roots if top is None else np.array([top])
-        size, cells = rows.size, (rows.numbers, rows.categories, *rows.words[:2])
+        numbers, categories, (word_starts, words, _) = rows
+        size, cells = len(numbers), (numbers, categories, word_starts, words)
         results = np.zeros((size, self._output_count)), np.empty(size, np.int32)
-
-        def walk_chunk(start: int, end: int) -> None:
-            lanes = np.empty((3, _LANES), np.uint32)
-            _walk(self._splits, self._leaves, roots, cells, (start, end), lanes, results)
-
-        map_chunks(walk_chunk, size, max(_LANES, _PATHS_PER_CHUNK // len(roots)))
+        if (
+            size <= _LANES
+        ):  # Always one chunk, and for one row the detour costs as much as the walk.
+            self._walk_chunk(roots, cells, results, 0, size)
+        else:
+            chunk_size = max(_LANES, _PATHS_PER_CHUNK // len(roots))
+            map_chunks(partial(self._walk_chunk, roots, cells, results), size, chunk_size)
         return results
+
+    def _walk_chunk(
+        self, roots: Indices, cells: _Cells, results: tuple[Floats, Codes], start: int, end: int
+    ) -> None:
+        lanes = np.empty((3, _LANES), np.uint32)
+        _walk(self._splits, self._leaves, roots, cells, (start, end), lanes, results)
 
 
 @borrowing_kernel

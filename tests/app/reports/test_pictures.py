@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from functools import partial
@@ -53,6 +54,23 @@ def test_a_split_of_thousands_of_branches_keeps_the_largest():
     leaves = [DrawnNode(0, f"= t{i}", None, 0, 5_000 if i == 77 else 1, 1, 0) for i in range(5_000)]
     shown = texts_of(rendered(partial(draw_tree, [root, *leaves], ["yes"]), "svg"))
     assert {"= t77", "4,989 more branches", "4,989 rows"} <= set(shown)
+
+
+def test_a_wide_tree_fits_the_page_with_its_conditions_whole():
+    condition = 'in {"Western Australia", "Northern Territory", "New South Wales"} or missing'
+    question = "state of the customer's billing address"
+    nodes = [DrawnNode((i - 1) // 2, condition, question, 0, 123_456, 0.5, 9) for i in range(31)]
+    drawing = partial(draw_tree, nodes, ["a class with a long name"])
+    svg = rendered(drawing, "svg")
+    page_points = 56 * 12
+    assert float(re.search(rb'width="([\d.]+)pt"', svg)[1]) <= page_points
+    assert " ".join(texts_of(svg)).count(f"{condition} {question}") == 31
+
+
+def test_a_regression_tree_shows_numbers_and_intervals():
+    leaf = DrawnNode(-1, "", None, 0, 5, 1, 0, (1234567.891, 1200000.1, 1269135.7))
+    shown = texts_of(rendered(partial(draw_tree, [leaf], ()), "svg"))
+    assert shown == ["1,234,600", "1,200,000 to 1,269,100", "5 rows"]
 
 
 def test_a_matrix_of_many_classes_keeps_the_largest():
