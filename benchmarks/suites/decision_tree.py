@@ -114,7 +114,10 @@ def _regression_race(name: str) -> Race:
     def data() -> Split:
         return indexed_tables("regression")[name]()
 
-    contenders = {OURS: partial(_ours, "variance", "fit"), "scikit-learn": _scikit_learn_regressor}
+    contenders = {
+        OURS: partial(_ours, "variance", "fit"),
+        "scikit-learn": partial(_scikit_learn_regressor),
+    }
     return Race(f"Tree fit: {name}, variance", 2, data, contenders, _rmse)
 
 
