@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
+import numpy as np
 from sqlalchemy.orm import Session
 
 from app.datasets.in_child import open_table
@@ -22,7 +23,7 @@ from app.training.promotion import judge, promote
 from app.training.specs import TrainingSpec
 from app.training.splitting import SplitCandidate, read_key, suspected_keys
 from app.training.work import Work
-from models.core.contract import Target, Training
+from models.core.contract import RowOrigins, Target, Training
 from models.core.data.table import Feature, Table
 from models.core.model_file import ModelFile, save_model
 from models.core.problems import Notice
@@ -78,7 +79,16 @@ class TrainingWork(Work):
     @cached_property
     def _experiment(self) -> Experiment:
         test = self._test(self.job.test_dataset) if self.job.test_dataset else None
-        return Experiment(self._spec.plan, self._training, test)
+        return Experiment(self._spec.plan, replace(self._training, origins=self._origins), test)
+
+    def _origins(self) -> RowOrigins:
+        description, types = self.dataset.description, (self._spec.recipe or {}).get("types", {})
+        rows = np.arange(description.row_count)[self._examples.kept]
+        for column in description.columns:
+            if types.get(column.name, column.type) == "id":
+                ids = self.dataset.table([Feature(column.name, "text")])[0].take(rows).texts[0]
+                return RowOrigins(rows, ids)
+        return RowOrigins(rows, None)
 
     def _given_split_key(self) -> SplitKey | None:
         if (name := self._spec.plan.evaluation.group_by) is not None:

@@ -11,7 +11,7 @@ _CHUNK_CELLS = 1 << 16
 
 
 def content_order(training: Training, means: Floats, deviations: Floats, seed: int) -> Indices:
-    """Row indices sorted by class, then by a random projection of the standardised row."""
+    """Row indices sorted by stratum, then by a random projection of the standardised row."""
     numbers, categories, words = training.rows
     random = np.random.default_rng(seed)
     number_weights = random.random(numbers.shape[1])
@@ -29,8 +29,8 @@ def content_order(training: Training, means: Floats, deviations: Floats, seed: i
     terms = word_weights[words.columns] * words.values
     order = np.argsort(projections + np.bincount(row_of_each_value(words), terms, len(projections)))
     # NumPy sorts integers of up to 16 bits in linear time.
-    labels = training.labels.astype(np.min_scalar_type(len(training.classes)))
-    return order[np.argsort(labels[order], kind="stable")]
+    strata = training.strata.astype(np.min_scalar_type(training.strata.max()))
+    return order[np.argsort(strata[order], kind="stable")]
 
 
 def evenly_spaced(rows: Indices, count: int) -> Indices:

@@ -45,6 +45,13 @@ class ClassifierParams(Params):
     )
 
 
+class RowOrigins(NamedTuple):
+    """Each training row's position in its dataset, and its id if the dataset has such a column."""
+
+    rows: Indices
+    ids: Sequence[str | None] | None
+
+
 @dataclass(frozen=True)
 class Training:
     """The rows to learn from. Every category, word and class occurs in them."""
@@ -61,6 +68,8 @@ class Training:
     """What every choice made on held-out rows must respect, an algorithm's own included."""
     live_clusters: Codes | None = None
     """Each row's cluster in the model's live version, whose numbers a clustering should keep."""
+    origins: Callable[[], RowOrigins] | None = None
+    """Called only for a model that keeps its rows."""
 
     @staticmethod
     def of(table: Table, target: Target = None, split_key: SplitKey | None = None) -> "Training":
@@ -92,6 +101,15 @@ class Training:
             return cross_validation(self.strata, self.split_key, seed, fold_count, or_fewer=True)
         return cross_validation(self.strata, None, seed, fold_count, or_fewer=True)
 
+    def validation_folds(self, enough_rows: int, seed: int) -> list[tuple[Indices, Indices]]:
+        """The kept and held-out rows of as few of five folds as test that many; latest first."""
+        splits = self.validation_splits(5, seed)._replace(max_tested=enough_rows)
+        folds: list[tuple[Indices, Indices]] = []
+        for fold in reversed(range(splits.fold_count)):
+            if sum(len(held) for _, held in folds) < enough_rows:
+                folds.append(splits.sides(fold))
+        return folds
+
     def class_weights(self, params: ClassifierParams) -> Floats:
         """The weight of one row of each class."""
         counts = np.bincount(self.labels, minlength=len(self.classes))
@@ -108,7 +126,7 @@ class Training:
             self.rows.take(kept), self.rows.take(held_out)
         )
         key = self.split_key.take(kept) if self.split_key else None
-        fold = replace(self, encoding=encoding, rows=rows, split_key=key)
+        fold = replace(self, encoding=encoding, rows=rows, split_key=key, origins=None)
         if not self.classes:
             values = self.values[kept] if len(self.values) else self.values
             return replace(fold, values=values), held, self.labels
@@ -247,8 +265,8 @@ class Algorithm(Generic[P]):
     learn: Callable[[Training, P, FitContext], FittedState]
     models: Sequence[type[Model]]
     """One class for each task that it serves."""
-    explanation: type[Any]
-    """A TypedDict, as is `structure`; both go into the OpenAPI spec."""
+    explanation: Any
+    """A TypedDict or a union of them, as is `structure`; both go into the OpenAPI spec."""
     structure: type[Any]
     examples: Callable[[], Iterable[tuple[Training, P]]]
     """Small fits that, with `predict` and `explain` on their own rows, reach every kernel."""

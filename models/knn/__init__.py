@@ -1,7 +1,7 @@
 """Exact k-nearest neighbours over numbers, categories and text.
 
 `space/` defines the distance, `index/` proposes candidates, `search` ranks them exactly, and
-`voting` turns the neighbours into a prediction. `tuning` chooses the `auto` parameters.
+`voting` or `averaging` turns them into a prediction. `tuning` chooses the `auto` parameters.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from models.core.contract import Algorithm, FitContext, Training
 from models.core.data.table import Table
 from models.core.fitted_state import FittedState
 from models.core.samples import sample_table, sample_training
-from models.knn.explanation import KnnExplanation
-from models.knn.model import KnnModel
+from models.knn.explanation import KnnExplanation, KnnValueExplanation
+from models.knn.model import KnnClassifier, KnnRegressor
 from models.knn.params import KnnParams
 from models.knn.storage import LazyRowArrays
 from models.knn.structure import KnnStructure
@@ -29,6 +29,7 @@ def _learn(training: Training, params: KnnParams, context: FitContext) -> Fitted
 def _examples() -> Iterator[tuple[Training, KnnParams]]:
     """Small fits that compile each index: k-d tree, brute force, dot products, then Hamming."""
     yield sample_training(), KnnParams()
+    yield sample_training(task="regression"), KnnParams()
     given = KnnParams(k=3, weights="uniform", scale="none", feature_weights="none")
     yield sample_training(numbers=0, categories=0), given
     table, target = sample_table(30, numbers=64, categories=0, texts=0)
@@ -41,8 +42,8 @@ ALGORITHM = Algorithm(
     title="k-nearest neighbours",
     params=KnnParams,
     learn=_learn,
-    models=[KnnModel],
-    explanation=KnnExplanation,
+    models=[KnnClassifier, KnnRegressor],
+    explanation=KnnExplanation | KnnValueExplanation,
     structure=KnnStructure,
     examples=_examples,
 )

@@ -1,10 +1,10 @@
-"""A prediction's neighbours and their votes, in the user's own names and units."""
+"""A prediction's neighbours and how much each counts, in the user's own names and units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import islice
-from typing import NotRequired
+from typing import NamedTuple, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -12,24 +12,34 @@ from typing_extensions import TypedDict
 from models.core.arrays import Codes, Floats
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
-from models.core.disclosure import Disclosure
-from models.knn.duplicates import Duplicates
-from models.knn.index.candidates import CandidateLists
-from models.knn.voting import Voters
+from models.knn.origins import StoredOrigins
+from models.knn.search import NeighbourSearch
 
 MAX_TIES_SHOWN = 20
 
 Cell = Label | list[str] | None
 
 
-class KnnNeighbour(TypedDict):
-    """A training row. `row` counts from 0, and a text is shown as its words."""
-
+class _TrainingRow(TypedDict):
     row: int
-    label: Label
+    dataset_row: NotRequired[int]
+    id: NotRequired[str | None]
     distance: float
-    vote: float
     values: dict[str, Cell]
+
+
+class KnnNeighbour(_TrainingRow):
+    """A training row. `row` and `dataset_row` count from 0, and a text is shown as its words."""
+
+    label: Label
+    vote: float
+
+
+class KnnValueNeighbour(_TrainingRow):
+    """A training row, whose target is `value`. `row` and `dataset_row` count from 0."""
+
+    value: float
+    weight: float
 
 
 class KnnClassVote(TypedDict):
@@ -48,64 +58,89 @@ class KnnExplanation(TypedDict):
     neighbours: NotRequired[list[KnnNeighbour]]
 
 
+class KnnValueExplanation(TypedDict):
+    """The prediction is the weighted mean of `rows` neighbours: `k`, and any tied with the last."""
+
+    k: int
+    rows: int
+    neighbours: NotRequired[list[KnnValueNeighbour]]
+
+
+class Neighbourhood(NamedTuple):
+    """The groups of duplicates that count for one query, nearest first."""
+
+    rows: Codes
+    distances: Floats
+    shares: Floats
+    """The weight of one row of each group."""
+    estimate: Floats
+    """What they come to, before calibration."""
+
+
 @dataclass(frozen=True)
 class KnnExplainer:
     encoding: Encoding
-    classes: Sequence[Label]
     rows: Rows
-    voters: Voters
-    duplicates: Duplicates
-    disclosure: Disclosure
+    search: NeighbourSearch
+    k: int
+    origins: StoredOrigins | None
+    """None if training rows may not be shown."""
 
-    def explain(
+    def of_class(
         self,
-        lists: CandidateLists,
-        query: int,
-        shares: Floats,
+        near: Neighbourhood,
+        classes: Sequence[Label],
+        labels: Codes,
         winner: int,
         votes: Floats,
-        estimates: Floats,
     ) -> KnnExplanation:
-        """`shares` (NaN for no vote) and `estimates` are `vote`'s output for this query.
-
-        `winner` and `votes` are the label and the probabilities after calibration.
-        """
-        voted = np.count_nonzero(~np.isnan(shares))
-        rows, distances = lists.rows[query, :voted], lists.distances[query, :voted]
-        sizes = np.bincount(self.voters.labels[rows], self.duplicates.counts[rows])
+        """`winner` and `votes` are the label and the probabilities after calibration."""
+        voted, counts = labels[near.rows], self.search.duplicates.counts[near.rows]
+        sizes = np.bincount(voted, counts)
         ranked = sorted(np.flatnonzero(sizes).tolist(), key=lambda c: (c != winner, -votes[c]))
         class_votes = [
-            KnnClassVote(label=self.classes[code], rows=int(sizes[code]), vote=float(votes[code]))
+            KnnClassVote(label=classes[code], rows=int(sizes[code]), vote=float(votes[code]))
             for code in ranked
         ]
-        explanation = KnnExplanation(k=lists.k, votes=class_votes)
-        if self.disclosure.shows_rows:
-            factors = np.divide(votes, estimates, out=np.ones(len(votes)), where=estimates > 0)
-            scaled = shares[:voted] * factors[self.voters.labels[rows]]
-            limit = lists.k + MAX_TIES_SHOWN
-            explanation["neighbours"] = self._neighbours(rows, distances, scaled, limit)
+        explanation = KnnExplanation(k=self.k, votes=class_votes)
+        if self.origins is not None:
+            # Calibration changes a class's vote, and so each of its neighbours' in proportion.
+            parts = near.shares * (votes / np.where(near.estimate > 0, near.estimate, 1))[voted]
+            explanation["neighbours"] = [
+                {**row, "label": classes[voted[entry]], "vote": float(parts[entry])}
+                for row, entry in self._shown_rows(near, self.origins)
+            ]
         return explanation
 
-    def _neighbours(
-        self, rows: Codes, distances: Floats, shares: Floats, limit: int
-    ) -> list[KnnNeighbour]:
-        labels = self.voters.labels[rows]
-        shown = np.sqrt(distances) if self.voters.squared else distances
+    def of_value(self, near: Neighbourhood, values: Floats) -> KnnValueExplanation:
+        count = int(self.search.duplicates.counts[near.rows].sum())
+        explanation = KnnValueExplanation(k=self.k, rows=count)
+        if self.origins is not None:
+            explanation["neighbours"] = [
+                {**row, "value": float(values[row["row"]]), "weight": float(near.shares[entry])}
+                for row, entry in self._shown_rows(near, self.origins)
+            ]
+        return explanation
+
+    def _shown_rows(
+        self, near: Neighbourhood, origins: StoredOrigins
+    ) -> Iterator[tuple[_TrainingRow, int]]:
+        """The nearest rows, each with its group's position in `near`."""
+        limit = self.k + MAX_TIES_SHOWN
+        distances = np.sqrt(near.distances) if self.search.squared else near.distances
         duplicates = (
-            (float(distances[entry]), row, entry)
-            for entry in np.lexsort((rows, distances))[:limit].tolist()
-            for row in islice(self.duplicates.of(int(rows[entry])), limit)
+            (float(near.distances[entry]), row, entry)
+            for entry in np.lexsort((near.rows, near.distances))[:limit].tolist()
+            for row in islice(self.search.duplicates.of(int(near.rows[entry])), limit)
         )
-        return [
-            KnnNeighbour(
-                row=row,
-                label=self.classes[labels[entry]],
-                distance=float(shown[entry]),
-                vote=float(shares[entry]),
-                values=_values(self.encoding, self.rows, row),
-            )
-            for _, row, entry in nsmallest(limit, duplicates)
-        ]
+        for _, row, entry in nsmallest(limit, duplicates):
+            values = _values(self.encoding, self.rows, row)
+            shown = _TrainingRow(row=row, distance=float(distances[entry]), values=values)
+            if len(origins.dataset_rows):
+                shown["dataset_row"] = int(origins.dataset_rows[row])
+            if len(origins.id_ends):
+                shown["id"] = origins.id_of(row)
+            yield shown, entry
 
 
 def _values(encoding: Encoding, rows: Rows, row: int) -> dict[str, Cell]:
@@ -119,4 +154,4 @@ def _values(encoding: Encoding, rows: Rows, row: int) -> dict[str, Cell]:
         feature, word = encoding.word(column)
         texts[feature.name].append(word)
     values |= texts
-    return {feature.name: values[feature.name] for feature in encoding.features}
+    return {feature.name: values[feature.name] for feature in encoding.inputs}

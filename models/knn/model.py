@@ -1,46 +1,61 @@
-"""The fitted classifier: it finds each row's neighbours, then lets them vote."""
+"""The fitted models: they find each row's neighbours, then take their vote or their mean."""
 
 import threading
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from models.core.arrays import Floats, Indices
-from models.core.contract import Classifier, Json, Predictions
+from models.core.contract import Classifier, Json, Model, Predictions, Regressor
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
 from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
-from models.knn.explanation import KnnExplainer
+from models.knn.averaging import WeightedMeans
+from models.knn.estimator import NONE_LEFT_OUT, NeighbourEstimator, VotingRule, rule_table
+from models.knn.explanation import KnnExplainer, Neighbourhood
 from models.knn.index.candidates import CandidateLists
+from models.knn.origins import StoredOrigins
 from models.knn.params import KnnParams
-from models.knn.search import NeighbourSearch
 from models.knn.space.feature_space import FeatureSpace
-from models.knn.storage import training_rows
+from models.knn.storage import LazyRowArrays, training_rows
 from models.knn.structure import importance, structure
-from models.knn.voting import VotingRule, blank_predictions, rule_table, vote, voters_of
+from models.knn.voting import ClassVotes
 
 _QUERIES_WORTH_AN_INDEX = 16
 """Building an index costs about as much as measuring every row for this many queries."""
 
 
-class KnnModel(Classifier):
+class _KnnModel(Model):
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         super().__init__(encoding, classes, fitted)
         params = fitted.params
-        self._rows, labels = training_rows(fitted, encoding, len(classes))
-        if "auto" in KnnParams(**params).model_dump().values() or params["k"] > len(labels):
+        self._rows, self._truth = training_rows(fitted, encoding, len(classes))
+        if "auto" in KnnParams(**params).model_dump().values() or params["k"] > self._rows.size:
             raise damaged_model("its parameters are not settled, or k exceeds its rows")
         self._space = FeatureSpace.read(fitted, encoding)
-        class_weights = fitted.array("class_weights", np.float64, (len(classes),), 1e-12, 1e12)
-        self._voters = voters_of(labels, class_weights, params["metric"])
+        self._class_weights = fitted.array(
+            "class_weights", np.float64, (len(classes),), 1e-12, 1e12
+        )
+        if not isinstance(fitted.arrays, LazyRowArrays):
+            self._origins = StoredOrigins.read(fitted, self._rows.size)  # Refuses a damaged file.
         self._k: int = params["k"]
         self._rule = rule_table([VotingRule(self._k, params["weights"])])
         self._queries_seen = 0
-        self._cached: NeighbourSearch | None = None
+        self._cached: NeighbourEstimator | None = None
         self._lock = threading.Lock()
+
+    @abstractmethod
+    def _new_estimator(self, indexed: bool) -> NeighbourEstimator: ...
+
+    @abstractmethod
+    def _explanation(
+        self, explainer: KnnExplainer, near: Neighbourhood, label: int, scores: Floats
+    ) -> Mapping[str, Any]: ...
 
     @property
     def microseconds_per_row(self) -> float:
@@ -50,48 +65,46 @@ class KnnModel(Classifier):
     @property
     def memory_bytes(self) -> int:
         # The rows unpacked, a scaled copy of them at most, and an index of half their size.
-        unpacked = sum(a.nbytes for a in (*self._rows[:2], *self._rows.words, self._voters.labels))
+        unpacked = sum(a.nbytes for a in (*self._rows[:2], *self._rows.words, self._truth))
         return super().memory_bytes // 2 + unpacked * 5 // 2
 
     @cached_property
     def _points(self) -> Rows:
         return self._space.points(self._rows)
 
-    def _search(self, query_count: int) -> NeighbourSearch:
+    @cached_property
+    def _origins(self) -> StoredOrigins:
+        return StoredOrigins.read(self.fitted, self._rows.size)
+
+    def _estimator(self, query_count: int) -> NeighbourEstimator:
         """Brute force until enough queries have come to repay an index. Both answer alike."""
         self._queries_seen += query_count
         indexed = self._queries_seen >= _QUERIES_WORTH_AN_INDEX
         with self._lock:
-            if self._cached is None or self._cached.indexed < indexed:
-                labels = self._voters.labels
-                self._cached = NeighbourSearch(self._space, self._points, labels, self._k, indexed)
+            if self._cached is None or self._cached.search.indexed < indexed:
+                self._cached = self._new_estimator(indexed)
             return self._cached
 
     def estimate(self, rows: Rows) -> Predictions:
-        search, found = self._search(rows.size), blank_predictions(self._voters, rows.size)
-
-        def read(lists: CandidateLists, positions: Indices) -> None:
-            vote(self._voters, search.duplicates.counts, lists, self._rule, positions, found)
-
-        search.find(self._space.points(rows), read)
-        return found
+        return self._estimator(rows.size).estimate(self._space.points(rows), self._rule)
 
     def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
-        search, voters = self._search(rows.size), self._voters
-        explainer = KnnExplainer(
-            self.encoding, self.classes, self._rows, voters, search.duplicates, disclosure
-        )
-        found, explanations = blank_predictions(voters, rows.size), np.empty(rows.size, object)
+        estimator = self._estimator(rows.size)
+        origins = self._origins if disclosure.shows_rows else None
+        explainer = KnnExplainer(self.encoding, self._rows, estimator.search, self._k, origins)
+        found, explanations = estimator.blank(rows.size), np.empty(rows.size, object)
 
         def read(lists: CandidateLists, positions: Indices) -> None:
-            counts, shares = search.duplicates.counts, np.full_like(lists.distances, np.nan)
-            vote(voters, counts, lists, self._rule, positions, found, shares=shares)
+            shares = np.full_like(lists.distances, np.nan)
+            estimator.combine(lists, positions, self._rule, found, NONE_LEFT_OUT, shares)
             for query, position in enumerate(positions):
-                # Calibration changes a class's vote, and so each of its neighbours' in proportion.
-                outcome = answers.labels[position], answers.scores[position], found.scores[position]
-                explanations[position] = explainer.explain(lists, query, shares[query], *outcome)
+                counted = query, ~np.isnan(shares[query])
+                entries = lists.rows[counted], lists.distances[counted], shares[counted]
+                near = Neighbourhood(*entries, found.scores[position])
+                answer = answers.labels[position], answers.scores[position]
+                explanations[position] = self._explanation(explainer, near, *answer)
 
-        search.find(self._space.points(rows), read)
+        estimator.search.find(self._space.points(rows), read)
         return list(explanations)
 
     def structure(self) -> Json:
@@ -99,3 +112,25 @@ class KnnModel(Classifier):
 
     def importance(self) -> Floats:
         return importance(self._space, self._points)
+
+
+class KnnClassifier(_KnnModel, Classifier):
+    def _new_estimator(self, indexed: bool) -> ClassVotes:
+        voters = self._points, self._truth, self._class_weights
+        return ClassVotes(self._space, *voters, self._k, indexed)
+
+    def _explanation(
+        self, explainer: KnnExplainer, near: Neighbourhood, label: int, scores: Floats
+    ) -> Mapping[str, Any]:
+        return explainer.of_class(near, self.classes, self._truth, label, scores)
+
+
+class KnnRegressor(_KnnModel, Regressor):
+    def _new_estimator(self, indexed: bool) -> WeightedMeans:
+        """Always indexed: an index groups equal rows, which changes how their sum is rounded."""
+        return WeightedMeans(self._space, self._points, self._truth, self._k)
+
+    def _explanation(
+        self, explainer: KnnExplainer, near: Neighbourhood, label: int, scores: Floats
+    ) -> Mapping[str, Any]:
+        return explainer.of_value(near, self._truth)

@@ -35,7 +35,7 @@ class KnnParams(ClassifierParams):
     )
     feature_weights: Literal["auto", Weighting] = Field(
         "auto",
-        description="`relevance` weighs each feature and word by what it tells about the class; "
+        description="`relevance` weighs each feature and word by what it tells about the target; "
         "`decorrelated` also keeps numbers that move together from counting twice.",
     )
 

@@ -36,6 +36,8 @@ class NeighbourSearch:
         self, space: FeatureSpace, points: Rows, targets: Codes, k: int, indexed: bool
     ) -> None:
         self._metric, self._points, self._k, self.indexed = space.metric, points, k, indexed
+        self.squared = space.metric_name == "euclidean"
+        """Whether the lists hold the squares of distances."""
         groups = find_duplicates(space.metric, points, targets) if indexed else ungrouped(points)
         rows = np.flatnonzero(groups.counts).astype(np.int32)
         self.duplicates, self._row_count = groups, len(rows)

@@ -14,18 +14,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Floats
 from models.core.compute.threads import parallel_map
 from models.core.contract import Training
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.sparse import Sparse, empty_sparse
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
+from models.knn.origins import origin_arrays
 
 _TYPES: dict[int, type[np.generic]] = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.float64}
 _RAW = 8
 _CHUNK_CELLS = 1 << 16
 _TRIAL_ROWS = 256
+_LARGEST_TARGET = 1e140
+"""Sums of squares of such values stay finite."""
 
 _MAX_WHOLE = 1e15
 """Whole numbers up to this size survive a division and a multiplication by a power of ten."""
@@ -60,27 +63,39 @@ def _packed_rows(training: Training) -> dict[str, NDArray[Any]]:
     most_levels = training.encoding.level_counts.max(initial=0)
     arrays = packed("numbers", numbers) | {
         "categories": (categories + 1).astype(_code_type(most_levels)),
-        "labels": training.labels.astype(_code_type(len(training.classes))),
     }
+    if training.classes:
+        arrays["labels"] = training.labels.astype(_code_type(len(training.classes)))
+    else:
+        arrays["values"] = training.values
+    if training.origins:
+        arrays |= origin_arrays(training.origins())
     if training.encoding.vocabularies:
         arrays |= {"words_starts": words.starts, "words_columns": words.columns}
         arrays |= packed("word_counts", words.values[:, None].copy())
     return arrays
 
 
-def training_rows(fitted: FittedState, encoding: Encoding, class_count: int) -> tuple[Rows, Codes]:
-    """The rows and their labels, checked if they come from a file."""
+def training_rows(
+    fitted: FittedState, encoding: Encoding, class_count: int
+) -> tuple[Rows, NDArray[Any]]:
+    """The rows and their labels or values, checked if they come from a file."""
     if isinstance(fitted.arrays, LazyRowArrays):
-        return fitted.arrays.training.rows, fitted.arrays.training.labels
-    labels = fitted.array("labels", _code_type(class_count), (None,), 0, class_count - 1)
-    row_count, level_counts = len(labels), encoding.level_counts
+        return fitted.arrays.training.rows, fitted.arrays.training.truth
+    truth: NDArray[Any]
+    if class_count:
+        labels = fitted.array("labels", _code_type(class_count), (None,), 0, class_count - 1)
+        truth = labels.astype(np.int32)
+    else:
+        truth = fitted.array("values", np.float64, (None,), -_LARGEST_TARGET, _LARGEST_TARGET)
+    row_count, level_counts = len(truth), encoding.level_counts
     numbers = unpacked(fitted, "numbers", row_count, len(encoding.number_features))
     code_type = _code_type(level_counts.max(initial=0))
     categories = fitted.array("categories", code_type, (row_count, len(level_counts)))
     if np.any(categories > level_counts):
         raise damaged_model("its rows hold categories that it does not list")
     words = _words(fitted, encoding, row_count)
-    return Rows(numbers, categories.astype(np.int32) - 1, words), labels.astype(np.int32)
+    return Rows(numbers, categories.astype(np.int32) - 1, words), truth
 
 
 def _words(fitted: FittedState, encoding: Encoding, row_count: int) -> Sparse:

@@ -1,6 +1,5 @@
 """Classification: from each query's ranked neighbours to class probabilities and a label."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,72 +7,55 @@ import numpy as np
 from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.contract import Predictions
+from models.core.data.encoding import Rows
+from models.knn.estimator import NeighbourEstimator, relative_inverse, row_weight
 from models.knn.index.candidates import CandidateLists
-from models.knn.params import Distance, Voting
-
-_POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}
-_NONE_LEFT_OUT = np.empty(0, np.int32)
-_NO_SHARES = np.empty((0, 0))
+from models.knn.search import NeighbourSearch
+from models.knn.space.feature_space import FeatureSpace
 
 # Shares such as thirds do not add up exactly.
 _SAME_VOTE = 1 - 1e-12
 
 
-class Voters(NamedTuple):
-    """The training rows' `labels` (rows,), and each class's weight and size (classes,)."""
+class _Voters(NamedTuple):
+    """The first three are (training rows,), as in `Duplicates`; the next two are (classes,)."""
 
     labels: Codes
+    counts: Codes
+    firsts: Codes
     class_weights: Floats
     class_sizes: Floats
     squared: bool
-    """Whether distances are ranked as squares."""
 
 
-class VotingRule(NamedTuple):
-    k: int
-    voting: Voting
+class ClassVotes(NeighbourEstimator):
+    """Estimates each class's share of the neighbours' votes."""
 
+    def __init__(
+        self,
+        space: FeatureSpace,
+        points: Rows,
+        labels: Codes,
+        class_weights: Floats,
+        k: int,
+        indexed: bool = True,
+    ) -> None:
+        self.search = search = NeighbourSearch(space, points, labels, k, indexed)
+        self.width, (counts, firsts, _) = len(class_weights), search.duplicates
+        sizes = np.bincount(labels, minlength=self.width).astype(np.float64)
+        self._voters = _Voters(labels, counts, firsts, class_weights, sizes, search.squared)
 
-def voters_of(labels: Codes, class_weights: Floats, metric: Distance) -> Voters:
-    sizes = np.bincount(labels, minlength=len(class_weights)).astype(np.float64)
-    return Voters(labels, class_weights, sizes, metric == "euclidean")
-
-
-def rule_table(rules: Sequence[VotingRule]) -> Indices:
-    """(rules, 2): k, and the power of the distance. The last rule must have the largest k."""
-    return np.array([(rule.k, _POWERS[rule.voting]) for rule in rules])
-
-
-def blank_predictions(voters: Voters, count: int) -> Predictions:
-    return Predictions(np.empty(count, np.int32), np.empty((count, len(voters.class_sizes))))
-
-
-def vote(
-    voters: Voters,
-    row_counts: Codes,
-    lists: CandidateLists,
-    rules: Indices,
-    positions: Indices,
-    found: Predictions,
-    left_out: Codes = _NONE_LEFT_OUT,
-    shares: Floats = _NO_SHARES,
-) -> None:
-    """Writes row `position * len(rules) + rule` of `found` for each list and each rule.
-
-    `row_counts` is the size of each row's group of duplicates. For leave-one-out, `left_out` names
-    for each position a group that loses one row. `shares` (queries, capacity) receives what one row
-    of each entry adds to its class's probability by the first rule, if that entry votes.
-    """
-    scratch = np.zeros((2, len(voters.class_sizes)))
-    _vote(voters, row_counts, lists, rules, positions, left_out, shares, scratch, *found)
-
-
-@inlined_kernel
-def _row_vote(rule: Indices, counted: int, tied: int, inverse: float) -> float:
-    """The vote of each of `tied` equidistant rows, which share what `counted` leaves of k."""
-    remaining, power = max(rule[0] - counted, 0), rule[1]
-    share = 1.0 if tied <= remaining else remaining / tied
-    return share * (inverse if power > 0 else 1.0) * (inverse if power > 1 else 1.0)
+    def combine(
+        self,
+        lists: CandidateLists,
+        positions: Indices,
+        rules: Indices,
+        found: Predictions,
+        left_out: Indices,
+        shares: Floats,
+    ) -> None:
+        scratch = np.zeros((2, self.width))
+        _vote(self._voters, lists, rules, positions, left_out, shares, scratch, *found)
 
 
 @inlined_kernel
@@ -95,12 +77,11 @@ def _winner(votes: Floats, nearest: Floats, sizes: Floats) -> int:
 
 @borrowing_kernel
 def _vote(
-    voters: Voters,
-    row_counts: Codes,
+    voters: _Voters,
     lists: CandidateLists,
     rules: Indices,
     positions: Indices,
-    left_out: Codes,
+    left_out: Indices,
     shares: Floats,
     scratch: Floats,
     labels: Codes,
@@ -111,7 +92,7 @@ def _vote(
     for query, position in enumerate(positions):
         rows, distances = lists.rows[query], lists.distances[query]
         votes = all_votes[position * len(rules) :]
-        excluded = left_out[position] if len(left_out) else -1
+        excluded = voters.firsts[left_out[position]] if len(left_out) else -1
         for label in range(len(nearest)):
             nearest[label] = np.inf
             for rule in range(len(rules)):
@@ -120,25 +101,23 @@ def _vote(
         while start < lists.counts[query] and counted < rules[-1, 0]:
             end, size, distance = start, 0, distances[start]
             while end < lists.counts[query] and distances[end] == distance:
-                present = row_counts[rows[end]] - (rows[end] == excluded)
+                present = voters.counts[rows[end]] - (rows[end] == excluded)
                 tied[voters.labels[rows[end]]] += present
                 size += present
                 end += 1
             closest = closest if counted else distance
-            # The inverse distance, relative to the nearest row's so that it cannot overflow.
-            inverse = closest / distance if distance > closest else 1.0
-            inverse = np.sqrt(inverse) if voters.squared else inverse
+            inverse = relative_inverse(distance, closest, voters.squared)
             for entry in range(start, end):
                 label = voters.labels[rows[entry]]
                 if tied[label]:
                     nearest[label] = min(nearest[label], distance)
                     weight = tied[label] * voters.class_weights[label]
                     for rule in range(len(rules)):
-                        share = _row_vote(rules[rule], counted, size, inverse)
+                        share = row_weight(rules[rule], counted, size, inverse)
                         votes[rule, label] += weight * share
                     tied[label] = 0
                 if len(shares):
-                    share = _row_vote(rules[0], counted, size, inverse)
+                    share = row_weight(rules[0], counted, size, inverse)
                     shares[query, entry] = share * voters.class_weights[label]
             start, counted = end, counted + size
         if len(shares):

@@ -37,12 +37,24 @@ class BayesModel(Classifier):
         return (terms + 20) * (0.01 + 0.001 * len(self.classes))
 
     def estimate(self, rows: Rows) -> Predictions:
-        return self._score(rows, _NO_DETAIL)
+        size = rows.size
+        labels, scores = np.empty(size, np.int32), np.empty((size, len(self.classes)))
+        if size <= _CHUNK_ROWS:
+            arguments = (rows.numbers, rows.categories, *rows.words, *self._tables)
+            score_rows(*arguments, labels, scores, _NO_DETAIL)
+            return Predictions(labels, scores)
+
+        def score(start: int, end: int) -> None:
+            part, chunk = slice(start, end), rows.between(start, end)
+            arguments = (chunk.numbers, chunk.categories, *chunk.words, *self._tables)
+            score_rows(*arguments, labels[part], scores[part], _NO_DETAIL)
+
+        map_chunks(score, size, _CHUNK_ROWS)
+        return Predictions(labels, scores)
 
     def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         """They name only the row's own values and words, so there is nothing to withhold."""
-        by_feature = np.zeros((rows.size, len(self.encoding.features), len(self.classes)))
-        self._score(rows, by_feature)
+        by_feature = self._tables.by_feature(rows)
         explanations = explain_rows(
             self.encoding, self.classes, self._tables, self.calibration, rows, answers, by_feature
         )
@@ -54,20 +66,3 @@ class BayesModel(Classifier):
     def importance(self) -> Floats:
         amounts = self._state.weights * mutual_information(self._state)
         return self.encoding.in_feature_order(amounts) / float(amounts.sum() or 1)
-
-    def _score(self, rows: Rows, by_feature: Floats) -> Predictions:
-        """Also fills `by_feature` (rows, features, classes), unless it is empty."""
-        size = rows.size
-        labels, scores = np.empty(size, np.int32), np.empty((size, len(self.classes)))
-        if size <= _CHUNK_ROWS:
-            arguments = (rows.numbers, rows.categories, *rows.words, *self._tables)
-            score_rows(*arguments, labels, scores, by_feature)
-            return Predictions(labels, scores)
-
-        def score(start: int, end: int) -> None:
-            part, chunk = slice(start, end), rows.between(start, end)
-            arguments = (chunk.numbers, chunk.categories, *chunk.words, *self._tables)
-            score_rows(*arguments, labels[part], scores[part], by_feature[part])
-
-        map_chunks(score, size, _CHUNK_ROWS)
-        return Predictions(labels, scores)

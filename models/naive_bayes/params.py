@@ -28,8 +28,8 @@ class BayesParams(ClassifierParams):
     )
     feature_weights: Literal["auto", "none", "fitted"] = Field(
         "auto",
-        description="`fitted` scales down the evidence of redundant and noisy features, and keeps "
-        "rare classes in play. `auto` means `none`, the textbook model, once `alpha`, `numeric` "
+        description="`fitted` scales down the evidence of redundant and noisy features, and fits "
+        "the priors to match. `auto` means `none`, the textbook model, once `alpha`, `numeric` "
         "or `text` is given.",
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Indices
 from models.core.compute.kernel import borrowing_kernel, reordering_kernel
+from models.core.data.encoding import Rows
 from models.naive_bayes.likelihoods.bins import find_bin
 from models.naive_bayes.likelihoods.categorical import starts_of
 from models.naive_bayes.state import BayesState
@@ -41,14 +42,21 @@ class ScoringTables(NamedTuple):
 
         parts = state.bins.categories, state.categories
         sizes = np.concatenate([np.diff(part.starts) for part in (*parts, state.words)])
-        each_word, text_bases = state.words.log_likelihoods(state.settings.text, alpha)
-        categorical = [part.log_likelihoods(alpha) for part in parts]
-        terms = np.concatenate([*categorical, each_word, text_bases])
-        text_weights = state.weights[len(state.weights) - len(text_bases) :]
-        terms *= np.append(np.repeat(state.weights[len(means) :], sizes), text_weights)[:, None]
+        counted = np.concatenate([part.log_likelihoods(alpha) for part in parts])
+        counted *= np.repeat(state.weights[len(means) :], sizes)[: len(counted), None]
+        terms = np.concatenate([counted, *state.word_terms()])
         presence = state.settings.text == "bernoulli"
         edges, starts = state.bins.edges, starts_of(sizes)
         return ScoringTables(state.log_priors, gaussians.T.copy(), edges, starts, terms, presence)
+
+    def by_feature(self, rows: Rows) -> Floats:
+        """What each feature adds to each class's score, (rows, features, classes)."""
+        class_count, gaussian_count = len(self.log_priors), self.gaussians.shape[2]
+        found = np.zeros((rows.size, gaussian_count + len(self.starts) - 1, class_count))
+        answers = np.empty(rows.size, np.int32), np.empty((rows.size, class_count))
+        arguments = (rows.numbers, rows.categories, *rows.words, *self)
+        score_rows(*arguments, *answers, found)
+        return found
 
 
 @reordering_kernel

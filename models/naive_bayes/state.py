@@ -19,22 +19,41 @@ _MAX_VALUE = 1e12
 """No count, weight or log prior is larger, so no sum of them overflows."""
 
 
+class BayesWeighting(NamedTuple):
+    """How log likelihoods add up to a class's score."""
+
+    log_priors: Floats
+    weights: Floats
+    """For the numbers, then the categories, then the texts."""
+    word_offsets: Floats
+    """(texts, classes): what each known word adds beside its weighted log likelihood."""
+
+
 class BayesState(NamedTuple):
     settings: BayesSettings
     class_rows: Indices
     log_priors: Floats
     weights: Floats
+    word_offsets: Floats
     gaussians: Gaussians
     """Has no column unless numbers are Gaussian, as `bins` has none unless they are binned."""
     bins: NumberBins
     categories: CategoryCounts
     words: WordCounts
 
+    def word_terms(self) -> tuple[Floats, Floats]:
+        """What each word (words, classes) and each text that has any (texts, classes) add."""
+        each, bases = self.words.log_likelihoods(self.settings.text, self.settings.smoothing)
+        weights, sizes = self.weights[len(self.weights) - len(bases) :], np.diff(self.words.starts)
+        each *= np.repeat(weights, sizes)[:, None]
+        return each + np.repeat(self.word_offsets, sizes, axis=0), bases * weights[:, None]
+
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {
             "class_rows": self.class_rows,
             "log_priors": self.log_priors,
             "weights": self.weights,
+            "word_offsets": self.word_offsets,
             "means": self.gaussians.means,
             "deviations": self.gaussians.deviations,
             "bin_tops": self.bins.edges,
@@ -70,11 +89,17 @@ class BayesState(NamedTuple):
             words.counts > np.repeat(words.texts, np.diff(word_starts), axis=0)
         ):
             raise damaged_model("a word stands in more texts than there are")
+        offsets = np.zeros(words.texts.shape)  # Format 1 has none.
+        if "word_offsets" in fitted.arrays:
+            offsets = fitted.array(
+                "word_offsets", np.float64, offsets.shape, -_MAX_VALUE, _MAX_VALUE
+            )
         return BayesState(
             settings,
             fitted.array("class_rows", np.int64, (class_count,), 1, _MAX_VALUE),
             fitted.array("log_priors", np.float64, (class_count,), -_MAX_VALUE, 0),
             fitted.array("weights", np.float64, (len(encoding.features),), 0, _MAX_VALUE),
+            offsets,
             Gaussians(
                 fitted.array("means", np.float64, gaussian_shape),
                 fitted.array("deviations", np.float64, gaussian_shape, float(np.finfo(float).tiny)),

@@ -142,8 +142,7 @@ def _top_words(
     encoding: Encoding, keys: list[str], state: BayesState
 ) -> Iterator[dict[str, list[BayesTellingWord]]]:
     """Ranked by evidence times log count: by evidence alone, the rarest words would lead."""
-    each_word, _ = state.words.log_likelihoods(state.settings.text, state.settings.smoothing)
-    weights = state.weights[len(state.weights) - len(encoding.vocabularies) :]
+    each_word, _ = state.word_terms()
     for text, (start, end) in enumerate(pairwise(state.words.starts)):
         logs, counts = each_word[start:end], state.words.counts[start:end]
         beyond = (logs - logs.mean(1, keepdims=True)) * len(keys) / max(len(keys) - 1, 1)
@@ -153,7 +152,7 @@ def _top_words(
                 BayesTellingWord(
                     word=words[word],
                     count=int(counts[word, label]),
-                    evidence=float(weights[text] * beyond[word, label]),
+                    evidence=float(beyond[word, label]),
                 )
                 for word in _largest(
                     beyond[:, label] * np.log1p(counts[:, label]), _WORDS_PER_CLASS

@@ -1,5 +1,6 @@
 """Weights for features and words, from their mutual information with the class.
 
+For a regression, the deciles of the target stand in for classes.
 Only counts enter the sums, and in sorted order, so the order of the rows does not matter.
 """
 
@@ -36,7 +37,7 @@ def equal_weights(training: Training) -> FeatureWeights:
 
 def relevance_weights(training: Training) -> FeatureWeights:
     """Information as a share of the best feature's; equal weights if no feature has any."""
-    rows, labels = training.rows, training.labels
+    rows, labels = training.rows, training.strata
     shuffled = np.random.default_rng(0).permutation(np.sort(labels))
 
     def adjusted_information(values: Indices | Codes) -> float:

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats, Indices
+from models.core.arrays import Codes, Indices
 from models.core.content_order import content_order, evenly_spaced
 from models.naive_bayes.fitting.statistics import SufficientStatistics
+from models.naive_bayes.fitting.weights import HeldOutEvidence
 from models.naive_bayes.likelihoods.text import LeaveOneOutText
 from models.naive_bayes.params import BayesSettings
 
@@ -18,17 +19,20 @@ _MOST_VALUES = 1 << 22
 """Rows × features × classes: 32 MB of log likelihoods."""
 
 
+def validation_sizes(statistics: SufficientStatistics) -> tuple[int, int]:
+    """How many rows it takes to score candidates on every class, and how many are afforded."""
+    training, sizes = statistics.training, statistics.class_rows[statistics.class_rows > 1]
+    if not len(sizes):
+        return 0, 0
+    wanted = int(max(_USUAL_ROWS, _ROWS_OF_RAREST_CLASS * sizes.sum() // sizes.min()))
+    affordable = _MOST_VALUES // (len(training.encoding.features) * len(training.classes))
+    return wanted, min(wanted, max(affordable, _LEAST_ROWS))
+
+
 def validation_rows(statistics: SufficientStatistics, seed: int) -> Indices:
     """A stratified sample of rows to score candidates on. Classes of one row are skipped."""
     training, (means, deviations) = statistics.training, statistics.gaussians.overall
-    usable = statistics.class_rows > 1
-    sizes = statistics.class_rows[usable]
-    if not len(sizes):
-        return np.empty(0, np.int64)
-    wanted = max(_USUAL_ROWS, _ROWS_OF_RAREST_CLASS * sizes.sum() // sizes.min())
-    affordable = _MOST_VALUES // (len(training.encoding.features) * len(training.classes))
-    count = int(min(wanted, max(affordable, _LEAST_ROWS)))
-
+    usable, (wanted, count) = statistics.class_rows > 1, validation_sizes(statistics)
     rows, labels, subsample = training.rows, training.labels, statistics.subsample
     # A subsample too small to hold enough of the rarest class would leave its share to chance.
     if subsample is None or len(subsample) < wanted:
@@ -39,7 +43,7 @@ def validation_rows(statistics: SufficientStatistics, seed: int) -> Indices:
     return evenly_spaced(order if usable.all() else order[usable[labels[order]]], count)
 
 
-class LeaveOneOut:
+class LeaveOneOutCounts:
     """Some of the training rows, each as a model of all the other rows would see it."""
 
     def __init__(self, statistics: SufficientStatistics, rows: Indices) -> None:
@@ -57,8 +61,8 @@ class LeaveOneOut:
         self._parts = np.split(self._log_likelihoods, np.cumsum(widths))
         self._filled_with: dict[int, object] = {}
 
-    def log_likelihoods(self, settings: BayesSettings) -> Floats:
-        """(features, classes, rows). The next call with other settings overwrites the array."""
+    def evidence(self, settings: BayesSettings) -> HeldOutEvidence:
+        """The next call with other settings overwrites its log likelihoods."""
         statistics, labels, alpha = self._statistics, self.labels, settings.smoothing
         numbers, categories, texts = self._parts
         if settings.numeric == "binned" and self._is_stale(0, "binned", alpha):
@@ -70,7 +74,10 @@ class LeaveOneOut:
         if self._is_stale(2, settings.text, alpha):
             for text, out in zip(self._texts, texts, strict=True):
                 out[:] = text.log_likelihoods(statistics.words(settings.text), settings.text, alpha)
-        return self._log_likelihoods
+        lengths = np.reshape(
+            [text.lengths(settings.text) for text in self._texts], (-1, len(labels))
+        )
+        return HeldOutEvidence(self._log_likelihoods, lengths, labels)
 
     def _is_stale(self, part: int, *settings: object) -> bool:
         """Whether to refill part 0 (numbers), 1 (categories) or 2 (texts); records `settings`."""

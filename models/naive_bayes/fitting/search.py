@@ -1,4 +1,4 @@
-"""Chooses each `auto` parameter by coordinate search, scored by leave-one-out validation."""
+"""Chooses each `auto` parameter by coordinate search, scored on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,18 @@ import numpy as np
 
 from models.core.arrays import Floats
 from models.core.contract import FitContext
-from models.core.metrics import ClassMetric, resolve_metric
+from models.core.metrics import CLASS_METRICS, LOG_LOSS, ClassMetric
 from models.core.views import Curve
-from models.naive_bayes.fitting.leave_one_out import LeaveOneOut, validation_rows
-from models.naive_bayes.fitting.rare_classes import rare_class_boosts
+from models.naive_bayes.fitting.folds import FoldCounts
+from models.naive_bayes.fitting.leave_one_out import (
+    LeaveOneOutCounts,
+    validation_rows,
+    validation_sizes,
+)
 from models.naive_bayes.fitting.statistics import SufficientStatistics
 from models.naive_bayes.fitting.weights import fit_weights, log_probabilities, log_scores
 from models.naive_bayes.params import BayesParams, BayesSettings, NumericModel, TextModel
+from models.naive_bayes.state import BayesWeighting
 
 _ALPHAS = (0.3, 1.0, 0.1, 0.03)
 _LAPLACE = 1.0
@@ -26,11 +31,9 @@ _LEAST_ROWS = 30
 
 class BayesChoice(NamedTuple):
     settings: BayesSettings
-    log_priors: Floats
-    weights: Floats | None = None
-    """If fitted: for the numbers, then the categories, then the texts."""
-    boosts: Floats | None = None
-    """What is added to the log priors of rare classes."""
+    weighting: BayesWeighting
+    is_fitted: bool = False
+    """Whether the weighting is."""
     curves: Sequence[Curve] = ()
 
 
@@ -60,21 +63,28 @@ def choose(
     all_auto = params.alpha == params.numeric == params.text == "auto"
     weighted = params.feature_weights == "fitted" or (params.feature_weights == "auto" and all_auto)
     class_weights = training.class_weights(params)
-    shares = statistics.class_rows * class_weights
-    log_priors = np.log(shares / shares.sum())
-    if weighted or max(map(len, grid)) > 1:
-        rows = validation_rows(statistics, context.seed)
-        if len(rows) >= _LEAST_ROWS:
-            balanced = params.class_weights == "balanced"
-            metric = resolve_metric(context.metric, training.labels, balanced=balanced)
-            held_out = LeaveOneOut(statistics, rows)
-            context.progress(0.3)
-            # Boosting a prior would work against these metrics, if the user asks for one of them.
-            boost_rare = weighted and context.metric not in ("accuracy", "log_loss", "roc_auc")
-            weighting = class_weights if weighted else None
-            return _BayesSearch(held_out, log_priors, weighting, metric, boost_rare).best(grid)
+    plain = statistics.plain_weighting(class_weights)
+    searching = weighted or max(map(len, grid)) > 1
+    if searching and (held_out := _held_out(statistics, context.seed)):
+        context.progress(0.3)
+        metric = CLASS_METRICS.get(context.metric, LOG_LOSS)
+        row_weights = class_weights[held_out.labels]
+        return _BayesSearch(held_out, plain, row_weights, weighted, metric).best(grid)
     alpha = _LAPLACE if params.alpha == "auto" else params.alpha
-    return BayesChoice(BayesSettings(alpha, grid.numerics[0], grid.texts[0]), log_priors)
+    return BayesChoice(BayesSettings(alpha, grid.numerics[0], grid.texts[0]), plain)
+
+
+def _held_out(statistics: SufficientStatistics, seed: int) -> FoldCounts | LeaveOneOutCounts | None:
+    """None if there are too few rows."""
+    training, (_, count) = statistics.training, validation_sizes(statistics)
+    if min(count, training.rows.size) < _LEAST_ROWS:
+        return None
+    held_out = (
+        FoldCounts(training, count, seed)
+        if training.split_key
+        else LeaveOneOutCounts(statistics, validation_rows(statistics, seed))
+    )
+    return held_out if len(held_out.labels) >= _LEAST_ROWS else None
 
 
 def _values_to_try(given: Any, choices: Sequence[Any], matters: bool = True) -> Sequence[Any]:
@@ -88,51 +98,46 @@ class _BayesCandidate(NamedTuple):
     """The metric, signed so that higher is better."""
     log_loss: float
     settings: BayesSettings
-    weights: Floats
-    boosts: Floats
+    weighting: BayesWeighting
 
 
 @dataclass(frozen=True)
 class _BayesSearch:
-    held_out: LeaveOneOut
-    log_priors: Floats
-    class_weights: Floats | None
-    """None if features are not to be weighted."""
+    held_out: FoldCounts | LeaveOneOutCounts
+    plain: BayesWeighting
+    row_weights: Floats
+    weighted: bool
     metric: ClassMetric
-    boost_rare: bool
 
     def best(self, grid: _BayesGrid) -> BayesChoice:
         """Settles the text model, the numeric one and alpha in turn."""
         start = BayesSettings(grid.alphas[0], grid.numerics[0], grid.texts[0])
-        best = self._best([self._with_weights(start._replace(text=text)) for text in grid.texts])
+        best = self._best([self._scored(start._replace(text=text)) for text in grid.texts])
         rivals = [best.settings._replace(numeric=numeric) for numeric in grid.numerics[1:]]
-        best = self._best([best, *map(self._with_weights, rivals)])
+        best = self._best([best, *map(self._scored, rivals)])
         rivals = [best.settings._replace(alpha=alpha) for alpha in grid.alphas[1:]]
-        candidates = [best, *(self._scored(settings, best.weights) for settings in rivals)]
+        # Word offsets make up for alpha's tilt, so with a text each alpha needs its own.
+        reused = None if len(self.plain.word_offsets) else best.weighting
+        candidates = [best, *(self._scored(settings, reused) for settings in rivals)]
         best = self._best(candidates)
-        choice = BayesChoice(best.settings, self.log_priors, curves=self._curves(candidates, best))
-        if self.class_weights is None:
-            return choice
-        if best is not candidates[0]:
-            best = self._with_weights(best.settings)
-        return choice._replace(weights=best.weights, boosts=best.boosts)
+        curves = self._curves(candidates, best)
+        if reused and best is not candidates[0]:
+            best = self._scored(best.settings)
+        return BayesChoice(best.settings, best.weighting, self.weighted, curves)
 
-    def _with_weights(self, settings: BayesSettings) -> _BayesCandidate:
-        logs, labels = self.held_out.log_likelihoods(settings), self.held_out.labels
-        if self.class_weights is None:
-            return self._scored(settings, np.ones(len(logs)))
-        weights = fit_weights(logs, self.log_priors, labels, self.class_weights[labels])
-        return self._scored(settings, weights)
-
-    def _scored(self, settings: BayesSettings, weights: Floats) -> _BayesCandidate:
-        scores = log_scores(self.held_out.log_likelihoods(settings), self.log_priors, weights)
-        labels, logs = self.held_out.labels, log_probabilities(scores)
-        # Scored with the boosts: where few bins tie many rows, a boost flips them all at once.
-        boosts = rare_class_boosts(scores, labels) if self.boost_rare else np.zeros(len(scores))
-        predicted = (scores + boosts[:, None]).argmax(0).astype(np.int32)
-        found = self.metric.signed(self.metric.score(labels, predicted, np.exp(logs).T))
-        log_loss = round(-float(logs[labels, np.arange(len(labels))].mean()), 9)
-        return _BayesCandidate(found, log_loss, settings, weights, boosts)
+    def _scored(
+        self, settings: BayesSettings, weighting: BayesWeighting | None = None
+    ) -> _BayesCandidate:
+        evidence, labels = self.held_out.evidence(settings), self.held_out.labels
+        if weighting is None and self.weighted:
+            weighting = fit_weights(evidence, self.plain, self.row_weights)
+        weighting = weighting or self.plain
+        logs = log_probabilities(log_scores(evidence, weighting))
+        loss = -np.average(logs[labels, np.arange(len(labels))], weights=self.row_weights)
+        found = log_loss = round(float(loss), 9)
+        if self.metric is not LOG_LOSS:
+            found = self.metric.score(labels, logs.argmax(0).astype(np.int32), np.exp(logs).T)
+        return _BayesCandidate(self.metric.signed(found), log_loss, settings, weighting)
 
     def _curves(self, candidates: list[_BayesCandidate], best: _BayesCandidate) -> list[Curve]:
         if len(candidates) == 1:

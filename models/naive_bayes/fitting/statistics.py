@@ -4,15 +4,16 @@ from functools import cached_property
 
 import numpy as np
 
-from models.core.arrays import Indices
+from models.core.arrays import Floats, Indices
 from models.core.contract import Training
 from models.core.data.moments import moments
 from models.naive_bayes.fitting.subsample import SUBSAMPLE_ROWS, draw_subsample
 from models.naive_bayes.likelihoods.bins import NumberBins, learn_bins
 from models.naive_bayes.likelihoods.categorical import CategoryCounts, count_categories
-from models.naive_bayes.likelihoods.gaussian import GaussianStatistics
+from models.naive_bayes.likelihoods.gaussian import Gaussians, GaussianStatistics
 from models.naive_bayes.likelihoods.text import WordCounts, count_words
-from models.naive_bayes.params import TextModel
+from models.naive_bayes.params import BayesSettings, TextModel
+from models.naive_bayes.state import BayesState, BayesWeighting
 
 
 class SufficientStatistics:
@@ -51,3 +52,22 @@ class SufficientStatistics:
             words = self.training.rows.words
             self._words[presence] = count_words(words, starts, *self._by_class, model)
         return self._words[presence]
+
+    def plain_weighting(self, class_weights: Floats) -> BayesWeighting:
+        """The textbook's: the priors as counted, and every feature at its full weight."""
+        encoding, shares = self.training.encoding, self.class_rows * class_weights
+        offsets = np.zeros((len(encoding.text_features), len(shares)))
+        weights = np.ones(len(encoding.features))
+        return BayesWeighting(np.log(shares / shares.sum()), weights, offsets)
+
+    def state(self, settings: BayesSettings, weighting: BayesWeighting) -> BayesState:
+        """Only the statistics that these settings call for."""
+        no_columns = np.empty((0, len(self.class_rows)))
+        no_counts = CategoryCounts(np.zeros(1, np.int64), no_columns.astype(np.int64))
+        gaussians, bins = Gaussians(no_columns, no_columns), NumberBins(np.empty(0), no_counts)
+        if settings.numeric == "gaussian":
+            gaussians = self.gaussians.smoothed()
+        else:
+            bins = self.bins
+        counts = bins, self.categories, self.words(settings.text)
+        return BayesState(settings, self.class_rows, *weighting, gaussians, *counts)

@@ -2,13 +2,16 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from models.core.arrays import Codes, Floats
+from models.naive_bayes.state import BayesWeighting
 
 _SPREAD_PENALTY = 5.0
 _MEAN_PENALTY = 1.0
+_SHIFT_PENALTY = 2.0
 _MAX_STEPS = 40
 _HISTORY_SIZE = 6
 _TOLERANCE = 1e-4
@@ -17,62 +20,96 @@ _History = deque[tuple[Floats, Floats, float]]
 """For each recent step: s (the change of the point), y (that of the gradient), and s · y."""
 
 
+class HeldOutEvidence(NamedTuple):
+    """What rows' features say to a model that did not count those rows."""
+
+    log_likelihoods: Floats
+    """(features, classes, rows)."""
+    lengths: Floats
+    """(texts, rows): how many known words count."""
+    labels: Codes
+
+
 def log_probabilities(scores: Floats) -> Floats:
     """The log-softmax of `scores` (classes, rows) over the classes."""
     shifted = scores - scores.max(0)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(0)))
 
 
-def log_scores(logs: Floats, log_priors: Floats, weights: Floats) -> Floats:
-    """Joint log probabilities (classes, rows) from log likelihoods (features, classes, rows)."""
-    scores: Floats = np.dot(weights, logs.reshape(len(logs), -1))
-    scores = scores.reshape(logs.shape[1:])
-    scores += log_priors[:, None]
+def log_scores(evidence: HeldOutEvidence, weighting: BayesWeighting) -> Floats:
+    """Each class's score for each row, (classes, rows)."""
+    logs = evidence.log_likelihoods
+    scores: Floats = np.dot(weighting.weights, logs.reshape(len(logs), -1)).reshape(logs.shape[1:])
+    scores += weighting.log_priors[:, None]
+    if len(evidence.lengths):
+        scores += weighting.word_offsets.T @ evidence.lengths
     return scores
 
 
-def fit_weights(logs: Floats, log_priors: Floats, labels: Codes, row_weights: Floats) -> Floats:
-    """The weights (features,) of least log loss, given log likelihoods (features, classes, rows).
+def fit_weights(
+    evidence: HeldOutEvidence, plain: BayesWeighting, row_weights: Floats
+) -> BayesWeighting:
+    """The weighting of least log loss.
 
     Weights are at least 0, and an L2 penalty pulls them towards each other and towards 1, so that
-    few rows give nearly the textbook model.
+    few rows give nearly the textbook model. Priors and word offsets are fitted with them: smoothing
+    tilts each word a little towards one class, which adds up in a long text, and a prior left as
+    counted would outweigh evidence that has been scaled down.
     """
-    flat = logs.reshape(len(logs), -1)
-    targets = (labels == np.arange(len(log_priors))[:, None]) * row_weights
+    logs, lengths, labels = evidence
+    width, class_count = logs.shape[:2]
+    flat, targets = logs.reshape(width, -1), (labels == np.c_[:class_count]) * row_weights
+    # Each class's shifts multiply 1, and each text's length as a share of the usual one.
+    usual = np.maximum(lengths.mean(1, keepdims=True), 1)
+    inputs = np.vstack((np.ones(len(labels)), lengths / usual))
 
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        scores = log_scores(logs, log_priors, weights)
+    def weighting_at(point: Floats) -> BayesWeighting:
+        shifts = point[width:].reshape(-1, class_count)
+        return BayesWeighting(plain.log_priors + shifts[0], point[:width], shifts[1:] / usual)
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        weights, shifts = point[:width], point[width:]
+        scores = log_scores(evidence, weighting_at(point))
         scores -= scores.max(0)
         errors = np.exp(scores)
         totals = errors.sum(0)
         errors *= row_weights / totals
         errors -= targets
-        mean = weights.sum() / len(weights)
+        mean = weights.sum() / width
         apart = weights - mean
         loss = row_weights @ np.log(totals) - np.vdot(targets, scores)
         loss += (_SPREAD_PENALTY * apart @ apart + _MEAN_PENALTY * (mean - 1) ** 2) / 2
-        penalty = _SPREAD_PENALTY * apart + _MEAN_PENALTY * (mean - 1) / len(weights)
-        return loss, flat @ errors.ravel() + penalty
+        loss += _SHIFT_PENALTY * shifts @ shifts / 2
+        penalty = _SPREAD_PENALTY * apart + _MEAN_PENALTY * (mean - 1) / width
+        by_shift = (inputs @ errors.T).ravel() + _SHIFT_PENALTY * shifts
+        return loss, np.append(flat @ errors.ravel() + penalty, by_shift)
 
-    # The Hessian's diagonal preconditions the search: each feature's variance under the posterior.
-    start = np.full(len(logs), len(logs) ** -0.25 / 2)
-    likely = np.exp(log_probabilities(log_scores(logs, log_priors, start)))
+    # The Hessian's diagonal preconditions the search: each input's variance under the posterior.
+    start = np.append(np.full(width, width**-0.25 / 2), np.zeros(len(inputs) * class_count))
+    likely = np.exp(log_probabilities(log_scores(evidence, weighting_at(start))))
     means = np.einsum("fcr,cr->fr", logs, likely)
-    curvature = np.einsum("fk,fk,k->f", flat, flat, likely.ravel()) - np.vecdot(means, means)
-    return _minimise(objective, start, 1 / (np.maximum(curvature, 0) + _SPREAD_PENALTY))
+    by_weight = np.einsum("fk,fk,k->f", flat, flat, likely.ravel()) - np.vecdot(means, means)
+    by_shift = inputs**2 @ (likely * (1 - likely)).T
+    curvature = np.append(np.maximum(by_weight, 0) + _SPREAD_PENALTY, by_shift + _SHIFT_PENALTY)
+    lowest = np.where(np.arange(len(start)) < width, 0, -np.inf)
+    found = weighting_at(_minimise(objective, start, lowest, 1 / curvature))
+    return found._replace(log_priors=log_probabilities(found.log_priors))
 
 
 def _minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], point: Floats, scales: Floats
+    objective: Callable[[Floats], tuple[float, Floats]],
+    point: Floats,
+    lowest: Floats,
+    scales: Floats,
 ) -> Floats:
-    """Projected L-BFGS over points >= 0. `objective` returns the loss and its gradient."""
+    """Projected L-BFGS over points >= `lowest`. `objective` returns the loss and its gradient."""
     history: _History = deque(maxlen=_HISTORY_SIZE)
     loss, gradient = objective(point)
     for _ in range(_MAX_STEPS):
-        free = (point > 0) | (gradient < 0)
+        free = (point > lowest) | (gradient < 0)
         step = -_newton_step(gradient * free, history, scales) * free
         for _ in range(_MAX_STEPS):
-            moved = np.maximum(point + step, 0)
+            moved = np.maximum(point + step, lowest)
             new_loss, new_gradient = objective(moved)
             if new_loss <= loss:
                 break

@@ -13,7 +13,7 @@ _MIN_DEVIATION = 1e-9
 _BLOCK_VALUES = 1 << 15
 _TINY = float(np.finfo(float).tiny)
 _HUGE = float(np.finfo(float).max)
-_MAX_PENALTY = 1000.0
+MAX_PENALTY = 1000.0
 """Caps one value's log-likelihood ratio, so that an outlier does not decide its column's weight."""
 
 
@@ -98,7 +98,7 @@ def _leave_one_out(
     out -= out.max(1, keepdims=True)
     uninformative = np.isnan(values) | (overall.deviations < _TINY)
     np.copyto(out, 0, where=uninformative[:, None])
-    np.maximum(out, -_MAX_PENALTY, out=out)
+    np.maximum(out, -MAX_PENALTY, out=out)
 
 
 def _smoothed(present: Floats, measured: Gaussians, overall: Gaussians) -> Gaussians:

@@ -119,6 +119,10 @@ class LeaveOneOutText:
         size = _keep_shared(words, rows, self._span.start, totals, kept, self._lengths)
         self._words = Sparse(kept.starts, kept.columns[:size].copy(), kept.values[:size].copy())
 
+    def lengths(self, model: TextModel) -> Floats:
+        """How many words count in each row."""
+        return np.diff(self._words.starts) * 1.0 if model == "bernoulli" else self._lengths[0]
+
     def log_likelihoods(self, counted: WordCounts, model: TextModel, alpha: float) -> Floats:
         """(classes, rows), with each row left out of the counts."""
         counts, texts = _model_counts(model, counted.counts[self._span]), counted.texts[self._text]

@@ -8,7 +8,7 @@ import pytest
 from models.core.fitted_state import FittedState
 from models.core.problems import Problem
 from models.core.samples import sample_training
-from models.knn.model import KnnModel
+from models.knn.model import KnnClassifier
 from models.knn.storage import packed, unpacked
 from tests.models.knn.reference import fit
 
@@ -43,7 +43,9 @@ def refused(change_params=None, **change_arrays):
     changed = {name: change(fitted.arrays[name]) for name, change in change_arrays.items()}
     params, arrays = fitted.params | (change_params or {}), {**fitted.arrays, **changed}
     with pytest.raises(Problem) as refusal:
-        KnnModel(training.encoding, training.classes, replace(fitted, params=params, arrays=arrays))
+        KnnClassifier(
+            training.encoding, training.classes, replace(fitted, params=params, arrays=arrays)
+        )
     return refusal.value.code == "invalid_model_file"
 
 
