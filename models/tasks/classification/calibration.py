@@ -75,17 +75,22 @@ def _newton(
     In this form a scale of 0 gives the priors, so the offsets need not make up for a low scale.
     """
     ratios = np.log(np.maximum(estimates, _LEAST_ESTIMATE) / priors[:, None] + smoothing)
-    own = truth, np.arange(len(truth))
+    targets = (truth == np.c_[: len(priors)]) * weights
+    if smoothing:
+        # One row's worth of doubt, as in Platt scaling: a hundred unanimous votes that all came
+        # true do not make the next one certain.
+        targets += (priors[:, None] * weights - targets) / (weights.sum() + 1)
     precisions = np.append(_SCALE_PRECISION, np.full(len(priors), _OFFSET_PRECISION))
     neutral = np.append(1.0, np.zeros(len(priors)))
-    observed = np.append(weights @ ratios[own], np.bincount(truth, weights, len(priors)))
+    observed = np.append(np.vdot(targets, ratios), targets.sum(1))
 
     def loss_at(coefficients: Floats) -> tuple[float, Floats]:
         logits = coefficients[0] * ratios + (np.log(priors) + coefficients[1:])[:, None]
         logits -= logits.max(0)
         totals = (shares := np.exp(logits)).sum(0)
         penalty = precisions @ (coefficients - neutral) ** 2 / 2
-        return float(weights @ (np.log(totals) - logits[own]) + penalty), shares / totals
+        loss = weights @ np.log(totals) - np.vdot(targets, logits)
+        return float(loss + penalty), shares / totals
 
     coefficients, (loss, shares) = start, loss_at(start)
     for _ in range(_MAX_STEPS):

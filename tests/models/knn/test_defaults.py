@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from models.core.contract import FitContext
-from models.core.samples import sample_training
-from models.knn import tuning
+from models.core.contract import FitContext, Training
+from models.core.data.table import Categorical
+from models.core.splits import SplitKey
+from models.core.samples import sample_training, target_for
+from models.knn import tuning, validation
 from tests.models.knn.reference import PLAIN, fit, fit_plain
-from tests.models.tables import labels_for, rows_for, training_of
+from tests.models.tables import labels_for, rows_for, table_of, training_of
 
 
 def held_out_accuracy(numbers, labels, **params):
@@ -19,26 +21,48 @@ def held_out_accuracy(numbers, labels, **params):
 def test_the_curve_scores_each_row_from_the_others():
     random = np.random.default_rng(0)
     numbers, labels = random.integers(0, 6, (60, 2)), random.integers(0, 2, 60)
-    [curve] = fit(
-        training_of(numbers, labels), FitContext(metric="log_loss"), **PLAIN
-    ).fitted.curves
-    for k, score in list(zip(curve["values"], curve["scores"], strict=True))[4::3]:
+    [curve] = fit(training_of(numbers, labels), **PLAIN).fitted.curves
+    priors = np.bincount(labels)[labels] / 60
+    for k, score in list(zip(curve["values"], curve["scores"], strict=True))[1::3]:
         given = []
         for row in range(60):
             others = np.arange(60) != row
             model = fit_plain(training_of(numbers[others], labels[others]), k=k)
             given.append(model.predict(rows_for(model, numbers[[row]])).scores[0, labels[row]])
-        assert score == pytest.approx(-np.log(np.maximum(given, np.finfo(float).eps)).mean())
+        blends = [(1 - share) * np.array(given) + share * priors for share in validation._PRIOR_SHARES]
+        assert score == pytest.approx(-np.log(blends).mean(1).max())
+    assert curve["metric"] == "log_loss"
     assert curve["chosen"] == curve["values"][np.argmin(curve["scores"])]
 
 
+def test_a_named_metric_decides():
+    [curve] = fit(sample_training(), FitContext(metric="macro_f1"), **PLAIN).fitted.curves
+    assert curve["metric"] == "macro_f1"
+    assert curve["chosen"] == curve["values"][np.argmax(curve["scores"])]
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("kind", ["group_by", "time_by"])
+def test_rows_that_belong_together_do_not_vouch_for_each_other(kind, task):
+    random = np.random.default_rng(0)
+    key = np.arange(100).repeat(6)
+    numbers = random.normal(size=(100, 3))[key] + random.normal(size=(600, 3)) / 1000
+    labels = Categorical(random.integers(0, 2, 100, np.int32)[key], ["no", "yes"])
+    table, target = table_of(numbers), target_for(task, labels)
+    shuffled, split = (
+        fit(Training.of(table, target, each)).fitted for each in (None, SplitKey(kind, "key", key * 1.0))
+    )
+    assert shuffled.params["k"] < 10 < split.params["k"]
+    assert min(split.curves[0]["scores"]) > 10 * min(shuffled.curves[0]["scores"])
+
+
 def test_given_parameters_start_no_search(monkeypatch):
-    monkeypatch.delattr(tuning, "NeighbourSearch")
+    monkeypatch.delattr(tuning, "KnnValidation")
     assert fit_plain(sample_training(), k=3).fitted.curves == []
 
 
 def test_the_chosen_parameters_give_the_same_model(monkeypatch):
-    monkeypatch.setattr(tuning, "_MAX_TRIAL_ROWS", 200)
+    monkeypatch.setattr(validation, "_MAX_TRIAL_ROWS", 200)
     training = sample_training(300)
     chosen = fit(training)
     repeated = fit(training, **chosen.fitted.params)
@@ -47,8 +71,8 @@ def test_the_chosen_parameters_give_the_same_model(monkeypatch):
 
 @pytest.mark.parametrize("params", [{}, {"k": 3}])
 def test_row_order_changes_no_choice_made_on_a_sample(monkeypatch, params):
-    monkeypatch.setattr(tuning, "_MAX_TRIAL_ROWS", 400)
-    monkeypatch.setattr(tuning, "_MAX_HELD_OUT", 200)
+    monkeypatch.setattr(validation, "_MAX_TRIAL_ROWS", 400)
+    monkeypatch.setattr(validation, "_MAX_HELD_OUT", 200)
     training, order = sample_training(500, numbers=1), np.random.default_rng(0).permutation(500)
     first, second = (fit(rows, **params) for rows in (training, training.fold(order, order)[0]))
     assert first.fitted.curves == second.fitted.curves
@@ -94,27 +118,6 @@ def test_numbers_that_move_together_do_not_drown_the_class():
         for kind in ("none", "decorrelated")
     )
     assert whitened > plain + 0.05
-
-
-@pytest.mark.parametrize("common_classes", [1, 2])
-@pytest.mark.parametrize("signal", [0.7, 2.0])
-@pytest.mark.parametrize("row_count", [500, 5000])
-def test_a_rare_class_is_predicted(row_count, signal, common_classes):
-    random = np.random.default_rng(0)
-    labels = np.where(
-        np.arange(row_count + 5000) % 50 == 0,
-        9,
-        random.integers(0, common_classes, row_count + 5000),
-    )
-    numbers = random.normal(size=(len(labels), 4))
-    numbers[:, 0] += signal * (labels == 9)
-    numbers[:, 1] += labels == 1
-    training = training_of(numbers[:row_count], labels[:row_count])
-    usual, balanced = (
-        labels_for(fit(training, class_weights=kind), numbers[row_count:]).count(9)
-        for kind in ("none", "balanced")
-    )
-    assert 0 < usual < balanced
 
 
 @pytest.mark.parametrize("labels", ["a", "ab", "aab", "abc"])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from models.core.calibration import ClassCalibration
 from models.core.disclosure import FULL_DISCLOSURE, Disclosure
 from models.core.samples import sample_training
 from models.knn.explanation import MAX_TIES_SHOWN
@@ -36,6 +37,18 @@ def test_the_neighbours_votes_add_up_to_the_probabilities(weights):
         votes = [neighbour["vote"] for neighbour in reason["neighbours"]]
         np.testing.assert_allclose(np.bincount(labels, votes, 3), scores, atol=1e-12)
         assert reason["votes"][0]["vote"] == scores.max()
+
+
+def test_calibrated_votes_are_shared_among_their_classes_neighbours():
+    calibration = ClassCalibration(scale=0.7, smoothing=[0.02] * 3, offsets=[0.5, 0, -1])
+    training, queries, _ = sample_training(131).fold(np.arange(100), np.arange(100, 131))
+    model = fit(training, k=7, weights="distance").with_calibration(calibration)
+    predictions, reasons = model.explain(queries, FULL_DISCLOSURE)
+    for scores, reason in zip(predictions.scores, reasons, strict=True):
+        for vote in reason["votes"]:
+            parts = [n["vote"] for n in reason["neighbours"] if n["label"] == vote["label"]]
+            assert vote["vote"] == scores[model.classes.index(vote["label"])]
+            assert sum(parts) == pytest.approx(vote["vote"])
 
 
 def test_masses_of_ties_are_counted_but_not_all_listed():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from models.core.contract import RowOrigins
 from models.core.fitted_state import FittedState
 from models.core.problems import Problem
 from models.core.samples import sample_training
@@ -38,7 +39,8 @@ def test_packing_is_exact_and_tight(names):
 
 
 def refused(change_params=None, **change_arrays):
-    training = sample_training()
+    origins = RowOrigins(np.arange(60), ["a"] * 60)
+    training = replace(sample_training(), origins=lambda: origins)
     fitted = fit(training, scale="log", feature_weights="decorrelated").fitted
     changed = {name: change(fitted.arrays[name]) for name, change in change_arrays.items()}
     params, arrays = fitted.params | (change_params or {}), {**fitted.arrays, **changed}
@@ -69,6 +71,8 @@ def test_parameters_must_fit_the_arrays(change):
         {"spreads": np.zeros_like},
         {"category_weights": lambda weights: weights + 2},
         {"class_weights": np.zeros_like},
+        {"dataset_rows": lambda rows: rows[1:]},
+        {"id_ends": np.negative},
     ],
 )
 def test_damaged_arrays_are_refused(change):

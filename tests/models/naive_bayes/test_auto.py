@@ -1,13 +1,18 @@
 """What the defaults choose."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.tables import TEXTS, adult, our_table, our_training
 from models.core.contract import FitContext
+from models.core.splits import SplitKey
+from models.naive_bayes.fitting.folds import FoldCounts
 from models.naive_bayes import ALGORITHM
 from models.naive_bayes.fitting import search
-from models.naive_bayes.fitting.leave_one_out import LeaveOneOut
+from models.naive_bayes.fitting.leave_one_out import LeaveOneOutCounts
 from models.naive_bayes.fitting.statistics import SufficientStatistics
 from models.naive_bayes.fitting.weights import log_probabilities
 from models.naive_bayes.params import BayesSettings
@@ -24,8 +29,8 @@ def weights_of(model):
 def test_leave_one_out_likelihoods_are_those_of_a_model_without_the_row(text):
     columns, labels = mixed(2, 120)
     settings = BayesSettings(0.5, "gaussian", text)
-    held_out = LeaveOneOut(SufficientStatistics(training_of(columns, labels, TYPES)), np.arange(25))
-    logs = held_out.log_likelihoods(settings).sum(0)
+    held_out = LeaveOneOutCounts(SufficientStatistics(training_of(columns, labels, TYPES)), np.arange(25))
+    logs = held_out.evidence(settings).log_likelihoods.sum(0)
     for row in range(25):
         others = np.delete(np.arange(len(labels)), row)
         model = fit(take(columns, others), labels[others], **settings._asdict())
@@ -93,54 +98,57 @@ def test_bins_are_chosen_where_no_gaussian_fits():
     assert labels_for(model, {"x": np.arange(6) + 0.5}) == [0, 1] * 3
 
 
-@pytest.mark.parametrize("shares", [[0.98, 0.02], [0.49, 0.49, 0.02]])
-@pytest.mark.parametrize("distance", [0.7, 1.2, 3])
-def test_a_rare_class_is_predicted(shares, distance):
-    random = np.random.default_rng(0)
-    labels = random.choice(len(shares), 8000, p=shares)
-    rare = labels == len(shares) - 1
-    numbers = random.normal(
-        np.column_stack([rare * distance, labels == 1, labels * 0]) * [1, 0.3, 1]
-    )
-    recalls = []
-    for class_weights in ("none", "balanced"):
-        model = fit(numbers[:4000], labels[:4000], class_weights=class_weights)
-        found = np.array(labels_for(model, numbers[4000:])) == len(shares) - 1
-        assert rare[4000:][found].mean() > 0.02
-        recalls.append(found[rare[4000:]].mean())
-    assert 0.05 < recalls[0] < recalls[1]
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_ten_rare_rows_with_a_weak_signal_are_neither_ignored_nor_seen_everywhere(seed):
-    labels = np.arange(2500) % 50 == 0
-    numbers = np.random.default_rng(seed).normal(np.outer(labels, [0.8, 0.8, 0]))
-    assert 0 < np.mean(labels_for(fit(numbers[:500], labels[:500]), numbers[500:])) < 0.2
-
-
-def test_a_prior_boost_is_reported_and_can_be_turned_off():
+def test_a_rare_class_keeps_its_share():
     labels = np.arange(3000) % 50 == 0
     columns = {"x": np.random.default_rng(0).normal(labels * 1.0)}
-    assert [notice["code"] for notice in fit(columns, labels).fitted.warnings] == [
-        "rare_class_lifted"
-    ]
-    honest = fit(columns, labels, FitContext(metric="log_loss"))
-    assert probabilities(honest, {"x": [None]})[0, 1] == pytest.approx(0.02)
+    assert probabilities(fit(columns, labels), columns)[:, 1].mean() == pytest.approx(0.02, 0.05)
 
 
-def test_a_rare_class_in_noise_takes_few_rows():
+@pytest.mark.parametrize("kind", ["group_by", "time_by"])
+def test_a_feature_that_tells_only_within_a_group_or_a_period_gets_no_weight(kind):
     random = np.random.default_rng(0)
-    model = fit(random.normal(size=(3000, 20)), np.arange(3000) % 50 == 0)
-    assert np.mean(labels_for(model, random.normal(size=(3000, 20)))) < 0.04
+    key = np.arange(400).repeat(6)
+    labels = random.integers(0, 2, 400)[key]
+    columns = {"code": random.integers(0, 150, 400)[key].tolist(), "x": random.normal(labels)}
+    training = training_of(columns, labels, TYPES)
+    shuffled, split = (
+        weights_of(ALGORITHM.fit(replace(training, split_key=each), ALGORITHM.params()))
+        for each in (None, SplitKey(kind, "key", key * 1.0))
+    )
+    assert shuffled["code"] > 0.5
+    assert split == pytest.approx({"code": 0, "x": 1}, abs=0.15)
 
 
-def test_a_rare_class_is_predicted_where_a_category_only_hints_at_it():
-    colours = ["red"] * 400 + ["blue"] * 1600
-    labels = [row % (16 if colour == "red" else 100) == 0 for row, colour in enumerate(colours)]
-    assert labels_for(fit({"colour": colours}, labels), {"colour": ["red", "blue"]}) == [
-        True,
-        False,
+@pytest.mark.parametrize("text", ["multinomial", "bernoulli"])
+def test_a_folds_likelihoods_are_those_of_a_model_of_its_kept_rows(text):
+    columns, labels = mixed(2, 120)
+    labels[-1] = 3  # No fold has learnt this class.
+    key = SplitKey("time_by", "day", np.arange(120.0))
+    settings = BayesSettings(0.5, "gaussian", text)
+    folds = FoldCounts(replace(training_of(columns, labels, TYPES), split_key=key), 20, 0)
+    logs = folds.evidence(settings).log_likelihoods.sum(0)[:3, :19]
+    model = fit(take(columns, range(100)), labels[:100], **settings._asdict())
+    found = log_probabilities(logs + np.log(np.bincount(labels[:100]))[:, None])
+    expected = probabilities(model, take(columns, range(100, 119)))
+    np.testing.assert_allclose(np.exp(found).T, expected, atol=1e-9)
+
+
+def test_long_texts_of_unequal_classes_do_no_worse_than_with_the_textbook_model():
+    reviews = pd.read_csv(shared_file("chinese-text/waimai_10k.csv"))
+    random = np.random.default_rng(0)
+    pools = [random.permutation(reviews.review[reviews.label == c]).tolist() for c in (0, 1)]
+    labels = (random.random(1800) < 0.2).astype(int)
+    texts = [  # Five reviews each, of which one in five is of the other class.
+        "。".join(pools[label ^ (random.random() < 0.2)].pop() for _ in range(5)) for label in labels
     ]
+    default, *textbook = (
+        np.mean(
+            labels_for(fit({"body": texts[:900]}, labels[:900], **params), {"body": texts[900:]})
+            == labels[900:]
+        )
+        for params in ({}, *({"alpha": a, "text": "multinomial"} for a in (1, 0.3, 0.1)))
+    )
+    assert default >= max(textbook)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,12 @@ import math
 import numpy as np
 import pytest
 
+from models.core.calibration import ClassCalibration
 from models.naive_bayes import ALGORITHM
 from tests.models.naive_bayes.fitting import fit, mixed
 from tests.models.tables import rows_for, training_of
+
+CALIBRATED = ClassCalibration(scale=0.6, smoothing=[0, 0, 0], offsets=[0.5, 0, -1])
 
 
 def explain(model, columns):
@@ -30,9 +33,11 @@ def test_a_reason_worked_by_hand():
 
 @pytest.mark.parametrize("numeric", ["gaussian", "binned"])
 @pytest.mark.parametrize("text", ["multinomial", "bernoulli", "complement"])
-def test_evidence_adds_up_to_the_log_odds(numeric, text):
+@pytest.mark.parametrize("calibration", [ClassCalibration(), CALIBRATED], ids=["plain", "calibrated"])
+def test_evidence_adds_up_to_the_log_odds(numeric, text, calibration):
     columns, labels = mixed(5)
     model = fit(columns, labels, numeric=numeric, text=text, feature_weights="fitted")
+    model = model.with_calibration(calibration)
     predictions, reasons = explain(model, columns)
     for row, (scores, reason) in enumerate(zip(predictions.scores, reasons, strict=True)):
         second, first = np.sort(scores)[-2:]
