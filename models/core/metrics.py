@@ -22,8 +22,6 @@ MetricName = Literal[
 ]
 """What a job may ask for."""
 
-_DOMINANT_SHARE = 0.9
-
 
 @dataclass(frozen=True)
 class Metric:
@@ -135,16 +133,6 @@ RMSE = ValueMetric("rmse", False, score=lambda truth, found: root_mean_square(tr
 MAE = ValueMetric("mae", False, score=lambda truth, found: float(np.abs(truth - found).mean()))
 R2 = ValueMetric("r2", score=_r2)
 VALUE_METRICS = {metric.name: metric for metric in (RMSE, MAE, R2)}
-
-
-def resolve_metric(name: MetricName, labels: Codes, *, balanced: bool = False) -> ClassMetric:
-    """What a classifier chooses its own `auto` values by: that metric, or one for these labels."""
-    if name != "auto":
-        return CLASS_METRICS[name]
-    if balanced:
-        return BALANCED_ACCURACY
-    # Where one class dominates, accuracy would reward never predicting the others.
-    return MACRO_F1 if np.bincount(labels).max() >= _DOMINANT_SHARE * len(labels) else ACCURACY
 
 
 def roc_points(positive: Mask, scores: Floats) -> tuple[Floats, Floats]:

@@ -266,4 +266,5 @@ def test_a_neighbour_names_its_row_in_the_dataset_and_its_id(api):
 def test_naive_bayes_relies_most_on_a_passengers_sex(sqlite_api):
     dataset = sqlite_api.upload(shared_file("titanic/train.csv"))["id"]
     model = sqlite_api.train("naive-bayes", dataset=dataset, target="Survived")["model"]
-    assert sqlite_api.ok("GET", f"/v1/models/{model}")["importance"][0]["feature"] == "Sex"
+    importance = sqlite_api.ok("GET", f"/v1/models/{model}")["importance"]
+    assert max(importance, key=importance.get) == "Sex"

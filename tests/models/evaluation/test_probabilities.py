@@ -55,7 +55,9 @@ def test_a_rare_class_is_predicted(name, row_count, signal, common_classes):
     labels = np.where(np.arange(size) % 50 == 0, 9, random.integers(0, common_classes, size))
     numbers = random.normal(np.column_stack([signal * (labels == 9), labels == 1, 0 * labels]))
     usual, balanced = (
-        outcome_of(candidates(name, params), numbers[:row_count], labels[:row_count], calibrate=True)
+        outcome_of(
+            candidates(name, params), numbers[:row_count], labels[:row_count], calibrate=True
+        )
         for params in ({}, {"class_weights": "balanced"})
     )
     counts = [labels_for(each.model, numbers[row_count:]).count(9) for each in (usual, balanced)]

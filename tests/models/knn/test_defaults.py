@@ -5,8 +5,8 @@ import pytest
 
 from models.core.contract import FitContext, Training
 from models.core.data.table import Categorical
-from models.core.splits import SplitKey
 from models.core.samples import sample_training, target_for
+from models.core.splits import SplitKey
 from models.knn import tuning, validation
 from tests.models.knn.reference import PLAIN, fit, fit_plain
 from tests.models.tables import labels_for, rows_for, table_of, training_of
@@ -29,7 +29,9 @@ def test_the_curve_scores_each_row_from_the_others():
             others = np.arange(60) != row
             model = fit_plain(training_of(numbers[others], labels[others]), k=k)
             given.append(model.predict(rows_for(model, numbers[[row]])).scores[0, labels[row]])
-        blends = [(1 - share) * np.array(given) + share * priors for share in validation._PRIOR_SHARES]
+        blends = [
+            (1 - share) * np.array(given) + share * priors for share in validation._PRIOR_SHARES
+        ]
         assert score == pytest.approx(-np.log(blends).mean(1).max())
     assert curve["metric"] == "log_loss"
     assert curve["chosen"] == curve["values"][np.argmin(curve["scores"])]
@@ -50,7 +52,8 @@ def test_rows_that_belong_together_do_not_vouch_for_each_other(kind, task):
     labels = Categorical(random.integers(0, 2, 100, np.int32)[key], ["no", "yes"])
     table, target = table_of(numbers), target_for(task, labels)
     shuffled, split = (
-        fit(Training.of(table, target, each)).fitted for each in (None, SplitKey(kind, "key", key * 1.0))
+        fit(Training.of(table, target, each)).fitted
+        for each in (None, SplitKey(kind, "key", key * 1.0))
     )
     assert shuffled.params["k"] < 10 < split.params["k"]
     assert min(split.curves[0]["scores"]) > 10 * min(shuffled.curves[0]["scores"])

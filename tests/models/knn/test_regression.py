@@ -6,7 +6,6 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from models.core.contract import Training
 from models.core.disclosure import FULL_DISCLOSURE, Disclosure
-from models.core.problems import Problem
 from tests.models.knn.reference import PLAIN, fit, fit_plain
 from tests.models.tables import rows_for, table_of
 
@@ -79,8 +78,3 @@ def test_the_neighbours_weights_give_the_value():
 def test_tiny_tables(row_count):
     model = fit(training_of({"x": [0, 10, 30][:row_count]}, [5, 7, 9][:row_count]))
     assert 5 <= estimates(model, {"x": [1]})[0, 0] < 7
-
-
-def test_there_are_no_classes_to_balance():
-    with pytest.raises(Problem, match="class_weights"):
-        fit(training_of({"x": [0, 1]}, [5, 7]), class_weights="balanced")

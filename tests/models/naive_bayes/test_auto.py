@@ -9,9 +9,9 @@ import pytest
 from benchmarks.tables import TEXTS, adult, our_table, our_training
 from models.core.contract import FitContext
 from models.core.splits import SplitKey
-from models.naive_bayes.fitting.folds import FoldCounts
 from models.naive_bayes import ALGORITHM
 from models.naive_bayes.fitting import search
+from models.naive_bayes.fitting.folds import FoldCounts
 from models.naive_bayes.fitting.leave_one_out import LeaveOneOutCounts
 from models.naive_bayes.fitting.statistics import SufficientStatistics
 from models.naive_bayes.fitting.weights import log_probabilities
@@ -29,7 +29,9 @@ def weights_of(model):
 def test_leave_one_out_likelihoods_are_those_of_a_model_without_the_row(text):
     columns, labels = mixed(2, 120)
     settings = BayesSettings(0.5, "gaussian", text)
-    held_out = LeaveOneOutCounts(SufficientStatistics(training_of(columns, labels, TYPES)), np.arange(25))
+    held_out = LeaveOneOutCounts(
+        SufficientStatistics(training_of(columns, labels, TYPES)), np.arange(25)
+    )
     logs = held_out.evidence(settings).log_likelihoods.sum(0)
     for row in range(25):
         others = np.delete(np.arange(len(labels)), row)
@@ -139,7 +141,8 @@ def test_long_texts_of_unequal_classes_do_no_worse_than_with_the_textbook_model(
     pools = [random.permutation(reviews.review[reviews.label == c]).tolist() for c in (0, 1)]
     labels = (random.random(1800) < 0.2).astype(int)
     texts = [  # Five reviews each, of which one in five is of the other class.
-        "。".join(pools[label ^ (random.random() < 0.2)].pop() for _ in range(5)) for label in labels
+        "。".join(pools[label ^ (random.random() < 0.2)].pop() for _ in range(5))
+        for label in labels
     ]
     default, *textbook = (
         np.mean(

@@ -33,7 +33,9 @@ def test_a_reason_worked_by_hand():
 
 @pytest.mark.parametrize("numeric", ["gaussian", "binned"])
 @pytest.mark.parametrize("text", ["multinomial", "bernoulli", "complement"])
-@pytest.mark.parametrize("calibration", [ClassCalibration(), CALIBRATED], ids=["plain", "calibrated"])
+@pytest.mark.parametrize(
+    "calibration", [ClassCalibration(), CALIBRATED], ids=["plain", "calibrated"]
+)
 def test_evidence_adds_up_to_the_log_odds(numeric, text, calibration):
     columns, labels = mixed(5)
     model = fit(columns, labels, numeric=numeric, text=text, feature_weights="fitted")
