@@ -16,7 +16,7 @@ from app.api.http.uploads import uploaded_file
 from app.api.reply_formats import CsvReply, JsonReply
 from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
-from app.serving.rows import too_many_rows
+from app.serving.rows import FormattedValues, too_many_rows
 from app.serving.served import ServedModel, schema_of
 from models.core.data.table import Table
 from models.core.problems import Notice, Problem
@@ -46,7 +46,7 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
     else:
         table, explain = await parsed_body(context, size, served.reader.read_json)
         if context.scope["query_string"]:
-            explain |= _options(context.request).explain
+            explain |= _asks_to_explain(_options(context.request))
     if explain and len(table) > served.max_explained_rows:
         raise too_many_rows(served.max_explained_rows)
     if not context.headers.get(b"accept", b"").startswith(b"text/csv"):
@@ -63,14 +63,16 @@ async def parsed_body(
     parse: Callable[[bytes], Result],
     is_packed: bool = False,
 ) -> Result:
-    """`parse` must pickle: a body that is or may become large is parsed in a child process."""
+    """`parse` must pickle: a child process parses a large body, or one with formatted values."""
     inline_bytes = _INLINE_PACKED_BYTES if is_packed else _INLINE_BYTES
-    if size is not None and size <= inline_bytes:
-        return parse(await read_body(context))
-    hold_body(context)
+    if size is None or size > inline_bytes:
+        hold_body(context)
     body = await read_body(context)
     if len(body) <= inline_bytes:
-        return parse(body)
+        try:
+            return parse(body)
+        except FormattedValues:
+            pass  # Only a child has the rules for those.
     with context.service.offload.admission("predict"):
         return await context.in_child("predict", partial(parse, body))
 
@@ -83,6 +85,14 @@ def _options(request: Request) -> FileOptions:
         return FileOptions.model_validate(query)
     except ValidationError as error:
         raise invalid_request([e | {"loc": ("query", *e["loc"])} for e in error.errors()]) from None
+
+
+def _asks_to_explain(options: FileOptions) -> bool:
+    """For JSON rows, which take no other option."""
+    if others := sorted(options.model_fields_set - {"explain"}):
+        message = f"The option {others[0]} is for files. Drop it, or send the rows as a file."
+        raise Problem("invalid_request", message, ["query", others[0]])
+    return options.explain
 
 
 async def _read_file(

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.datasets.options import DateOrder, DecimalMark, Format
+from app.datasets.model_reading import Booleans
+from app.datasets.options import DateOrder, DecimalMark, Format, PercentMeaning
 from models.core.data.labels import Label
 from models.core.data.table import Feature, FeatureType
 from models.core.messages import hint
@@ -40,6 +41,11 @@ class CellRules(BaseModel):
     date_order_guessed: bool = False
     last_year: int | None = Field(
         default=None, description="The latest year that two digits stand for; if null, 2069."
+    )
+    # The default is for the datasets that version 0.1.0 stored.
+    percent: PercentMeaning = "points"
+    booleans: Booleans | None = Field(
+        default=None, exclude=True, description="Set only while it is read for a model."
     )
     literals: bool = Field(
         default=False, description="Whether categories such as 1 and true are not strings."
@@ -80,6 +86,7 @@ class DetectedOptions(BaseModel):
     sheet: str | None = None
     folder: str | None = None
     label_from: Literal["folder", "name"] | None = None
+    given: list[str] = Field(default=[], description="The options that came with the file.")
 
 
 class Description(BaseModel):

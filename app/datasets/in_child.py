@@ -72,6 +72,18 @@ def part_as_csv(database: Database, dataset_id: str, index: int) -> bytes:
     return b"".join(open_table(database, dataset_id).csv(range(index, index + 1)))
 
 
+def part_as_json_lines(database: Database, dataset_id: str, index: int) -> bytes:
+    from app.datasets.storage.downloads import json_lines
+
+    return json_lines(open_table(database, dataset_id), index)
+
+
+def save_as_parquet(database: Database, dataset_id: str, path: Path) -> None:
+    from app.datasets.storage.downloads import write_parquet
+
+    write_parquet(open_table(database, dataset_id), path)
+
+
 def read_file_for_model(
     path: Path, options: ReadOptions, limits: Limits, expected: ModelSchema, max_rows: int
 ) -> tuple[Table, list[Notice]]:

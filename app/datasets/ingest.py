@@ -5,12 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from app.datasets.context import Block, ReadContext
 from app.datasets.description import Description
 from app.datasets.inference.table_types import TypeInference
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.prefetch import prefetch_map
+from app.datasets.readers.escapes import without_escapes
 from app.datasets.readers.formats import read_file
 from app.datasets.readers.json_rows import read_rows
 from app.datasets.storage.table import StoredTable
@@ -64,20 +67,33 @@ def read_for_model(
     """Read a file as rows for a trained model, with its warnings. Nothing is stored."""
     parts: dict[int, bytes] = {}
     description = ingest(path, options, limits, parts.__setitem__, expected, max_rows)
-    matched = expected.match(description, with_target=False)
-    stored = StoredTable(matched, parts.__getitem__)
+    stored = StoredTable(description, parts.__getitem__).matched(expected, with_target=False)
     table, notices = stored.table(expected.features, strict=True, categories=expected.categories)
-    used = {column.rules.position for column in matched.columns}
-    unused = [["columns", c.name] for c in description.columns if c.rules.position not in used]
-    notices += [
-        notice
-        for notice in description.warnings
-        if notice["code"] not in _ABOUT_GUESSES and notice.get("loc") not in unused
-    ]
+    notices += [n for n in description.warnings if n.get("loc", [])[:1] != ["columns"]]
+    notices += warnings_for_model(stored.description)
     if blank := description.reading.blank_rows:
         message = f"Empty rows get no prediction; the file has {blank:,}."
         notices.append(Notice(code="blank_rows", message=message))
+    if len(expected.features) > 1 and (empty := _rows_without_values(table)):
+        message = (
+            f"No feature has a value in {len(empty):,} of the rows, first in row {empty[0] + 1}."
+        )
+        notices.append(Notice(code="blank_rows", message=message, loc=["rows", empty[0]]))
     return table, notices
+
+
+def _rows_without_values(table: Table) -> list[int]:
+    """Such as a row of dashes under the header, which would shift every answer by one."""
+    is_empty = np.isnan(table.numbers).all(axis=1)
+    for column in table.categories:
+        is_empty &= column.codes < 0
+    rows: list[int] = np.flatnonzero(is_empty).tolist()
+    return [row for row in rows if all(texts[row] is None for texts in table.texts)]
+
+
+def warnings_for_model(matched: Description) -> list[Notice]:
+    """The warnings about a file's columns that still stand when a trained model reads them."""
+    return [notice for notice in matched.warnings if notice["code"] not in _ABOUT_GUESSES]
 
 
 def _ingest(
@@ -89,6 +105,7 @@ def _ingest(
     inference = TypeInference(new_context())
 
     def inferred(block: Block) -> Block:
+        block = without_escapes(block, inference.context)
         inference.add(block)
         return block
 
@@ -97,5 +114,5 @@ def _ingest(
     if to_recount := inference.to_recount():
         inference = TypeInference(new_context(), to_recount)
         for block in read(inference.context):
-            inference.add(block)
+            inferred(block)
     return inference.describe()

@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from app.datasets.csv_output import unescape_formula
 from app.datasets.description import Description, missing_column
+from app.datasets.model_reading import ModelReading
 from models.core.data.labels import Label, loose_text
-from models.core.data.table import Feature
+from models.core.data.table import Feature, FeatureType
 from models.core.problems import Problem
 
 
@@ -17,9 +19,20 @@ class ModelSchema(NamedTuple):
     """All of the training table's columns, in order."""
     categories: Mapping[str, Sequence[Label]] | None = None
     classes: Sequence[Label] | None = None
+    reading: ModelReading | None = None
+
+    @property
+    def types(self) -> dict[str, FeatureType]:
+        """Those of the features and the target."""
+        types = dict(self.features)
+        if self.target is not None:
+            types[self.target] = (
+                "number" if self.categories is not None and not self.classes else "category"
+            )
+        return types
 
     def match(self, description: Description, *, with_target: bool) -> Description:
-        """The description with only the model's columns, under the model's names for them."""
+        """The description with only the model's columns and their warnings, under its names."""
         names = [feature.name for feature in self.features]
         names += [self.target] if with_target and self.target is not None else []
         present = [column.name for column in description.columns]
@@ -31,12 +44,18 @@ class ModelSchema(NamedTuple):
             description.columns[index].model_copy(update={"name": name})
             for name, index in zip(names, indices, strict=True)
         ]
-        return description.model_copy(update={"columns": columns})
+        renamed = {present[index]: name for name, index in zip(names, indices, strict=True)}
+        warnings = [
+            notice | {"loc": ["columns", renamed[str(loc[1])]]}
+            for notice in description.warnings
+            if (loc := notice.get("loc", []))[:1] == ["columns"] and loc[1] in renamed
+        ]
+        return description.model_copy(update={"columns": columns, "warnings": warnings})
 
 
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", loose_text(name))
+    return re.sub(r"[\s_]+", "", loose_text(unescape_formula(name)))
 
 
 def _by_name(names: list[str], present: list[str], known_columns: Sequence[str]) -> list[int]:

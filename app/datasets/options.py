@@ -10,6 +10,7 @@ from models.core.problems import TooLarge
 Format = Literal["delimited", "json", "excel", "parquet", "arff", "zip", "text", "lines", "bitmap"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
+PercentMeaning = Literal["fraction", "points"]
 
 SPACES = " "
 WIDE_SPACES = "  "
@@ -59,6 +60,9 @@ class ReadOptions(BaseModel):
         None, description="The decimal mark. The other of the two separates thousands."
     )
     date_order: DateOrder | None = Field(None, description="How to read a date like 01/02/2024.")
+    percent: PercentMeaning | None = Field(
+        None, description="Whether the text 10% is 0.1 (`fraction`) or 10 (`points`)."
+    )
     missing: list[str] | None = Field(
         None, max_length=100, description="More values that mean missing, such as `-200`."
     )

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
+from app.datasets.model_reading import ModelReading
 from models.core.contract import Json, TaskName, Training
 from models.core.data.encoding import Encoding
 from models.core.data.hashing import row_hashes
@@ -39,6 +40,7 @@ class Provenance(BaseModel):
     columns: list[str] = Field(description="The training table's, in order.")
     ignored: list[str] = Field(description="Keys that a row may hold although they are not used.")
     metric: str | None = Field(None, description="What it was chosen by, and `score` is in.")
+    reading: ModelReading | None = Field(None, description="Null if version 0.1.0 trained it.")
     recipe: dict[str, Any] | None = Field(None, description="The job as it was asked.")
 
 

@@ -9,7 +9,10 @@ import orjson
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, from_json
 from pydantic_core import core_schema as schema
 
+from app.datasets.model_reading import ModelReading
 from app.errors import InvalidFields, Malformed
+from app.serving.respelling import Respeller
+from models.core.arrays import Floats
 from models.core.data.dates import seconds_from_iso
 from models.core.data.labels import label_text
 from models.core.data.table import Categorical, Feature, Table
@@ -35,12 +38,10 @@ _STRING = schema.str_schema(strict=True)
 _BOOLEAN = schema.bool_schema(strict=True)
 _FINITE = schema.float_schema(strict=True, allow_inf_nan=False)
 _SCALARS = (_STRING, _BOOLEAN, schema.int_schema(strict=True), _FINITE)
+_NUMBERS = (_FINITE, schema.chain_schema([_STRING, schema.float_schema(allow_inf_nan=False)]))
+_ZERO_OR_ONE = _nullable("a finite number or a boolean", *_NUMBERS, _BOOLEAN)
 _VALUE_SCHEMAS = {
-    "number": _nullable(
-        "a finite number",
-        _FINITE,
-        schema.chain_schema([_STRING, schema.float_schema(allow_inf_nan=False)]),
-    ),
+    "number": _nullable("a finite number", *_NUMBERS),
     "date": _nullable(
         "an ISO 8601 date such as 2024-12-31",
         schema.no_info_after_validator_function(seconds_from_iso, _STRING),
@@ -54,13 +55,26 @@ _VALUE_SCHEMAS = {
 }
 
 
+class FormattedValues(Exception):
+    """The rows hold strings, such as "1,5", that only a reader in a child process can judge."""
+
+
 class RowReader:
     """Turns JSON rows, as objects or arrays, into a `Table`. Keys in `ignored` may be present."""
 
     def __init__(
-        self, features: Sequence[Feature], ignored: Collection[str], max_rows: int
+        self,
+        features: Sequence[Feature],
+        ignored: Collection[str],
+        max_rows: int,
+        reading: ModelReading | None = None,
+        is_in_child: bool = False,
     ) -> None:
-        self._arguments = features, ignored, max_rows
+        self._arguments = features, ignored, max_rows, reading
+        self.reading, self._is_in_child = reading, is_in_child
+        reading = reading or ModelReading()
+        respeller = Respeller(features, reading)
+        self._respell = respeller.apply if respeller.is_needed else None
         self.features = features
         self.max_rows = max_rows
         self._names = [feature.name for feature in features]
@@ -69,10 +83,13 @@ class RowReader:
         self._numeric = [i for i, feature in enumerate(features) if feature.is_numeric]
         self._categories = [i for i, feature in enumerate(features) if feature.type == "category"]
         self._texts = [i for i, feature in enumerate(features) if feature.type == "text"]
-        fields = {name: schema.typed_dict_field(_VALUE_SCHEMAS[kind]) for name, kind in features}
+        values = [
+            _ZERO_OR_ONE if kind == "number" and name in reading.booleans else _VALUE_SCHEMAS[kind]
+            for name, kind in features
+        ]
+        fields = dict(zip(self._names, map(schema.typed_dict_field, values), strict=True))
         unused = schema.typed_dict_field(schema.any_schema(), required=False)
         fields |= {name: unused for name in ignored if name not in fields}
-        values = [_VALUE_SCHEMAS[kind] for _, kind in features]
         row = schema.union_schema(
             [
                 (schema.tuple_schema(values, fail_fast=len(values) > _MANY_ERRORS), "array"),
@@ -89,19 +106,46 @@ class RowReader:
         self._validator = SchemaValidator(schema.typed_dict_schema(body, extra_behavior="forbid"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RowReader, self._arguments
+        """A reader is pickled only to be sent to a child process."""
+        return RowReader, (*self._arguments, True)
 
     def read_json(self, body: bytes) -> tuple[Table, bool]:
         """The rows of a predict request, and whether it asks for explanations."""
         try:
             request = self._validator.validate_python(self._with_array_rows(_parsed(body)))
         except ValidationError as error:
-            raise self._problem(error) from None
+            self._check_formatted(error)
+            request = self._validate_formatted(_parsed(body))
         return self._table(request["rows"]), request.get("explain") or False
 
     def read_rows(self, rows: Sequence[Any]) -> Table:
         try:
-            return self._table(self._validator.validate_python({"rows": rows})["rows"])
+            request = self._validator.validate_python({"rows": rows})
+        except ValidationError as error:
+            self._check_formatted(error)
+            request = self._validate_formatted({"rows": rows})
+        return self._table(request["rows"])
+
+    def read_numbers(self, matrix: Floats) -> Table:
+        """Rows for a model whose features are all numbers. The matrix may be changed."""
+        table = Table(self.features, matrix)
+        return self._respell(table) if self._respell else table
+
+    def _check_formatted(self, error: ValidationError) -> None:
+        """Raise unless the error may be over a formatted value, and this process can read those."""
+        refused = (d["input"] for d in error.errors() if d["type"] == "invalid_value")
+        if self.reading is None or str not in map(type, refused):
+            raise self._problem(error) from None
+        if not self._is_in_child:
+            raise FormattedValues from None
+
+    def _validate_formatted(self, request: dict[str, Any]) -> Any:
+        from app.datasets.inference.formatted_values import make_plain
+
+        assert self.reading
+        make_plain(request["rows"][: self.max_rows], self.features, self.reading)
+        try:
+            return self._validator.validate_python(request)
         except ValidationError as error:
             raise self._problem(error) from None
 
@@ -134,15 +178,17 @@ class RowReader:
         if dict in map(type, rows):
             rows = [self._as_tuple(row) if type(row) is dict else row for row in rows]
         if len(self._numeric) == len(self._names):
-            return Table(self.features, np.array(rows, np.float64))
+            table = Table(self.features, np.array(rows, np.float64))
+            return self._respell(table) if self._respell else table
         columns = list(zip(*rows, strict=True))
         numbers = np.array([columns[column] for column in self._numeric], np.float64)
-        return Table(
+        table = Table(
             self.features,
             numbers.reshape(-1, len(rows)).T.copy(),
             [Categorical.of(columns[column]) for column in self._categories],
             [columns[column] for column in self._texts],
         )
+        return self._respell(table) if self._respell else table
 
     def _problem(self, error: ValidationError) -> Problem:
         details = error.errors(include_url=False)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
+from app.datasets.model_reading import ModelReading, reading_of
 from app.datasets.model_schema import ModelSchema
 from app.registry.blob_files import open_file
 from app.registry.blobs import Blob
@@ -44,17 +45,21 @@ def load_stored(database: Database, stored: StoredVersion) -> ModelFile:
 
 def schema_of(saved: ModelFile) -> ModelSchema:
     """What a table must hold for this model to answer for it."""
-    return schema_from(
-        saved.model.encoding, saved.model.classes, saved.about["target"], saved.about["columns"]
-    )
+    model, about = saved.model, saved.about
+    reading = reading_of(about.get("reading"), about["columns"])
+    return schema_from(model.encoding, model.classes, about["target"], about["columns"], reading)
 
 
 def schema_from(
-    encoding: Encoding, classes: Sequence[Label], target: str | None, columns: Sequence[str]
+    encoding: Encoding,
+    classes: Sequence[Label],
+    target: str | None,
+    columns: Sequence[str],
+    reading: ModelReading | None,
 ) -> ModelSchema:
     names = (feature.name for feature in encoding.category_features)
     categories = dict(zip(names, encoding.levels, strict=True))
-    return ModelSchema(encoding.inputs, target, columns, categories, classes)
+    return ModelSchema(encoding.inputs, target, columns, categories, classes, reading)
 
 
 def _row_limit(usual_width: int, width: int, rows: int) -> int:
@@ -74,7 +79,9 @@ class ServedModel:
         # A reply grows with the classes, and an explanation with the features.
         max_rows = _row_limit(100, len(self.model.classes), settings.max_predict_rows)
         self.max_explained_rows = _row_limit(30, len(features), settings.max_explained_rows)
-        self.reader = RowReader(features, saved.about["ignored"], max_rows)
+        self.reader = RowReader(
+            features, saved.about["ignored"], max_rows, schema_of(saved).reading
+        )
         self._microseconds_per_row = (
             self.model.microseconds_per_row + _REPLY_MICROSECONDS_PER_ROW * self.outputs.value_count
         )
@@ -86,7 +93,7 @@ class ServedModel:
         """Lets rows hold these keys, beside its own, and ignores them."""
         reader, ignored = self.reader, {*self.saved.about["ignored"], *keys}
         if reader.known_columns != ignored | {feature.name for feature in reader.features}:
-            self.reader = RowReader(reader.features, ignored, reader.max_rows)
+            self.reader = RowReader(reader.features, ignored, reader.max_rows, reader.reading)
 
     def note_explained(self, bytes_per_row: int) -> None:
         """Learn from a reply how large this model's explanations can be."""

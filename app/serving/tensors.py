@@ -85,7 +85,7 @@ def read_inputs(reader: RowReader, inputs: Sequence[InputTensor], binary: memory
     matrix = _in_feature_order(reader, arrays)
     all_numbers = all(feature.type == "number" for feature in reader.features)
     if all_numbers and matrix.dtype.kind in "fiu" and not np.isinf(matrix).any():
-        return Table(reader.features, np.array(matrix, np.float64))
+        return reader.read_numbers(np.array(matrix, np.float64))
     return reader.read_rows(_as_objects(matrix).tolist())
 
 

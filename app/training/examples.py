@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.datasets.description import Description
+from app.datasets.ingest import warnings_for_model
 from app.datasets.model_schema import ModelSchema
 from app.datasets.storage.table import StoredTable
 from models.core.arrays import Floats, Indices
@@ -23,8 +25,25 @@ class Examples(NamedTuple):
 
 def read_examples(dataset: StoredTable, schema: ModelSchema, task: Task) -> Examples:
     """Rows with no target are left out."""
+    dataset = dataset.matched(schema, with_target=True)
+    examples = _examples(dataset, schema, task)
+    uploaded = _upload_warnings(dataset.description, schema)
+    said = {(notice["code"], notice["loc"][-1]) for notice in uploaded}
+    found = [n for n in examples.warnings if (n["code"], n.get("loc", [""])[-1]) not in said]
+    return examples._replace(warnings=uploaded + found)
+
+
+def _upload_warnings(matched: Description, schema: ModelSchema) -> list[Notice]:
+    """What the upload said of these columns, less what it said of a type that is not used."""
+    if schema.categories is not None:
+        return warnings_for_model(matched)
+    types = dict(schema.features)
+    retyped = {c.name for c in matched.columns if types.get(c.name, c.used_as) != c.used_as}
+    return [notice for notice in matched.warnings if notice["loc"][-1] not in retyped]
+
+
+def _examples(dataset: StoredTable, schema: ModelSchema, task: Task) -> Examples:
     target = schema.target
-    dataset = dataset.matched(schema.match(dataset.description, with_target=True))
     if target is None:
         table, warnings = dataset.table(schema.features, categories=schema.categories)
         return Examples(table, None, slice(None), warnings)

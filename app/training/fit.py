@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from app.datasets.in_child import open_table
+from app.datasets.inference.model_rules import learn_reading
 from app.datasets.model_schema import ModelSchema
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
@@ -47,15 +48,24 @@ class TrainingWork(Work):
 
     @cached_property
     def _examples(self) -> Examples:
-        schema = ModelSchema(self._spec.features, self._spec.target, self._columns)
+        spec = self._spec
+        schema = ModelSchema(spec.features, spec.target, self._columns, reading=spec.reading)
         examples = read_examples(self.dataset, schema, self._task)
         self._warnings += examples.warnings
         return examples
 
+    @cached_property
+    def _schema(self) -> ModelSchema:
+        """The new model's."""
+        training, spec = self._training, self._spec
+        schema = schema_from(
+            training.encoding, training.classes, spec.target, self._columns, spec.reading
+        )
+        read = self.dataset.matched(schema, with_target=True)
+        return schema._replace(reading=learn_reading(read.description, schema, read.first_cells))
+
     def _test(self, dataset_id: str) -> tuple[Table, Target]:
-        training, target = self._training, self._spec.target
-        schema = schema_from(training.encoding, training.classes, target, self._columns)
-        examples = read_examples(open_table(self.database, dataset_id), schema, self._task)
+        examples = read_examples(open_table(self.database, dataset_id), self._schema, self._task)
         self._warnings += examples.warnings
         return examples.table, examples.target
 
@@ -133,6 +143,7 @@ class TrainingWork(Work):
             ignored=self._ignored,
             created_at=datetime.now(UTC).isoformat(timespec="seconds"),
             metric=result.metric.name,
+            reading=self._schema.reading,
             recipe=self._spec.recipe,
             importance=result.importance,
             partial_dependence=partial_dependence(result.model, self._training, result.importance),

@@ -10,6 +10,7 @@ from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
 from app.registry.refs import LIVE, resolve
 from app.training.columns import ColumnSelector
+from app.training.inheritance import inherited_reading, inherited_types
 from app.training.requests import DatasetJobCreate, TrainingCreate
 from app.training.specs import JobSpec, TrainingSpec
 from app.training.splitting import split_candidates
@@ -34,9 +35,11 @@ def training_job(
 ) -> JobRecord:
     description = Description.model_validate(dataset.description)
     names = [column.name for column in description.columns]
-    columns = ColumnSelector(description, request.types)
     (target, asked_task, objective), spec = request.aim(), request.evaluation
     live = aliased_version(session, request.model, LIVE)
+    types = inherited_types(live.card, description) if live else {}
+    types.pop(str(target), None)
+    columns = ColumnSelector(description, types | request.types)
     algorithm = candidates[0].algorithm if len({c.algorithm for c in candidates}) == 1 else "auto"
     served = [task for c in candidates for task in algorithm_named(c.algorithm).tasks]
     task, task_warnings = served[0], list[Notice]()
@@ -87,6 +90,7 @@ def training_job(
         recipe=recipe,
         target=target,
         features=features,
+        reading=inherited_reading(live.card, description) if live else None,
         time=time,
         split_candidates=split_candidates(description, target, spec),
         keeps_features=request.features is not None,

@@ -5,7 +5,9 @@ from functools import cached_property
 import orjson
 from sqlalchemy.orm import Session
 
-from app.datasets.storage.scored import describe_scored, with_columns
+from app.datasets.ingest import warnings_for_model
+from app.datasets.storage.scored import as_read_by_model, describe_scored, with_columns
+from app.datasets.storage.table import StoredTable
 from app.registry.blobs import Blob
 from app.registry.datasets import add_dataset
 from app.registry.records import JobRecord, Json
@@ -25,6 +27,10 @@ class ScoringWork(Work):
         return self.load_version(self.job.version)[1]
 
     @cached_property
+    def _inputs(self) -> StoredTable:
+        return self.dataset.matched(schema_of(self._saved), with_target=False)
+
+    @cached_property
     def _warnings(self) -> Blob:
         """Each part's, since the parts may be scored on different machines."""
         return Blob.begin(self.database, writer=self.job.id, blob_id=f"{self.job.id}-warnings")
@@ -35,8 +41,7 @@ class ScoringWork(Work):
 
     def piece(self, index: int) -> bytes:
         model, expected = self._saved.model, schema_of(self._saved)
-        inputs = self.dataset.matched(expected.match(self.dataset.description, with_target=False))
-        table, warnings = inputs.table(
+        table, warnings = self._inputs.table(
             expected.features, range(index, index + 1), categories=expected.categories
         )
         rows, unseen = model.encoding.encode(table)
@@ -56,8 +61,11 @@ class ScoringWork(Work):
 
     def join_pieces(self) -> None:
         parts = range(self.piece_count)
-        description = describe_scored(self.dataset.description, map(self.pieces.get, parts))
-        warnings = [each for index in parts for each in orjson.loads(self._warnings.get(index))]
+        inputs = self._inputs.description
+        source = as_read_by_model(self.dataset.description, inputs)
+        description = describe_scored(source, map(self.pieces.get, parts))
+        warnings = warnings_for_model(inputs)
+        warnings += [each for index in parts for each in orjson.loads(self._warnings.get(index))]
 
         def store(session: Session, job: JobRecord) -> Json:
             name = f"{job.model}-{job.version}-scored"

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from app.datasets.model_reading import ModelReading
 from app.training.requests import Promote
 from app.training.splitting import SplitCandidate
 from models.core.contract import Json
@@ -20,6 +21,8 @@ class TrainingSpec(JobSpec):
     """The job as it was asked; None if version 0.1.0 queued it."""
     target: str | None
     features: list[Feature]
+    reading: ModelReading | None = None
+    """What is inherited from the live version."""
     time: Feature | None
     split_candidates: list[SplitCandidate] = []
     keeps_features: bool = True

@@ -6,7 +6,7 @@ since FastAPI's own dispatch would take longer than a prediction does.
 
 import re
 import secrets
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache, partial
 from itertools import count
 from time import perf_counter
@@ -22,6 +22,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.api.http.access import AccessControl
 from app.api.http.context import SCOPE_KEY, RequestContext, Service
 from app.api.http.problems import error_response
+from app.api.http.queries import QueryCheck
 from app.api.http.request_metrics import record_request
 
 _VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
@@ -37,12 +38,15 @@ async def _reraise(_: Request, error: Exception) -> Any:
 
 class RequestMiddleware:
     def __init__(
-        self, app: FastAPI, service: Service, access: AccessControl, routers: Iterable[APIRouter]
+        self, app: FastAPI, service: Service, access: AccessControl, routers: Sequence[APIRouter]
     ) -> None:
         self.app = app
         self._service = service
         self._access = access
-        self._routes = [r for router in routers for r in router.routes if type(r) is DirectRoute]
+        self._routes = [
+            r for router in routers for r in router.routes if isinstance(r, DirectRoute)
+        ]
+        self._queries = QueryCheck(routers)
         self._direct = lru_cache(4096)(self._match_direct)
         self._id_format = secrets.token_hex(6).encode() + b"-%x"
         self._ids = count()
@@ -72,6 +76,8 @@ class RequestMiddleware:
             if not self._service.alias_cache.is_current:
                 await self._service.alias_cache.wait_until_current()
             context.key_scope = self._access.scope_of(path, headers)
+            if scope["query_string"]:
+                self._queries.check(method, path, scope["query_string"])
             if method == "POST" and (direct := self._direct(path)):
                 context.route, endpoint = direct
                 await (await endpoint(context))(scope, receive, send_with_id)

@@ -1,8 +1,10 @@
 """The routes that upload, list, download and plot datasets."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
@@ -10,9 +12,9 @@ from sqlalchemy.orm import defer
 from starlette.concurrency import run_in_threadpool
 
 from app.api.http.bodies import limit_body
-from app.api.http.context import CurrentContext, CurrentService, Service, needs
+from app.api.http.context import CurrentContext, CurrentService, RequestContext, Service, needs
 from app.api.http.replies import PICTURE_RESPONSES, PacedResponse, attachment, picture_response
-from app.api.http.uploads import FILE_CONTENT, uploaded_file
+from app.api.http.uploads import FILE_CONTENT, FILE_SCHEMA, uploaded_file
 from app.api.openapi import examples
 from app.api.parameters import Id, Limit, Offset, Page
 from app.api.schemas import DatasetRead, DatasetSummary, RowsRead
@@ -27,6 +29,16 @@ from app.reports.kinds import PictureFormat
 
 router = APIRouter(tags=["Datasets"], dependencies=needs("train"))
 
+DownloadFormat = Literal["csv", "parquet", "jsonl"]
+
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "jsonl": "application/x-ndjson",
+}
+_DOWNLOADS = {kind: {"schema": FILE_SCHEMA} for kind in _MEDIA_TYPES.values()}
+_DOWNLOADS["text/csv"] = {"schema": {"type": "string"}}
+_CHUNK_BYTES = 1 << 20
 _CSV = {"text/csv": {"schema": {"type": "string"}, "example": examples.CSV}}
 
 
@@ -88,22 +100,54 @@ async def get_rows(
 @router.get(
     "/v1/datasets/{id}/file",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+    responses={200: {"content": _DOWNLOADS}},
 )
-async def download_dataset(context: CurrentContext, id: Id) -> Response:
-    """The rows as CSV."""
+async def download_dataset(
+    context: CurrentContext, id: Id, format: DownloadFormat = "csv"
+) -> Response:
+    """The rows as a file. Parquet and JSON Lines are exact; CSV is safe for spreadsheets."""
     service = context.service
     record = await run_in_threadpool(_record, service, id)
-    part = partial(in_child.part_as_csv, service.database, record.id)
+    if format == "parquet":
+        body = await _parquet(context, record)
+    else:
+        write = in_child.part_as_csv if format == "csv" else in_child.part_as_json_lines
+        body = await _part_by_part(context, record, partial(write, service.database, record.id))
+    stem = (record.name or record.id).partition(".")[0]
+    headers = attachment(f"{stem}.{format}")
+    return StreamingResponse(body, headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+async def _part_by_part(
+    context: RequestContext, record: DatasetRecord, part: Callable[[int], bytes]
+) -> AsyncIterator[bytes]:
+    """The first part is made at once, so that a failure can still have its status."""
     first = await context.browse(partial(part, 0))
 
     async def parts() -> AsyncIterator[bytes]:
         yield first
         for index in range(1, len(record.description["part_rows"])):
-            yield await service.offload.in_child("browse", partial(part, index))
+            yield await context.service.offload.in_child("browse", partial(part, index))
 
-    stem = (record.name or record.id).partition(".")[0]
-    return StreamingResponse(parts(), headers=attachment(f"{stem}.csv"), media_type="text/csv")
+    return parts()
+
+
+async def _parquet(context: RequestContext, record: DatasetRecord) -> AsyncIterator[bytes]:
+    service = context.service
+    with TemporaryDirectory(dir=service.scratch) as folder:
+        path = Path(folder, "download")
+        save = partial(in_child.save_as_parquet, service.database, record.id, path)
+        with service.offload.admission("browse"):
+            await context.in_child("browse", save)
+        # An open file outlives its name, so none is left behind if the client hangs up.
+        file = path.open("rb")
+
+    async def chunks() -> AsyncIterator[bytes]:
+        with file:
+            while chunk := await run_in_threadpool(file.read, _CHUNK_BYTES):
+                yield chunk
+
+    return chunks()
 
 
 @router.get("/v1/datasets/{id}/scatter", response_class=Response, responses=PICTURE_RESPONSES)

@@ -15,6 +15,10 @@ from app.api.schemas import any_prediction_of, predictions_schema
 from models import ALGORITHMS
 
 
+class PredictRoute(DirectRoute):
+    query_options = tuple(predicting.FileOptions.model_fields)
+
+
 def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, reply: Any) -> None:
     json_body = {
         "schema": schema_reference("PredictRequest"),
@@ -31,7 +35,7 @@ def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, re
         dependencies=needs("predict"),
         response_model=reply,
         responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-        route_class_override=DirectRoute,
+        route_class_override=PredictRoute,
         openapi_extra={
             "requestBody": {
                 "required": True,

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from app.datasets.options import DecimalMark
+from app.datasets.model_reading import TRUTHS, numeric_markers
+from app.datasets.options import DecimalMark, PercentMeaning
 from models.core.arrays import Floats, Indices
 from models.core.data.labels import Label
 
@@ -91,21 +92,47 @@ def few_unparsed(unparsed: int, parsed: int, rows: int) -> bool:
     return parsed >= max(49 * unparsed, 1) or (unparsed == 1 and parsed > 1 and rows >= 10)
 
 
-def numbers_in(cells: Cells, decimal: DecimalMark, missing: Sequence[str]) -> ParsedNumbers:
+def extra_markers(missing: list[str]) -> list[str]:
+    """Those of a file's missing markers that its option `missing` named."""
+    count = len(DEFAULT_MISSING)
+    return missing[count:] if missing[:count] == DEFAULT_MISSING else missing
+
+
+def numbers_in(
+    cells: Cells,
+    decimal: DecimalMark,
+    missing: Sequence[str],
+    percent: PercentMeaning,
+    booleans: bool = False,
+) -> ParsedNumbers:
+    """With `booleans`, each spelling of false is 0, and of true 1."""
     if isinstance(cells, StringCells):
-        values, unparsed = cells.parse(lambda strings: read_numbers(strings, decimal, missing))
+        if booleans:
+            cells = cells._replace(values=_booleans_as_digits(cells.values, missing))
+        values, unparsed = cells.parse(lambda texts: read_numbers(texts, decimal, missing, percent))
     else:
         values, unparsed = cells, _NO_ROWS
-    if markers := _numeric_markers(tuple(missing)):
+    if markers := numeric_markers(tuple(missing)):
         values = np.where(np.isin(values, markers), np.nan, values)
     return ParsedNumbers(values, unparsed)
 
 
-def read_numbers(cells: pl.Series, decimal: DecimalMark, missing: Sequence[str]) -> ParsedNumbers:
+def _booleans_as_digits(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
+    words = trimmed(cells)
+    digits = {word: str(int(truth)) for word, truth in TRUTHS.items()}
+    found = words.str.to_lowercase().replace_strict(digits, default=None)
+    return found.zip_with(found.is_not_null() & ~words.is_in(missing), cells)
+
+
+def read_numbers(
+    cells: pl.Series,
+    decimal: DecimalMark,
+    missing: Sequence[str],
+    percent: PercentMeaning = "fraction",
+) -> ParsedNumbers:
     """Parse strings as numbers: a quick cast, then a slower parse of those that it fails on."""
-    values = cast_numbers(cells, decimal)
-    missing = [*missing, *INFINITIES]
-    return parse_remaining(cells, values, missing, lambda rest: _formatted_numbers(rest, decimal))
+    parse = partial(_formatted_numbers, decimal=decimal, percent=percent)
+    return parse_remaining(cells, cast_numbers(cells, decimal), [*missing, *INFINITIES], parse)
 
 
 def cast_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
@@ -138,7 +165,7 @@ def bare_numbers(cells: pl.Series) -> pl.Series:
     return text.str.replace(r"^\((.+)\)$|^(.*[.,][0-9]+)-$", "-${1}${2}").str.replace(_UNIT, "${1}")
 
 
-def _formatted_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
+def _formatted_numbers(cells: pl.Series, decimal: DecimalMark, percent: PercentMeaning) -> Floats:
     values = np.full(len(cells), np.nan)
     likely = cells.str.contains(NUMBER_LIKE)
     if likely.any():
@@ -146,16 +173,14 @@ def _formatted_numbers(cells: pl.Series, decimal: DecimalMark) -> Floats:
         thousands = "," if decimal == "." else "."
         digits = text.str.replace_many([thousands, " ", "'", "’", decimal], ["", "", "", "", "."])
         numbers = digits.cast(pl.Float64, strict=False).to_numpy()
+        is_percent = cells.filter(likely).str.contains("%", literal=True).to_numpy()
+        if percent == "fraction" and is_percent.any():
+            # Parsed with an exponent, since 7.3 / 100 is not the float nearest to 0.073.
+            exact = (digits + "e-2").cast(pl.Float64, strict=False).to_numpy()
+            numbers = np.where(is_percent, np.where(np.isnan(exact), numbers / 100, exact), numbers)
         valid = text.str.contains(NUMBER_PATTERNS[decimal]).to_numpy()
         values[likely.to_numpy()] = np.where(valid, numbers, np.nan)
     return values
-
-
-@lru_cache(maxsize=8)
-def _numeric_markers(missing: tuple[str, ...]) -> list[float]:
-    """The missing markers that are numbers, so that -200 also matches -200.0."""
-    markers = (marker.replace(",", ".") for marker in missing)
-    return [float(marker) for marker in markers if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", marker)]
 
 
 def json_number(value: float) -> int | float:
@@ -168,17 +193,20 @@ def exact_number(text: str, value: float) -> int | float:
     return int(text) if is_long and abs(value) < 2**63 else json_number(value)
 
 
-def typed_labels(texts: Sequence[str], decimal: DecimalMark) -> list[Label]:
+def typed_labels(
+    texts: Sequence[str], decimal: DecimalMark, percent: PercentMeaning
+) -> list[Label]:
     """The texts as class labels: numbers and booleans where the text spells one, else strings."""
-    values = read_numbers(pl.Series(texts, dtype=pl.String), decimal, ()).values
+    values = read_numbers(pl.Series(texts, dtype=pl.String), decimal, (), percent).values
     # Python and Polars spell the smallest floats differently, and parts are written by both.
-    spellings = pl.Series(values).cast(pl.String)
+    by_polars = pl.Series(values).cast(pl.String)
     labels: list[Label] = []
-    for text, value, spelling in zip(texts, values.tolist(), spellings, strict=True):
-        number = exact_number(text, value)
+    for text, value, spelling in zip(texts, values.tolist(), by_polars, strict=True):
+        number, spellings = exact_number(text, value), (repr(value), spelling)
+        is_fraction = percent == "fraction" and text.endswith("%")
         if isinstance(number, int) and not re.match(r"0[0-9]", text):
             labels.append(number)
-        elif np.isfinite(value) and text.replace(decimal, ".") in (repr(value), spelling):
+        elif np.isfinite(value) and (is_fraction or text.replace(decimal, ".") in spellings):
             labels.append(value)
         else:
             labels.append({"true": True, "false": False}.get(text, text))

@@ -62,7 +62,9 @@ class ColumnDescriber:
             )
         # As labels, 1E2 and 10E1 would be one integer.
         pair = self._column.merges.pair
-        merges_labels = pair and len({*typed_labels(pair, self._rules.decimal)}) == 1
+        merges_labels = (
+            pair and len({*typed_labels(pair, self._rules.decimal, self._rules.percent)}) == 1
+        )
         self._rules.literals = self._column.heading.origin != "strings" and not merges_labels
         profile = stats.profile(json_number)
         profile.whole = stats.whole
@@ -122,7 +124,7 @@ class ColumnDescriber:
             self._merge_spellings(counts)
             profile.distinct -= len(rules.spellings)
         top = sorted(counts, key=lambda value: (-counts[value], value))[:_TOP_VALUES]
-        labels = typed_labels(top, rules.decimal) if rules.literals else top
+        labels = typed_labels(top, rules.decimal, rules.percent) if rules.literals else top
         profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
         if not filled:
             self._warn("empty_column", "there are no values.")

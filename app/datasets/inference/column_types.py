@@ -43,7 +43,8 @@ class ColumnInference:
         self.context = context
         self.heading = context.headings[position]
         self._missing = context.reading.missing
-        self.rules = CellRules(position=position, decimal=decimal.mark)
+        percent = context.options.percent or "fraction"
+        self.rules = CellRules(position=position, decimal=decimal.mark, percent=percent)
         self.ambiguous_number = decimal.ambiguous
         self._count_strings = count_strings or self.heading.type in ("category", "text")
         self._skipped_strings = False
@@ -104,7 +105,7 @@ class ColumnInference:
     def _add_numbers(self, cells: Cells, block: Block) -> int:
         """Returns the number of filled cells if they are clearly numbers, else 0."""
         part, lines = block
-        parsed = numbers_in(cells, self.rules.decimal, self._missing)
+        parsed = numbers_in(cells, self.rules.decimal, self._missing, self.rules.percent)
         n_parsed, n_unparsed = self.numbers.add(parsed, cells, lines), len(parsed.unparsed)
         # Numbers that are stored as such have one spelling each, but a float rounds long integers.
         if n_parsed and (self.heading.origin != "typed" or self.numbers.high >= EXACT_INTEGERS):

@@ -32,7 +32,7 @@ HOLDS_DATE = (
     rf"(?!{DATE_LIKE})(?<![\d./-])(?:{'|'.join(_DAYS)})(?![\d./-])|{_MONTH} +\d\d? \d\d:\d\d"
 )
 """Finds a date in a form that is not read, such as one with a weekday or a zone's name."""
-_SHORT_YEAR = rf"^\s*[0-9]{{1,2}}[-/. ](?:[0-9]{{1,2}}|{_MONTH})[-/. ]([0-9]{{2}})(?:[T, ]|$)"
+SHORT_YEAR = rf"^\s*[0-9]{{1,2}}[-/. ](?:[0-9]{{1,2}}|{_MONTH})[-/. ]([0-9]{{2}})(?:[T, ]|$)"
 _YEAR_SAMPLE = 2000
 _YEARS_AHEAD = 40
 # Tables record the past: a year ahead is as unlikely as five years ago.
@@ -65,7 +65,7 @@ class Century(NamedTuple):
 def guess_century(cells: pl.Series, this_year: int) -> Century | None:
     """The hundred years that keep a column's two-digit years closest to the present."""
     sample = cells.gather_every(len(cells) // _YEAR_SAMPLE + 1)
-    digits = sample.str.extract(_SHORT_YEAR).drop_nulls().unique().cast(pl.Int64).to_numpy()
+    digits = sample.str.extract(SHORT_YEAR).drop_nulls().unique().cast(pl.Int64).to_numpy()
     if not len(digits):
         return None
     ends = this_year + np.arange(_YEARS_AHEAD + 1)[:, None]

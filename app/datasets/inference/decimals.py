@@ -23,7 +23,7 @@ class DecimalGuess(NamedTuple):
     """A cell such as 1,234 that fits either mark, if nothing in the file decides."""
 
 
-class _DecimalEvidence(NamedTuple):
+class DecimalEvidence(NamedTuple):
     mark: DecimalMark | None = None
     example: str | None = None
 
@@ -36,14 +36,14 @@ def guess_decimals(part: Part, context: ReadContext) -> list[DecimalGuess]:
         # Numbers that their format stores as such were written out with a point.
         return [DecimalGuess("." if h.origin == "typed" else given) for h in context.headings]
     found = {
-        index: _evidence(cells)
+        index: decimal_evidence(cells)
         for index, cells in enumerate(part.columns)
         if isinstance(cells, StringCells)
     }
     semicolons = reading.delimiter == ";"
     if semicolons or part.decimal == "," or any(mark == "," for mark, _ in found.values()):
         plain = part.strings(set(range(part.width)) - found.keys())
-        found |= {index: _evidence(cells) for index, cells in plain.items()}
+        found |= {index: decimal_evidence(cells) for index, cells in plain.items()}
     marks = {mark for mark, _ in found.values() if mark}
     # In other formats, numbers that are stored as such do not follow the text around them.
     is_uniform = len(marks) == 1 and reading.format == "delimited"
@@ -51,7 +51,7 @@ def guess_decimals(part: Part, context: ReadContext) -> list[DecimalGuess]:
         reading.decimal = ","
     guesses = []
     for index in range(part.width):
-        mark, example = found.get(index, _DecimalEvidence())
+        mark, example = found.get(index, DecimalEvidence())
         if mark:
             guesses.append(DecimalGuess(mark))
         elif is_uniform:
@@ -64,10 +64,10 @@ def guess_decimals(part: Part, context: ReadContext) -> list[DecimalGuess]:
     return guesses
 
 
-def _evidence(strings: StringCells) -> _DecimalEvidence:
+def decimal_evidence(strings: StringCells) -> DecimalEvidence:
     """The mark under which more of a sample of the cells are numbers, or an example of a tie."""
     if not starts_like(strings, NUMBER_LIKE):
-        return _DecimalEvidence()
+        return DecimalEvidence()
     cells = strings.cells()
     sample = cells.drop_nulls()
     sample = sample.gather_every(len(sample) // _SAMPLE_CELLS + 1)
@@ -76,8 +76,8 @@ def _evidence(strings: StringCells) -> _DecimalEvidence:
     sample = bare_numbers(trimmed(sample.filter(sample.str.contains("[.,]"))))
     point, comma = (sample.str.contains(pattern) for pattern in NUMBER_PATTERNS.values())
     if (point | comma).sum() * 2 <= len(sample):
-        return _DecimalEvidence()
+        return DecimalEvidence()
     lead = int(point.sum()) - int(comma.sum())
     if lead:
-        return _DecimalEvidence("." if lead > 0 else ",")
-    return _DecimalEvidence(example=next(iter(sample.filter(point & comma)), None))
+        return DecimalEvidence("." if lead > 0 else ",")
+    return DecimalEvidence(example=next(iter(sample.filter(point & comma)), None))

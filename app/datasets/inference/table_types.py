@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from app.datasets.context import Block, ReadContext
+from app.datasets.csv_output import unescape_formula
 from app.datasets.description import Description
 from app.datasets.inference.cells import DEFAULT_MISSING
 from app.datasets.inference.column_info import ColumnDescriber
@@ -19,6 +20,7 @@ class TypeInference:
         self._columns: list[ColumnInference] = []
         self._text_bytes = 0
         options = context.options
+        context.reading.given = list(options.model_dump(exclude_none=True))
         defaults = [] if options.default_missing is False else DEFAULT_MISSING
         context.reading.missing = [*defaults, *(marker.strip() for marker in options.missing or ())]
 
@@ -56,6 +58,8 @@ class TypeInference:
             hint = " If its only row is data, set header=false." if context.headings else ""
             raise Problem("no_rows", f"There are no rows of data to read.{hint}")
         given = [context.headings[index].name for index in indices]
+        if context.reading.format == "delimited":
+            given = [*map(unescape_formula, given)]
         names = unique_names(name or f"column_{n}" for n, name in enumerate(given, 1))
         for old, new in zip(given, names, strict=True):
             if old and old != new:

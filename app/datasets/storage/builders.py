@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
+from app.datasets.csv_output import unescape_formula
 from app.datasets.description import CellRules, ColumnInfo
 from app.datasets.inference.cells import (
+    EXACT_INTEGERS,
     Cells,
     ParsedNumbers,
     StringCells,
@@ -16,6 +19,7 @@ from app.datasets.inference.cells import (
     typed_labels,
 )
 from app.datasets.inference.dates import dates_in, iso_date
+from app.datasets.model_reading import respelt
 from models.core.arrays import Codes, Floats
 from models.core.data.labels import MISSING, Label, label_text
 from models.core.data.table import Categorical, Feature
@@ -76,6 +80,9 @@ class CategoryBuilder:
         texts = self._known = {label_text(label): label for label in known or ()}
         self._markers = {"", *missing}.difference(rules.kept if known is None else texts)
         self._spellings = {a: b for a, b in rules.spellings.items() if a not in texts}
+        # A model may have learnt a category with the apostrophe that a download put before it.
+        escaped = {unescape_formula(text): text for text in texts if text.startswith("'")}
+        self._spellings |= {a: b for a, b in escaped.items() if a not in texts}
         self._codes: Codes = np.empty(rows, np.int32)
         self._positions: dict[str, int] = {}
 
@@ -94,10 +101,15 @@ class CategoryBuilder:
         return self._positions.setdefault(self._spellings.get(text, text), len(self._positions))
 
     def coded(self) -> Categorical:
+        column, booleans = self._typed(), self._rules.booleans
+        return column.mapped(lambda value: respelt(value, booleans)) if booleans else column
+
+    def _typed(self) -> Categorical:
         texts = list(self._positions)
         if not (self._rules.literals or any(not isinstance(v, str) for v in self._known.values())):
             return Categorical(self._codes, texts)
-        labels = map(self._known.get, texts, typed_labels(texts, self._rules.decimal))
+        typed = typed_labels(texts, self._rules.decimal, self._rules.percent)
+        labels = map(self._known.get, texts, typed)
         # 7 and 7.0 become one value.
         merged = Categorical.of([*labels, None])
         return Categorical(merged.codes[self._codes], merged.values)
@@ -136,7 +148,25 @@ def json_values(
     ]
 
 
+def typed_series(cells: StringCells, column: ColumnInfo, missing: Sequence[str]) -> pl.Series:
+    """The values of `json_values`, in one type: as strings if the labels are of several."""
+    if column.feature.is_numeric:
+        numbers = _parsed(cells, column.used_as, column.rules, missing).values
+        series = pl.Series(numbers, nan_to_null=True)
+        if column.used_as == "date":
+            return (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+        if not column.profile.whole or (np.abs(numbers) >= 2**63).any():
+            return series
+        if not (np.abs(numbers) >= EXACT_INTEGERS).any():
+            return series.cast(pl.Int64)
+    values = json_values(cells, column, missing)
+    kinds = {type(value) for value in values if value is not None}
+    if len(kinds) > 1 and kinds != {int, float}:
+        return pl.Series([None if value is None else label_text(value) for value in values])
+    return pl.Series(values, strict=False)
+
+
 def _parsed(cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]) -> ParsedNumbers:
     if kind == "date" and isinstance(cells, StringCells):
         return dates_in(cells, rules.date_order, missing, rules.last_year)
-    return numbers_in(cells, rules.decimal, missing)
+    return numbers_in(cells, rules.decimal, missing, rules.percent, bool(rules.booleans))

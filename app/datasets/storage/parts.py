@@ -166,7 +166,7 @@ class Part:
         if column.dtype == float:
             codes = np.arange(self.row_count) << FORM_BITS | STRING
             return codes, pl.Series(column, nan_to_null=True)
-        return column, self._strings_of(index)
+        return column, self.strings_of(index)
 
     def _array(self, index: int) -> NDArray[Any]:
         # JSON rows may bring new keys after this part was all_texts.
@@ -188,7 +188,7 @@ class Part:
             [columns[index][chosen] for index, chosen in decimals.items()]
         )
         for (index, chosen), texts in zip(decimals.items(), all_texts, strict=True):
-            codes, values = columns[index], self._strings_of(index)
+            codes, values = columns[index], self.strings_of(index)
             indices = codes >> FORM_BITS
             if len(texts):
                 indices[chosen] = np.arange(len(values), len(values) + len(texts))
@@ -199,7 +199,7 @@ class Part:
             found[index] = StringCells(values, indices)
         return found
 
-    def _strings_of(self, index: int) -> pl.Series:
+    def strings_of(self, index: int) -> pl.Series:
         count = self._string_counts[index] if index < self.width else 0
         return self.all_strings.slice(self._starts[index], count) if count else _NO_CELL.clear()
 
@@ -229,7 +229,7 @@ class Part:
             cell_codes.decode(column, found.setdefault(index, np.empty(len(column))))
         if mixed:
             # All at once, since each call to Polars costs as much as thousands of cells.
-            strings = pl.concat([self._strings_of(index) for index in mixed], rechunk=True)
+            strings = pl.concat([self.strings_of(index) for index in mixed], rechunk=True)
             values, is_plain = self._plain_numbers(strings, missing)
             spans = pairwise(accumulate((self._string_counts[p] for p in mixed), initial=0))
             for (index, (rows, indices)), (start, end) in zip(mixed.items(), spans, strict=True):

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.datasets.context import Block, Heading, ReadContext
-from app.datasets.description import Description
+from app.datasets.description import Description, Profile
 from app.datasets.inference.table_types import TypeInference, unique_names
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.storage.parts import Part
@@ -30,6 +30,19 @@ def with_columns(data: bytes, new: Mapping[str, NDArray[Any] | Categorical]) -> 
     floats = [np.asarray(values) for _, values in others]
     # The new columns go first, where their position is the same in parts of any width.
     return Part.of_frame(cells.to_frame(), floats, added=added).data + data
+
+
+def as_read_by_model(source: Description, inputs: Description) -> Description:
+    """The source with the numbers and dates that a model saw in it; `inputs` is from `matched`."""
+    source, applied = source.model_copy(deep=True), {c.rules.position: c for c in inputs.columns}
+    for column in source.columns:
+        rules = applied.get(column.rules.position, column).rules
+        seen = rules.model_dump(include={"decimal", "date_order", "last_year"})
+        if column.feature.is_numeric and seen != column.rules.model_dump(include=set(seen)):
+            column.rules = column.rules.model_copy(update=seen)
+            # Its range and quantiles were of other values.
+            column.profile = Profile(distinct=column.profile.distinct)
+    return source
 
 
 def describe_scored(source: Description, parts: Iterable[bytes]) -> Description:

@@ -1,14 +1,17 @@
 """A stored dataset as JSON rows, as a table for a model, or as CSV."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
 from app.datasets.csv_output import csv_bytes
-from app.datasets.description import Description
+from app.datasets.description import ColumnInfo, Description
 from app.datasets.inference.cells import Cells, StringCells
+from app.datasets.inference.model_rules import apply_reading
+from app.datasets.model_schema import ModelSchema
 from app.datasets.options import DecimalMark
 from app.datasets.prefetch import prefetch_map
 from app.datasets.storage.builders import CategoryBuilder, NumberBuilder, TextBuilder, json_values
@@ -27,14 +30,27 @@ class StoredTable:
     def __init__(self, description: Description, get_part: Callable[[int], bytes]) -> None:
         self.description = description
         self._get_part = get_part
+        self._part = lru_cache(1)(get_part)
         self._starts = list(accumulate(description.part_rows, initial=0))
         self._missing = description.reading.missing
         self._columns = {column.name: column for column in description.columns}
         self._positions = [column.rules.position for column in self._columns.values()]
 
-    def matched(self, description: Description) -> "StoredTable":
-        """The same parts, under a description from `ModelSchema.match`."""
-        return StoredTable(description, self._get_part)
+    def matched(self, schema: ModelSchema, *, with_target: bool) -> "StoredTable":
+        """Only a model's columns, under its names for them, and read as its training data was."""
+        description = schema.match(self.description, with_target=with_target)
+        return StoredTable(apply_reading(description, schema, self.first_cells), self._get_part)
+
+    def strings(self, index: int, columns: Sequence[ColumnInfo]) -> dict[str, StringCells]:
+        """These columns of one part, by name."""
+        found: dict[int, StringCells] = {}
+        for part, indices in locate_columns(self._part(index), (c.rules.position for c in columns)):
+            cells = part.strings(indices.values())
+            found |= {position: cells[index] for position, index in indices.items()}
+        return {column.name: found[column.rules.position] for column in columns}
+
+    def first_cells(self, columns: Sequence[ColumnInfo]) -> dict[str, StringCells]:
+        return self.strings(0, columns)
 
     def rows(self, offset: int, limit: int) -> list[dict[str, Label | None]]:
         rows: list[dict[str, Label | None]] = []
@@ -99,12 +115,12 @@ class StoredTable:
         return table.categories[0]
 
     def csv(self, parts: range | None = None) -> Iterator[bytes]:
-        """The header, then each part's cells as they were written."""
+        """The header, then each part's cells: as written, unless they would read back otherwise."""
         parts, _ = self._span(parts)
         if parts.start == 0:
             yield csv_bytes(list(self._columns))
         for index in parts:
-            yield csv_rows(self._get_part(index), self._positions)
+            yield csv_rows(self._part(index), self.description)
 
     def _span(self, parts: range | None) -> tuple[range, int]:
         """The parts, by default all, and their number of rows."""

@@ -1,6 +1,6 @@
 """Typed columns as they come from a file or a request, before anything is learnt from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -47,6 +47,11 @@ class Categorical(NamedTuple):
         used, codes = np.unique(np.append(MISSING, self.codes[start:end]), return_inverse=True)
         values = [self.values[code] for code in used[1:].tolist()]
         return Categorical(codes[1:].astype(np.int32) - 1, values)
+
+    def mapped(self, change: Callable[[Label], Label | None]) -> "Categorical":
+        """With each value changed. Those that become equal are merged, and None is missing."""
+        merged = Categorical.of([*map(change, self.values), None])
+        return Categorical(merged.codes[self.codes], merged.values)
 
     def in_order(self) -> "Categorical":
         """Recoded so that `values` are sorted and all occur, whatever the order of the rows."""

@@ -5,7 +5,7 @@ from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from models.core.data.table import Feature
 from models.core.problems import Problem, TooLarge
-from tests.app.datasets.reading import Dataset, decoded, read, with_file, zipped
+from tests.app.datasets.reading import decoded, read, with_file, zipped
 
 FEATURES = [Feature("age", "number"), Feature("zip", "category")]
 KNOWN = ["id", "zip", "age", "label"]
@@ -125,6 +125,11 @@ def test_a_bare_bitmap_is_one_row():
 def test_a_stored_dataset_is_matched_under_the_models_names():
     for content in ("Label,AGE,zip\nyes,30,01234\n", "1,01234,30,yes\n"):
         dataset = read(content)
-        matched = ModelSchema(FEATURES, "label", KNOWN).match(dataset.description, with_target=True)
-        rows = Dataset(matched, dataset.parts).all_rows()
+        matched = dataset.matched(ModelSchema(FEATURES, "label", KNOWN), with_target=True)
+        rows = matched.rows(0, 9)
         assert rows == [{"age": 30, "zip": "01234", "label": "yes"}]
+
+
+def test_a_row_with_no_value_is_reported():
+    table, (notice,) = for_model("age,zip\n-,\n30,10115\n")
+    assert (len(table), notice["code"], notice["loc"]) == (2, "blank_rows", ["rows", 0])

@@ -1,14 +1,18 @@
 import csv
 import io
+import json
 import random
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
 from app.datasets.csv_output import csv_bytes
 from app.datasets.description import Description
+from app.datasets.storage.downloads import json_lines, write_parquet
 from app.datasets.storage.parts import Part
 from app.datasets.storage.scored import describe_scored, with_columns
 from models.core.data.table import Categorical, Feature
@@ -117,3 +121,17 @@ def test_the_api_can_use_the_light_modules_without_polars():
     modules = ", ".join(f"app.datasets.{n}" for n in ("description", "model_schema", "csv_output"))
     code = f"import sys, {modules}; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_columns_parquet_type_covers_all_its_parts(small_parts, tmp_path):
+    rows = [{"n": n, "label": 1, "day": "2024-01-31", "late": None} for n in range(400)]
+    rows.append({"n": 0.5, "label": "one", "day": "2024-01-31T10:00:00Z", "late": "x"})
+    rows += [rows[-1] | {"label": "two"}] * 30
+    dataset = read_rows(rows)
+    assert len(dataset.parts) > 1
+    write_parquet(dataset, tmp_path / "out")
+    found = pl.read_parquet(tmp_path / "out")
+    assert found.row(0) == (0, "1", datetime(2024, 1, 31, tzinfo=UTC), None)
+    assert found.row(400) == (0.5, "one", datetime(2024, 1, 31, 10, tzinfo=UTC), "x")
+    lines = b"".join(json_lines(dataset, index) for index in dataset.parts).splitlines()
+    assert [*map(json.loads, lines)] == dataset.all_rows()

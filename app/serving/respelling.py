@@ -1,0 +1,67 @@
+"""Applies a model's missing markers and its spellings of true and false to rows sent as values."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from app.datasets.model_reading import Booleans, ModelReading, numeric_markers, respelt
+from models.core.data.dates import seconds_from_iso
+from models.core.data.labels import Label, label_text
+from models.core.data.table import Categorical, Feature, Table
+
+
+class Respeller:
+    def __init__(self, features: Sequence[Feature], reading: ModelReading) -> None:
+        self._markers = set(reading.missing)
+        numeric = [feature.type for feature in features if feature.is_numeric]
+        markers = {"number": _number_markers(reading), "date": _date_markers(reading)}
+        self._numeric = [
+            (values, np.array([each == kind for each in numeric]))
+            for kind, values in markers.items()
+            if values and kind in numeric
+        ]
+        self._categories = []
+        for column, name in enumerate(f.name for f in features if f.type == "category"):
+            booleans = reading.booleans.get(name)
+            if booleans or self._markers:
+                self._categories.append((column, booleans, {*map(label_text, booleans or ())}))
+        self.is_needed = bool(self._markers or self._categories)
+
+    def apply(self, table: Table) -> Table:
+        """Changes the table, and returns it."""
+        for values, columns in self._numeric:
+            for value in values:
+                table.numbers[(table.numbers == value) & columns] = np.nan
+        for column, booleans, usual in self._categories:
+            if not usual.issuperset(map(label_text, table.categories[column].values)):
+                table.categories = [*table.categories]
+                table.categories[column] = self._category(table.categories[column], booleans)
+        if self._markers:
+            table.texts = [
+                [None if text and text.strip() in self._markers else text for text in texts]
+                for texts in table.texts
+            ]
+        return table
+
+    def _category(self, column: Categorical, booleans: Booleans | None) -> Categorical:
+        def read(label: Label) -> Label | None:
+            if label_text(label).strip() in self._markers:
+                return None
+            return respelt(label, booleans) if booleans else label
+
+        return column.mapped(read)
+
+
+def _number_markers(reading: ModelReading) -> set[float]:
+    markers = numeric_markers(tuple(reading.missing))
+    # A tensor of FP32 rounds a marker such as -999.9.
+    return {*markers, *(float(np.float32(m)) for m in markers if abs(m) < 1e38)}
+
+
+def _date_markers(reading: ModelReading) -> set[float]:
+    seconds = set()
+    for marker in reading.missing:
+        with suppress(ValueError):
+            seconds.add(seconds_from_iso(marker))
+    return seconds
