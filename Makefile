@@ -1,8 +1,23 @@
-PYTHON ?= python3
+# The Pythons for which every pinned package has a wheel. `make PYTHON=…` names another to use.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
+IS_SUPPORTED := -c 'import sys, sysconfig, ensurepip, sqlite3; sys.exit( \
+	not (3, 11) <= sys.version_info < (3, 15) or sysconfig.get_config_var("Py_GIL_DISABLED") == 1)'
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Every core has a test of its own, so scikit-learn's and BLAS's threads would only compete.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal
+
+# Makes the environment $(@D) with the first Python that will do, unless a sound one is there.
+define make_venv
+@if ! { $(@D)/bin/python $(IS_SUPPORTED) && test -e $(@D)/bin/pip; } 2>/dev/null; then \
+	for python in $(PYTHON); do \
+		$$python $(IS_SUPPORTED) 2>/dev/null && exec $$python -m venv --clear $(@D); \
+	done; \
+	echo "Tellwhy needs Python 3.11 to 3.14 with its venv and sqlite3 modules, and tried:" \
+		"$(PYTHON). Install one (on Debian, python3-venv), or give its path as PYTHON=PATH." >&2; \
+	exit 1; \
+fi
+endef
 
 .PHONY: run test test-all test-slow test-bounds drill lint bench pins
 .NOTPARALLEL:
@@ -40,10 +55,12 @@ bench: .venv/.dev .venv-peers/.installed .venv-mlserver/.installed
 pins: .venv/.dev
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
-.venv/.product: pyproject.toml constraints.txt
+# A link to a Python that has gone counts as missing, so the environment is made again.
+.venv/bin/python:
+.venv/.product: pyproject.toml constraints.txt .venv/bin/python
+	$(make_venv)
 	@echo "Installing into .venv"
-	$(PYTHON) -m venv .venv
-	$(PIP) --editable .
+	$(PIP) --only-binary :all: --editable .
 	@touch $@
 
 .venv/.dev: .venv/.product
@@ -51,6 +68,6 @@ pins: .venv/.dev
 	@touch $@
 
 .venv-%/.installed: benchmarks/%.txt
-	$(PYTHON) -m venv $(@D)
+	$(make_venv)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@

@@ -15,8 +15,6 @@ x-tellwhy: &tellwhy
   stop_grace_period: 40s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  volumes:
-    - kernels:/var/cache/tellwhy
   depends_on:
     postgres:
       condition: service_healthy
@@ -55,4 +53,3 @@ services:
 
 volumes:
   postgres:
-  kernels:

@@ -4,12 +4,12 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 import migrations
-from app.errors import Conflict, Unavailable
+from app.errors import Conflict, Unavailable, Unusable
 from app.jobs.queue import JobQueue
 from app.registry.database import Database, invalidate_caches
 from app.registry.jobs import UNFINISHED_IDS
 from app.registry.records import BlobRecord, ChunkRecord, JobRecord, Record
-from app.registry.schema import migrate, revision_of
+from app.registry.schema import migrate, revision_of, unusable
 
 _NOT_COPIED = ("processes", "registry_state")
 _TABLES = [table for table in Record.metadata.sorted_tables if table.name not in _NOT_COPIED]
@@ -18,7 +18,11 @@ _BATCH_ROWS = 200
 
 def copy_registry(source: Database, target: Database) -> dict[str, int]:
     """Returns the row count of each table. Unfinished jobs start afresh in the target."""
-    if revision_of(source) != migrations.HEAD:
+    try:
+        revision = revision_of(source)
+    except (Unavailable, sa.exc.DBAPIError) as error:
+        raise unusable(source, error) from None
+    if revision != migrations.HEAD:
         raise Conflict(
             "nothing_to_copy",
             "TELLWHY_DATABASE_URL names no database of this release. Correct it, or copy an older "
@@ -26,9 +30,8 @@ def copy_registry(source: Database, target: Database) -> dict[str, int]:
         )
     try:
         migrate(target)
-    except Unavailable as problem:
-        cause = getattr(problem.__cause__, "orig", problem)
-        raise Conflict("unusable_target", f"The target cannot be used: {cause}") from None
+    except Unusable as problem:
+        raise Conflict("unusable_target", f"The target cannot be used: {problem.message}") from None
     with source.snapshot() as reading, target.snapshot() as writing:
         invalidate_caches(writing)
         if any(writing.scalar(sa.select(sa.exists(table.select()))) for table in _TABLES):

@@ -35,6 +35,17 @@ class Unavailable(Problem):
     """Something that the service needs is out of reach for now."""
 
 
+class ReadOnly(Unavailable):
+    """The database answers, but takes no writes."""
+
+
+class Unusable(Problem):
+    """A database that the service cannot start on. Whoever reports it says which one it is."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(code="unusable_database", message=message)
+
+
 class StorageFull(Problem):
     pass
 
@@ -57,6 +68,14 @@ def database_unavailable() -> Unavailable:
     return Unavailable(
         "database_unavailable",
         "The database cannot be reached. Loaded models still answer; try this again shortly.",
+    )
+
+
+def database_read_only() -> ReadOnly:
+    return ReadOnly(
+        code="database_read_only",
+        message="The database is read-only, so nothing can be stored. Make it writable, or name "
+        "its primary server.",
     )
 
 

@@ -67,4 +67,5 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         service.housekeeper.stop()
 
     access = AccessControl(settings, service.alias_cache, is_exposed=is_exposed)
-    return RequestMiddleware(documented_app(ROUTERS, lifespan), service, access, ROUTERS)
+    app = documented_app(ROUTERS, lifespan, settings.root_path)
+    return RequestMiddleware(app, service, access, ROUTERS)

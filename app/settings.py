@@ -1,12 +1,13 @@
 """Configuration, from `TELLWHY_*` variables."""
 
+import re
 from typing import Literal
 
-import psutil
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.datasets.options import Limits
+from models.core.compute.resources import memory_bytes
 
 MEBIBYTE = 1 << 20
 
@@ -20,6 +21,7 @@ class Settings(BaseSettings, Limits):
         SecretStr("sqlite:///tellwhy.db"), description="`sqlite:///PATH` or `postgresql://…`."
     )
     api_key: SecretStr | None = Field(None, description="An admin key, which is not stored.")
+    root_path: str = Field("", description="The path under which a proxy serves it, such as `/ml`.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="`debug` also logs predictions and probes that succeed."
     )
@@ -54,8 +56,8 @@ class Settings(BaseSettings, Limits):
     )
     job_seconds: PositiveFloat = Field(3600, description="How long a job may run.")
     job_memory_bytes: PositiveInt = Field(
-        default_factory=lambda: psutil.virtual_memory().total * 3 // 4,
-        description="The memory of one job's process. By default, 3/4 of the machine's.",
+        default_factory=lambda: memory_bytes() * 3 // 4,
+        description="One job's memory. By default, 3/4 of the machine's or the container's.",
     )
 
     @field_validator("database_url")
@@ -66,6 +68,16 @@ class Settings(BaseSettings, Limits):
         if not is_file and scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
             raise ValueError("use sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE")
         return url
+
+    @field_validator("root_path")
+    @classmethod
+    def _is_a_prefix(cls, path: str) -> str:
+        path = path.rstrip("/")
+        if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+            raise ValueError("use a path such as /ml, of letters, digits and . _ ~ -")
+        if re.fullmatch(r"/v[12]|/(docs|health|metrics|v[12]/(models|jobs|datasets))(/.*)?", path):
+            raise ValueError("the service has routes there itself; use another path, such as /ml")
+        return path
 
     @property
     def limits(self) -> Limits:

@@ -1,28 +1,23 @@
 """The framing of an inference request and its reply: JSON, then the binary tensors."""
 
-import zlib
-
 from pydantic import ValidationError
 
 from app.api.http.bodies import parse_json
 from app.api.http.problems import invalid_request
 from app.api.reply_formats import Reply
-from app.errors import Malformed, WrongMediaType
+from app.errors import Malformed
 from app.serving.rows import RowReader
 from app.serving.served import Answers, ServedModel, unseen_warnings
 from app.serving.tensors import InferenceRequest, OutputTensor, json_ending_in_array, read_inputs
 from models.core.contract import Json
 from models.core.data.table import Table
 from models.core.messages import hint, shown
-from models.core.problems import TooLarge
-
-_ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
 
 
 def read_inference(
-    reader: RowReader, encoding: bytes, json_size: bytes | None, max_bytes: int, body: bytes
+    reader: RowReader, json_size: bytes | None, body: bytes
 ) -> tuple[InferenceRequest, Table]:
-    view = memoryview(body if encoding == b"identity" else _unpack(body, encoding, max_bytes))
+    view = memoryview(body)
     if json_size is not None and not (json_size[:20].isdigit() and len(json_size) <= 20):
         raise Malformed("invalid_tensor", "Inference-Header-Content-Length must be a number.")
     end = len(view) if json_size is None else int(json_size)
@@ -33,18 +28,6 @@ def read_inference(
     table = read_inputs(reader, asked.inputs, view[end:])
     asked.inputs = []  # They are in the table now, and need not come back from a child process.
     return asked, table
-
-
-def _unpack(body: bytes, encoding: bytes, max_bytes: int) -> bytes:
-    if encoding not in (b"gzip", b"deflate"):
-        raise WrongMediaType("unsupported_media_type", "Content-Encoding may be gzip or deflate.")
-    try:
-        unpacked = zlib.decompressobj(_ZLIB_OR_GZIP).decompress(body, max_bytes + 1)
-    except zlib.error:
-        raise Malformed("invalid_tensor", "The body is not what Content-Encoding says.") from None
-    if len(unpacked) > max_bytes:
-        raise TooLarge("request_too_large", f"The body unpacks to over {max_bytes:,} bytes.")
-    return unpacked
 
 
 class InferenceReply(Reply):

@@ -9,7 +9,8 @@ from fastapi import Request, Response
 from pydantic import ValidationError
 
 from app.api.answering import answer
-from app.api.http.bodies import hold_body, is_json, limit_body, not_json, read_body
+from app.api.http.accept import prefers
+from app.api.http.bodies import decompress_body, hold_body, is_json, limit_body, not_json, read_body
 from app.api.http.context import RequestContext
 from app.api.http.problems import invalid_request
 from app.api.http.uploads import uploaded_file
@@ -24,7 +25,6 @@ from models.core.problems import Notice, Problem
 Result = TypeVar("Result")
 
 _INLINE_BYTES = 1 << 20
-_INLINE_PACKED_BYTES = 4 << 10
 _PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain)"')
 
 
@@ -49,7 +49,7 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
             explain |= _asks_to_explain(_options(context.request))
     if explain and len(table) > served.max_explained_rows:
         raise too_many_rows(served.max_explained_rows)
-    if not context.headers.get(b"accept", b"").startswith(b"text/csv"):
+    if not prefers(context.headers.get(b"accept"), b"text/csv"):
         reply = JsonReply(served, warnings, explain, explain and context.sees_training_rows)
         return await answer(context, table, reply)
     if explain:
@@ -61,14 +61,14 @@ async def parsed_body(
     context: RequestContext,
     size: int | None,
     parse: Callable[[bytes], Result],
-    is_packed: bool = False,
 ) -> Result:
     """`parse` must pickle: a child process parses a large body, or one with formatted values."""
-    inline_bytes = _INLINE_PACKED_BYTES if is_packed else _INLINE_BYTES
-    if size is None or size > inline_bytes:
+    if b"content-encoding" in context.headers and decompress_body(context, "max_predict_bytes"):
+        size = None
+    if size is None or size > _INLINE_BYTES:
         hold_body(context)
     body = await read_body(context)
-    if len(body) <= inline_bytes:
+    if len(body) <= _INLINE_BYTES:
         try:
             return parse(body)
         except FormattedValues:

@@ -15,6 +15,7 @@ def _settings_or_exit() -> Iterator["Settings"]:
     """Yields the settings. A wrong one, or a problem in the block, exits with a message."""
     from pydantic import ValidationError
 
+    from app.errors import Unusable
     from app.settings import Settings
     from models.core.problems import Problem
 
@@ -25,10 +26,10 @@ def _settings_or_exit() -> Iterator["Settings"]:
         raise SystemExit("\n".join(reasons)) from None
     try:
         yield settings
+    except Unusable as problem:
+        raise SystemExit(f"TELLWHY_DATABASE_URL cannot be used: {problem.message}") from None
     except Problem as problem:
-        cause = getattr(problem.__cause__, "orig", None)
-        message = f"TELLWHY_DATABASE_URL cannot be used: {cause}" if cause else problem.message
-        raise SystemExit(message) from None
+        raise SystemExit(problem.message) from None
 
 
 def serve(
@@ -59,14 +60,18 @@ def copy_database(
     from pydantic import SecretStr, ValidationError
 
     from app.copying import copy_registry
+    from app.errors import Unusable
     from app.registry.database import Database
     from app.settings import Settings
 
     with _settings_or_exit() as settings:
         try:
             Settings(database_url=SecretStr(url))
+            target = Database(url)
+        except Unusable as problem:
+            raise typer.BadParameter(problem.message, param_hint="URL") from None
         except ValidationError as error:
             raise typer.BadParameter(error.errors()[0]["msg"], param_hint="URL") from None
-        counts = copy_registry(Database(settings.database_url.get_secret_value()), Database(url))
+        counts = copy_registry(Database(settings.database_url.get_secret_value()), target)
     shown = (f"{table}: {counts[table]:,}" for table in ("datasets", "versions", "jobs", "keys"))
     print(f"Copied {', '.join(shown)}")

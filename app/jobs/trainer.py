@@ -38,12 +38,13 @@ def run_trainer(settings: Settings, slots: int) -> None:
     DBOS(
         config={
             "name": APPLICATION,
-            "system_database_url": database.url_with_password,
             "system_database_engine": database.engine,
             "application_version": WORKFLOW_VERSION,
             "executor_id": housekeeper.process_id,
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
+            # Jobs send no messages, and LISTEN does not work through a pooler.
+            "use_listen_notify": False,
             "log_level": "WARNING",
         }
     )

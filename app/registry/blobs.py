@@ -45,6 +45,7 @@ class Blob:
                 raise _interrupted() from None
             # Fails if the blob was discarded. It locks the blob's row, so it comes last.
             _set_writer(session, self.id, BlobRecord.writer)
+        self.database.checkpoint_wal()
 
     def get(self, position: int) -> bytes:
         with self.database.transaction() as session:

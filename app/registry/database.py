@@ -1,5 +1,6 @@
 """Connections and transactions. All that differs between SQLite and Postgres is here."""
 
+import re
 import shutil
 import sqlite3
 import time
@@ -14,8 +15,9 @@ from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from app.errors import Damaged, database_unavailable, storage_full
+from app.errors import Damaged, Unusable, database_read_only, database_unavailable, storage_full
 from app.registry.records import Record, StateRecord
+from models.core.problems import Problem
 
 LEASE_SECONDS = 0.15
 """How long an API process trusts its cached aliases and keys, and so how long a change waits."""
@@ -26,15 +28,23 @@ _SQLITE_PRAGMAS = """
     PRAGMA foreign_keys=ON;
     PRAGMA journal_size_limit=67108864;
     PRAGMA secure_delete=FAST;
+    PRAGMA wal_autocheckpoint=0;
 """
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "tcp_user_timeout": 15_000,
     "keepalives_idle": 10,
     "keepalives_interval": 2,
+    # A SQL_ASCII database then keeps UTF-8 as it is sent.
+    "client_encoding": "utf8",
+    # A pooler may run each transaction on another connection, so nothing is kept on one.
+    "prepare_threshold": None,
 }
+_NO_IDLE_LIMIT = sa.text("SET LOCAL idle_in_transaction_session_timeout = 0")
+_SEVERAL_HOSTS = re.compile(r"postgres[\w+]*://(?:[^/]*@)?[^/?@]*,[^/?@]*(?:[/?][^@]*)?")
 _DISK_FULL_CODES = ("SQLITE_FULL", "53100")
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "XX001")
+_READ_ONLY_CODES = ("SQLITE_READONLY", "SQLITE_READONLY_DIRECTORY", "25006")
 _OUTAGES = (sa.exc.OperationalError, sa.exc.TimeoutError)
 _RESERVE_BYTES = 64 << 20
 _VACUUM_PAGES = 512
@@ -43,20 +53,56 @@ _VACUUM_PAGES = 512
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.executescript(_SQLITE_PRAGMAS)
     connection.isolation_level = "IMMEDIATE"
+    if sqlite3.sqlite_version_info < (3, 42):
+        # In a file made under 3.42 or later, DBOS's columns default to `unixepoch('subsec')`.
+        connection.create_function("unixepoch", 1, lambda _subsec: round(time.time(), 3))
 
 
-def _prepare_postgres(connection: Any, _: object) -> None:
-    # A process that freezes inside a transaction must not keep its locks.
-    connection.execute("SET idle_in_transaction_session_timeout = '15s'")
-    connection.commit()
+def _limit_idle_time(connection: sa.Connection) -> None:
+    """A process that freezes inside a transaction must not keep its locks."""
+    if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
+
+
+def _reconnect_if_read_only(failure: sa.engine.ExceptionContext) -> None:
+    """A connection may stay read-only after its database has become writable again."""
+    if error_code(failure.original_exception) in _READ_ONLY_CODES:
+        failure.is_disconnect = True
+
+
+def _leave_demoted_server(connection: Any, *_: object) -> None:
+    """After a failover it would give stale answers. The pool's ping renews this status."""
+    if connection.info.parameter_status("default_transaction_read_only") == "on":
+        raise sa.exc.DisconnectionError
+
+
+def _parse_url(text: str) -> sa.URL:
+    try:
+        url = _with_hosts_in_query(text) if _SEVERAL_HOSTS.fullmatch(text) else sa.make_url(text)
+    except ValueError:
+        raise Unusable("Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.") from None
+    return url if url.drivername == "sqlite" else url.set(drivername="postgresql+psycopg")
+
+
+def _with_hosts_in_query(text: str) -> sa.URL:
+    """libpq's `//a:5432,b:5432/` as `?host=a,b&port=5432,5432`, which SQLAlchemy reads."""
+    from psycopg import ProgrammingError, conninfo  # Here, since SQLite's processes need none.
+
+    try:
+        given = conninfo.conninfo_to_dict("postgresql://" + text.partition("://")[2])
+    except ProgrammingError as error:
+        raise ValueError from error
+    query = {"target_session_attrs": "read-write"} | {k: str(v) for k, v in given.items()}
+    if not re.fullmatch(r"[\d,]*", query.get("port", "")):
+        raise ValueError
+    user, password, name = (query.pop(key, None) for key in ("user", "password", "dbname"))
+    return sa.URL.create("postgresql", user, password, database=name, query=query)
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.url = sa.make_url(url)
+        self.url = _parse_url(url)
         self.is_sqlite = self.url.drivername == "sqlite"
-        if not self.is_sqlite:
-            self.url = self.url.set(drivername="postgresql+psycopg")
         self.engine = sa.create_engine(
             self.url,
             connect_args={} if self.is_sqlite else _POSTGRES_OPTIONS,
@@ -67,8 +113,13 @@ class Database:
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
         )
-        prepare = _prepare_sqlite if self.is_sqlite else _prepare_postgres
-        sa.event.listen(self.engine, "connect", prepare)
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _prepare_sqlite)
+        else:
+            sa.event.listen(self.engine, "begin", _limit_idle_time)
+            sa.event.listen(self.engine, "handle_error", _reconnect_if_read_only)
+        if self.url.query.get("target_session_attrs") == "read-write":
+            sa.event.listen(self.engine, "checkout", _leave_demoted_server)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """In a child process, every copy unpickles to one object, with one connection pool."""
@@ -85,12 +136,13 @@ class Database:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
                 yield session
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            cause = getattr(error, "orig", None)
-            code = getattr(cause, "sqlite_errorname" if self.is_sqlite else "sqlstate", None)
+            code = error_code(getattr(error, "orig", None))
             if code in _DISK_FULL_CODES:
                 raise storage_full() from error
             if code in _DAMAGE_CODES:
                 raise damaged() from error
+            if code in _READ_ONLY_CODES:
+                raise database_read_only() from error
             if isinstance(error, _OUTAGES) or error.connection_invalidated:
                 raise database_unavailable() from error
             raise
@@ -118,7 +170,7 @@ class Database:
                 session.execute(sa.text("BEGIN"))
             else:
                 session.execute(sa.text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
-                session.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+                session.execute(_NO_IDLE_LIMIT)
             yield session
 
     def check_free_space(self, size_bytes: int) -> None:
@@ -136,16 +188,16 @@ class Database:
     def migration_lock(self) -> Iterator[None]:
         """Replicas that start together migrate one after another."""
         if not self.is_sqlite:
-            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as lock:
-                key = sa.func.hashtext("tellwhy schema")
-                # Polled, since DBOS builds indexes that wait for every running statement.
-                while not lock.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
-                    time.sleep(0.1)
-                try:
-                    yield
-                finally:
-                    lock.execute(sa.select(sa.func.pg_advisory_unlock(key)))
-            return
+            # A transaction's lock, since behind a pooler a session's could never be released.
+            take = sa.text("SELECT pg_try_advisory_xact_lock(hashtext('tellwhy schema'))")
+            # Polled, since DBOS builds indexes that wait for every running statement.
+            while True:
+                with self.transaction() as session:
+                    if session.scalar(take):
+                        session.execute(_NO_IDLE_LIMIT)
+                        yield
+                        return
+                time.sleep(0.1)
         # The lock would create a mistyped path's folders; connecting refuses it first.
         self._script("SELECT 1;")
         with self.bulk_write_lock():
@@ -165,10 +217,16 @@ class Database:
                 self.checkpoint_wal()
 
     def checkpoint_wal(self) -> None:
-        """Copy SQLite's write-ahead log into the main file."""
+        """Copy SQLite's write-ahead log into the main file, while nobody can write.
+
+        Before 3.51.3, a checkpoint that races with a write can lose later commits (SQLite's
+        "WAL-reset bug"). So SQLite's own checkpoints are off, and ours hold the write lock.
+        """
         if self.is_sqlite:
-            with suppress(sqlite3.Error):  # On a full disk the log still holds it all.
-                self._script("PRAGMA wal_checkpoint;")
+            # On a full disk the log still holds it all.
+            with suppress(sqlite3.Error, Problem), self.transaction() as session:
+                session.execute(sa.text("BEGIN IMMEDIATE"))
+                self._script("PRAGMA wal_checkpoint;")  # It needs a connection of its own.
 
     def _script(self, statements: str) -> None:
         with self.transaction() as session:
@@ -178,6 +236,11 @@ class Database:
 @cache
 def _shared_database(url: str) -> Database:
     return Database(url)
+
+
+def error_code(error: BaseException | None) -> str | None:
+    """SQLite's name for a driver's error, or Postgres's SQLSTATE."""
+    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None)
 
 
 def damaged() -> Damaged:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from app.errors import ReadOnly
 from app.registry import blobs, processes
 from app.registry.database import Database
 from app.registry.records import new_id
@@ -18,6 +19,7 @@ _PERIOD_SECONDS = 2.0
 class Housekeeper:
     def __init__(self, database: Database, *, is_trainer: bool) -> None:
         self.process_id = new_id()
+        self.is_database_read_only = False
         self._database = database
         self._is_trainer = is_trainer
         self._abandoned: set[blobs.Blob] = set()
@@ -26,7 +28,8 @@ class Housekeeper:
 
     def start(self) -> None:
         self._heartbeat()
-        threading.Thread(target=self._repeat, args=(self._heartbeat,), daemon=True).start()
+        for task in (self._heartbeat, self._database.checkpoint_wal):
+            threading.Thread(target=self._repeat, args=(task,), daemon=True).start()
         self.add_periodic_task(self._sweep)
 
     def add_periodic_task(self, task: Callable[[], None]) -> None:
@@ -55,8 +58,13 @@ class Housekeeper:
                 log.exception("Housekeeping failed, and will be tried again")
 
     def _heartbeat(self) -> None:
-        with self._database.transaction() as session:
-            processes.heartbeat(session, self.process_id, is_trainer=self._is_trainer)
+        try:
+            with self._database.transaction() as session:
+                processes.heartbeat(session, self.process_id, is_trainer=self._is_trainer)
+        except ReadOnly:
+            self.is_database_read_only = True
+            raise
+        self.is_database_read_only = False
         if self._missed_heartbeats():
             self._paused_until = time.monotonic() + 3 * _PERIOD_SECONDS
         self._last_heartbeat = time.monotonic()

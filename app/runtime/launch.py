@@ -33,18 +33,21 @@ def serve(settings: Settings, *, host: str, port: int, workers: int, trainers: i
     _exit_on_signals()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with _listen(host, port) as listener, scratch_folder() as scratch, ExitStack() as stack:
-        if workers > 1:
-            # prometheus_client reads this when it is first imported.
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(scratch)
         from app.api.http.access import is_loopback
+        from models.core.compute.kernel import CACHE_ROOT
 
         is_exposed = not is_loopback(host)
         database = _migrate_and_compile(settings)
         _make_first_key(settings, database, is_exposed=is_exposed)
         database.engine.dispose()
         stack.callback(database.checkpoint_wal)
+        if workers > 1:
+            # Not in the temporary folder: the counts would be lost for good if it were cleaned.
+            shared = scratch_folder(CACHE_ROOT, f"metrics-{socket.gethostname()}-")
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(stack.enter_context(shared))
         address = f"[{host}]" if ":" in host else host
-        print(f"Tellwhy's docs are at http://{address}:{port}/docs", file=sys.stderr, flush=True)
+        docs = f"http://{address}:{port}{settings.root_path}/docs"
+        print(f"Tellwhy's docs are at {docs}", file=sys.stderr, flush=True)
         with _embedded_trainer(settings, trainers):
             config = uvicorn.Config(
                 partial(_api_process, settings, scratch, is_exposed),

@@ -20,7 +20,7 @@ def postgres_programs() -> Path | None:
 
 
 class Postgres:
-    def __init__(self) -> None:
+    def __init__(self, *, standby_of: "Postgres | None" = None) -> None:
         programs = postgres_programs()
         if not programs:
             raise RuntimeError("Postgres is not installed: initdb was not found")
@@ -31,7 +31,11 @@ class Postgres:
         self._user = "nobody" if os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self._folder, self._user)
-        self._run("initdb", "--username=tellwhy", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if standby_of:
+            primary = f"--dbname=postgresql://tellwhy@127.0.0.1:{standby_of.port}"
+            self._run("pg_basebackup", primary, "-R", "--checkpoint=fast", "--no-sync")
+        else:
+            self._run("initdb", "-Utellwhy", "--auth=trust", "--encoding=UTF8", "--no-sync")
 
     def __enter__(self) -> "Postgres":
         self.start()
@@ -49,10 +53,13 @@ class Postgres:
     def stop(self) -> None:
         self._run("pg_ctl", "stop", "--wait", "--mode=fast")
 
-    def new_database(self) -> str:
+    def promote(self) -> None:
+        self._run("pg_ctl", "promote", "--wait")
+
+    def new_database(self, options: str = "") -> str:
         server, name = f"postgresql://tellwhy@127.0.0.1:{self.port}", f"t{secrets.token_hex(6)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
     def _run(self, program: str, *arguments: str) -> None:

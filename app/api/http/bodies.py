@@ -1,6 +1,7 @@
-"""Request bodies: their size limits, and JSON."""
+"""Request bodies: their size limits, compression, and JSON."""
 
 import asyncio
+import zlib
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -8,13 +9,16 @@ import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
-from starlette.types import Message
+from starlette.types import Message, Receive
 
 from app.api.http.context import RequestContext, context_of
 from app.api.http.replies import IDLE_SECONDS
 from app.errors import Malformed, WrongMediaType
 from models.core.problems import TooLarge
 
+_ENCODINGS = (b"gzip", b"x-gzip", b"deflate")
+_ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+_PIECE_BYTES = 256 << 10
 _JSON_STARTS = {b"application/json", b"application/json;", b"application/json "}
 
 
@@ -33,6 +37,12 @@ def limit_body(context: RequestContext, setting: str) -> int | None:
         if (size := int(stated)) > limit:
             raise _too_large(context, setting)
         return size
+    _limit_as_it_arrives(context, setting)
+    return None
+
+
+def _limit_as_it_arrives(context: RequestContext, setting: str) -> None:
+    limit: int = getattr(context.service.settings, setting)
     receive = context.receive
 
     async def receive_and_count() -> Message:
@@ -44,7 +54,60 @@ def limit_body(context: RequestContext, setting: str) -> int | None:
         return message
 
     context.receive = receive_and_count
-    return None
+
+
+def decompress_body(context: RequestContext, setting: str) -> bool:
+    """Undo the body's Content-Encoding, if it has one. The setting limits the result too."""
+    encoding = context.headers.get(b"content-encoding")
+    if not encoding or encoding.lower() == b"identity":
+        return False
+    if encoding.lower() not in _ENCODINGS:
+        raise WrongMediaType("unsupported_media_type", "Content-Encoding may be gzip or deflate.")
+    context.receive = _Decompressor(context.receive)
+    _limit_as_it_arrives(context, setting)
+    return True
+
+
+class _Decompressor:
+    """An ASGI `receive` that inflates another's body, in pieces that keep the event loop free."""
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self._stream = zlib.decompressobj(_ZLIB_OR_GZIP)
+        self._unread = b""
+        self._more_body = True
+
+    async def __call__(self) -> Message:
+        if self._unread:
+            await asyncio.sleep(0)
+        else:
+            message = await self._receive()
+            if message["type"] != "http.request":
+                return message
+            self._unread, self._more_body = message["body"], message.get("more_body", False)
+        piece = self._inflate() if self._unread else b""
+        has_more = self._more_body or bool(self._unread)
+        if not has_more and not self._stream.eof:
+            raise _invalid_encoding()
+        return {"type": "http.request", "body": piece, "more_body": has_more}
+
+    def _inflate(self) -> bytes:
+        if self._stream.eof:  # A gzip file may hold several streams, one after another.
+            self._stream = zlib.decompressobj(_ZLIB_OR_GZIP)
+        try:
+            piece = self._stream.decompress(self._unread, _PIECE_BYTES)
+        except zlib.error:
+            raise _invalid_encoding() from None
+        self._unread = self._stream.unused_data or self._stream.unconsumed_tail
+        return piece
+
+
+def _invalid_encoding() -> Malformed:
+    return Malformed(
+        "invalid_encoding",
+        "The body is cut short, or is not compressed as Content-Encoding says. Send it whole, "
+        "or drop that header.",
+    )
 
 
 def limit_idle_time(context: RequestContext) -> None:
@@ -122,6 +185,7 @@ class JsonRoute(APIRoute):
             context = await context_of(request)
             if limit_body(context, "max_json_bytes") != 0 and not is_json(context):
                 raise not_json()
+            decompress_body(context, "max_json_bytes")
             hold_body(context)
             return await handle(_JsonRequest(request.scope, context.receive))
 

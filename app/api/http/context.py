@@ -75,6 +75,10 @@ class RequestContext:
         self.served = await self.service.alias_cache.model(ref)
         return self.served
 
+    def link(self, path: str) -> str:
+        """The address by which a client reaches one of our paths, such as `/v1/jobs`."""
+        return self.service.settings.root_path + path
+
     def hold(self, size_bytes: int) -> None:
         """Say how much memory this request now holds, or raise `Busy`. It counts until the end."""
         self.service.offload.change_held_bytes(self.held_bytes, size_bytes)

@@ -11,14 +11,17 @@ from functools import lru_cache, partial
 from itertools import count
 from time import perf_counter
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
+from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.http.accept import prefers
 from app.api.http.access import AccessControl
 from app.api.http.context import SCOPE_KEY, RequestContext, Service
 from app.api.http.problems import error_response
@@ -43,6 +46,7 @@ class RequestMiddleware:
         self.app = app
         self._service = service
         self._access = access
+        self._root_path = service.settings.root_path
         self._routes = [
             r for router in routers for r in router.routes if isinstance(r, DirectRoute)
         ]
@@ -59,6 +63,9 @@ class RequestMiddleware:
             return await self.app(scope, receive, send)
         started = perf_counter()
         path, method, headers = scope["path"], scope["method"], dict(scope["headers"])
+        if self._root_path and f"{path}/".startswith(f"{self._root_path}/"):
+            # Some proxies pass the prefix on, and others take it off.
+            path = scope["path"] = path.removeprefix(self._root_path) or "/"
         context = RequestContext(self._service, scope, headers, receive, receive)
         request_id = headers.get(b"x-request-id")
         if not request_id or not _VALID_REQUEST_ID.fullmatch(request_id):
@@ -86,7 +93,7 @@ class RequestMiddleware:
         except Exception as error:
             if status:
                 raise  # The server then closes the connection, so the client sees the failure.
-            for_browser = b"text/html" in headers.get(b"accept", b"")
+            for_browser = prefers(headers.get(b"accept"), b"text/html")
             response = error_response(error, path, request_id.decode(), for_browser=for_browser)
             await response(scope, receive, send_with_id)
         finally:
@@ -97,10 +104,28 @@ class RequestMiddleware:
     async def _dispatch(self, context: RequestContext, send: Send) -> None:
         # A copy, or scope and context would form a cycle that only the garbage collector frees.
         scope = {**context.scope, SCOPE_KEY: context}
+        path = scope["path"]
+        scope |= {"root_path": self._root_path, "path": self._root_path + path}
         try:
             await self.app(scope, context.receive, send)
+        except HTTPException as error:
+            if error.status_code == 405:
+                # FastAPI names only the methods of the first route with this path.
+                error.headers = {"Allow": ", ".join(self._methods_at(path) or ["GET", "HEAD"])}
+            trimmed = path.rstrip("/")
+            if error.status_code != 404 or trimmed == path or not self._methods_at(trimmed):
+                raise
+            # With no scheme or host: behind a proxy, ours are not those that the client used.
+            query = scope["query_string"].decode("latin-1")
+            address = context.link(quote(trimmed, safe="/@")) + (query and f"?{query}")
+            await RedirectResponse(address)(scope, context.receive, send)
         finally:
             context.route = scope["route"].path if "route" in scope else context.route
+
+    def _methods_at(self, path: str) -> list[str]:
+        routes = (r for r in iter_route_contexts(self.app.routes) if r.path_regex.match(path))
+        methods = {method for route in routes for method in route.methods or ()}
+        return sorted(methods | {"HEAD"} if "GET" in methods else methods)
 
     def _match_direct(self, path: str) -> tuple[str, Callable[..., Awaitable[ASGIApp]]] | None:
         for route in self._routes:

@@ -31,6 +31,7 @@ _STATUSES: dict[type[Problem], int] = {
     errors.Busy: 429,
     errors.Damaged: 500,
     errors.Unavailable: 503,
+    errors.ReadOnly: 503,
     errors.StorageFull: 507,
 }
 

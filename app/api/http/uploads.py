@@ -1,6 +1,5 @@
 """Saves an uploaded file to disk, whether it is sent as the body or in a multipart form."""
 
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from python_multipart.multipart import parse_options_header
 from app.api.http.bodies import limit_idle_time
 from app.api.http.context import RequestContext
 from app.errors import Malformed
+from app.runtime.scratch import scratch_file
 from models.core.problems import Problem
 
 FILE_SCHEMA = {"type": "string", "format": "binary"}
@@ -37,7 +37,7 @@ class Upload(NamedTuple):
 async def uploaded_file(context: RequestContext) -> AsyncIterator[Upload]:
     """The multipart `file`, or else the body, in a temporary file."""
     limit_idle_time(context)
-    with tempfile.NamedTemporaryFile(dir=context.service.scratch) as file:
+    with scratch_file(context.service.scratch) as file:
         name = await _receive(context.request, file.write)
         file.flush()
         yield Upload(Path(file.name), name)

@@ -53,19 +53,27 @@ def named_schemas(*kinds: Any) -> Json:
     return dict(found["$defs"])
 
 
-def documented_app(routers: Sequence[APIRouter], lifespan: Lifespan[FastAPI]) -> FastAPI:
+def servers(root_path: str) -> Json:
+    """The part of a spec that puts a prefix before its paths."""
+    return {"servers": [{"url": root_path}]} if root_path else {}
+
+
+def documented_app(
+    routers: Sequence[APIRouter], lifespan: Lifespan[FastAPI], root_path: str
+) -> FastAPI:
     app = FastAPIOffline(
         title="Tellwhy",
         redoc_url=None,
+        redirect_slashes=False,  # `RequestMiddleware` does, in a way that suits a proxy.
         static_url=DOCS_FILES,
         lifespan=lifespan,
         swagger_ui_parameters=SWAGGER_OPTIONS,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_route("/", RedirectResponse("docs"), include_in_schema=False)  # type: ignore[arg-type]
+    app.add_route("/", lambda _: RedirectResponse(f"{root_path}/docs"), include_in_schema=False)
     for router in routers:
         app.include_router(router)
-    spec = cache(lambda: orjson.dumps(_spec(app, routers)))
+    spec = cache(lambda: orjson.dumps(_spec(app, routers) | servers(root_path)))
     # Ahead of FastAPI's own route, which would build the spec on the event loop.
     app.router.routes.insert(
         0, Route("/openapi.json", lambda _: BytesResponse(spec()), include_in_schema=False)

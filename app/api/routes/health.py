@@ -24,7 +24,7 @@ class Liveness(BaseModel):
 
 class Readiness(Liveness):
     ready: bool
-    database: bool = Field(description="Without it, loaded models answer and all else gets 503.")
+    database: bool = Field(description="False while it is down or read-only. Models still answer.")
 
 
 @router.get("/health/live")
@@ -39,7 +39,8 @@ async def check_readiness(service: CurrentService) -> Readiness:
         raise Unavailable("starting", "The service is loading its kernels.")
     if service.alias_cache.is_database_down and not service.alias_cache.has_models:
         raise database_unavailable()
-    return Readiness(live=True, ready=True, database=not service.alias_cache.is_database_down)
+    is_impaired = service.alias_cache.is_database_down or service.housekeeper.is_database_read_only
+    return Readiness(live=True, ready=True, database=not is_impaired)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=needs("predict"))

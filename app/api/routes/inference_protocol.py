@@ -69,15 +69,9 @@ async def infer(context: CurrentContext, ref: Ref) -> Response:
     """One `[rows, features]` tensor, or one tensor for each feature; as JSON or binary."""
     served = await context.model(ref)
     size = limit_body(context, "max_predict_bytes")
-    encoding = context.headers.get(b"content-encoding", b"identity").lower()
-    read = partial(
-        read_inference,
-        served.reader,
-        encoding,
-        context.headers.get(b"inference-header-content-length"),
-        context.service.settings.max_predict_bytes,
-    )
-    asked, table = await parsed_body(context, size, read, is_packed=encoding != b"identity")
+    json_size = context.headers.get(b"inference-header-content-length")
+    read = partial(read_inference, served.reader, json_size)
+    asked, table = await parsed_body(context, size, read)
     return await answer(context, table, InferenceReply(served, asked))
 
 

@@ -10,7 +10,7 @@ from app.api.http.access import DOCS_FILES
 from app.api.http.context import CurrentContext, CurrentService, needs
 from app.api.http.replies import PacedResponse
 from app.api.openapi.model_spec import model_spec
-from app.api.openapi.service_spec import SWAGGER_OPTIONS
+from app.api.openapi.service_spec import SWAGGER_OPTIONS, servers
 from app.api.parameters import Limit, Name, Offset, Page, Ref
 from app.api.schemas import ModelRead, ModelSummary, VersionSummary
 from app.registry.aliases import aliases_of
@@ -77,8 +77,11 @@ def list_versions(
 async def get_model_spec(context: CurrentContext, ref: Ref) -> Response:
     """This model's own OpenAPI spec, to generate a typed client from."""
     served, offload = await context.model(ref), context.service.offload
+    prefix = servers(context.service.settings.root_path)
     with offload.admission("browse"):
-        spec = await offload.in_thread("python", lambda: orjson.dumps(model_spec(served, ref)))
+        spec = await offload.in_thread(
+            "python", lambda: orjson.dumps(model_spec(served, ref) | prefix)
+        )
     context.hold(len(spec))
     return PacedResponse([spec])
 
@@ -87,11 +90,12 @@ async def get_model_spec(context: CurrentContext, ref: Ref) -> Response:
 async def get_model_docs(context: CurrentContext, ref: Ref) -> Response:
     """This model's own docs page."""
     await context.model(ref)
+    files = context.link(DOCS_FILES)
     return get_swagger_ui_html(
         openapi_url="openapi.json",
         title=ref,
-        swagger_js_url=f"{DOCS_FILES}/swagger-ui-bundle.js",
-        swagger_css_url=f"{DOCS_FILES}/swagger-ui.css",
-        swagger_favicon_url=f"{DOCS_FILES}/favicon.png",
+        swagger_js_url=f"{files}/swagger-ui-bundle.js",
+        swagger_css_url=f"{files}/swagger-ui.css",
+        swagger_favicon_url=f"{files}/favicon.png",
         swagger_ui_parameters=SWAGGER_OPTIONS | {"docExpansion": "full"},
     )

@@ -11,6 +11,8 @@ from typing import TypeVar
 import numpy  # noqa: F401  (loads the BLAS that is limited below)
 from threadpoolctl import threadpool_limits
 
+from models.core.compute.resources import core_count
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -21,8 +23,7 @@ _worker = threading.local()
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("TELLWHY_THREADS") or cores or 1)
+    return int(os.environ.get("TELLWHY_THREADS") or core_count())
 
 
 @cache

@@ -60,6 +60,7 @@ def test_heavy_requests_are_bounded_and_shutdown_finishes_those_in_flight(sqlite
     ("name", "value"),
     [
         ("TELLWHY_JOB_SECONDS", "soon"),
+        ("TELLWHY_ROOT_PATH", "https://example.com/ml"),
         ("TELLWHY_DATABASE_URL", "mysql://user:hunter2@localhost/db"),
         ("TELLWHY_DATABASE_URL", "sqlite:////no/such/folder/tellwhy.db"),
     ],

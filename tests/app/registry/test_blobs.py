@@ -61,8 +61,8 @@ def test_sqlite_gives_the_bytes_back(tmp_path):
 def test_a_full_database_refuses_and_keeps_what_it_has(sqlite_url):
     database = migrated(sqlite_url)
     blob = written(database, "writer", b"first")
-    with database.transaction() as session:
-        session.execute(sa.text("PRAGMA max_page_count = 200"))
+    limit = "PRAGMA max_page_count = 200"  # It holds for one connection only.
+    sa.event.listen(database.engine, "checkout", lambda connection, *_: connection.execute(limit))
     with pytest.raises(StorageFull):
         blob.put(1, PART)
     assert (blob.positions(), blob.get(0)) == ({0}, b"first")
