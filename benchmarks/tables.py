@@ -63,6 +63,14 @@ def letter() -> Split:
     return _split(frame, 0, np.arange(len(frame)) >= 16_000)
 
 
+def reuters() -> Split:
+    """Long news stories, of which one in fifteen is about grain."""
+    paths = [DATA / f"weka/ReutersGrain-{part}.arff" for part in ("train", "test")]
+    parts = [path.read_text().partition("@data")[2].strip().splitlines() for path in paths]
+    cells = [line.replace("\\n", " ").rsplit(",", 1) for part in parts for line in part]
+    return _split(pd.DataFrame(cells), 1, np.arange(len(cells)) >= len(parts[0]))
+
+
 def digits() -> Split:
     with zipfile.ZipFile(DATA / "mlia/digits.zip") as archive:
         names = [name for name in archive.namelist() if name.endswith(".txt")]

@@ -8,6 +8,7 @@ from models.boosted_trees.model import BoostedClassifier, BoostedRegressor, Boos
 from models.boosted_trees.params import BoostParams
 from models.core.contract import Algorithm, Training
 from models.core.samples import sample_training
+from models.core.splits import DEFAULT_FOLDS
 
 
 def _examples() -> Iterator[tuple[Training, BoostParams]]:
@@ -25,4 +26,5 @@ ALGORITHM = Algorithm(
     explanation=BoostExplanation,
     structure=BoostStructure,
     examples=_examples,
+    validates_itself=lambda params: params.bags in ("auto", DEFAULT_FOLDS),
 )

@@ -14,6 +14,7 @@ from models.core.compute.kernel import borrowing_kernel
 from models.core.contract import Classifier, Json, Model, Predictions, Regressor
 from models.core.data.encoding import Encoding, Rows
 from models.core.data.labels import Label
+from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 
 _WORDS_PER_TEXT = 500
@@ -70,9 +71,7 @@ class BoostedClassifier(BoostedModel, Classifier):
         _softmax(self.ensemble.outputs(rows), labels, scores)
         return Predictions(labels, scores)
 
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         each_row, labels, count = np.arange(rows.size), answers.labels, len(self.classes)
         others = answers.scores.copy()
         others[each_row, labels] = -1
@@ -96,9 +95,7 @@ class BoostedRegressor(BoostedModel, Regressor):
         scores[:, 1] = np.maximum(scores[:, 1], 0) ** 2
         return Predictions(np.zeros(rows.size, np.int32), scores)
 
-    def explanations(
-        self, rows: Rows, answers: Predictions, show_training_rows: bool
-    ) -> list[Json]:
+    def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         bases, contributions = self.ensemble.contributions(rows, np.tile([1.0, 0], (rows.size, 1)))
         values, totals = answers.scores[:, 0], bases + contributions.sum(1)
         # Where a negative sum was answered as 0, the base takes up the difference.

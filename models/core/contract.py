@@ -147,6 +147,9 @@ class FitContext:
     """What `auto` values are chosen by."""
     progress: Callable[[float], None] = lambda share: None
     """Takes 0 to 1. Cheap, and safe on any thread."""
+    on_fold: Callable[[Indices, FittedState], None] | None = None
+    """See `Algorithm.validates_itself`. Takes some rows, and a model that did not learn from them,
+    in the encoding and classes of all the rows. Safe on any thread."""
 
 
 class Predictions(NamedTuple):
@@ -272,6 +275,9 @@ class Algorithm(Generic[P]):
     """Small fits that, with `predict` and `explain` on their own rows, reach every kernel."""
     exports: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     """Plain-text forms of a model, by format name."""
+    validates_itself: Callable[[P], bool] = lambda params: False
+    """Whether a fit makes models on the default folds anyway, and passes them to `on_fold`. A job
+    then tests those, and does not fit the algorithm again for each fold."""
 
     @property
     def tasks(self) -> list[TaskName]:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from models.core.arrays import Codes, Floats, Indices
 from models.core.problems import cannot_evaluate
 
+DEFAULT_FOLDS = 5
+
 _NEVER_TESTED = -1
 
 
@@ -41,6 +43,11 @@ class Splits(NamedTuple):
             thinned(np.flatnonzero(kept), self.max_kept),
             thinned(np.flatnonzero(held), self.max_tested),
         )
+
+    def last_fold(self) -> "Splits":
+        """That fold alone, as a holdout."""
+        folds = np.where(self.fold_of_row == self.fold_count - 1, 0, _NEVER_TESTED)
+        return self._replace(fold_of_row=folds.astype(np.int16), fold_count=1)
 
 
 def thinned(rows: Indices, limit: int | None) -> Indices:

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from models import algorithm_named
+from models.core.arrays import Indices
 from models.core.compute.threads import parallel_map, thread_count
 from models.core.contract import Algorithm, FitContext, Json, Model, Predictions, Target, Training
 from models.core.data.table import Table
 from models.core.metrics import Metric
 from models.core.problems import Notice, Problem, cannot_evaluate
-from models.core.splits import Splits
+from models.core.splits import DEFAULT_FOLDS, Splits
 from models.evaluation.evaluate import check_has_rows, evaluate
 from models.evaluation.importance import as_shares
 from models.evaluation.leaderboard import (
@@ -25,7 +27,7 @@ from models.evaluation.leaderboard import (
 from models.evaluation.result import LeaderboardEntry
 from models.evaluation.selection_bias import selection_bias
 from models.evaluation.spec import Candidate, EvaluationSpec, Plan
-from models.evaluation.trial import Trial, pooled, test_on_fold
+from models.evaluation.trial import Trial, pooled, test_on_fold, test_own_folds
 from models.tasks import task_named
 from models.tasks.contract import HeldOut, SupervisedTask
 
@@ -37,6 +39,7 @@ _MAX_BYTES_IN_TRIALS_AT_ONCE = 32 * 2**20
 _MAX_HELD_OUT_ESTIMATES = 32_000_000
 _MIN_TESTED_ROWS = 500
 _MAX_ROWS_FOR_IMPORTANCE = 10_000
+_TRIALS_IN_A_SELF_VALIDATING_FIT = 30
 
 
 class ExperimentResult(NamedTuple):
@@ -70,7 +73,13 @@ class Experiment:
         self._searching = len(plan.candidates) > 1
         self._method = "dataset" if test is not None else plan.evaluation.asked_method
         self._metric = task.metric(plan.metric)
+        # Folds that were asked for are followed to the letter, with a fit for each.
+        by_default = self._method in (None, "dataset", "none")
+        self._self_validating = [c for c in plan.candidates if by_default and c.validates_itself()]
         self._splits = self._held_out_splits(self._supervised) if self._supervised else None
+        if not self._splits:
+            self._self_validating = []
+        self._tried = [each for each in plan.candidates if each not in self._self_validating]
 
     def _held_out_splits(self, task: SupervisedTask) -> Splits | None:
         """The folds that serve the choice, the calibration, the importance and the score."""
@@ -88,6 +97,9 @@ class Experiment:
                     splits = splits._replace(max_kept=few, max_tested=few // 5)
         if splits is None:
             return None
+        if self._self_validating and splits.fold_count == 1 and not splits.forward:
+            own = training.validation_splits(DEFAULT_FOLDS, plan.seed).last_fold()
+            splits = splits._replace(fold_of_row=own.fold_of_row)
         # Every candidate's estimates are kept until the choice is made.
         affordable = _MAX_HELD_OUT_ESTIMATES // (
             len(plan.candidates) * (len(training.classes) or 2)
@@ -99,17 +111,18 @@ class Experiment:
     def trial_count(self) -> int:
         """0 when there is nothing to choose and nothing to hold out."""
         if self._supervised:
-            return len(self._plan.candidates) * self._splits.fold_count if self._splits else 0
+            return len(self._tried) * self._splits.fold_count if self._splits else 0
         return len(self._plan.candidates) * self._searching
 
     def run(self, progress: Progress = _ignore) -> ExperimentResult:
         """Every trial and the conclusion, in this process."""
-        shares = np.zeros(self.trial_count + 1)
+        shares, weights = np.zeros(self.trial_count + 1), np.ones(self.trial_count + 1)
+        weights[-1] += _TRIALS_IN_A_SELF_VALIDATING_FIT * len(self._self_validating)
 
         def reporter(step: int) -> Progress:
             def report(share: float) -> None:
                 shares[step] = max(shares[step], share)
-                progress(float(shares.mean()))
+                progress(float(np.average(shares, weights=weights)))
 
             return report
 
@@ -125,8 +138,11 @@ class Experiment:
 
     def run_trial(self, index: int, progress: Progress = _ignore) -> Trial:
         """Trials run through the candidates, fold by fold."""
-        fold, position = divmod(index, len(self._plan.candidates))
-        fit = partial(self._fit, self._plan.candidates[position], progress)
+        fold, position = divmod(index, len(self._tried))
+        return self._trial(self._tried[position], fold, progress)
+
+    def _trial(self, candidate: Candidate, fold: int, progress: Progress = _ignore) -> Trial:
+        fit = partial(self._fit, candidate, progress)
         try:
             if self._supervised and self._splits:
                 return test_on_fold(self._supervised, fit, self._training, self._splits, fold)
@@ -140,20 +156,28 @@ class Experiment:
         finally:
             progress(1.0)
 
-    def _fit(self, candidate: Candidate, progress: Progress, training: Training) -> Model:
+    def _fit(
+        self,
+        candidate: Candidate,
+        progress: Progress,
+        training: Training,
+        on_fold: Callable[[Indices, Model], None] | None = None,
+    ) -> Model:
         context = FitContext(self._plan.seed, self._plan.metric, progress)
         algorithm = algorithm_named(candidate.algorithm)
+        if on_fold:
+            model = partial(algorithm.model_for(training.task), training.encoding, training.classes)
+            context = replace(context, on_fold=lambda held, fitted: on_fold(held, model(fitted)))
         return algorithm.fit(training, candidate.parsed_params(), context)
 
     def conclude(self, trials: Sequence[Trial], progress: Progress = _ignore) -> ExperimentResult:
         """`trials` are the results of `run_trial`, in the order of their indices."""
-        candidates = self._plan.candidates
+        tried = self._tried
         results = parallel_map(
-            lambda position: self._result(
-                candidates[position], trials[position :: len(candidates)]
-            ),
-            range(len(candidates)),
+            lambda position: self._result(tried[position], trials[position :: len(tried)]),
+            range(len(tried)),
         )
+        results = self._with_self_validated(results, progress)
         model, ranking = self._fit_best(best_first(results, self._metric), progress)
         winner, warnings = ranking[0], list(model.fitted.warnings)
         if self._supervised and winner.calibration:
@@ -176,6 +200,30 @@ class Experiment:
         return ExperimentResult(
             algorithm, model, evaluation, board, warnings, self._metric, importance.tolist()
         )
+
+    def _with_self_validated(
+        self, results: list[CandidateResult], progress: Progress
+    ) -> list[CandidateResult]:
+        """Every candidate's result, in the plan's order. Of these fits only the best is kept."""
+        count = len(self._self_validating)
+        for done, candidate in enumerate(self._self_validating):
+            report = partial(lambda done, share: progress((done + share) / count), done)
+            best, *others = best_first(
+                [*results, self._self_validated(candidate, report)], self._metric
+            )
+            results = [best, *(each._replace(model=None) for each in others)]
+        return sorted(results, key=lambda each: self._plan.candidates.index(each.candidate))
+
+    def _self_validated(self, candidate: Candidate, progress: Progress) -> CandidateResult:
+        assert self._supervised and self._splits
+        fit = partial(self._fit, candidate, progress)
+        try:
+            model, own = test_own_folds(self._supervised, fit, self._training, self._splits)
+        except Problem as problem:
+            return CandidateResult(candidate, failure=problem.message)
+        folds = range(self._splits.fold_count)
+        trials = [own.get(fold) or self._trial(candidate, fold) for fold in folds]
+        return self._result(candidate, trials)._replace(model=model)
 
     def _result(self, candidate: Candidate, trials: Sequence[Trial]) -> CandidateResult:
         """Calibrates a candidate on its held-out estimates, and scores it as it would answer."""
@@ -203,7 +251,7 @@ class Experiment:
         problems: list[Problem] = []
         for position, result in enumerate(ranking):
             try:
-                model = self._fit(result.candidate, progress, self._training)
+                model = result.model or self._fit(result.candidate, progress, self._training)
             except Problem as problem:
                 problems.append(problem)
                 continue

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from models.core.arrays import Floats
 from models.core.calibration import Calibration
+from models.core.contract import Model
 from models.core.metrics import Metric
 from models.core.problems import Notice
 from models.evaluation.result import LeaderboardEntry
@@ -23,6 +24,8 @@ class CandidateResult(NamedTuple):
     estimates: HeldOut | None = None
     calibration: Calibration | None = None
     importance: Floats | None = None
+    model: Model | None = None
+    """Its fit on all the rows, if the trials came from that."""
 
 
 def best_first(results: Sequence[CandidateResult], metric: Metric) -> list[CandidateResult]:

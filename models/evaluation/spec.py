@@ -12,14 +12,13 @@ from models.core.contract import Params, TaskName, Training
 from models.core.data.table import Feature
 from models.core.messages import hint
 from models.core.problems import Location, Problem, cannot_evaluate
-from models.core.splits import Splits, cross_validation, holdout
+from models.core.splits import DEFAULT_FOLDS, Splits, cross_validation, holdout
 from models.tasks import task_named
 from models.tasks.contract import Objective, Task, has_target
 
 Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
 MAX_CANDIDATES = 100
-DEFAULT_FOLDS = 5
 DEFAULT_TEST_SHARE = 0.2
 _MAX_CROSS_VALIDATED_ROWS = 10_000
 _MAX_DEFAULT_TEST_ROWS = 20_000
@@ -108,6 +107,9 @@ class Candidate(_Spec):
     def parsed_params(self) -> Params:
         params: Params = algorithm_named(self.algorithm).params.model_validate(self.params)
         return params
+
+    def validates_itself(self) -> bool:
+        return algorithm_named(self.algorithm).validates_itself(self.parsed_params())
 
 
 class Plan(Objective):

@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import orjson
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Model, Predictions, Training
+from models.core.data.encoding import Rows
 from models.core.splits import Splits
 from models.evaluation.importance import permutation_importance
 from models.tasks.contract import HeldOut, SupervisedTask
@@ -44,7 +45,37 @@ def test_on_fold(
 ) -> Trial:
     kept, held = splits.sides(fold)
     fold_training, rows, class_codes = training.fold(kept, held)
-    model = fit(fold_training)
+    return _test(task, fit(fold_training), training, splits, held, rows, class_codes)
+
+
+def test_own_folds(
+    task: SupervisedTask, fit: Callable[..., Model], training: Training, splits: Splits
+) -> tuple[Model, dict[int, Trial]]:
+    """Fits all the rows once. Also the trials, by fold, for which that fit made a model anyway.
+
+    `fit` takes the rows, and a function that takes the held-out rows and the model of each.
+    """
+    trials: dict[int, Trial] = {}
+    all_classes = np.arange(len(training.classes), dtype=np.int32)
+
+    def on_fold(own_held: Indices, model: Model) -> None:
+        for fold in range(splits.fold_count):
+            if np.array_equal(own_held, np.flatnonzero(splits.fold_of_row == fold)):
+                rows = training.rows.take(held := splits.sides(fold)[1])
+                trials[fold] = _test(task, model, training, splits, held, rows, all_classes)
+
+    return fit(training, on_fold), trials
+
+
+def _test(
+    task: SupervisedTask,
+    model: Model,
+    training: Training,
+    splits: Splits,
+    held: Indices,
+    rows: Rows,
+    class_codes: Codes,
+) -> Trial:
     in_all_classes = partial(in_classes, class_codes=class_codes, class_count=len(training.classes))
     truth, strata = training.truth[held], training.strata[held]
     importance = permutation_importance(

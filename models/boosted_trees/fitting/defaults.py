@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from models.boosted_trees.params import BoosterSettings, BoostParams
-
-FOLDS = 5
+from models.core.splits import DEFAULT_FOLDS
 
 _MAX_ROWS_FOR_ALL_BAGS = 100_000
 _PLAIN = {"leaves": 31, "min_rows_leaf": 20, "l2": 1.0, "row_share": 1.0, "column_share": 1.0}
@@ -35,11 +34,11 @@ _MAX_TREES = 1000
 def bag_count(params: BoostParams, row_count: int) -> int:
     if params.bags != "auto":
         return params.bags
-    return FOLDS if row_count <= _MAX_ROWS_FOR_ALL_BAGS else 2
+    return DEFAULT_FOLDS if row_count <= _MAX_ROWS_FOR_ALL_BAGS else 2
 
 
 def boosters_to_try(
-    params: BoostParams, row_count: int, score_count: int, has_texts: bool
+    params: BoostParams, row_count: int, column_count: int, score_count: int, has_texts: bool
 ) -> list[BoosterSettings]:
     """Where `rounds` is `auto`, theirs is the most that may be grown."""
     given = {

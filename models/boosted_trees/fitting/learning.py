@@ -4,19 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from models.boosted_trees.columns import Columns
 from models.boosted_trees.ensemble import ensemble_arrays
 from models.boosted_trees.fitting.assembly import Part, assemble
 from models.boosted_trees.fitting.bags import BagMaker
-from models.boosted_trees.fitting.defaults import FOLDS, bag_count, boosters_to_try
+from models.boosted_trees.fitting.defaults import bag_count, boosters_to_try
 from models.boosted_trees.fitting.members import Member, blend_weights, grow
 from models.boosted_trees.fitting.spread import fit_spread
 from models.boosted_trees.params import BoosterSettings, BoostParams
-from models.core.arrays import Floats, Indices
-from models.core.contract import FitContext, Json, Training
+from models.core.arrays import Indices
+from models.core.compute.threads import parallel_map
+from models.core.contract import FitContext, Training
 from models.core.fitted_state import FittedState
+from models.core.splits import DEFAULT_FOLDS
 from models.core.views import Curve
 
 _Sides = list[tuple[Indices, Indices]]
+"""Each bag's kept and held-out rows."""
 
 
 def learn(training: Training, params: BoostParams, context: FitContext) -> FittedState:
@@ -27,47 +31,47 @@ class _Fit:
     def __init__(self, training: Training, params: BoostParams, context: FitContext) -> None:
         self._training, self._params, self._context = training, params, context
         self._maker = BagMaker(training, context.seed)
+        self._members: list[Member] = []
+        self._spread: list[Member] = []
 
     def run(self) -> FittedState:
         training, params, maker = self._training, self._params, self._maker
         size, has_texts = training.rows.size, bool(training.encoding.text_features)
-        settings = boosters_to_try(params, size, maker.target.score_count, has_texts)
-        count, members, curves = bag_count(params, size), [], []
+        settings = boosters_to_try(
+            params, size, len(maker.edges), maker.target.score_count, has_texts
+        )
+        count, curves = bag_count(params, size), []
         searches = params.rounds == "auto" or (params.blend == "auto" and len(settings) > 1)
-        sides, refits = self._validation_sides(count) if searches or count > 1 else ([], True)
+        sides = self._validation_sides(count) if size > 1 and (searches or count > 1) else []
+        # With one fold there is nothing to average, so it serves only to choose.
+        refits = len(sides) < 2
         if sides and (searches or not refits):
-            members = self._grown(sides, settings, (0, 0.5 if refits else 1))
-            settings, curves = [member.settings for member in members], self._curves(members[0])
+            self._grow(sides, settings, (0, 0.5 if refits else 1))
+            self._hand_over_folds()
+            settings, curves = [each.settings for each in self._members], self._curves()
         elif params.blend == "auto":
             settings = settings[:1]
         if refits:
             whole = [(maker.all_rows, maker.all_rows[:0])] * (1 if params.bags == "auto" else count)
-            members = self._grown(whole, settings, (0.5 if members else 0, 1))
-        bags = range(len(members[0].boosters))
-        start, forest = assemble(
-            self._parts(members, bags), maker.edges, maker.ranges, self._offsets()
-        )
-        arrays = ensemble_arrays(maker.columns, start, forest)
-        return FittedState(self._resolved(settings, len(bags)), arrays, curves=curves)
+            self._grow(whole, settings, (0.5 if self._members else 0, 1))
+        return self._fitted(range(len(self._members[0].boosters)), maker.columns, curves)
 
-    def _validation_sides(self, count: int) -> tuple[_Sides, bool]:
-        """The bags' kept and held-out rows, and whether the model must then be fitted on all.
+    def _validation_sides(self, count: int) -> _Sides:
+        training, seed = self._training, self._context.seed
+        splits = training.validation_splits(max(count, DEFAULT_FOLDS), seed)
+        if splits.forward:
+            # Folds by time all lack the latest rows, so are poor bags. This is the last fifth.
+            splits, count = training.validation_splits(DEFAULT_FOLDS - 1, seed), 1
+        return [splits.sides(fold) for fold in range(splits.fold_count)[-count:]]
 
-        Folds by time all lack the latest rows, so there only the last is used, and only to choose.
-        """
-        if self._training.rows.size < 2:
-            return [], True
-        splits = self._training.validation_splits(max(count, FOLDS), self._context.seed)
-        folds = range(splits.fold_count)[-1 if splits.forward else -count :]
-        return [splits.sides(fold) for fold in folds], len(folds) == 1
-
-    def _grown(
+    def _grow(
         self, sides: _Sides, settings: Sequence[BoosterSettings], span: tuple[float, float]
-    ) -> list[Member]:
-        """The members that earn a place, with their rounds and weights settled; heaviest first."""
-        params, holds_out = self._params, len(sides[0][1]) > 0
+    ) -> None:
+        """Keeps the members that earn a place, with their rounds and weights settled."""
+        params, seed, holds_out = self._params, self._context.seed, len(sides[0][1]) > 0
+        self._members, self._spread = [], []  # Frees the bags of an earlier search.
         bags = self._maker.bags(sides, linear=any(each.start == "linear" for each in settings))
-        members = [Member(bags, self._maker.target, each, self._context.seed) for each in settings]
+        members = [Member(bags, self._maker.target, each, seed) for each in settings]
 
         def report(share: float) -> None:
             self._context.progress(span[0] + share * (span[1] - span[0]))
@@ -79,43 +83,49 @@ class _Fit:
         for member, weight in zip(members, weights, strict=True):
             settled = {"weight": weight, "rounds": member.rounds}
             member.settings = member.settings.model_copy(update=settled)
-        kept = [member for member in members if member.settings.weight]
-        return sorted(kept, key=lambda m: -m.settings.weight) if params.blend == "auto" else kept
-
-    def _parts(self, members: Sequence[Member], bags: range) -> list[Part]:
-        weighted = [(member, 0) for member in members]
+        self._members = [member for member in members if member.settings.weight]
+        if params.blend == "auto":
+            self._members.sort(key=lambda member: -member.settings.weight)
         if not self._training.classes:
-            weighted.append((fit_spread(members, self._training.rows.size, self._context.seed), 1))
-        return [
+            self._spread = [fit_spread(self._members, self._training.rows.size, seed)]
+
+    def _hand_over_folds(self) -> None:
+        if on_fold := self._context.on_fold:
+            bags = [booster.bag for booster in self._members[0].boosters]
+            parallel_map(
+                lambda bag: on_fold(bag.held, self._fitted([bag.number], bag.columns)), bags
+            )
+
+    def _fitted(
+        self, bags: Sequence[int], columns: Columns, curves: Sequence[Curve] = ()
+    ) -> FittedState:
+        """The mean of those bags."""
+        training, maker = self._training, self._maker
+        parts = [
             Part(member.boosters[bag], member.rounds, member.settings.weight / len(bags), output)
-            for member, output in weighted
+            for output, members in enumerate((self._members, self._spread))
+            for member in members
             for bag in bags
         ]
-
-    def _offsets(self) -> Floats:
-        """Weighting a class multiplies its odds by its weight."""
-        if not self._training.classes:
-            return np.zeros(2)
-        return self._maker.target.as_scores(np.log(self._training.class_weights(self._params)))
-
-    def _resolved(self, settings: Sequence[BoosterSettings], bags: int) -> Json:
-        first, *others = (each.model_dump() for each in settings)
+        offsets = np.zeros(2)
+        if training.classes:  # Weighting a class multiplies its odds by its weight.
+            offsets = maker.target.as_scores(np.log(training.class_weights(self._params)))
+        arrays = ensemble_arrays(columns, *assemble(parts, maker.edges, maker.ranges, offsets))
+        first, *others = (member.settings.model_dump() for member in self._members)
         del first["weight"]
-        return self._params.model_dump() | first | {"bags": bags, "blend": others}
+        params = self._params.model_dump() | first | {"bags": len(bags), "blend": others}
+        return FittedState(params, arrays, curves=curves)
 
-    def _curves(self, member: Member) -> list[Curve]:
-        if not member.losses:
-            return []
+    def _curves(self) -> list[Curve]:
+        member = self._members[0]
         metric, scores = "log_loss", np.array([*member.losses.values()])
         if not self._training.classes:
             metric, scores = "rmse", np.sqrt(scores) * member.target.deviation
-        rounds = [*map(float, member.losses)]
-        return [
-            Curve(
-                parameter="rounds",
-                metric=metric,
-                values=rounds,
-                scores=scores.tolist(),
-                chosen=member.rounds,
-            )
-        ]
+        curve = Curve(
+            parameter="rounds",
+            metric=metric,
+            values=[*member.losses],
+            scores=scores.tolist(),
+            chosen=member.rounds,
+        )
+        return [curve] if member.losses else []

@@ -23,7 +23,7 @@ from tests.models.evaluation.experiments import (
     defaults,
     outcome_of,
 )
-from tests.models.tables import table_of
+from tests.models.tables import table_of, training_of
 
 PLAIN_KNN = {"weights": "uniform", "feature_weights": "none", "scale": "none"}
 
@@ -206,3 +206,28 @@ def test_clusters_are_scored_on_their_own_rows_and_searched_by_silhouette():
     assert outcome.evaluation["silhouette"] == outcome.leaderboard[0]["score"]
     assert outcome.evaluation["method"] == "training"
     TypeAdapter(Evaluation).validate_json(orjson.dumps(outcome.evaluation), extra="forbid")
+
+
+@pytest.mark.parametrize(
+    ("rows", "evaluation", "fits"),
+    [(300, {}, 1), (10_500, {}, 1), (300, {"method": "none"}, 1), (300, {"folds": 3}, 4)],
+)
+def test_a_fit_that_validates_itself_serves_the_default_folds(rows, evaluation, fits, monkeypatch):
+    sizes = []
+    fit = Algorithm.fit
+    monkeypatch.setattr(
+        Algorithm, "fit", lambda self, *given: sizes.append(given[0].rows.size) or fit(self, *given)
+    )
+    plan = Plan(candidates=candidates("boosted-trees", {"leaves": 4}), evaluation=evaluation)
+    outcome = Experiment(plan, sample_training(rows, texts=0)).run()
+    assert len(sizes) == fits
+    assert sizes[-1] == rows
+    assert sum(outcome.importance) == pytest.approx(1)
+
+
+def test_a_fits_own_folds_do_not_flatter_noise():
+    random = np.random.default_rng(0)
+    columns = {"x": random.random(600), "code": [f"c{n}" for n in random.integers(200, size=600)]}
+    training = training_of(columns, random.integers(2, size=600))
+    evaluation = Experiment(Plan(candidates=defaults("boosted-trees")), training).run().evaluation
+    assert evaluation["log_loss"] > np.log(2) - 0.01
