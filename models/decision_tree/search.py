@@ -26,8 +26,8 @@ _MAX_KEPT_ROWS, _MAX_TESTED_ROWS = 80_000, 20_000
 _ENOUGH_HELD_OUT_ROWS = 12_000
 _ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
 _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
-_SHRINKAGES = (0.1, 0.3, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0)
-_LEAF_BITS = (0.0, 2.0, 3.0, 4.0, 6.0, 8.0, 11.0, 16.0, 23.0, 32.0, 64.0)
+_SHRINKAGES = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)
+_LEAF_BITS = (0.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 20.0, 40.0)
 _PRUNING_TOLERANCE = 0.005
 """The share by which the loss may grow for a smaller tree, which is often several times smaller."""
 
