@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -17,6 +18,9 @@ from app.api.openapi.service_spec import documented_app
 from app.api.routes import ROUTERS
 from app.jobs.queue import JobQueue
 from app.jobs.watcher import JobWatcher
+from app.monitoring import kept
+from app.monitoring.gauges import Gauges
+from app.monitoring.recorder import Recorder
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
 from app.runtime.compiling import samples_folder
@@ -29,14 +33,17 @@ from models.warm_up import warm_up_predicting
 def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> RequestMiddleware:
     """The ASGI application. `is_exposed` means that it listens beyond loopback."""
     database = Database(settings.database_url.get_secret_value())
+    recorder = Recorder(database, settings.monitoring_buffer_bytes)
     service = Service(
         settings=settings,
         database=database,
-        alias_cache=AliasCache(database, ModelCache(database, settings)),
+        alias_cache=AliasCache(database, ModelCache(database, settings, recorder.watch)),
         queue=JobQueue(database, settings.max_queued_jobs),
         job_watcher=JobWatcher(database),
         offload=Offloader(settings, scratch),
         housekeeper=Housekeeper(database, is_trainer=False),
+        recorder=recorder,
+        gauges=Gauges(database),
         scratch=scratch,
     )
 
@@ -47,6 +54,9 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         service.is_warm = True
         service.offload.children.prestart()
 
+    def expire_monitoring() -> None:
+        kept.expire(database, time.time() - settings.monitoring_days * 86_400)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # So that a thread which renders a large reply gives the GIL back to the event loop sooner.
@@ -54,6 +64,8 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         await service.alias_cache.renew()
         service.housekeeper.start()
         service.housekeeper.add_periodic_task(service.offload.release_memory_if_idle)
+        service.housekeeper.add_periodic_task(expire_monitoring)
+        recorder.start()
         background = (
             warm_up(),
             service.alias_cache.keep_renewing(),
@@ -63,6 +75,7 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         yield
         for task in tasks:
             task.cancel()
+        recorder.stop()
         service.offload.children.close()
         service.housekeeper.stop()
 

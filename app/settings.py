@@ -54,6 +54,12 @@ class Settings(BaseSettings, Limits):
     child_idle_seconds: PositiveFloat = Field(
         45, description="How long a child process with no work is kept."
     )
+    monitoring_days: PositiveFloat = Field(
+        90, description="How long counts, and predictions sent with ids, are kept."
+    )
+    monitoring_buffer_bytes: PositiveInt = Field(
+        64 * MEBIBYTE, description="Predictions with ids that wait in one API process to be saved."
+    )
     job_seconds: PositiveFloat = Field(3600, description="How long a job may run.")
     job_memory_bytes: PositiveInt = Field(
         default_factory=lambda: memory_bytes() * 3 // 4,

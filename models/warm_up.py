@@ -11,6 +11,7 @@ from models.core.contract import Classifier, Clusterer
 from models.core.data.date_parts import with_parts
 from models.core.data.hashing import row_hashes
 from models.core.model_file import ModelFile, load_model, save_model
+from models.monitoring.counting import count_prediction
 
 _BLANK_ROWS = 64
 
@@ -24,7 +25,7 @@ def warm_up(names: Iterable[str] = ALGORITHMS, samples: Path | None = None) -> N
             if isinstance(model, Classifier):
                 model = model.with_calibration(ClassCalibration(costs=[1] * len(model.classes)))
             row_hashes(training.rows)
-            model.predict(training.rows)
+            count_prediction(model, training.rows)
             model.explain(training.rows)
             if isinstance(model, Clusterer):
                 model.assess(training.rows, 0)
@@ -45,7 +46,7 @@ def warm_up_predicting(samples: Path) -> None:
             np.full((_BLANK_ROWS, len(encoding.category_features)), -1, np.int32),
             [["text"] * _BLANK_ROWS for _ in encoding.text_features],
         )
-        model.predict(rows)
+        count_prediction(model, rows)
         model.explain(rows.take(np.arange(1)))
 
 

@@ -6,8 +6,9 @@ from app.api.http.bodies import parse_json
 from app.api.http.problems import invalid_request
 from app.api.reply_formats import Reply
 from app.errors import Malformed
+from app.serving.cell_warnings import cell_warnings
 from app.serving.rows import RowReader
-from app.serving.served import Answers, ServedModel, unseen_warnings
+from app.serving.served import Answers, ServedModel
 from app.serving.tensors import InferenceRequest, OutputTensor, json_ending_in_array, read_inputs
 from models.core.contract import Json
 from models.core.data.table import Table
@@ -61,8 +62,8 @@ class InferenceReply(Reply):
         reply: Json = {"model_name": stored.name, "model_version": str(stored.version)}
         if self._asked.id is not None:
             reply["id"] = self._asked.id
-        if self.unseen:
-            warnings = unseen_warnings(self.unseen)
+        if self.odd_cells:
+            warnings = cell_warnings(self.odd_cells)
             reply["parameters"] = {"warnings": " ".join(w["message"] for w in warnings)}
         outputs = self._outputs.values()
         head = json_ending_in_array(reply, "outputs", [output.json() for output in outputs])

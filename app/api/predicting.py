@@ -14,7 +14,7 @@ from app.api.http.bodies import decompress_body, hold_body, is_json, limit_body,
 from app.api.http.context import RequestContext
 from app.api.http.problems import invalid_request
 from app.api.http.uploads import uploaded_file
-from app.api.reply_formats import CsvReply, JsonReply
+from app.api.reply_formats import CsvReply, JsonReply, Reply
 from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
 from app.serving.rows import FormattedValues, too_many_rows
@@ -25,7 +25,7 @@ from models.core.problems import Notice, Problem
 Result = TypeVar("Result")
 
 _INLINE_BYTES = 1 << 20
-_PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain)"')
+_PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain|ids)"')
 
 
 class FileOptions(ReadOptions):
@@ -41,20 +41,28 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
         )
     size = limit_body(context, "max_predict_bytes")
     warnings: list[Notice] = []
+    ids = None
     if not is_json(context):
         table, explain, warnings = await _read_file(context, served)
     else:
-        table, explain = await parsed_body(context, size, served.reader.read_json)
+        table, explain, ids = await parsed_body(context, size, served.reader.read_json)
         if context.scope["query_string"]:
             explain |= _asks_to_explain(_options(context.request))
     if explain and len(table) > served.max_explained_rows:
         raise too_many_rows(served.max_explained_rows)
     if not prefers(context.headers.get(b"accept"), b"text/csv"):
-        reply = JsonReply(served, warnings, explain, explain and context.sees_training_rows)
-        return await answer(context, table, reply)
-    if explain:
+        sees_rows = explain and context.sees_training_rows
+        reply: Reply = JsonReply(served, warnings, explain, sees_rows)
+    elif explain:
         raise Problem("invalid_request", "Explanations need a JSON reply; drop the Accept header.")
-    return await answer(context, table, CsvReply(served, warnings))
+    else:
+        reply = CsvReply(served, warnings)
+    if ids is None:
+        return await answer(context, table, reply)
+    reply.predictions = []
+    response = await answer(context, table, reply)
+    context.service.recorder.keep(served, ids, table, reply.predictions)
+    return response
 
 
 async def parsed_body(

@@ -6,8 +6,9 @@ import orjson
 
 from app.api.http.replies import JSON_TYPE, RawHeaders
 from app.datasets.csv_output import csv_bytes, csv_lines
-from app.serving.served import Answers, ServedModel, unseen_warnings
-from models.core.data.encoding import Unseen
+from app.serving.cell_warnings import OddCells, cell_warnings
+from app.serving.served import Answers, ServedModel
+from models.core.contract import Predictions
 from models.core.data.table import Categorical, Table
 from models.core.problems import Notice
 
@@ -17,18 +18,22 @@ class Reply(ABC):
     """Final once `pieces` has been called."""
     explain = False
     show_training_rows = False
+    predictions: list[Predictions] | None = None
+    """Set it to a list to have the answers kept there."""
     row_count = 0
     size_bytes = 0
 
     def __init__(self, served: ServedModel) -> None:
         self.served = served
-        self.unseen: list[Unseen] = []
+        self.odd_cells: list[OddCells] = []
 
     def add(self, table: Table) -> None:
         """Answer the next rows."""
         answers = self.served.answer(table, self.explain, self.show_training_rows)
-        for found in answers.unseen:
-            self.unseen.append(found._replace(rows=found.rows + self.row_count))
+        for found in answers.odd_cells:
+            self.odd_cells.append(found._replace(rows=found.rows + self.row_count))
+        if self.predictions is not None:
+            self.predictions.append(answers.predictions)
         self.size_bytes += self._write(answers)
         self.row_count += len(table.numbers)
         if self.explain:
@@ -58,7 +63,9 @@ class JsonReply(Reply):
         return len(items)
 
     def pieces(self) -> list[bytes]:
-        warnings = self._warnings + unseen_warnings(self.unseen) if self.unseen else self._warnings
+        warnings = (
+            self._warnings + cell_warnings(self.odd_cells) if self.odd_cells else self._warnings
+        )
         self._pieces[-1] = b'],"warnings":%b}' % orjson.dumps(warnings)
         return self._pieces
 
@@ -82,7 +89,7 @@ class CsvReply(Reply):
         return len(self._pieces[-1])
 
     def pieces(self) -> list[bytes]:
-        warning_count = len(self._warnings) + sum(len(found.rows) for found in self.unseen)
+        warning_count = len(self._warnings) + sum(len(found.rows) for found in self.odd_cells)
         self.headers = [
             (b"content-type", b"text/csv; charset=utf-8"),
             (b"tellwhy-version", b"%d" % self.served.stored.version),

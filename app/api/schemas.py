@@ -12,6 +12,7 @@ from app.api.parameters import MAX_INTEGER
 from app.datasets.description import Description
 from app.registry.records import JobKind, JobStatus, KeyScope
 from app.serving.card import ModelCard
+from app.serving.ids import RowId
 from models import algorithm_named
 from models.core.contract import TaskName
 from models.core.data.labels import Label
@@ -148,6 +149,9 @@ class PredictRequest(_Sent):
         "features; null is missing. The model's own `/openapi.json` has the exact schema.",
     )
     explain: bool = False
+    ids: list[RowId] | None = Field(
+        None, description="Your own key for each row. Only rows with one are kept, for outcomes."
+    )
 
 
 @cache

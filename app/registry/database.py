@@ -270,8 +270,13 @@ def database_time(session: Session) -> sa.ColumnElement[float]:
     return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
 
 
+def insert_into(session: Session, table: Any) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can say what to do on a conflict."""
+    return sqlite.insert(table) if _is_sqlite(session) else postgresql.insert(table)
+
+
 def upsert(session: Session, table: type[Record], key: dict[str, Any], **values: Any) -> None:
-    insert = (sqlite if _is_sqlite(session) else postgresql).insert(table).values(**key, **values)
+    insert = insert_into(session, table).values(**key, **values)
     changes = {name: insert.excluded[name] for name in values}
     session.execute(insert.on_conflict_do_update(index_elements=list(key), set_=changes))
 

@@ -4,7 +4,7 @@ import secrets
 import time
 from typing import Any, ClassVar, Literal
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, String, Text
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, String, Text, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Json = dict[str, Any]
@@ -103,6 +103,46 @@ class VersionRecord(_Timestamped, Record):
     size_bytes: Mapped[int]
     card: Mapped[Json]
     """The model's card: what the API shows of it without loading its file."""
+    profile: Mapped[Json | None] = mapped_column(deferred=True)
+    """What monitoring compares traffic with; none if it was trained without one."""
+
+
+class TrafficRecord(Record):
+    """The rows that a version answered in one hour, as counts in the bins of its profile."""
+
+    __tablename__ = "traffic"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    hour: Mapped[int] = mapped_column(primary_key=True, index=True)
+    """Hours since 1970."""
+    counts: Mapped[bytes]
+    """Little-endian doubles, compressed with zlib."""
+
+
+class PredictionRecord(_Timestamped, Record):
+    """A row that was sent with an id, its answer, and later its outcome."""
+
+    __tablename__ = "predictions"
+    __table_args__ = (
+        Index(
+            "ix_predictions_draw",
+            *("name", "version", "draw", "created_at"),
+            sqlite_where=text("draw IS NOT NULL"),
+            postgresql_where=text("draw IS NOT NULL"),
+        ),
+    )
+    name: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    row: Mapped[bytes]
+    """A JSON object of the features."""
+    label: Mapped[int]
+    scores: Mapped[bytes]
+    """With `label`, the row of `Predictions`; little-endian doubles."""
+    actual: Mapped[bytes | None]
+    """JSON."""
+    draw: Mapped[int | None]
+    """A hash of the id, set with `actual`. The lowest draws are a random sample of the outcomes."""
 
 
 class AliasRecord(Record):

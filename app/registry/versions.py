@@ -9,7 +9,7 @@ from app.errors import Conflict
 from app.registry import aliases, blobs
 from app.registry.database import invalidate_caches
 from app.registry.jobs import UNFINISHED_IDS
-from app.registry.records import Json, ModelRecord, VersionRecord
+from app.registry.records import Json, ModelRecord, PredictionRecord, TrafficRecord, VersionRecord
 from app.registry.refs import LIVE, no_such_model, resolve
 
 
@@ -20,6 +20,7 @@ def add_version(
     blob_id: str,
     size_bytes: int,
     card: Json,
+    profile: Json | None,
     job_id: str | None = None,
 ) -> tuple[VersionRecord, bool]:
     """Returns the new version, and whether it is the model's first, which becomes `live`."""
@@ -40,6 +41,7 @@ def add_version(
         score=card["score"],
         size_bytes=size_bytes,
         card=card,
+        profile=profile,
     )
     session.add(record)
     session.flush()
@@ -47,6 +49,14 @@ def add_version(
         aliases.move(session, name, LIVE, record.version, force=True)
     invalidate_caches(session)
     return record, is_first
+
+
+def lock_version(session: Session, name: str, version: int) -> bool:
+    """Keeps other writers off this model until the commit. Returns whether the version exists."""
+    unchanged = sa.update(ModelRecord).values(last_version=ModelRecord.last_version)
+    session.execute(unchanged.filter_by(name=name))
+    found = sa.select(VersionRecord.version).filter_by(name=name, version=version)
+    return session.scalar(found) is not None
 
 
 def all_versions(session: Session) -> list[tuple[str, int]]:
@@ -99,6 +109,7 @@ def delete_model(session: Session, name: str) -> None:
         aliases.delete_alias(session, name, alias)
     for record in records:
         _remove(session, record)
+    session.execute(sa.delete(PredictionRecord).filter_by(name=name))
 
 
 def _remove(session: Session, record: VersionRecord) -> None:
@@ -107,5 +118,7 @@ def _remove(session: Session, record: VersionRecord) -> None:
             "version_in_use",
             f"Job {job} is using version {record.version}. Wait for it, or cancel it.",
         )
+    lock_version(session, record.name, record.version)
+    session.execute(sa.delete(TrafficRecord).filter_by(name=record.name, version=record.version))
     session.delete(record)
     blobs.discard(session, record.blob_id)

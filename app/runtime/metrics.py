@@ -22,6 +22,8 @@ LATENCY = Histogram(
 )
 ROWS = Counter("tellwhy_predicted_rows", "Rows answered.", _VERSION)
 UNSEEN = Counter("tellwhy_unseen_categories", "Values that training did not see.", _VERSION)
+SAVED_ROWS = Counter("tellwhy_monitored_rows", "Rows whose counts were saved.", _VERSION)
+DROPPED = Counter("tellwhy_monitoring_dropped", "Rows not saved.", (*_VERSION, "kind"))
 MODEL_LOADS = Counter("tellwhy_model_loads", "Loads from the database.", _VERSION)
 CACHE_EVICTIONS = Counter("tellwhy_model_cache_evictions", "Models dropped from memory.")
 CACHE_BYTES = Gauge("tellwhy_model_cache_bytes", "Memory held.", multiprocess_mode="livesum")

@@ -21,6 +21,7 @@ from models.evaluation.result import (
     Evaluation,
     LeaderboardEntry,
 )
+from models.monitoring.profile import TrainingProfile
 from models.tasks import task_named
 
 _EXAMPLE_ROWS = 10_000
@@ -52,6 +53,7 @@ class ModelMetadata(Provenance):
     importance: list[float] | None = None
     """As measured on held-out rows; model files of format 1 have none."""
     partial_dependence: list[Dependence] = []
+    profile: TrainingProfile | None = None
 
 
 class FeatureRead(TypedDict):
@@ -90,6 +92,11 @@ def card_of(saved: ModelFile) -> Json:
         importance=dict(zip(names, importance_of(saved), strict=True)),
         choices=list(model.fitted.curves),
     ).model_dump(mode="json")
+
+
+def profile_of(saved: ModelFile) -> TrainingProfile:
+    """An empty one if the model was trained without."""
+    return TrainingProfile.model_validate(saved.about.get("profile") or {})
 
 
 def importance_of(saved: ModelFile) -> list[float]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from app.registry.database import Database
 from app.registry.refs import StoredVersion
@@ -30,7 +30,10 @@ def _memory_bytes(served: ServedModel) -> int:
 class ModelCache:
     """Used from the event loop only. Versions are immutable, so an entry never goes stale."""
 
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, on_load: Callable[[ServedModel], None]
+    ) -> None:
+        self._on_load = on_load
         self._database = database
         self._settings = settings
         self._loaded: OrderedDict[str, ServedModel] = OrderedDict()
@@ -71,7 +74,8 @@ class ModelCache:
             saved = load_stored(self._database, stored)
             served = ServedModel(stored, saved, self._settings)
             # Indexes are built on first use, which must not happen on the event loop.
-            served.answer(served.reader.read_rows([saved.about["example"]]))
+            example = served.reader.read_rows([saved.about["example"]])
+            saved.model.predict(saved.model.encoding.encode(example)[0])
             return served
 
         try:
@@ -80,6 +84,7 @@ class ModelCache:
             del self._loading[stored.blob_id]
         metrics.MODEL_LOADS.labels(*served.metric_labels).inc()
         served.accept_keys(self._known_keys.get(stored.name, ()))
+        self._on_load(served)
         self._loaded[stored.blob_id] = served
         self._add_bytes(_memory_bytes(served))
         while self._bytes > self._settings.model_cache_bytes and len(self._loaded) > 1:

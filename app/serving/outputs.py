@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.contract import Json, Model, Predictions
+from models.core.contract import Json, Predictions, TaskName
 from models.core.data.labels import Label, label_text
 from models.core.data.table import Categorical
 from models.tasks import task_named
@@ -14,8 +14,8 @@ from models.tasks.contract import Output
 
 
 class ModelOutputs:
-    def __init__(self, model: Model) -> None:
-        self.parts = task_named(model.task).outputs(model.classes)
+    def __init__(self, task: TaskName, classes: Sequence[Label]) -> None:
+        self.parts = task_named(task).outputs(classes)
         self.value_count = sum(len(output.keys or [output]) for output in self.parts)
 
     def as_objects(self, predictions: Predictions) -> list[Json]:

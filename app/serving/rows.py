@@ -11,6 +11,7 @@ from pydantic_core import core_schema as schema
 
 from app.datasets.model_reading import ModelReading
 from app.errors import InvalidFields, Malformed
+from app.serving.ids import checked_ids
 from app.serving.respelling import Respeller
 from models.core.arrays import Floats
 from models.core.data.dates import seconds_from_iso
@@ -101,6 +102,7 @@ class RowReader:
         body = {
             "rows": schema.typed_dict_field(rows),
             "explain": schema.typed_dict_field(schema.nullable_schema(_BOOLEAN), required=False),
+            "ids": schema.typed_dict_field(schema.any_schema(), required=False),
         }
         self.known_columns = fields.keys()
         self._validator = SchemaValidator(schema.typed_dict_schema(body, extra_behavior="forbid"))
@@ -109,14 +111,16 @@ class RowReader:
         """A reader is pickled only to be sent to a child process."""
         return RowReader, (*self._arguments, True)
 
-    def read_json(self, body: bytes) -> tuple[Table, bool]:
-        """The rows of a predict request, and whether it asks for explanations."""
+    def read_json(self, body: bytes) -> tuple[Table, bool, list[str] | None]:
+        """The rows of a predict request, whether it asks for explanations, and its ids."""
         try:
             request = self._validator.validate_python(self._with_array_rows(_parsed(body)))
         except ValidationError as error:
             self._check_formatted(error)
             request = self._validate_formatted(_parsed(body))
-        return self._table(request["rows"]), request.get("explain") or False
+        if (ids := request.get("ids")) is not None:
+            ids = checked_ids(ids, len(request["rows"]))
+        return self._table(request["rows"]), request.get("explain") or False, ids
 
     def read_rows(self, rows: Sequence[Any]) -> Table:
         try:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from heapq import nsmallest
+from threading import get_ident
 from typing import NamedTuple
 
 import orjson
@@ -14,19 +14,19 @@ from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.refs import StoredVersion
 from app.runtime import metrics
+from app.serving.card import profile_of
+from app.serving.cell_warnings import OddCells
 from app.serving.outputs import ModelOutputs
 from app.serving.rows import RowReader
+from app.serving.traffic import Traffic
 from app.settings import Settings
 from models.core.contract import Json, Predictions
-from models.core.data.encoding import Encoding, Unseen
+from models.core.data.encoding import Encoding
 from models.core.data.labels import Label
 from models.core.data.table import Table
 from models.core.disclosure import FULL_DISCLOSURE, Disclosure
-from models.core.messages import shown
 from models.core.model_file import ModelFile, load_model
-from models.core.problems import Notice
 
-_MAX_WARNINGS = 100
 _REPLY_MICROSECONDS_PER_ROW = 0.3
 _TOKENIZED_CHARACTERS_PER_MICROSECOND = 10
 _EXPLAINING_MICROSECONDS = 500
@@ -36,7 +36,7 @@ _EXPLAINED_BYTES_PER_MICROSECOND = 20
 class Answers(NamedTuple):
     predictions: Predictions
     explanations: list[Json] | None
-    unseen: list[Unseen]
+    odd_cells: list[OddCells]
 
 
 def load_stored(database: Database, stored: StoredVersion) -> ModelFile:
@@ -73,7 +73,8 @@ class ServedModel:
         self.saved = saved
         self.metric_labels = stored.name, str(stored.version)
         self.model = saved.model
-        self.outputs = ModelOutputs(saved.model)
+        self.outputs = ModelOutputs(saved.model.task, saved.model.classes)
+        self.traffic = Traffic(profile_of(saved), saved.model.encoding)
         self.limited_disclosure = Disclosure.limited(saved.model.encoding, saved.about["row_count"])
         features = self.model.encoding.inputs
         # A reply grows with the classes, and an explanation with the features.
@@ -112,13 +113,17 @@ class ServedModel:
     def answer(
         self, table: Table, explain: bool = False, show_training_rows: bool = False
     ) -> Answers:
-        rows, unseen = self.model.encoding.encode(table)
+        rows, unseen, word_totals = self.model.encoding.encode_with_totals(table)
         for found in unseen:
             metrics.UNSEEN.labels(*self.metric_labels).inc(len(found.rows))
         if explain:
             disclosure = FULL_DISCLOSURE if show_training_rows else self.limited_disclosure
-            return Answers(*self.model.explain(rows, disclosure), unseen)
-        return Answers(self.model.predict(rows), None, unseen)
+            predictions, explanations = self.model.explain(rows, disclosure)
+        else:
+            predictions, explanations = self.model.predict(rows), None
+        counts = self.traffic.by_thread[get_ident()]
+        outliers = self.traffic.counter.add(counts, rows, predictions, unseen, word_totals)
+        return Answers(predictions, explanations, [*unseen, *outliers])
 
     def as_objects(self, answers: Answers) -> list[Json]:
         objects = self.outputs.as_objects(answers.predictions)
@@ -126,24 +131,3 @@ class ServedModel:
             for prediction, explanation in zip(objects, answers.explanations, strict=True):
                 prediction["explanation"] = explanation
         return objects
-
-
-def unseen_warnings(found: list[Unseen]) -> list[Notice]:
-    cells = (
-        (row, unseen.feature, value)
-        for unseen in nsmallest(_MAX_WARNINGS, found, lambda each: (each.rows[0], each.feature))
-        for row, value in zip(unseen.rows[:_MAX_WARNINGS].tolist(), unseen.values, strict=False)
-    )
-    warnings = [
-        Notice(
-            code="unseen_category",
-            message=f"rows[{row}], field {feature!r}: {shown(value)} was not seen in training, "
-            "so it counts as missing.",
-            loc=["rows", row, feature],
-        )
-        for row, feature, value in nsmallest(_MAX_WARNINGS, cells)
-    ]
-    if (more := sum(len(unseen.rows) for unseen in found) - len(warnings)) > 0:
-        message = f"{more:,} more values were not seen in training."
-        warnings.append(Notice(code="unseen_category", message=message))
-    return warnings

@@ -22,7 +22,7 @@ from app.training.examples import Examples, read_examples
 from app.training.live_clusters import live_clusters
 from app.training.promotion import judge, promote
 from app.training.specs import TrainingSpec
-from app.training.splitting import SplitCandidate, read_key, suspected_keys
+from app.training.splitting import SplitCandidate, ever_changing, read_key, suspected_keys
 from app.training.work import Work
 from models.core.contract import RowOrigins, Target, Training
 from models.core.data.table import Feature, Table
@@ -34,6 +34,8 @@ from models.evaluation.partial_dependence import partial_dependence
 from models.evaluation.shuffled import with_shuffled_score
 from models.evaluation.split_choice import choose_split_key
 from models.evaluation.trial import Trial
+from models.monitoring.profile import TrainingProfile
+from models.monitoring.profiling import training_profile
 from models.tasks import task_named
 
 
@@ -129,6 +131,13 @@ class TrainingWork(Work):
             time.sleep(LEASE_SECONDS)
         super().finish()
 
+    def _profile(self, result: ExperimentResult) -> TrainingProfile:
+        key = self._training.split_key
+        changing = ever_changing(self.dataset.description, self._examples.table, key)
+        return training_profile(
+            result.model, self._training, result.importance, result.held_out, changing
+        )
+
     def _publish_version(self, result: ExperimentResult) -> None:
         if self._spec.split_candidates:
             result = with_shuffled_score(result, self._spec.plan, self._training)
@@ -147,6 +156,7 @@ class TrainingWork(Work):
             recipe=self._spec.recipe,
             importance=result.importance,
             partial_dependence=partial_dependence(result.model, self._training, result.importance),
+            profile=self._profile(result),
             example=example_row(self._training),
         )
         saved = ModelFile(result.algorithm, result.model, about.model_dump(mode="json"))
@@ -156,7 +166,13 @@ class TrainingWork(Work):
 
         def store(session: Session, job: JobRecord) -> Json:
             record, is_first = add_version(
-                session, job.model, blob_id=blob.id, size_bytes=size_bytes, card=card, job_id=job.id
+                session,
+                job.model,
+                blob_id=blob.id,
+                size_bytes=size_bytes,
+                card=card,
+                profile=saved.about["profile"],
+                job_id=job.id,
             )
             reason = None
             if not is_first:

@@ -9,8 +9,8 @@ from app.datasets.description import ColumnInfo, Description
 from app.datasets.inference import column_names
 from app.datasets.storage.table import StoredTable
 from app.training.examples import Examples
-from models.core.arrays import Indices
-from models.core.data.table import Feature
+from models.core.arrays import Floats, Indices
+from models.core.data.table import Feature, Table
 from models.core.splits import SplitKey
 from models.evaluation.spec import EvaluationSpec
 from models.evaluation.split_choice import SuspectedKey
@@ -80,8 +80,7 @@ def suspected_keys(
 
 
 def _orders_rows(key: SplitKey, column: Feature, features: Sequence[Feature]) -> bool:
-    steps = np.diff(key.values)
-    if max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _MOSTLY:
+    if _is_sorted(key.values):
         return True
     # A date that the user left out is often the outcome's, such as that of a cancellation.
     if column not in features:
@@ -89,3 +88,22 @@ def _orders_rows(key: SplitKey, column: Feature, features: Sequence[Feature]) ->
     # A car's year or a booking's month is no count of time.
     is_count = len(np.unique(key.values)) > _MAX_VALUES_IN_A_CYCLE
     return column.type == "date" or (is_count and "year" not in column.name.lower())
+
+
+def _is_sorted(values: Floats) -> bool:
+    steps = np.diff(values)
+    return len(steps) > 0 and bool(max(np.mean(steps >= 0), np.mean(steps <= 0)) >= _MOSTLY)
+
+
+def ever_changing(description: Description, table: Table, key: SplitKey | None) -> set[str]:
+    """The ids and the counts of time, whose new values are no sign of drift."""
+    numbers = (feature.name for feature in table.features if feature.is_numeric)
+    return {
+        *([key.column] if key else ()),
+        *(column.name for column in description.columns if column.type == "id"),
+        *(
+            name
+            for column, name in enumerate(numbers)
+            if column_names.names_time(name) and _is_sorted(table.numbers[:, column])
+        ),
+    }

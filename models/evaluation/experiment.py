@@ -51,6 +51,8 @@ class ExperimentResult(NamedTuple):
     metric: Metric
     importance: list[float]
     """Each input's share."""
+    held_out: Predictions | None
+    """The winner's answers for rows that it had not learnt from."""
 
 
 def _ignore(share: float) -> None:
@@ -197,8 +199,18 @@ class Experiment:
             importance = model.encoding.by_input(model.importance())
         progress(1.0)
         algorithm = algorithm_named(winner.candidate.algorithm)
+        held_out = None
+        if winner.estimates:
+            held_out = _answers(winner._replace(calibration=model.calibration))
         return ExperimentResult(
-            algorithm, model, evaluation, board, warnings, self._metric, importance.tolist()
+            algorithm,
+            model,
+            evaluation,
+            board,
+            warnings,
+            self._metric,
+            importance.tolist(),
+            held_out,
         )
 
     def _with_self_validated(

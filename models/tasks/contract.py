@@ -151,6 +151,18 @@ class SupervisedTask(Task):
         return model, []
 
     @abstractmethod
+    def align(
+        self, classes: Sequence[Label], target: Target, answers: Predictions
+    ) -> tuple[NDArray[Any], Predictions]:
+        """The truth and the answers as `score` takes them."""
+
+    @abstractmethod
+    def evaluate_answers(
+        self, classes: Sequence[Label], target: Target, answers: Predictions, metric: MetricName
+    ) -> Evaluated:
+        """`evaluate`, for answers that were given earlier."""
+
+    @abstractmethod
     def score(self, metric: Metric, truth: NDArray[Any], answers: Predictions) -> float: ...
 
     @abstractmethod

@@ -18,6 +18,8 @@ from app.api.http.offload import Offloader, WorkKind
 from app.errors import Forbidden
 from app.jobs.queue import JobQueue
 from app.jobs.watcher import JobWatcher
+from app.monitoring.gauges import Gauges
+from app.monitoring.recorder import Recorder
 from app.registry.blobs import Blob
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
@@ -42,6 +44,8 @@ class Service:
     job_watcher: JobWatcher
     offload: Offloader
     housekeeper: Housekeeper
+    recorder: Recorder
+    gauges: Gauges
     scratch: Path
     is_warm: bool = False
 

@@ -31,8 +31,9 @@ def model_spec(served: ServedModel, ref: str) -> Json:
         "minItems": 1,
         "maxItems": served.reader.max_rows,
     }
+    ids = {"type": "array", "items": {"type": "string"}, "description": "Keeps the rows."}
     explain = {"type": "boolean", "default": False}
-    schemas["PredictRequest"] = _object({"rows": rows, "explain": explain}, ["rows"])
+    schemas["PredictRequest"] = _object({"rows": rows, "explain": explain, "ids": ids}, ["rows"])
     example = {"rows": [served.saved.about["example"]], "explain": False}
     request = {"schema": schema_reference("PredictRequest"), "example": example}
     reply = {"application/json": {"schema": schema_reference("PredictReply")}}

@@ -18,6 +18,7 @@ from app.api.http.access import DOCS_FILES
 from app.api.http.problems import MEDIA_TYPE, ProblemRead
 from app.api.http.replies import BytesResponse
 from app.api.schemas import PredictRequest
+from app.monitoring.outcomes import OutcomesCreate
 from app.serving.tensors import InferenceRequest
 from models.core.contract import Json
 
@@ -92,7 +93,7 @@ def _spec(app: FastAPI, routers: Sequence[APIRouter]) -> Json:
     )
     schemas = spec["components"]["schemas"]
     # These bodies are read by the routes themselves, so FastAPI does not know of them.
-    schemas |= named_schemas(ProblemRead, PredictRequest, InferenceRequest)
+    schemas |= named_schemas(ProblemRead, PredictRequest, InferenceRequest, OutcomesCreate)
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     for path, operations in spec["paths"].items():
         problem = _PROTOCOL_RESPONSE if path.startswith("/v2") else PROBLEM_RESPONSE

@@ -10,6 +10,7 @@ from app.api.routes import (
     jobs,
     keys,
     models,
+    monitoring,
     predictions,
     releases,
 )
@@ -23,6 +24,7 @@ ROUTERS = [
     models.router,
     insights.router,
     jobs.router,
+    monitoring.router,
     releases.router,
     inference_protocol.router,
     health.router,

@@ -52,4 +52,7 @@ def get_metrics(service: CurrentService) -> Response:
         with suppress(Unavailable), service.database.transaction() as session:
             jobs = count_by_status(session, *get_args(JobStatus))
             metrics.hide_deleted(families, {(name, str(n)) for name, n in all_versions(session)})
+        with suppress(Unavailable):
+            service.gauges.refresh()
+    families += service.gauges.families()
     return Response(metrics.exposition(families, jobs), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -78,11 +78,13 @@ async def import_model(context: CurrentContext, name: Name) -> ModelRead:
     limit_body(context, "max_model_bytes")
     async with service.storing() as blob, uploaded_file(context) as upload:
         store = partial(check_and_store, upload.path, blob)
-        card, size = await context.in_child("store", store)
+        card, profile, size = await context.in_child("store", store)
 
         def add() -> ModelRead:
             with service.database.invalidating() as session:
-                record, _ = add_version(session, name, blob_id=blob.id, size_bytes=size, card=card)
+                record, _ = add_version(
+                    session, name, blob_id=blob.id, size_bytes=size, card=card, profile=profile
+                )
                 return model_read(session, record)
 
         return await run_in_threadpool(add)

@@ -153,8 +153,12 @@ class Encoding:
 
     def encode(self, table: Table) -> tuple[Rows, list[Unseen]]:
         """Encodes a table that has the `inputs`, and reports its unknown categories."""
+        return self.encode_with_totals(table)[:2]
+
+    def encode_with_totals(self, table: Table) -> tuple[Rows, list[Unseen], Indices | None]:
+        """Also, if there are texts, the number of words in each: (text features, rows)."""
         if len(table.numbers) == 1 and not (table.categories or table.texts or self.date_parts):
-            return Rows(table.numbers, _ONE_ROW_OF_NO_CATEGORIES, _ONE_ROW_OF_NO_WORDS), []
+            return Rows(table.numbers, _ONE_ROW_OF_NO_CATEGORIES, _ONE_ROW_OF_NO_WORDS), [], None
         columns, unseen = [], []
         for feature, column, matcher in zip(
             self.category_features, table.categories, self.matchers, strict=True
@@ -166,7 +170,9 @@ class Encoding:
                 unseen.append(Unseen(feature.name, rows, values))
                 codes[rows] = MISSING
             columns.append(codes)
-        return self.rows(table.numbers, _stack(columns, len(table)), table.texts), unseen
+        texts = [*map(Vocabulary.count_with_totals, self.vocabularies, table.texts)]
+        found = self._rows(table.numbers, _stack(columns, len(table)), [each[0] for each in texts])
+        return found, unseen, np.array([each[1] for each in texts], np.int64) if texts else None
 
     def rows(self, numbers: Floats, codes: Codes, texts: Sequence[Sequence[str | None]]) -> Rows:
         """Like `encode`, for categories that are already codes, (rows, category features)."""

@@ -63,11 +63,16 @@ class Vocabulary:
 
     def count(self, texts: Texts) -> Sparse:
         """How often each known word occurs in each text, (texts, words)."""
-        return stacked(_map_texts(self._count, texts))
+        return self.count_with_totals(texts)[0]
 
-    def _count(self, texts: Texts) -> Sparse:
+    def count_with_totals(self, texts: Texts) -> tuple[Sparse, Indices]:
+        """Also each text's number of words, known or not."""
+        counts, totals = zip(*_map_texts(self._count, texts), strict=True)
+        return stacked(counts), np.concatenate(totals)
+
+    def _count(self, texts: Texts) -> tuple[Sparse, Indices]:
         tokens, starts = tokenize(texts)
-        return count_tokens(self._index.find(tokens), starts)
+        return count_tokens(self._index.find(tokens), starts), starts[1:] - starts[:-1]
 
     def keep(self, kept: Mask) -> "Vocabulary":
         return Vocabulary(list(compress(self.words, kept.tolist())))

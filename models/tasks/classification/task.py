@@ -22,7 +22,7 @@ from models.tasks.classification.evaluation import classifier_evaluation
 from models.tasks.classification.labels import check_class_count, match_labels
 from models.tasks.classification.leaks import leaking_features
 from models.tasks.classification.schemas import ClassifierEvaluation
-from models.tasks.classification.tally import tally_answers, tally_of
+from models.tasks.classification.tally import Tally, tally_answers, tally_of
 from models.tasks.classification.warnings import tiny_classes, unpredicted_classes, weak_scores
 from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
 from models.tasks.uncertainty import design_effect
@@ -163,21 +163,46 @@ class Classification(SupervisedTask):
         training_rows: Rows | None = None,
     ) -> Evaluated:
         (truth, labels), unknown = match_labels(model.classes, target)
-        known_count = len(model.classes)
         tally, right = tally_answers(model, rows, truth, len(labels))
-        evaluation, warnings = classifier_evaluation(tally, labels), []
-        if unknown:
-            message = (
-                f"{tally.counts[known_count:].sum():,} of the {rows.size:,} tested rows have a "
-                f"label that the model does not know, and count as errors: {listed(unknown)}."
-            )
-            warnings.append(Notice(code="unknown_labels", message=message))
-        warnings += weak_scores(evaluation, tally, metric)
-        warnings += unpredicted_classes(evaluation, known_count)
+        evaluation, warnings = _evaluated(tally, labels, len(model.classes), unknown, metric)
         if training_rows is not None:
             is_duplicate = is_among(row_hashes(rows), row_hashes(training_rows))
             warnings += duplicate_warnings(training_rows, is_duplicate, right)
-        return dict(evaluation), warnings
+        return evaluation, warnings
+
+    def align(
+        self, classes: Sequence[Label], target: Target, answers: Predictions
+    ) -> tuple[Codes, Predictions]:
+        (truth, labels), _ = match_labels(classes, target)
+        scores = np.pad(answers.scores, ((0, 0), (0, len(labels) - len(classes))))
+        return truth, Predictions(answers.labels, scores)
+
+    def evaluate_answers(
+        self, classes: Sequence[Label], target: Target, answers: Predictions, metric: MetricName
+    ) -> Evaluated:
+        (_, labels), unknown = match_labels(classes, target)
+        truth, answers = self.align(classes, target, answers)
+        return _evaluated(tally_of(truth, *answers), labels, len(classes), unknown, metric)
+
+
+def _evaluated(
+    tally: Tally,
+    labels: Sequence[Label],
+    known_count: int,
+    unknown: list[Label],
+    metric: MetricName,
+) -> Evaluated:
+    """The first `known_count` of `labels` are the model's classes."""
+    evaluation, warnings = classifier_evaluation(tally, labels), []
+    if unknown:
+        message = (
+            f"{tally.counts[known_count:].sum():,} of the {evaluation['rows']:,} tested rows have "
+            f"a label that the model does not know, and count as errors: {listed(unknown)}."
+        )
+        warnings.append(Notice(code="unknown_labels", message=message))
+    warnings += weak_scores(evaluation, tally, metric)
+    warnings += unpredicted_classes(evaluation, known_count)
+    return dict(evaluation), warnings
 
 
 def _sets_own_costs(objective: Objective) -> bool:

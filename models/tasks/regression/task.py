@@ -109,7 +109,17 @@ class Regression(SupervisedTask):
         metric: MetricName = "auto",
         training_rows: Rows | None = None,
     ) -> Evaluated:
-        truth, scores = _numbers(target), model.predict(rows).scores
+        return self.evaluate_answers((), target, model.predict(rows), metric)
+
+    def align(
+        self, classes: Sequence[Label], target: Target, answers: Predictions
+    ) -> tuple[Floats, Predictions]:
+        return _numbers(target), answers
+
+    def evaluate_answers(
+        self, classes: Sequence[Label], target: Target, answers: Predictions, metric: MetricName
+    ) -> Evaluated:
+        truth, scores = _numbers(target), answers.scores
         evaluation = regression_evaluation(truth, scores)
         gains = gains_over_the_mean(truth, scores[:, 0], metric)
         return dict(evaluation), [*weak_scores(evaluation, gains, metric)]

@@ -1,0 +1,136 @@
+"""The predictions that were sent with ids, and their outcomes, in the database."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from app.registry.database import Database, insert_into
+from app.registry.records import Json, PredictionRecord, Record, TrafficRecord
+from app.registry.versions import lock_version
+from models.core.arrays import Floats
+from models.core.contract import Predictions
+from models.core.data.labels import Label
+
+Item = TypeVar("Item")
+
+BATCH_ROWS = 5000
+"""In one transaction. SQLite has one writer at a time, and others must get their turn."""
+
+# Without the ORM, which would take several times as long for each row.
+_TABLE = Record.metadata.tables[PredictionRecord.__tablename__]
+_REPLACED = ("created_at", "row", "label", "scores")
+
+
+class Outcomes(NamedTuple):
+    """A random sample of the predictions that have an outcome."""
+
+    total: int
+    times: Floats
+    actuals: list[Label]
+    answers: Predictions
+
+
+def batches(items: Iterator[Item] | Sequence[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_ROWS)):
+        yield batch
+
+
+def keep(session: Session, name: str, version: int, records: Sequence[Json]) -> None:
+    """A later prediction under the same id replaces an earlier one, unless that has an outcome."""
+    if lock_version(session, name, version):
+        insert = insert_into(session, _TABLE)
+        statement = insert.on_conflict_do_update(
+            index_elements=["name", "id", "version"],
+            set_={column: insert.excluded[column] for column in _REPLACED},
+            where=_TABLE.c.actual.is_(None),
+        )
+        session.execute(statement, records)
+
+
+def record_outcomes(database: Database, name: str, outcomes: Mapping[str, Label]) -> list[str]:
+    """Gives each id's outcome to every version's prediction for it. Returns the unknown ids."""
+    update = _TABLE.update().where(_TABLE.c.name == name, _TABLE.c.id == sa.bindparam("key"))
+    unknown = []
+    # In one order, so that two requests for the same ids cannot deadlock.
+    for ids in batches(sorted(outcomes)):
+        with database.bulk_write_lock(), database.transaction() as session:
+            known = {*session.scalars(sa.select(_TABLE.c.id).where(_having(name, ids)))}
+            changes = [
+                {"key": key, "actual": orjson.dumps(outcomes[key]), "draw": _draw(key)}
+                for key in ids
+                if key in known
+            ]
+            if changes:
+                session.execute(update, changes)
+        unknown += [key for key in ids if key not in known]
+    return unknown
+
+
+def _draw(key: str) -> int:
+    return int.from_bytes(hashlib.blake2s(key.encode(), digest_size=4).digest())
+
+
+def _having(name: str, ids: Sequence[str]) -> sa.ColumnElement[bool]:
+    return (_TABLE.c.name == name) & _TABLE.c.id.in_(ids)
+
+
+def sample_outcomes(
+    session: Session, name: str, version: int, since: float, until: float, limit: int
+) -> Outcomes | None:
+    columns = _TABLE.c
+    # The sum keeps the planner from reading the period through the index on the time.
+    time = columns.created_at + 0
+    wanted = columns.name == name, columns.version == version, columns.draw.is_not(None)
+    query = sa.select(columns.created_at, columns.actual, columns.label, columns.scores)
+    query = query.where(*wanted, time >= since, time < until)
+    found = session.execute(query.order_by(columns.draw).limit(limit)).all()
+    if not found:
+        return None
+    total = len(found)
+    if total == limit:
+        total = session.scalars(query.with_only_columns(sa.func.count())).one()
+    times, actuals, labels, scores = zip(*found, strict=True)
+    return Outcomes(
+        total,
+        np.array(times),
+        orjson.loads(b"[%b]" % b",".join(actuals)),
+        answers_of(labels, scores),
+    )
+
+
+def answers_of(labels: Sequence[int], scores: Sequence[bytes]) -> Predictions:
+    """From the stored form of one version's answers."""
+    values = np.frombuffer(b"".join(scores), "<f8").reshape(len(labels), -1)
+    return Predictions(np.array(labels, np.int32), values.astype(float))
+
+
+def predictions_of(name: str, ids: Sequence[str] = ()) -> sa.Select[PredictionRecord]:
+    """Those with these ids, or all of the model's."""
+    query = sa.select(PredictionRecord).filter_by(name=name)
+    query = query.where(PredictionRecord.id.in_(ids)) if ids else query
+    return query.order_by(PredictionRecord.id, PredictionRecord.version)
+
+
+def delete_predictions(session: Session, name: str, ids: Sequence[str]) -> int:
+    deleted = session.execute(_TABLE.delete().where(_having(name, ids)).returning(_TABLE.c.id))
+    return len(deleted.all())
+
+
+def expire(database: Database, before: float) -> None:
+    """Deletes some of the predictions, and the counts, that are older. Call it regularly."""
+    keys: Any = sa.tuple_(*_TABLE.primary_key)
+    old = sa.select(*_TABLE.primary_key).where(_TABLE.c.created_at < before)
+    old_hours = TrafficRecord.hour < int(before // 3600)
+    # Looking first spares an idle service a write.
+    with database.transaction() as session:
+        if session.scalar(sa.select(old.exists())):
+            session.execute(_TABLE.delete().where(keys.in_(old.limit(4 * BATCH_ROWS))))
+        if session.scalar(sa.select(sa.exists().where(old_hours))):
+            session.execute(sa.delete(TrafficRecord).where(old_hours))

@@ -1,0 +1,46 @@
+"""What monitoring says of a version."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from models.core.problems import Notice
+from models.evaluation.live import Verdict
+from models.evaluation.result import Evaluation
+from models.monitoring.findings import FeatureDrift, SeriesDrift
+
+Status = Literal["too_few_rows", "steady", "drifted", "no_profile"]
+
+
+class LiveScore(BaseModel):
+    """The score on the outcomes, beside that at training."""
+
+    metric: str
+    training: float | None
+    live: float | None
+    outcomes: int
+    verdict: Verdict | None = Field(description="Null if the version has no score from training.")
+
+
+class Period(BaseModel):
+    start: datetime
+    rows: int
+    status: Status
+    outcomes: int = Field(description="Those among the sample that `performance` is computed on.")
+    score: float | None
+
+
+class MonitoringRead(BaseModel):
+    model: str
+    version: int
+    since: datetime
+    until: datetime
+    rows: int
+    status: Status = Field(description="Of the features and the answers, not of the score.")
+    features: list[FeatureDrift] = Field(description="The drifted first, then by importance.")
+    predictions: SeriesDrift
+    performance: Evaluation | None = Field(description="On the predictions that have outcomes.")
+    score: LiveScore | None
+    timeline: list[Period] = Field(description="The hours, days or weeks that had traffic.")
+    warnings: list[Notice]

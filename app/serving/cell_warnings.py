@@ -1,0 +1,46 @@
+"""A reply's warnings about single cells: unseen categories, and numbers far out of range."""
+
+from collections.abc import Sequence
+from heapq import nsmallest
+
+from models.core.data.encoding import Unseen
+from models.core.messages import shown
+from models.core.problems import Notice
+from models.monitoring.counting import Outliers
+
+OddCells = Unseen | Outliers
+
+_MAX_WARNINGS = 100
+_CODES_AND_WORDS = {
+    Unseen: ("unseen_category", "was not seen in training, so it counts as missing"),
+    Outliers: ("out_of_range", "lies far outside the training values; check its unit"),
+}
+
+
+def cell_warnings(found: Sequence[OddCells]) -> list[Notice]:
+    """The first cells of each kind, and how many more there are."""
+    warnings = []
+    for kind, (code, words) in _CODES_AND_WORDS.items():
+        columns = [each for each in found if type(each) is kind]
+        cells = (
+            (row, column.feature, value)
+            for column in nsmallest(_MAX_WARNINGS, columns, lambda c: (c.rows[0], c.feature))
+            for row, value in zip(column.rows[:_MAX_WARNINGS].tolist(), column.values, strict=False)
+        )
+        first = nsmallest(_MAX_WARNINGS, cells)
+        for row, feature, value in first:
+            message = f"rows[{row}], field {feature!r}: {shown(value)} {words}."
+            warnings.append(Notice(code=code, message=message, loc=["rows", row, feature]))
+        if more := sum(len(column.rows) for column in columns) - len(first):
+            warnings.append(Notice(code=code, message=f"{more:,} more values are like those."))
+    return warnings
+
+
+def column_warning(cells: OddCells, first_row: int) -> Notice:
+    """One warning for all of these cells, whose rows count from `first_row`."""
+    (code, words), row = _CODES_AND_WORDS[type(cells)], first_row + int(cells.rows[0])
+    message = (
+        f"rows[{row}], field {cells.feature!r}: {shown(cells.values[0])} {words}. "
+        f"From there on, {len(cells.rows):,} values are like that."
+    )
+    return Notice(code=code, message=message, loc=["rows", row, cells.feature])

@@ -1,0 +1,198 @@
+"""Adds rows and their answers to the bins of a profile. It runs in every prediction."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Codes, Floats, Indices
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.contract import Model, Predictions
+from models.core.data.encoding import Encoding, Rows, Unseen
+from models.core.problems import damaged_model
+from models.monitoring.profile import (
+    FIRST_BIN,
+    FIRST_LEVEL,
+    MAX_EDGES,
+    MISSING,
+    OTHER,
+    SUM,
+    UNSEEN,
+    Series,
+    TrainingProfile,
+)
+
+_ANSWERS = -1
+_FARTHEST = 1e6
+"""In scales. One absurd value must not use up the digits of a sum."""
+_BINNING = np.dtype(
+    [
+        *((name, "i8") for name in ("series", "column")),
+        *((name, "f8") for name in ("origin", "scale", "low", "high")),
+        ("edges", "f8", MAX_EDGES),
+    ]
+)
+
+
+class Outliers(NamedTuple):
+    """The rows in which a feature lies far outside its training range."""
+
+    feature: str
+    rows: Indices
+    values: list[float]
+
+
+class RowCounter:
+    def __init__(self, profile: TrainingProfile, encoding: Encoding) -> None:
+        self.profile = profile
+        places = [*enumerate(profile.series)]
+        sizes = {"category": len(encoding.levels), "text": len(encoding.vocabularies)}
+        if any(
+            s.column is not None and s.column >= sizes.get(s.kind, len(encoding.number_features))
+            for s in profile.series
+        ) or any(s.column is None and s.kind == "text" for s in profile.series):
+            raise damaged_model("its profile names a feature that it does not have")
+        self._numbers = _binnings([(i, s) for i, s in places if s.kind in ("number", "presence")])
+        self._texts = _binnings([(i, s) for i, s in places if s.kind == "text"])
+        self._word_starts = np.array(encoding.word_starts)
+        categories = [(i, s) for i, s in places if s.kind == "category"]
+        self._category_series = {s.name: i for i, s in categories if s.column is not None}
+        spans, slots = [], [np.empty(0, np.int32)]
+        start = 0
+        for place, series in categories:
+            # From code -1 up to the first code past those with a bin, which stands for the rest.
+            known = encoding.level_counts[series.column] if series.column is not None else 1 << 20
+            if max(series.codes, default=-1) >= known:
+                raise damaged_model("its profile names a category that it does not have")
+            slots.append(np.full(max(series.codes, default=-1) + 3, OTHER, np.int32))
+            slots[-1][[0, *(code + 1 for code in series.codes)]] = [
+                MISSING,
+                *range(FIRST_LEVEL, FIRST_LEVEL + len(series.codes)),
+            ]
+            column = _ANSWERS if series.column is None else series.column
+            spans.append((place, column, start, start + len(slots[-1]) - 1))
+            start += len(slots[-1])
+        self._categories = np.array(spans, np.int64).reshape(-1, 4)
+        self._slots = np.concatenate(slots)
+
+    def add(
+        self,
+        counts: Floats,
+        rows: Rows,
+        answers: Predictions,
+        unseen: Sequence[Unseen] = (),
+        word_totals: Indices | None = None,
+    ) -> list[Outliers]:
+        """`word_totals` (texts, rows) are the words of each text, known or not."""
+        outlier_count = _count(
+            self._numbers,
+            self._categories,
+            self._slots,
+            rows.numbers,
+            rows.categories,
+            *answers,
+            counts,
+        )
+        if word_totals is not None:
+            _count_texts(self._texts, self._word_starts, *rows.words, word_totals, counts)
+        for found in unseen:
+            if (series := self._category_series.get(found.feature)) is not None:
+                counts[series, [MISSING, UNSEEN]] += -len(found.rows), len(found.rows)
+        return self._outliers(rows.numbers) if outlier_count else []
+
+    def _outliers(self, numbers: Floats) -> list[Outliers]:
+        binnings = self._numbers[self._numbers["column"] != _ANSWERS]
+        values = numbers[:, binnings["column"]]
+        is_far = (values < binnings["low"]) | (values > binnings["high"])
+        return [
+            Outliers(
+                self.profile.series[binnings[place]["series"]].name,
+                np.flatnonzero(is_far[:, place]),
+                values[is_far[:, place], place].tolist(),
+            )
+            for place in np.flatnonzero(is_far.any(0))
+        ]
+
+
+def count_prediction(model: Model, rows: Rows) -> None:
+    """Reaches the kernels, so that they are compiled before a user waits for them."""
+    counter = RowCounter(TrainingProfile(), model.encoding)
+    no_texts = np.zeros((0, rows.size), np.int64)
+    counter.add(counter.profile.empty_counts(), rows, model.predict(rows), (), no_texts)
+
+
+def _binnings(places: Sequence[tuple[int, Series]]) -> NDArray[Any]:
+    records = [
+        (
+            place,
+            _ANSWERS if series.column is None else series.column,
+            series.origin,
+            series.scale,
+            *(series.usual_range or (-np.inf, np.inf)),
+            series.edges + [np.inf] * (MAX_EDGES - len(series.edges)),
+        )
+        for place, series in places
+    ]
+    return np.array(records, _BINNING)
+
+
+@inlined_kernel
+def _add_value(binning: Any, value: float, counts: Floats) -> None:
+    series, edges, below = np.uint64(binning["series"]), binning["edges"], 0
+    if value != value:
+        counts[series, MISSING] += 1
+        return
+    for edge in range(MAX_EDGES):
+        below += edges[edge] < value
+    counts[series, np.uint64(FIRST_BIN + below)] += 1
+    scaled = value / binning["scale"] - binning["origin"] / binning["scale"]
+    counts[series, SUM] += max(-_FARTHEST, min(scaled, _FARTHEST))
+
+
+@borrowing_kernel
+def _count(
+    binnings: NDArray[Any],
+    spans: Indices,
+    slots: Codes,
+    numbers: Floats,
+    categories: Codes,
+    labels: Codes,
+    scores: Floats,
+    counts: Floats,
+) -> int:
+    """`spans` holds (series, column, first and last place in `slots`). Returns the outliers."""
+    outliers = 0
+    for row in range(len(labels)):
+        for binning in binnings:
+            column = binning["column"]
+            value = scores[row, 0] if column == _ANSWERS else numbers[row, np.uint64(column)]
+            _add_value(binning, value, counts)
+            outliers += (value < binning["low"]) | (value > binning["high"])
+        for span in range(len(spans)):
+            column = spans[span, 1]
+            code = labels[row] if column == _ANSWERS else categories[row, np.uint64(column)]
+            counts[spans[span, 0], slots[min(spans[span, 2] + code + 1, spans[span, 3])]] += 1
+    counts[-1, 0] += len(labels)
+    return outliers
+
+
+@borrowing_kernel
+def _count_texts(
+    binnings: NDArray[Any],
+    word_starts: Indices,
+    starts: Indices,
+    words: Codes,
+    occurrences: Floats,
+    totals: Indices,
+    counts: Floats,
+) -> None:
+    for binning in binnings:
+        text = binning["column"]
+        for row in range(len(starts) - 1):
+            known = 0.0
+            for entry in range(starts[row], starts[row + 1]):
+                if word_starts[text] <= words[entry] < word_starts[text + 1]:
+                    known += occurrences[entry]
+            total = totals[text, row]
+            _add_value(binning, 1 - known / total if total else np.nan, counts)

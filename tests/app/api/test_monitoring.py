@@ -1,0 +1,161 @@
+"""Drift, kept predictions and outcomes, through a running service."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.app.fruit import problem
+from tests.harness.service import Server, eventually
+
+
+def customers(count, seed):
+    random = np.random.default_rng(seed)
+    spend, calls = random.normal(60, 15, count).round(2), random.poisson(2, count)
+    plan = random.choice(["basic", "plus"], count)
+    leaves = (60 - spend) / 8 + calls - 3 + random.logistic(size=count) > 0
+    return pd.DataFrame({"spend": spend, "calls": calls, "plan": plan, "left": leaves})
+
+
+def trained(api, target="left", **body):
+    dataset = api.upload(customers(2000, 0).to_csv(index=False))["id"]
+    return api.train("decision-tree", dataset=dataset, target=target, **body)["model"]
+
+
+def rows_of(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def monitoring(api, ref, **query):
+    return api.ok("GET", f"/v1/models/{ref}/monitoring", params=query)
+
+
+def send_outcomes(api, name, outcomes):
+    body = {"outcomes": [{"id": key, "actual": actual} for key, actual in outcomes]}
+    return api.ok("POST", f"/v1/models/{name}/outcomes", json=body)
+
+
+def test_every_route_is_counted_and_unchanged_traffic_is_steady(api):
+    name, new = trained(api), customers(400, 1).drop(columns="left")
+    assert monitoring(api, name)["status"] == "too_few_rows"
+    api.predict(name, *rows_of(new[:100]), explain=True)
+    api.ok("POST", f"/v1/models/{name}/predict", content=new[100:200].to_csv(index=False))
+    tensor = {
+        "name": "x",
+        "shape": [100, 3],
+        "datatype": "BYTES",
+        "data": new[200:300].values.tolist(),
+    }
+    api.ok("POST", f"/v2/models/{name}/infer", json={"inputs": [tensor]})
+    dataset = {"dataset": api.upload(new[300:].to_csv(index=False))["id"]}
+    assert api.ok("POST", f"/v1/models/{name}/scorings?wait=60", json=dataset)["warnings"] == []
+    found = monitoring(api, name)
+    assert (found["rows"], found["status"], found["performance"]) == (400, "steady", None)
+    assert found["features"][0]["current"]["mean"] == pytest.approx(new.spend.mean())
+    assert sum(period["rows"] for period in found["timeline"]) == 400
+    assert api.ok("GET", f"/v1/models/{name}/predictions")["total"] == 0
+    earlier = (datetime.now(UTC) - timedelta(hours=2)).isoformat()
+    assert monitoring(api, name, until=earlier)["rows"] == 0
+
+
+def test_a_broken_feed_is_named_in_a_scoring_job_a_reply_and_the_metrics(sqlite_api):
+    api, name = sqlite_api, trained(sqlite_api)
+    broken = customers(1000, 2).assign(spend=lambda frame: frame.spend * 30, calls=None)
+    dataset = {"dataset": api.upload(broken.to_csv(index=False))["id"]}
+    warnings = api.ok("POST", f"/v1/models/{name}/scorings?wait=60", json=dataset)["warnings"]
+    spend, calls, answers = (w["message"] for w in warnings if w["code"] == "drift")
+    assert f"the mean is {broken.spend.mean():,.0f}" in spend
+    assert "100.0% are missing" in calls
+    assert answers.startswith("Of the answers")
+    found = monitoring(api, name)
+    assert (found["status"], found["predictions"]["drifted"]) == ("drifted", True)
+    drifted = [(feature["name"], feature["drifted"]) for feature in found["features"]]
+    assert drifted == [("spend", True), ("calls", True), ("plan", False)]
+    (warning,) = api.predict(name, [130, 1, "plus"], [1800, 1, "plus"])["warnings"]
+    assert (warning["code"], warning["loc"]) == ("out_of_range", ["rows", 1, "spend"])
+    assert [*filter(str.isdigit, warning["message"])] == [*"118000"]
+    eventually(
+        lambda: f'tellwhy_drifted{{model="{name}",version="1"}} 1' in api.get("/metrics").text
+    )
+
+
+def test_performance_is_an_evaluation_of_the_answers_that_were_given(api):
+    name, new = trained(api), customers(600, 3)
+    ids = [f"order/{number}'; --" for number in range(600)]
+    api.predict(name, *rows_of(new), ids=ids)
+    wrong = send_outcomes(api, name, zip(ids, (~new.left).tolist(), strict=True))
+    assert (wrong["recorded"], wrong["unknown"]) == (600, [])
+    assert monitoring(api, name)["score"]["verdict"] == "worse"
+    corrected = pd.DataFrame({"id": [*ids, "007"], "actual": [*new.left, True]})[::-1]
+    reply = api.ok("POST", f"/v1/models/{name}/outcomes", content=corrected.to_csv(index=False))
+    assert (reply["recorded"], reply["unknown"]) == (600, ["007"])
+    found = monitoring(api, name)
+    assert (found["score"]["verdict"], found["score"]["outcomes"]) == ("as_expected", 600)
+    dataset = {"dataset": api.upload(new.to_csv(index=False))["id"]}
+    expected = api.ok("POST", f"/v1/models/{name}/evaluations?wait=60", json=dataset)["evaluation"]
+    for field in ("log_loss", "accuracy", "roc_auc"):
+        assert found["performance"][field] == pytest.approx(expected[field])
+    assert found["timeline"][-1]["score"] == pytest.approx(expected["log_loss"], rel=0.5)
+
+
+def test_a_regression_takes_numbers_as_outcomes(sqlite_api):
+    name, new = trained(sqlite_api, "spend"), customers(200, 4)
+    sqlite_api.predict(name, *rows_of(new), ids=[*range(200)])
+    body = {"outcomes": [{"id": 0, "actual": "high"}]}
+    problem(sqlite_api.post(f"/v1/models/{name}/outcomes", json=body), 422, "invalid_value")
+    send_outcomes(sqlite_api, name, enumerate(new.spend[:10].tolist()))
+    assert monitoring(sqlite_api, name)["score"]["verdict"] == "too_few_outcomes"
+    send_outcomes(sqlite_api, name, enumerate(new.spend.tolist()))
+    assert 0.8 < monitoring(sqlite_api, name)["performance"]["interval_coverage"] <= 1
+
+
+def test_kept_rows_are_read_deleted_and_go_with_their_model(api):
+    name, path = (model := trained(api)), f"/v1/models/{model}/predictions"
+    row = {"spend": 20.5, "calls": None, "plan": "新"}
+    (answer, _) = api.predict(name, row, row, ids=["a", 7])["predictions"]
+    send_outcomes(api, name, [("a", True)])
+    api.predict(name, row | {"spend": 99}, row | {"spend": 99}, ids=["a", "7"])
+    seven, first = api.ok("GET", path)["items"]
+    assert (first["row"], first["prediction"], first["actual"]) == (row, answer, True)
+    assert (seven["id"], seven["row"]["spend"], seven["actual"]) == ("7", 99, None)
+    assert api.ok("DELETE", path, params={"id": ["a", "b"]}) == {"deleted": 1}
+    assert api.ok("GET", path)["total"] == 1
+    api.ok("DELETE", f"/v1/models/{name}")
+    trained(api, model=name)
+    assert api.ok("GET", path)["total"] == monitoring(api, name)["rows"] == 0
+
+
+@pytest.mark.parametrize(
+    "ids", [["a"], ["a", "a"], ["a", None], ["a", "\0"], ["a", "x" * 201], "ab"]
+)
+def test_bad_ids_are_refused(sqlite_api, ids):
+    body = {"rows": [[1, 1, "plus"]] * 2, "ids": ids}
+    path = f"/v1/models/{trained(sqlite_api)}/predict"
+    assert problem(sqlite_api.post(path, json=body), 422, "invalid_request")["errors"]
+
+
+@pytest.mark.slow
+def test_replicas_share_their_records_and_a_clean_stop_drops_nothing(database_url):
+    with Server(database_url=database_url) as one, Server(database_url=database_url) as other:
+        name, rows = trained(one.api), rows_of(customers(60, 5))
+        one.api.predict(name, *rows[:20], ids=[*range(20)])
+        assert send_outcomes(other.api, name, [(0, True)])["recorded"] == 1
+        eventually(lambda: monitoring(other.api, name)["rows"] == 20, 5)
+        one.api.predict(name, *rows[20:], ids=[*range(20, 60)])
+        one.stop()
+        assert monitoring(other.api, name)["rows"] == 60
+        assert other.api.ok("GET", f"/v1/models/{name}/predictions")["total"] == 60
+
+
+@pytest.mark.slow
+def test_kept_rows_need_a_train_key_and_expire(database_url):
+    with Server(database_url=database_url, monitoring_days=4 / 86_400) as server:
+        api, path = server.api, f"/v1/models/{trained(server.api)}"
+        api.ok("POST", f"{path}/predict", json={"rows": [[1, 1, "plus"]], "ids": ["a"]})
+        assert api.ok("GET", f"{path}/predictions")["total"] == 1
+        eventually(lambda: api.ok("GET", f"{path}/predictions")["total"] == 0)
+        made = api.ok("POST", "/v1/keys", json={"scope": "predict"})
+        key = {"Authorization": f"Bearer {made['key']}"}
+        for route in ("predictions", "monitoring"):
+            problem(api.get(f"{path}/{route}", headers=key), 403, "insufficient_scope")

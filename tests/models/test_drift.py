@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+from models import algorithm_named
+from models.core.contract import Training
+from models.core.data.table import Categorical, Feature, Table
+from models.monitoring.counting import RowCounter
+from models.monitoring.findings import findings
+from models.monitoring.profiling import training_profile
+
+FEATURES = [
+    *(Feature(name, "number") for name in ("normal", "skewed", "flag", "gappy")),
+    Feature("at", "date"),
+    Feature("colour", "category"),
+    Feature("town", "category"),
+    Feature("note", "text"),
+]
+
+
+def draw(count, seed):
+    """Later seeds have later dates. Towns and words have long tails, so some are always new."""
+    random = np.random.default_rng(seed)
+    numbers = np.column_stack(
+        [
+            random.normal(50, 10, count),
+            random.lognormal(0, 1, count),
+            random.random(count) < 0.9,
+            np.where(random.random(count) < 0.2, np.nan, random.random(count)),
+            (seed + random.random(count)) * 1e7,
+        ]
+    )
+    colours = Categorical.of(
+        random.choice(["red", "green", "blue"], count, p=[0.6, 0.3, 0.1]).tolist()
+    )
+    towns = Categorical.of(random.zipf(1.2, count).astype(str).tolist())
+    notes = [" ".join(f"w{word}" for word in row) for row in random.zipf(1.4, (count, 8))]
+    return Table(FEATURES, numbers, [colours, towns], [notes])
+
+
+@pytest.fixture(scope="module")
+def watch():
+    table, algorithm = draw(4000, 0), algorithm_named("naive-bayes")
+    training = Training.of(table, Categorical.of((table.numbers[:, 0] > 60).tolist()))
+    model = algorithm.fit(training, algorithm.params())
+    profile = training_profile(model, training, [0.3] + [0.1] * 7, None)
+    counter = RowCounter(profile, model.encoding)
+
+    def changes(table):
+        rows, unseen, word_totals = model.encoding.encode_with_totals(table)
+        counts = profile.empty_counts()
+        counter.add(counts, rows, model.predict(rows), unseen, word_totals)
+        features, answers = findings(profile, counts)
+        found = {feature["name"]: feature["change"] for feature in features}
+        return {
+            name: change for name, change in (found | {"": answers["change"]}).items() if change
+        }
+
+    return changes
+
+
+@pytest.mark.parametrize(("size", "windows"), [(50, 100), (1000, 30), (50_000, 1)])
+def test_unchanged_traffic_is_steady(watch, size, windows):
+    assert not any(watch(draw(size, seed)) for seed in range(1, windows + 1))
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+@pytest.mark.parametrize("column", range(4))
+def test_a_shift_of_half_a_deviation_is_named(watch, column, sign):
+    table = draw(1000, 1)
+    table.numbers[:, column] += sign * np.nanstd(table.numbers[:, column]) / 2
+    assert watch(table).keys() - {""} == {FEATURES[column].name}
+
+
+@pytest.mark.parametrize("column", [0, 3, 4])
+def test_a_tenth_going_missing_is_named(watch, column):
+    table = draw(2000, 2)
+    table.numbers[::10, column] = np.nan
+    assert "missing" in watch(table)[FEATURES[column].name]
+
+
+def test_changes_are_told_in_the_users_units(watch):
+    table = draw(1000, 3)
+    table.numbers[:, 0] *= 30
+    table.categories[0].values[table.categories[0].values.index("green")] = "teal"
+    table.texts[0][:500] = ["quite another language"] * 500
+    changes = watch(table)
+    assert changes["normal"].startswith(f"the mean is {table.numbers[:, 0].mean():,.0f}, against ")
+    assert "did not see, against 0.0%" in changes["colour"]
+    assert "of the words are unknown" in changes["note"]
+    assert "100.0% are 'true'" in changes[""]
+
+
+def test_rounding_is_no_drift(watch):
+    table = draw(5000, 4)
+    table.numbers[:, :4] *= 1 + 1e-7
+    assert not watch(table)
