@@ -11,7 +11,7 @@ from models.naive_bayes.state import BayesWeighting
 
 _SPREAD_PENALTY = 5.0
 _MEAN_PENALTY = 1.0
-_SHIFT_PENALTY = 2.0
+_SHIFT_PENALTY = 20.0
 _MAX_STEPS = 40
 _HISTORY_SIZE = 6
 _TOLERANCE = 1e-4

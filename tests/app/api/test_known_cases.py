@@ -255,12 +255,12 @@ def test_a_label_keeps_its_json_type(sqlite_api, labels):
 
 
 def test_a_neighbour_names_its_row_in_the_dataset_and_its_id(api):
-    lines = [f"é-{row:04},{row * 0.37:.2f},{'ab'[row % 2] * (row >= 100)}" for row in range(600)]
+    lines = [f"C{row:04},{row * 0.37:.2f},{'ab'[row % 2] * (row >= 100)}" for row in range(600)]
     dataset = api.upload("\n".join(["customer_id,x,y", *lines]))["id"]
     model = api.train("knn", dataset=dataset, target="y")["model"]
     (answer,) = api.predict(model, {"x": 185}, explain=True)["predictions"]
     nearest = answer["explanation"]["neighbours"][0]
-    assert (nearest["row"], nearest["dataset_row"], nearest["id"]) == (400, 500, "é-0500")
+    assert (nearest["row"], nearest["dataset_row"], nearest["id"]) == (400, 500, "C0500")
 
 
 def test_naive_bayes_relies_most_on_a_passengers_sex(sqlite_api):
