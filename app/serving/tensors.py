@@ -158,7 +158,10 @@ def describe_tensors(served: ServedModel) -> Json:
     datatypes = {name: "FP64" if kind == "number" else "BYTES" for name, kind in encoding.inputs}
     for feature, levels in zip(encoding.category_features, encoding.levels, strict=True):
         datatypes[feature.name] = _datatype_of(label_array(levels))
-    no_rows = Predictions(np.empty(0, np.int32), np.empty((0, served.outputs.value_count - 1)))
+    no_rows = Predictions(
+        np.empty(0, np.int32),
+        np.empty((0, len(served.model.classes) or served.outputs.value_count)),
+    )
     return {
         "inputs": [
             {"name": n, "datatype": kind, "shape": [-1, 1]} for n, kind in datatypes.items()

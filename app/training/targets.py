@@ -11,6 +11,14 @@ _FEW_VALUES = 20
 _MAX_CODES = 40
 _ROWS_PER_CODE = 8
 _MAX_VALUES_OF_A_COUNT = 100
+_UNREAD_NUMBERS = {
+    "numbers_with_units": "numbers with units",
+    "mostly_numbers": "numbers and words",
+}
+_REMEDIES = {
+    "numbers with units": "Write them in one unit, and move that into the column's name.",
+    "numbers and words": "If the words mean missing, name them in the upload's option missing.",
+}
 
 
 def choose_task(
@@ -26,10 +34,10 @@ def choose_task(
         message = f"This algorithm does not do {asked}. Use another, or /v1/auto/jobs."
         raise Problem("invalid_parameter", message, ["task"])
     if asked == "regression":
-        if not _holds_numbers(description, column) and given_type != "number":
+        if "number" not in (column.used_as, given_type):
             message = (
-                f"The target {column.name!r} does not hold numbers, so it suits no regression. If "
-                f'only some cells do, send "types": {{"{column.name}": "number"}}.'
+                f"The target {column.name!r} was not read as numbers, so it suits no regression. "
+                "The dataset's warnings say why, if it holds some."
             )
             raise Problem("invalid_target", message, ["target"])
         return asked, []
@@ -45,8 +53,8 @@ def choose_task(
         remedy = "This algorithm predicts only classes; /v1/auto/jobs predicts numbers too."
     elif column.used_as == "number":
         remedy = 'Choose another column, or send "task": "regression".'
-    elif content == "numbers with a unit":
-        remedy = "Move the unit into the column's name."
+    elif content in _REMEDIES:
+        remedy = _REMEDIES[content]
     raise Problem(
         "target_not_classes",
         f"The target {column.name!r} holds {content} ({column.profile.distinct:,} different values "
@@ -62,30 +70,18 @@ def _check_class_count(column: ColumnInfo) -> None:
         check_class_count(column.name, distinct)
 
 
-def _was_warned(description: Description, column: ColumnInfo, code: str) -> bool:
-    place = ["columns", column.name]
-    return any(w["code"] == code and w.get("loc") == place for w in description.warnings)
-
-
-def _holds_numbers(description: Description, column: ColumnInfo) -> bool:
-    return column.used_as == "number" or _was_warned(description, column, "mostly_numbers")
-
-
 def _not_classes(description: Description, column: ColumnInfo, rows: int) -> str | None:
     """What the column holds, if that is not classes."""
     profile, count = column.profile, column.profile.distinct
     is_few, repeats = count <= _FEW_VALUES, rows >= 2 * count
     if column.type == "id" or (column.type == "date" and not (is_few and repeats)):
         return f"{column.type}s"
-    if count > _MAX_CODES and _was_warned(description, column, "numbers_with_units"):
-        return "numbers with a unit"
+    for warning in description.warnings if count > _FEW_VALUES else ():
+        if warning["code"] in _UNREAD_NUMBERS and warning.get("loc") == ["columns", column.name]:
+            return _UNREAD_NUMBERS[warning["code"]]
     if column.type == "text" and not (is_few or repeats):
         return "free text"
-    if column.type != "number":
-        return (
-            "measurements" if count > _MAX_CODES and _holds_numbers(description, column) else None
-        )
-    if count <= 2:
+    if column.type != "number" or count <= 2:
         return None
     low, high = float(profile.min or 0), float(profile.max or 0)
     is_numbering = low in (0, 1) and high - low + 1 == count

@@ -114,10 +114,10 @@ class ColumnDescriber:
             self._report_infinities()
         if is_text:
             return self._info("text", False, self._rows - filled, profile)
-        # Ids are sometimes entered twice. Numbers with a few stray words are no codes.
+        # Numbers with a few stray words are no codes, and a real id is sometimes entered twice.
         is_code = self._column.is_codes() or numbers.count * 2 < filled
-        least_distinct = _NEARLY_ALL * filled if names_id(self._name) else filled
-        is_id = strings.all_codes and is_code and distinct >= least_distinct
+        is_id = strings.all_codes and is_code and distinct == filled
+        is_id |= names_id(self._name) and distinct >= _NEARLY_ALL * filled
         if is_id and filled >= _MIN_ID_ROWS and self._declared is None:
             return self._info("category", True, self._rows - filled, profile)
         if self._context.options.merge_spellings is not False and self._declared is None:

@@ -47,6 +47,8 @@ def _plain_values(
     if feature.type == "number":
         # "1.234" is valid as it stands, and must not depend on the rows that come with it.
         is_clear &= ~np.isfinite(cast_numbers(cells.values, "."))
+        # A caller that prints NaN has a fault in its sums, whatever files may hold.
+        is_clear &= np.array([text.strip().lower() != "nan" for text in texts])
     spell = iso_date if feature.type == "date" else float
     return {
         texts[row]: None if np.isnan(lowest[row]) else spell(float(lowest[row]))

@@ -47,6 +47,8 @@ def weak_scores(
     recalls = _recalls_beat_chance(evaluation, design_effect)
     # Uncalibrated probabilities can have a poor log loss and still give good labels.
     clearly_better["auto"] = clearly_better["log_loss"] or clearly_better["accuracy"] or recalls
+    # And a very rare class has too few rows for any of those to be clear, while its ranking is.
+    clearly_better["auto"] |= (evaluation["roc_auc"] or 0) > 0.5 + 2 * Z_95 * error
     if not clearly_better.get(metric, recalls):
         name = "log loss" if metric == "auto" else metric.replace("_", " ")
         yield {

@@ -96,7 +96,9 @@ def test_a_grid_and_if_better_go_by_the_error(sqlite_api, prices):
     name = sqlite_api.train("knn", **body, params={"k": 1})["model"]
     better = sqlite_api.train("knn", **body, model=name, grid={"k": [1, 15, 600]})
     assert (better["leaderboard"][0]["params"], better["promoted"]) == ({"k": 15}, True)
-    assert not sqlite_api.train("knn", **body, model=name, params={"k": 600})["promoted"]
+    assert not sqlite_api.train("knn", **body, model=name, params={"k": 600, "weights": "uniform"})[
+        "promoted"
+    ]
 
 
 def test_a_rating_stays_classes_and_the_job_names_task(sqlite_api):
@@ -110,18 +112,20 @@ def test_a_rating_stays_classes_and_the_job_names_task(sqlite_api):
     assert "task_guessed" not in codes(asked)
 
 
-@pytest.mark.parametrize("stray_count", [3, 45])
-def test_a_target_is_read_as_any_number_column(sqlite_api, stray_count):
+def test_a_target_is_read_as_any_number_column(sqlite_api):
     frame = homes(300, 5)
-    cells = ["ask us"] * stray_count + [
-        f"${price * 10:,.2f}" for price in frame.price[stray_count:]
-    ]
-    job = sqlite_api.train(
-        "knn", dataset=upload(sqlite_api, frame.assign(price=cells)), target="price"
+    amounts = [f"${price * 10:,.2f}" for price in frame.price]
+    few, many = (
+        upload(sqlite_api, frame.assign(price=["ask us"] * count + amounts[count:]))
+        for count in (3, 45)
     )
-    assert job["evaluation"]["rows"] == 300 - stray_count
+    job = sqlite_api.train("knn", dataset=few, target="price")
+    assert (job["evaluation"]["rows"], "rows_without_target" in codes(job)) == (297, True)
     assert job["evaluation"]["r2"] > 0.8
-    assert "rows_without_target" in codes(job)
+    refused = sqlite_api.post(
+        "/v1/knn/jobs", json={"model": "m", "dataset": many, "target": "price"}
+    )
+    assert "option missing" in problem(refused, 422, "target_not_classes")["detail"]
 
 
 def test_a_date_gives_its_hour_and_weekday(sqlite_api):
