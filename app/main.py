@@ -24,6 +24,7 @@ from app.monitoring.recorder import Recorder
 from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
 from app.runtime.compiling import samples_folder
+from app.runtime.memory import share_one_heap
 from app.serving.alias_cache import AliasCache
 from app.serving.model_cache import ModelCache
 from app.settings import Settings
@@ -32,6 +33,7 @@ from models.warm_up import warm_up_predicting
 
 def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> RequestMiddleware:
     """The ASGI application. `is_exposed` means that it listens beyond loopback."""
+    share_one_heap()
     database = Database(settings.database_url.get_secret_value())
     recorder = Recorder(database, settings.monitoring_buffer_bytes)
     service = Service(
@@ -60,7 +62,7 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # So that a thread which renders a large reply gives the GIL back to the event loop sooner.
-        sys.setswitchinterval(0.001)
+        sys.setswitchinterval(0.0001)
         await service.alias_cache.renew()
         service.housekeeper.start()
         service.housekeeper.add_periodic_task(service.offload.release_memory_if_idle)

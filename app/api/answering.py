@@ -16,10 +16,10 @@ from app.api.reply_formats import Reply
 from models.core.data.table import Table
 from models.core.problems import TooLarge
 
-_INLINE_MICROSECONDS = 2000
+INLINE_MICROSECONDS = 2000
 _SMALL_MICROSECONDS = 20_000
 _SLICE_SECONDS = 0.2
-_SLICE_BYTES = 512 << 10
+_SLICE_BYTES = 256 << 10
 _SLICE_GROWTH = 16
 # A model may take as long for one row as for many, so slowness alone makes no slice smaller.
 _ROWS_WORTH_A_SLICE = 256
@@ -29,7 +29,7 @@ _ROWS_TO_EXTRAPOLATE_FROM = 32
 async def answer(context: RequestContext, table: Table, reply: Reply) -> Response:
     row_count, offload = len(table.numbers), context.service.offload
     microseconds = reply.served.microseconds_for(table, reply.explain)
-    if microseconds < _INLINE_MICROSECONDS:
+    if microseconds < INLINE_MICROSECONDS:
         reply.add(table)
         response: Response = BytesResponse(b"".join(reply.pieces()), reply.headers)
     else:
@@ -52,7 +52,7 @@ async def _in_slices(context: RequestContext, table: Table, reply: Reply, size: 
         reply.add(table.between(start, end))
         return perf_counter() - started
 
-    lane: Lane = "python" if reply.explain else "kernels"
+    lane: Lane = "python" if reply.explain or reply.served.is_mostly_writing else "kernels"
     request_bytes = max(context.held_bytes, table.numbers.nbytes)
     context.hold(request_bytes)
     while (done := reply.row_count) < len(table):

@@ -1,4 +1,4 @@
-"""Reads a predict request. A small body is parsed on the event loop, and others in a child."""
+"""Reads a predict request. By its size, a body is parsed at once, in a thread or in a child."""
 
 import re
 from collections.abc import Callable
@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 from fastapi import Request, Response
 from pydantic import ValidationError
 
-from app.api.answering import answer
+from app.api.answering import INLINE_MICROSECONDS, answer
 from app.api.http.accept import prefers
 from app.api.http.bodies import decompress_body, hold_body, is_json, limit_body, not_json, read_body
 from app.api.http.context import RequestContext
 from app.api.http.problems import invalid_request
+from app.api.http.replies import BytesResponse
 from app.api.http.uploads import uploaded_file
-from app.api.reply_formats import CsvReply, JsonReply, Reply
+from app.api.reply_formats import CsvReply, JsonReply, Reply, json_at_once
 from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
 from app.serving.rows import FormattedValues, too_many_rows
@@ -24,7 +25,8 @@ from models.core.problems import Notice, Problem
 
 Result = TypeVar("Result")
 
-_INLINE_BYTES = 1 << 20
+_INLINE_JSON_BYTES = 128 << 10
+_LOCAL_BYTES = 1 << 20
 _PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain|ids)"')
 
 
@@ -51,6 +53,10 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
     if explain and len(table) > served.max_explained_rows:
         raise too_many_rows(served.max_explained_rows)
     if not prefers(context.headers.get(b"accept"), b"text/csv"):
+        is_plain = not explain and ids is None
+        if is_plain and served.microseconds_for(table, explain) < INLINE_MICROSECONDS:
+            context.predicted_rows = len(table.numbers)
+            return BytesResponse(json_at_once(served, table, warnings))
         sees_rows = explain and context.sees_training_rows
         reply: Reply = JsonReply(served, warnings, explain, sees_rows)
     elif explain:
@@ -73,12 +79,15 @@ async def parsed_body(
     """`parse` must pickle: a child process parses a large body, or one with formatted values."""
     if b"content-encoding" in context.headers and decompress_body(context, "max_predict_bytes"):
         size = None
-    if size is None or size > _INLINE_BYTES:
+    if size is None or size > _LOCAL_BYTES:
         hold_body(context)
     body = await read_body(context)
-    if len(body) <= _INLINE_BYTES:
+    if len(body) <= _LOCAL_BYTES:
         try:
-            return parse(body)
+            if len(body) <= _INLINE_JSON_BYTES or not is_json(context):
+                return parse(body)
+            with context.service.offload.admission("small"):
+                return await context.service.offload.in_thread("small", partial(parse, body))
         except FormattedValues:
             pass  # Only a child has the rules for those.
     with context.service.offload.admission("predict"):

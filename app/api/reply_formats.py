@@ -16,15 +16,16 @@ from models.core.problems import Notice
 class Reply(ABC):
     headers: RawHeaders = (JSON_TYPE,)
     """Final once `pieces` has been called."""
-    explain = False
-    show_training_rows = False
     predictions: list[Predictions] | None = None
     """Set it to a list to have the answers kept there."""
-    row_count = 0
-    size_bytes = 0
 
-    def __init__(self, served: ServedModel) -> None:
+    def __init__(
+        self, served: ServedModel, explain: bool = False, show_training_rows: bool = False
+    ) -> None:
         self.served = served
+        self.explain = explain
+        self.show_training_rows = show_training_rows
+        self.row_count = self.size_bytes = 0
         self.odd_cells: list[OddCells] = []
 
     def add(self, table: Table) -> None:
@@ -52,8 +53,7 @@ class JsonReply(Reply):
     def __init__(
         self, served: ServedModel, warnings: list[Notice], explain: bool, show_training_rows: bool
     ) -> None:
-        super().__init__(served)
-        self.explain, self.show_training_rows = explain, show_training_rows
+        super().__init__(served, explain, show_training_rows)
         self._warnings = warnings
         self._pieces = [served.reply_start]
 
@@ -63,11 +63,20 @@ class JsonReply(Reply):
         return len(items)
 
     def pieces(self) -> list[bytes]:
-        warnings = (
-            self._warnings + cell_warnings(self.odd_cells) if self.odd_cells else self._warnings
-        )
-        self._pieces[-1] = b'],"warnings":%b}' % orjson.dumps(warnings)
+        self._pieces[-1] = _json_end(self._warnings, self.odd_cells)
         return self._pieces
+
+
+def json_at_once(served: ServedModel, table: Table, warnings: list[Notice]) -> bytes:
+    """What a `JsonReply` of one slice gives, without explanations and without its bookkeeping."""
+    answers = served.answer(table)
+    items = orjson.dumps(served.outputs.as_objects(answers.predictions))[1:-1]
+    return served.reply_start + items + _json_end(warnings, answers.odd_cells)
+
+
+def _json_end(warnings: list[Notice], odd_cells: list[OddCells]) -> bytes:
+    every_warning = warnings + cell_warnings(odd_cells) if odd_cells else warnings
+    return b'],"warnings":%b}' % orjson.dumps(every_warning)
 
 
 class CsvReply(Reply):

@@ -1,12 +1,18 @@
-"""Gives freed memory back to the system."""
+"""Gives freed memory back to the system. glibc would keep most of what one large reply took."""
 
 import ctypes
+import platform
 
-# Only glibc has it.
-_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Call it before threads start: a heap of a thread's own cannot be released in full."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 def release_free_memory() -> None:
-    """glibc would otherwise keep for ever most of what one large reply took."""
-    if _malloc_trim:
-        _malloc_trim(ctypes.c_size_t(0))
+    if _GLIBC:
+        _GLIBC.malloc_trim(ctypes.c_size_t(0))

@@ -83,9 +83,9 @@ class ServedModel:
         self.reader = RowReader(
             features, saved.about["ignored"], max_rows, schema_of(saved).reading
         )
-        self._microseconds_per_row = (
-            self.model.microseconds_per_row + _REPLY_MICROSECONDS_PER_ROW * self.outputs.value_count
-        )
+        writing = _REPLY_MICROSECONDS_PER_ROW * self.outputs.value_count
+        self._microseconds_per_row = self.model.microseconds_per_row + writing
+        self.is_mostly_writing = writing > self.model.microseconds_per_row
         self._explained_bytes_per_row = 0
         start = {"model": stored.name, "version": stored.version, "predictions": []}
         self.reply_start = orjson.dumps(start).removesuffix(b"]}")

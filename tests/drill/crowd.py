@@ -85,7 +85,7 @@ class Crowd(ExitStack):
         def predict(model, *rows_and_explain):
             return partial(send_rows, self._server, model, _body(*rows_and_explain))
 
-        classify = partial(train, target="y")
+        classify = partial(train, target="y", calibrate=False)
         two = {"features": ["x0", "x1"], "params": {"k": 800}}
         kmeans = self._api.train("kmeans", dataset=self._noise, **two)["model"]
         knn = classify("knn", dataset=self._noise, params={"k": 1000})

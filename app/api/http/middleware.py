@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache, partial
 from itertools import count
 from time import perf_counter
+from traceback import clear_frames
 from typing import Any
 from urllib.parse import quote
 
@@ -95,6 +96,8 @@ class RequestMiddleware:
                 raise  # The server then closes the connection, so the client sees the failure.
             for_browser = prefers(headers.get(b"accept"), b"text/html")
             response = error_response(error, path, request_id.decode(), for_browser=for_browser)
+            # An error from a task is in a cycle with its frames, and they may hold a huge reply.
+            clear_frames(error.__traceback__)
             await response(scope, receive, send_with_id)
         finally:
             if context.held_bytes:
