@@ -23,7 +23,7 @@ from models.trees.bins import MAX_EDGES, Bytes, binned, edge_table
 _INNER_FOLDS = 5
 _SAMPLE_ROWS, _ROWS_FOR_RANGES = 50_000, 4000
 _CHUNK_ROWS = 1 << 14
-_ROWS_PER_BIN, _MIN_EDGES = 8, 63
+_ROWS_PER_BIN, _MIN_EDGES = 20, 63
 
 
 class Bag(NamedTuple):

@@ -9,7 +9,7 @@ from models.boosted_trees.ensemble import ensemble_arrays
 from models.boosted_trees.fitting.assembly import Part, assemble
 from models.boosted_trees.fitting.bags import BagMaker
 from models.boosted_trees.fitting.defaults import bag_count, boosters_to_try
-from models.boosted_trees.fitting.members import Member, blend_weights, grow
+from models.boosted_trees.fitting.members import Member, blend_weights, grow, with_learning_rates
 from models.boosted_trees.fitting.spread import fit_spread
 from models.boosted_trees.params import BoosterSettings, BoostParams
 from models.core.arrays import Indices
@@ -41,7 +41,7 @@ class _Fit:
             params, size, len(maker.edges), maker.target.score_count, has_texts
         )
         count, curves = bag_count(params, size), []
-        searches = params.rounds == "auto" or (params.blend == "auto" and len(settings) > 1)
+        searches = "auto" in (params.rounds, params.learning_rate) or (params.blend == "auto" and len(settings) > 1)
         sides = self._validation_sides(count) if size > 1 and (searches or count > 1) else []
         # With one fold there is nothing to average, so it serves only to choose.
         refits = len(sides) < 2
@@ -71,6 +71,10 @@ class _Fit:
         params, seed, holds_out = self._params, self._context.seed, len(sides[0][1]) > 0
         self._members, self._spread = [], []  # Frees the bags of an earlier search.
         bags = self._maker.bags(sides, linear=any(each.start == "linear" for each in settings))
+        if holds_out and params.learning_rate == "auto":
+            count = len(settings) if params.blend == "auto" else 1
+            piloted = with_learning_rates(bags[-1], self._maker.target, settings[:count], seed)
+            settings = [*piloted, *settings[count:]]
         members = [Member(bags, self._maker.target, each, seed) for each in settings]
 
         def report(share: float) -> None:

@@ -13,11 +13,14 @@ from models.core.contract import Training
 from models.core.splits import thinned
 
 _PRIOR_ROWS = 5.0
+_COMMON_ROWS = 20
 _MAX_MEANS = 8
 """For one column. With more classes than this, only the commonest have a mean."""
 _SAMPLE_ROWS = 30_000
 _MIN_CODES, _MIN_ROWS_PER_CODE = 24, 2
 _NEIGHBOURING_CODES = 4
+_LEAST_JAGGED_SHARE = 0.3
+"""Of the variance between values, the part among neighbours. For arbitrary codes it is 3/4."""
 _LEAST_VARIANCE_RATIO, _STANDARD_ERRORS = 1.2, 5
 
 
@@ -93,9 +96,14 @@ class LookupLearner:
 
 
 def _log_counts(column: CodedColumn) -> Floats:
-    """Each level's, plus a fraction that keeps levels of the same count apart."""
+    """Each level's. An unseen level counts as one row, like the training rows that it resembles.
+
+    A fraction keeps common levels of the same count apart, so that trees can single them out.
+    """
     size = len(column.keys)
-    return np.log1p(np.bincount(column.places, minlength=size) + np.arange(size) / size)
+    counts = np.bincount(column.places, minlength=size)
+    is_common = counts >= min(_COMMON_ROWS, len(column.places) / _COMMON_ROWS)
+    return np.log(np.maximum(counts, 1) + is_common * np.arange(size) / size)
 
 
 def _acts_as_code(values: Floats, wanted: Floats) -> bool:
@@ -112,4 +120,6 @@ def _acts_as_code(values: Floats, wanted: Floats) -> bool:
     freedom = len(keys) - runs.max() - 1
     within = ((wanted**2).sum() - by_key) / (len(values) - len(keys))
     needed = max(_LEAST_VARIANCE_RATIO, 1 + _STANDARD_ERRORS * np.sqrt(2 / freedom))
-    return bool((by_key - by_run) / freedom > needed * within)
+    overall = by_key - (wanted.sum(1) ** 2).sum() / len(values) - within * (len(keys) - 1)
+    is_jagged = by_key - by_run - within * freedom > _LEAST_JAGGED_SHARE * overall
+    return bool(is_jagged and (by_key - by_run) / freedom > needed * within)

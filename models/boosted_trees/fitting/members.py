@@ -16,6 +16,8 @@ _PATIENCE, _PATIENCE_SHARE = 12, 0.2
 _LEAST_GAIN = 3e-4
 """As a share of the loss. A smaller one is not worth its trees."""
 _BLEND_PARTS = 8
+_PILOT_RATE, _HIGHEST_PILOT_RATE, _PILOT_SPEEDUP = 0.3, 0.6, 4
+_OF_PILOT_RATE, _LEAST_OF_PILOT_RATE = 0.5, 0.15
 
 
 class Member:
@@ -57,6 +59,28 @@ def grow(members: Sequence[Member], progress: Callable[[float], None], *, stop_e
         parallel_map(lambda step: step[0].grow_to(step[1]), steps)
         growing = [member for member in growing if member.check(stop_early=stop_early)]
         progress(1 - sum(m.settings.rounds - m.boosters[0].rounds for m in growing) / total)
+
+
+def with_learning_rates(
+    bag: Bag, target: BoostTarget, settings: Sequence[BoosterSettings], seed: int
+) -> list[BoosterSettings]:
+    """Each gets the rate that spreads what there is to learn over its rounds.
+
+    A quick pilot on one bag, at a high rate, measures how much that is.
+    """
+    rate = min(_PILOT_RATE * target.score_count**0.25, _HIGHEST_PILOT_RATE)
+    quick = [{"learning_rate": rate, "rounds": 1 + each.rounds // _PILOT_SPEEDUP} for each in settings]
+    pilots = [
+        Member([bag], target, each.model_copy(update=update), seed)
+        for each, update in zip(settings, quick, strict=True)
+    ]
+    grow(pilots, lambda share: None, stop_early=True)
+    shares = [pilot.rounds / pilot.settings.rounds for pilot in pilots]
+    rates = [round(rate * max(_OF_PILOT_RATE * share, _LEAST_OF_PILOT_RATE), 3) for share in shares]
+    return [
+        each.model_copy(update={"learning_rate": found})
+        for each, found in zip(settings, rates, strict=True)
+    ]
 
 
 def blend_weights(members: Sequence[Member]) -> list[float]:

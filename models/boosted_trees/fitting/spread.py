@@ -12,7 +12,7 @@ _SETTINGS = BoosterSettings(
     weight=1.0,
     rounds=30,
     leaves=8,
-    learning_rate=0.15,
+    learning_rate=0.1,
     min_rows_leaf=30,
     l2=10.0,
     row_share=0.5,
@@ -20,7 +20,7 @@ _SETTINGS = BoosterSettings(
     cuts="best",
     start="constant",
 )
-_ROUNDS_PER_SPREAD_ROUND = 10
+_LEAST_ROUNDS, _ROUNDS_PER_SPREAD_ROUND = 8, 10
 
 
 def fit_spread(members: Sequence[Member], row_count: int, seed: int) -> Member:
@@ -31,8 +31,11 @@ def fit_spread(members: Sequence[Member], row_count: int, seed: int) -> Member:
         estimates[bag.rows] = sum(m.settings.weight * m.boosters[number].scores[0] for m in members)
     estimates[members[0].held] = sum(m.settings.weight * m.held_scores[0] for m in members)
     errors = BoostTarget.of_numbers(np.sqrt(abs(estimates - target.truth) * target.deviation))
-    rounds = 1 + sum(m.rounds for m in members) // _ROUNDS_PER_SPREAD_ROUND
-    settings = _SETTINGS.model_copy(update={"rounds": min(rounds, _SETTINGS.rounds)})
+    # A small model gets fewer and longer steps, so that the spread stays a small part of it.
+    rounds = sum(m.rounds for m in members) // _ROUNDS_PER_SPREAD_ROUND
+    rounds = min(max(rounds, _LEAST_ROUNDS), _SETTINGS.rounds)
+    rate = _SETTINGS.learning_rate * _SETTINGS.rounds / rounds
+    settings = _SETTINGS.model_copy(update={"rounds": rounds, "learning_rate": rate})
     spread = Member(bags, errors, settings, seed)
     grow([spread], lambda share: None, stop_early=False)
     return spread

@@ -16,14 +16,14 @@ from models.boosted_trees.growth.state import (
     uniform,
 )
 from models.core.arrays import Codes, Floats, Indices
-from models.core.compute.kernel import inlined_kernel, inner_kernel, kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.trees.scan import BinnedNodes, add_trees
 
 _LARGEST_STEP = 5.0
 """In log odds. Newton's step has no bound where a leaf's rows are all thought certain."""
 
 
-@kernel
+@borrowing_kernel
 def boost(
     data: BinnedRows,
     rules: GrowthRules,
@@ -53,7 +53,7 @@ def boost(
     return random
 
 
-@inner_kernel
+@inlined_kernel
 def _grow_tree(
     data: BinnedRows,
     rules: GrowthRules,

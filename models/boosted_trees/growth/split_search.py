@@ -11,15 +11,15 @@ from models.boosted_trees.growth.state import (
     next_random,
     uniform,
 )
-from models.core.arrays import Indices
-from models.core.compute.kernel import inlined_kernel, inner_kernel
+from models.core.arrays import Codes, Indices
+from models.core.compute.kernel import inlined_kernel
 
 _LEAST_HESSIAN = 1e-3
 _ROUNDING = 1.00001
 """A gain must exceed float32's error in the parent's own term."""
 
 
-@inner_kernel
+@inlined_kernel
 def find_split(
     data: BinnedRows,
     rules: GrowthRules,
@@ -43,7 +43,7 @@ def find_split(
     )
     # One column is certain to be tried, however small the share.
     best, column, is_drawn = 255, -1, False
-    random = next_random(random)
+    random, halves = next_random(random), left_sums.view(np.int32)
     certain = data.sweeps[int(uniform(random) * len(data.sweeps))]["column"]
     for number in range(len(data.sweeps)):
         sweep = data.sweeps[number]
@@ -58,7 +58,7 @@ def find_split(
             drawn_bin = data.by_row[rows[int(uniform(random) * len(rows))], column]
             start = min(start + max(drawn_bin - 1, 0), end - 1)
             end = start + 1
-        key = _best_cut(left_sums[start:end], total, limits)
+        key = _best_cut(halves[2 * start : 2 * end], total, limits)
         if key > best:
             best, leaf["sweep"], leaf["cut"] = key | 255, number, start + 255 - (key & 255)
     leaf["gain"] = best >> 8
@@ -66,15 +66,16 @@ def find_split(
 
 
 @inlined_kernel
-def _best_cut(left_sums: Indices, total: int, limits: Any) -> int:
+def _best_cut(halves: Codes, total: int, limits: Any) -> int:
     """The highest gain's float32 bits, with 255 less its place in the lowest byte.
 
-    Positive floats order as their bits do, and a maximum of integers vectorises.
+    Positive floats order as their bits do, and a maximum of integers vectorises. Reading the
+    packed sums as their int32 `halves`, the lower first, doubles the vectors' lanes.
     """
     least, l2, unsplit = limits
     best, gradient, hessian = np.int32(0), np.int32(total >> 32), np.int32(total)
-    for place in range(len(left_sums)):
-        upper, lower = np.int32(left_sums[place] >> 32), np.int32(left_sums[place])
+    for place in range(len(halves) // 2):
+        upper, lower = halves[2 * place + 1], halves[2 * place]
         left, right = np.float32(upper), np.float32(np.int32(gradient - upper))
         left_hessian, right_hessian = np.float32(lower), np.float32(np.int32(hessian - lower))
         a, b = left_hessian + l2, right_hessian + l2
