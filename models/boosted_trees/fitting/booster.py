@@ -5,6 +5,7 @@ import numpy as np
 from models.boosted_trees.fitting.bags import Bag
 from models.boosted_trees.fitting.target import BoostTarget
 from models.boosted_trees.growth.grower import boost
+from models.boosted_trees.growth.sharing import shared_histograms
 from models.boosted_trees.growth.state import GrowthRules, Workspace
 from models.boosted_trees.params import BoosterSettings
 from models.core.arrays import Floats, Indices
@@ -43,8 +44,8 @@ class Booster:
         nodes = np.zeros(len(outputs) * 2 * leaves, BINNED_NODE)
         starts = np.zeros(len(outputs) + 1, np.int64)
         data, trees = self.bag.data, (nodes, starts, outputs)
-        work = Workspace.of(data, count, leaves)
-        self._random = boost(data, self._rules, work, self._truth, self._random, self.scores, trees)
+        with shared_histograms(data, Workspace.of(data, count, leaves)) as work:
+            self._random = boost(data, self._rules, work, self._truth, self._random, self.scores, trees)
         self._grown.append((nodes[: starts[-1]].copy(), np.diff(starts)))
         self.rounds = rounds
 

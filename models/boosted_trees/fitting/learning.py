@@ -73,7 +73,7 @@ class _Fit:
         bags = self._maker.bags(sides, linear=any(each.start == "linear" for each in settings))
         if holds_out and params.learning_rate == "auto":
             count = len(settings) if params.blend == "auto" else 1
-            piloted = with_learning_rates(bags[-1], self._maker.target, settings[:count], seed)
+            piloted = with_learning_rates(bags, self._maker.target, settings[:count], seed)
             settings = [*piloted, *settings[count:]]
         members = [Member(bags, self._maker.target, each, seed) for each in settings]
 

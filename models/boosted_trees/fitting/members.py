@@ -17,6 +17,7 @@ _LEAST_GAIN = 3e-4
 """As a share of the loss. A smaller one is not worth its trees."""
 _BLEND_PARTS = 8
 _PILOT_RATE, _HIGHEST_PILOT_RATE, _PILOT_SPEEDUP = 0.3, 0.6, 4
+_PILOT_BAGS = 2
 _OF_PILOT_RATE, _LEAST_OF_PILOT_RATE = 0.5, 0.15
 
 
@@ -62,16 +63,16 @@ def grow(members: Sequence[Member], progress: Callable[[float], None], *, stop_e
 
 
 def with_learning_rates(
-    bag: Bag, target: BoostTarget, settings: Sequence[BoosterSettings], seed: int
+    bags: Sequence[Bag], target: BoostTarget, settings: Sequence[BoosterSettings], seed: int
 ) -> list[BoosterSettings]:
     """Each gets the rate that spreads what there is to learn over its rounds.
 
-    A quick pilot on one bag, at a high rate, measures how much that is.
+    A quick pilot on a few of the bags, at a high rate, measures how much that is.
     """
     rate = min(_PILOT_RATE * target.score_count**0.25, _HIGHEST_PILOT_RATE)
     quick = [{"learning_rate": rate, "rounds": 1 + each.rounds // _PILOT_SPEEDUP} for each in settings]
     pilots = [
-        Member([bag], target, each.model_copy(update=update), seed)
+        Member(bags[-_PILOT_BAGS:], target, each.model_copy(update=update), seed)
         for each, update in zip(settings, quick, strict=True)
     ]
     grow(pilots, lambda share: None, stop_early=True)

@@ -16,6 +16,7 @@ from models.boosted_trees.growth.state import (
     uniform,
 )
 from models.core.arrays import Codes, Floats, Indices
+from models.core.compute.intrinsics import call_back
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.trees.scan import BinnedNodes, add_trees
 
@@ -71,8 +72,11 @@ def _grow_tree(
         # Only the smaller child's rows are read. The larger gets the rest of the parent's sums.
         growing[smaller]["slot"] = size // 2
         sums = work.left_sums[size // 2]
-        rows = work.rows[growing[smaller]["start"] : growing[smaller]["end"]]
-        add_to_histogram(data.by_row, work.gradients, rows, work.histogram)
+        start, end = growing[smaller]["start"], growing[smaller]["end"]
+        if end - start >= work.least_shared_rows:
+            call_back(work.shared_histogram, start, end)
+        else:
+            add_to_histogram(data.by_row, work.gradients, work.rows[start:end], work.histogram)
         drain_histogram(work.histogram, data.sweeps, sums)
         if larger >= 0:
             rest = work.left_sums[growing[larger]["slot"]]

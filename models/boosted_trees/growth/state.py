@@ -75,6 +75,9 @@ class Workspace(NamedTuple):
     """(leaves, cuts): the packed sum of a leaf's rows that each cut would send to branch 0."""
     growing: NDArray[Any]
     reached: NDArray[np.uint16]
+    least_shared_rows: int = 2**62
+    shared_histogram: int = 0
+    """The address of a function that fills `histogram` for a range of `rows`, if that long."""
 
     @classmethod
     def of(cls, data: BinnedRows, output_count: int, leaves: int) -> Self:

@@ -47,3 +47,10 @@ def prefetch(builder: Any, data: Any, position: Any) -> None:
     function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
     for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
     builder.call(function, [address, for_reading, keep_close, is_data])
+
+
+@instruction(types.void)
+def call_back(builder: Any, address: Any, first: Any, second: Any) -> None:
+    """Calls the C function at `address`, which takes two int64s and returns nothing."""
+    signature = ir.FunctionType(ir.VoidType(), [first.type, second.type])
+    builder.call(builder.inttoptr(address, signature.as_pointer()), [first, second])

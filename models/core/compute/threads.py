@@ -26,6 +26,11 @@ def thread_count() -> int:
     return int(os.environ.get("TELLWHY_THREADS") or core_count())
 
 
+def free_thread_count() -> int:
+    """How many threads a `parallel_map` would use if it began here."""
+    return 1 if getattr(_worker, "busy", False) else thread_count()
+
+
 @cache
 def _pool(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "kernel")
@@ -33,7 +38,7 @@ def _pool(count: int) -> ThreadPoolExecutor:
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` on each item, with results in order. A call from inside `work` stays on its thread."""
-    if len(items) < 2 or getattr(_worker, "busy", False) or (threads := thread_count()) < 2:
+    if len(items) < 2 or (threads := free_thread_count()) < 2:
         return [work(item) for item in items]
     results: dict[int, Result] = {}
     waiting = iter(range(len(items)))

@@ -79,3 +79,13 @@ def test_the_walk_and_the_scan_give_the_same_bits():
     batch = model.predict(training.rows).scores
     parts = [model.predict(training.rows.between(i, i + 10)).scores for i in range(0, 2500, 10)]
     np.testing.assert_array_equal(np.concatenate(parts), batch)
+
+
+def test_sharing_one_trees_histograms_among_threads_changes_nothing(monkeypatch):
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(40_000, 40))
+    training, found = regression_of(cells, cells[:, 0] * cells[:, 1]), []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("TELLWHY_THREADS", threads)
+        found.append(plain(training, rounds=2, leaves=8).fitted.arrays)
+    np.testing.assert_equal(*found)
