@@ -181,7 +181,9 @@ def _correlation(ours: Any, theirs: Any) -> str:
 
 RACES = [
     Race("Boosting fit: 22 tables", 3, _tables, _each(_fitting), _by_table),
-    Race("Boosting fit: 1,000,000 × 30", 2, lambda: [_continuous(10**6)], _each(_fitting), _by_table),
+    Race(
+        "Boosting fit: 1,000,000 × 30", 2, lambda: [_continuous(10**6)], _each(_fitting), _by_table
+    ),
     Race(
         "Boosting predict: 100,000 × 30",
         2,

@@ -45,7 +45,9 @@ class Booster:
         starts = np.zeros(len(outputs) + 1, np.int64)
         data, trees = self.bag.data, (nodes, starts, outputs)
         with shared_histograms(data, Workspace.of(data, count, leaves)) as work:
-            self._random = boost(data, self._rules, work, self._truth, self._random, self.scores, trees)
+            self._random = boost(
+                data, self._rules, work, self._truth, self._random, self.scores, trees
+            )
         self._grown.append((nodes[: starts[-1]].copy(), np.diff(starts)))
         self.rounds = rounds
 

@@ -41,7 +41,9 @@ class _Fit:
             params, size, len(maker.edges), maker.target.score_count, has_texts
         )
         count, curves = bag_count(params, size), []
-        searches = "auto" in (params.rounds, params.learning_rate) or (params.blend == "auto" and len(settings) > 1)
+        searches = "auto" in (params.rounds, params.learning_rate) or (
+            params.blend == "auto" and len(settings) > 1
+        )
         sides = self._validation_sides(count) if size > 1 and (searches or count > 1) else []
         # With one fold there is nothing to average, so it serves only to choose.
         refits = len(sides) < 2

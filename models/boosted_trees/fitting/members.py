@@ -70,7 +70,9 @@ def with_learning_rates(
     A quick pilot on a few of the bags, at a high rate, measures how much that is.
     """
     rate = min(_PILOT_RATE * target.score_count**0.25, _HIGHEST_PILOT_RATE)
-    quick = [{"learning_rate": rate, "rounds": 1 + each.rounds // _PILOT_SPEEDUP} for each in settings]
+    quick = [
+        {"learning_rate": rate, "rounds": 1 + each.rounds // _PILOT_SPEEDUP} for each in settings
+    ]
     pilots = [
         Member(bags[-_PILOT_BAGS:], target, each.model_copy(update=update), seed)
         for each, update in zip(settings, quick, strict=True)

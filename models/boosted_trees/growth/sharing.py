@@ -21,7 +21,8 @@ def shared_histograms(data: BinnedRows, work: Workspace) -> Iterator[Workspace]:
 
     The sums are of integers, so the number of threads does not change them.
     """
-    threads, errors = free_thread_count(), []
+    threads = free_thread_count()
+    errors: list[BaseException] = []
 
     def of_rows(rows: RowNumbers) -> Indices:
         histogram = np.zeros_like(work.histogram)
@@ -32,7 +33,9 @@ def shared_histograms(data: BinnedRows, work: Workspace) -> Iterator[Workspace]:
         rows = work.rows[start:end]
         try:
             if not errors:
-                parts = map_chunks(lambda a, b: of_rows(rows[a:b]), len(rows), 1 + len(rows) // threads)
+                parts = map_chunks(
+                    lambda a, b: of_rows(rows[a:b]), len(rows), 1 + len(rows) // threads
+                )
                 np.sum(parts, axis=0, out=work.histogram)
                 return
         except BaseException as error:  # It cannot pass through the kernel.

@@ -66,7 +66,9 @@ def test_they_match_brute_force_with_a_derived_column_and_its_source_as_one_play
         "note": [f"about w{n}" for n in word],
     }
     training = regression_of(columns, values, {"at": "date", "note": "text"})
-    model = boosted(training, rounds=3, leaves=30, learning_rate=0.5, bags=2, start=start, min_rows_leaf=2)
+    model = boosted(
+        training, rounds=3, leaves=30, learning_rate=0.5, bags=2, start=start, min_rows_leaf=2
+    )
     rows = training.rows.between(0, 40)
     answers, reasons = model.explain(rows)
     assert len(model.ensemble.columns.features) > len(columns) + 3

@@ -51,7 +51,9 @@ def test_a_measurement_is_not_taken_for_a_code():
 def test_words_too_rare_to_split_on_still_count():
     random = np.random.default_rng(0)
     labels = random.integers(2, size=900)
-    texts = [" ".join(f"w{2 * n + label}" for n in random.integers(400, size=6)) for label in labels]
+    texts = [
+        " ".join(f"w{2 * n + label}" for n in random.integers(400, size=6)) for label in labels
+    ]
     model = boosted(training_of({"t": texts[:600]}, labels[:600], {"t": "text"}))
     assert np.mean(labels_for(model, {"t": texts[600:]}) == labels[600:]) > 0.97
 

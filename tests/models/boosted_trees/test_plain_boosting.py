@@ -63,7 +63,9 @@ def test_it_agrees_with_scikit_learn(class_count):
     ours = {"rounds": 10, "leaves": 6, "learning_rate": 0.1, "l2": 1.0}
     if class_count:
         training = training_of(cells, signal > 0.5)
-        theirs = HistGradientBoostingClassifier(**same).fit(cells, signal > 0.5).predict_proba(cells)
+        theirs = (
+            HistGradientBoostingClassifier(**same).fit(cells, signal > 0.5).predict_proba(cells)
+        )
     else:
         training = regression_of(cells, signal)
         theirs = HistGradientBoostingRegressor(**same).fit(cells, signal).predict(cells)[:, None]
