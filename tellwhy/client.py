@@ -1,0 +1,318 @@
+"""The client's methods. `docs/python.md` shows them in use."""
+
+import os
+import shutil
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import ExitStack
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, Literal, Self, TypeVar, Unpack, cast, overload
+
+from tellwhy.connection import Connection
+from tellwhy.errors import warn
+from tellwhy.jobs import JobRunner
+from tellwhy.model import Model
+from tellwhy.options import Promote, ReadOptions, TrainingOptions, training_fields
+from tellwhy.outcomes import Outcomes, send_outcomes
+from tellwhy.predicting import Ids, Predictor
+from tellwhy.progress import is_watched
+from tellwhy.replies import Dataset, Job, JobSummary, Json, Move, Notice, Scope
+from tellwhy.tables import Data, FilePath, Frame, Rows, opened
+from tellwhy.values import json_value
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+Ref = str | Model
+"""`name` for its live version, `name@3`, `name@ALIAS`, or a `Model`."""
+FileFormat = Literal["csv", "parquet", "jsonl"]
+Destination = FilePath | IO[bytes]
+FrameT = TypeVar("FrameT", bound=Frame)
+
+
+class Client:
+    """A Tellwhy service. `url` and `key` default to TELLWHY_URL and TELLWHY_API_KEY.
+
+    A busy or restarting service is tried again for `retry_seconds`. `timeout` bounds the silence
+    in one request, not a job. `progress` shows a bar, by default in terminals and notebooks.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        retry_seconds: float = 60,
+        timeout: float | None = 600,
+        progress: bool | None = None,
+        on_warning: Callable[[Notice], None] = warn,
+    ) -> None:
+        url = url or os.environ.get("TELLWHY_URL") or DEFAULT_URL
+        key = os.environ.get("TELLWHY_API_KEY") if key is None else key
+        self.connection = Connection(url, key, timeout, retry_seconds)
+        self._call = self.connection.call
+        shows_progress = is_watched() if progress is None else progress
+        self._jobs = JobRunner(self.connection, on_warning, shows_progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    # Datasets
+
+    def upload(self, data: Data, *, read: ReadOptions | None = None) -> Dataset:
+        """Store data, to use it in several jobs."""
+        with self._jobs.stored(data, read, keep=True) as dataset:
+            return dataset
+
+    def datasets(self) -> list[Json]:
+        return self.connection.list_all("datasets")
+
+    def dataset(self, id: str) -> Dataset:
+        return Dataset.of(self._call("GET", "datasets", id))
+
+    def download_dataset(
+        self, dataset: Dataset | str, to: Destination, *, format: FileFormat | None = None
+    ) -> None:
+        """The format is by default the one that the file's name ends in, or else CSV."""
+        query = {"format": format or _format_of(to)}
+        self._download(to, "datasets", _id_of(dataset), "file", query=query)
+
+    def delete_dataset(self, dataset: Dataset | str) -> None:
+        self._call("DELETE", "datasets", _id_of(dataset))
+
+    # Training
+
+    def train(
+        self,
+        data: Data,
+        *,
+        model: str,
+        target: Hashable | None = None,
+        algorithm: str = "auto",
+        test: Data | None = None,
+        read: ReadOptions | None = None,
+        **options: Unpack[TrainingOptions],
+    ) -> Model:
+        """Add a version to `model`, and wait for it. It is scored on `test`, if that is given."""
+        body = training_fields({"model": model, "target": target, **options})
+        with ExitStack() as uploads:
+            dataset = uploads.enter_context(self._jobs.stored(data, read, keep=True))
+            categories = dict.fromkeys({*dataset.categories} & {*dataset.columns}, "category")
+            body |= {"dataset": dataset.id, "types": categories | body["types"]}
+            if test is not None:
+                body["evaluation"]["dataset"] = self._keep(uploads, test, read)
+            job = self.connection.start_job(algorithm, "jobs", body=body)
+        return self._trained(job)
+
+    def retrain(
+        self,
+        name: str,
+        data: Data | None = None,
+        *,
+        append: Data | None = None,
+        outcomes: bool = False,
+        test: Data | None = None,
+        promote: Promote = False,
+        evaluation: Mapping[str, Any] | None = None,
+        read: ReadOptions | None = None,
+    ) -> Model:
+        """Repeat the live version's job: on `data` instead of its own, or with rows added.
+
+        `append` adds rows, and `outcomes` adds the kept predictions whose outcome is known.
+        """
+        body: Json = {"promote": promote, "outcomes": outcomes, "evaluation": evaluation}
+        with ExitStack() as uploads:
+            for field, rows in ("dataset", data), ("append", append):
+                body[field] = None if rows is None else self._keep(uploads, rows, read)
+            if test is not None:
+                tested_on = self._keep(uploads, test, read)
+                body["evaluation"] = {**(evaluation or {}), "dataset": tested_on}
+            given = {field: value for field, value in body.items() if value}
+            job = self.connection.start_job("models", name, "retrainings", body=given)
+        return self._trained(job)
+
+    def _keep(self, uploads: ExitStack, data: Data, read: ReadOptions | None) -> str:
+        return uploads.enter_context(self._jobs.stored(data, read, keep=True)).id
+
+    def _trained(self, job: Job) -> Model:
+        job = self._jobs.wait(job)
+        card = self._call("GET", "models", f"{job['model']}@{job['version']}")
+        return Model(self.connection, card, job)
+
+    def jobs(self, *, status: str | None = None, limit: int = 100) -> list[JobSummary]:
+        """The newest jobs."""
+        page = self._call("GET", "jobs", query={"status": status, "limit": limit})
+        return cast(list[JobSummary], page["items"])
+
+    def job(self, id: str) -> Job:
+        return cast(Job, self._call("GET", "jobs", id))
+
+    def cancel(self, id: str) -> Job:
+        return cast(Job, self._call("POST", "jobs", id, "cancel"))
+
+    # Using a model
+
+    @overload
+    def predict(self, ref: Ref, data: FrameT, *, ids: Ids | None = None) -> FrameT: ...
+    @overload
+    def predict(
+        self,
+        ref: Ref,
+        data: Rows | FilePath | Dataset,
+        *,
+        ids: Ids | None = None,
+        read: ReadOptions | None = None,
+    ) -> list[Json]: ...
+    def predict(
+        self, ref: Ref, data: Data, *, ids: Ids | None = None, read: ReadOptions | None = None
+    ) -> Any:
+        """One answer for each row: a frame with the same index for a frame, else a list of dicts.
+
+        With `ids`, the service keeps the rows, so that their outcomes can be recorded.
+        """
+        return Predictor(self._jobs, str(ref), explain=False, read=read).answers(data, ids)
+
+    @overload
+    def explain(self, ref: Ref, data: FrameT) -> FrameT: ...
+    @overload
+    def explain(
+        self, ref: Ref, data: Rows | FilePath, *, read: ReadOptions | None = None
+    ) -> list[Json]: ...
+    def explain(self, ref: Ref, data: Data, *, read: ReadOptions | None = None) -> Any:
+        """As `predict`, with each answer's reason in one more column, `explanation`."""
+        return Predictor(self._jobs, str(ref), explain=True, read=read).answers(data, None)
+
+    def score(
+        self,
+        ref: Ref,
+        data: Data,
+        to: Destination,
+        *,
+        format: FileFormat | None = None,
+        read: ReadOptions | None = None,
+    ) -> None:
+        """Write the data's own columns and their predictions to a file, through a scoring job."""
+        with self._jobs.scored(str(ref), data, read) as scored:
+            self.download_dataset(scored, to, format=format)
+
+    def evaluate(self, ref: Ref, data: Data, *, read: ReadOptions | None = None) -> Json:
+        """The model's scores on data that has the target."""
+        with self._jobs.stored(data, read, keep=False) as dataset:
+            job = self._jobs.run("models", ref, "evaluations", body={"dataset": dataset.id})
+        return cast(Json, job["evaluation"])
+
+    def evaluations(self, name: str) -> list[Json]:
+        """Those made since training, of any version."""
+        return self.connection.list_all("models", name, "evaluations")
+
+    def export_sql(
+        self, ref: Ref, *, dialect: Literal["sqlite", "postgres", "duckdb"], table: str
+    ) -> str:
+        """One SELECT that adds the predictions to the columns of `table`."""
+        query = {"format": "sql", "dialect": dialect, "table": table}
+        return self.connection.send("GET", "models", ref, "export", query=query).text
+
+    def export_onnx(self, ref: Ref, to: Destination) -> None:
+        self._download(to, "models", ref, "export", query={"format": "onnx"})
+
+    # Monitoring
+
+    def monitoring(
+        self, ref: Ref, *, since: date | str | None = None, until: date | str | None = None
+    ) -> Json:
+        """How the rows of a period differ from training, and how right their answers were."""
+        query = {"since": json_value(since), "until": json_value(until)}
+        return cast(Json, self._call("GET", "models", ref, "monitoring", query=query))
+
+    def record_outcomes(
+        self, name: str, outcomes: Outcomes, *, read: ReadOptions | None = None
+    ) -> Json:
+        """Say what really happened to rows that were predicted with `ids`."""
+        return send_outcomes(self.connection, name, outcomes, read)
+
+    def kept_predictions(self, name: str, id: object) -> Json:
+        """What the service kept of the row with this id."""
+        return cast(Json, self._call("GET", "models", name, "predictions", query={"id": str(id)}))
+
+    def delete_predictions(self, name: str, id: object) -> None:
+        self._call("DELETE", "models", name, "predictions", query={"id": str(id)})
+
+    # Releases
+
+    def models(self) -> list[Json]:
+        return self.connection.list_all("models")
+
+    def model(self, ref: Ref) -> Model:
+        return Model(self.connection, self._call("GET", "models", ref))
+
+    def versions(self, name: str) -> list[Json]:
+        return self.connection.list_all("models", name, "versions")
+
+    def promote(self, name: str, version: int, *, alias: str = "live", force: bool = False) -> Move:
+        """Point an alias at a version; with `force`, even if that would break its callers."""
+        body = {"version": version, "force": force}
+        return cast(Move, self._call("PUT", "models", name, "aliases", alias, body=body))
+
+    def rollback(self, name: str, *, alias: str = "live") -> Move:
+        """Undo the alias's last move."""
+        path = "models", name, "aliases", alias, "rollback"
+        return cast(Move, self._call("POST", *path, repeatable=False))
+
+    def history(self, name: str, *, alias: str = "live") -> list[Move]:
+        """The alias's moves, newest first."""
+        return self.connection.list_all("models", name, "aliases", alias, "history")
+
+    def download_model(self, ref: Ref, to: Destination) -> None:
+        self._download(to, "models", ref, "file")
+
+    def import_model(self, name: str, path: FilePath) -> Model:
+        """Add a downloaded model as a version of `name`."""
+        with opened(path) as file:
+            card = self._call("POST", "models", name, "versions", file=file, repeatable=False)
+        return Model(self.connection, card)
+
+    def delete_version(self, name: str, version: int) -> None:
+        self._call("DELETE", "models", name, "versions", version)
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        self._call("DELETE", "models", name, "aliases", alias)
+
+    def delete_model(self, name: str) -> None:
+        """Delete every version and alias."""
+        self._call("DELETE", "models", name)
+
+    # Keys
+
+    def keys(self) -> list[Json]:
+        return self.connection.list_all("keys")
+
+    def create_key(self, scope: Scope = "predict", *, name: str | None = None) -> Json:
+        """The reply shows the key once. From then on, every request to the service needs one."""
+        body = {"scope": scope, "name": name}
+        return cast(Json, self._call("POST", "keys", body=body, repeatable=False))
+
+    def revoke_key(self, id: str) -> None:
+        self._call("DELETE", "keys", id)
+
+    def _download(self, to: Destination, *path: object, query: Json | None = None) -> None:
+        """`to` is touched only once the whole reply has arrived."""
+        with TemporaryFile() as whole, ExitStack() as files:
+            self.connection.send("GET", *path, query=query, into=whole)
+            if isinstance(to, str | os.PathLike):
+                to = files.enter_context(Path(to).open("wb"))
+            shutil.copyfileobj(whole, to)
+
+
+def _id_of(dataset: Dataset | str) -> str:
+    return dataset.id if isinstance(dataset, Dataset) else dataset
+
+
+def _format_of(to: Destination) -> str:
+    suffix = Path(to).suffix[1:].lower() if isinstance(to, str | os.PathLike) else ""
+    return suffix if suffix in ("parquet", "jsonl") else "csv"
