@@ -46,13 +46,14 @@ class Client:
         timeout: float | None = 600,
         progress: bool | None = None,
         on_warning: Callable[[Notice], None] = warn,
+        on_upload: Callable[[Dataset], None] = lambda dataset: None,
     ) -> None:
         url = url or os.environ.get("TELLWHY_URL") or DEFAULT_URL
         key = os.environ.get("TELLWHY_API_KEY") if key is None else key
         self.connection = Connection(url, key, timeout, retry_seconds)
         self._call = self.connection.call
         shows_progress = is_watched() if progress is None else progress
-        self._jobs = JobRunner(self.connection, on_warning, shows_progress)
+        self._jobs = JobRunner(self.connection, on_warning, on_upload, shows_progress)
 
     def __enter__(self) -> Self:
         return self

@@ -23,8 +23,8 @@ _CANCELLED = Notice(code="cancelled", message="The job was cancelled.")
 class JobRunner:
     connection: Connection
     on_warning: Callable[[Notice], None]
+    on_upload: Callable[[Dataset], None]
     shows_progress: bool
-    on_upload: Callable[[Dataset], None] = lambda dataset: None
 
     def report(self, warnings: Iterable[Notice]) -> None:
         for warning in warnings:

@@ -97,7 +97,9 @@ class Predictor:
             # The answers come last, under other names if the data has a column such as `low`.
             stored = Dataset.of(connection.call("GET", "datasets", scored)).columns[-len(names) :]
             query = {"format": reader.download_format}
-            connection.send("GET", "datasets", scored, "file", query=query, into=(file := BytesIO()))
+            connection.send(
+                "GET", "datasets", scored, "file", query=query, into=(file := BytesIO())
+            )
         found = reader.read_download(file, stored)
         columns = {name: found[each] for name, each in zip(names, stored, strict=True)}
         if card["classes"]:

@@ -2,9 +2,9 @@
 
 import typer
 
-from app.cli import manage, service
+from app.cli import manage, monitor, score, service
 from app.cli.predict import predict
-from app.cli.train import train
+from app.cli.train import retrain, train
 
 cli = typer.Typer(
     help="Send a table or texts; get a prediction endpoint that explains its answers.",
@@ -19,6 +19,12 @@ for command in (
     service.copy_database,
     train,
     predict,
+    score.score,
+    score.evaluate,
+    score.export,
+    monitor.monitor,
+    monitor.outcomes,
+    retrain,
     manage.models,
     manage.jobs,
     manage.promote,

@@ -8,7 +8,9 @@ from typing import Any
 import typer
 from rich.cells import cell_len
 
+from app.cli.remedies import in_flags
 from models.tasks import summarise
+from tellwhy.replies import Notice
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -31,9 +33,13 @@ def show_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2))
 
 
-def show_warnings(reply: dict[str, Any]) -> None:
+def show_warning(warning: Notice) -> None:
+    note(f"Warning: {in_flags(warning['message'])}")
+
+
+def show_warnings(reply: Mapping[str, Any]) -> None:
     for warning in reply["warnings"]:
-        note(f"Warning: {warning['message']}")
+        show_warning(warning)
 
 
 def show_columns(columns: Mapping[str, Iterable[object]]) -> None:
@@ -79,6 +85,10 @@ def show_model(model: dict[str, Any]) -> None:
         show_items(model["leaderboard"], "rank", "algorithm", "metric", "score")
     if model["evaluation"]:
         say()
-        summary = summarise(model["task"], model["evaluation"])
-        say(summary.headline)
-        show_items(summary.table, *summary.columns)
+        show_evaluation(model["task"], model["evaluation"])
+
+
+def show_evaluation(task: str, evaluation: dict[str, Any]) -> None:
+    summary = summarise(task, evaluation)
+    say(summary.headline)
+    show_items(summary.table, *summary.columns)

@@ -5,13 +5,17 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.cli import display
-from app.cli.client import REFUSED, Client
-from app.cli.options import DEFAULT_URL, Alias, AsJson, Url
+from app.cli.calling import REFUSED, client_or_exit
+from app.cli.options import Alias, AsJson, Url
+from app.cli.remedies import in_flags
+from tellwhy.client import DEFAULT_URL
 
 _JOB_FIELDS = ("id", "kind", "status", "progress", "model", "version", "created_at")
 
 
 def _show(reply: Any, as_json: bool, *fields: str) -> None:
+    if isinstance(reply, list):
+        reply = {"items": reply, "total": len(reply)}
     if as_json:
         display.show_json(reply)
     else:
@@ -24,16 +28,17 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the models, or show one with its versions."""
-    client = Client(url)
     fields = "version", "algorithm", "metric", "score", "aliases", "created_at"
-    if ref is None:
-        _show(client.list_all("models"), as_json, "name", *fields)
-    elif as_json:
-        display.show_json(client.call("GET", "models", ref))
-    else:
-        display.show_model(model := client.call("GET", "models", ref))
-        display.say()
-        _show(client.list_all("models", model["name"], "versions"), False, *fields)
+    with client_or_exit(url) as client:
+        if ref is None:
+            _show(client.models(), as_json, "name", *fields)
+        elif as_json:
+            display.show_json(client.model(ref).card)
+        else:
+            model = client.model(ref)
+            display.show_model(model.card)
+            display.say()
+            _show(client.versions(model.name), False, *fields)
 
 
 def jobs(
@@ -44,18 +49,18 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List the newest jobs, or show or cancel one."""
-    client = Client(url)
-    if job_id is None:
-        if cancel:
-            raise typer.BadParameter("name the job to cancel.")
-        _show(client.call("GET", "jobs", params={"limit": limit}), as_json, *_JOB_FIELDS)
-        return
-    method, path = ("POST", [job_id, "cancel"]) if cancel else ("GET", [job_id])
-    job = client.call(method, "jobs", *path)
+    if job_id is None and cancel:
+        raise typer.BadParameter("name the job to cancel.")
+    with client_or_exit(url) as client:
+        if job_id is None:
+            page = client.connection.call("GET", "jobs", query={"limit": limit})
+            _show(page, as_json, *_JOB_FIELDS)
+            return
+        job = client.cancel(job_id) if cancel else client.job(job_id)
     _show(job, as_json, *_JOB_FIELDS)
     display.show_warnings(job)
     if job["error"]:
-        display.note(f"It failed: {job['error']['message']}")
+        display.note(f"It failed: {in_flags(job['error']['message'])}")
         raise typer.Exit(REFUSED)
 
 
@@ -68,8 +73,8 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Point an alias at a version."""
-    body = {"version": version, "force": force}
-    move = Client(url).call("PUT", "models", name, "aliases", alias, json=body)
+    with client_or_exit(url) as client:
+        move = client.promote(name, version, alias=alias, force=force)
     _show(move, as_json, "name", "alias", "version", "previous")
 
 
@@ -77,7 +82,8 @@ def rollback(
     name: str, alias: Alias = "live", url: Url = DEFAULT_URL, as_json: AsJson = False
 ) -> None:
     """Undo an alias's last move."""
-    move = Client(url).call("POST", "models", name, "aliases", alias, "rollback")
+    with client_or_exit(url) as client:
+        move = client.rollback(name, alias=alias)
     _show(move, as_json, "name", "alias", "version", "previous")
 
 
@@ -89,7 +95,8 @@ keys = typer.Typer(
 @keys.command("list")
 def list_keys(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the keys."""
-    _show(Client(url).list_all("keys"), as_json, "id", "name", "scope", "created_at")
+    with client_or_exit(url) as client:
+        _show(client.keys(), as_json, "id", "name", "scope", "created_at")
 
 
 @keys.command()
@@ -100,12 +107,14 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, which is shown once. From then on every request needs one."""
-    made = Client(url).call("POST", "keys", json={"scope": scope, "name": name})
+    with client_or_exit(url) as client:
+        made = client.create_key(scope, name=name)
     _show(made, as_json, "id", "scope", "key", *(["admin_key"] if made["admin_key"] else []))
 
 
 @keys.command()
 def revoke(key_id: str, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Revoke a key, by its id."""
-    Client(url).call("DELETE", "keys", key_id)
+    with client_or_exit(url) as client:
+        client.revoke_key(key_id)
     _show({"revoked": key_id}, as_json, "revoked")

@@ -1,12 +1,12 @@
 """Options that several commands share."""
 
 import json
+import os
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 import typer
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 
 Url = Annotated[
     str, typer.Option(envvar="TELLWHY_URL", help="The service. TELLWHY_API_KEY holds the key.")
@@ -18,6 +18,11 @@ ReadOptions = Annotated[
     typer.Option("--read", metavar="NAME=VALUE", help="A reading option, such as header=false."),
 ]
 InputFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The table or texts.")]
+Ref = Annotated[str, typer.Argument(help="NAME, NAME@3 or NAME@ALIAS.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", dir_okay=False, help="A file, in place of standard output."),
+]
 
 
 def pairs(assignments: list[str] | None) -> list[tuple[str, str]]:
@@ -27,6 +32,34 @@ def pairs(assignments: list[str] | None) -> list[tuple[str, str]]:
         if not sign:
             raise typer.BadParameter(f"{name!r} is not NAME=VALUE.")
     return [(name, value) for name, _, value in parts]
+
+
+def reading(assignments: list[str] | None) -> dict[str, list[str]]:
+    """The --read options, any of which may be repeated."""
+    options: dict[str, list[str]] = {}
+    for name, value in pairs(assignments):
+        options.setdefault(name, []).append(value)
+    return options
+
+
+def as_file(source: list[str], other_form: str) -> Path | None:
+    """The file that the arguments name, or None if they are assignments."""
+    if len(source) == 1 and os.path.isfile(source[0]):  # noqa: PTH113  (a long text is no error)
+        return Path(source[0])
+    if "=" not in source[0]:
+        raise typer.BadParameter(f"{source[0]!r} is neither a file nor {other_form}.")
+    return None
+
+
+def destination(output: Path | None, *, is_text: bool) -> Path | IO[bytes]:
+    """Where to write. It is checked now, rather than after a long job."""
+    if output is None:
+        if not is_text and sys.stdout.isatty():
+            raise typer.BadParameter("this format is not text; name a file.", param_hint="--output")
+        return sys.stdout.buffer
+    if not output.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {output.parent}.", param_hint="--output")
+    return output
 
 
 def json_or_text(text: str) -> Any:

@@ -1,18 +1,23 @@
 """`tellwhy predict`."""
 
 import json
-import os
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import nullcontext
+from functools import cache
 from typing import Annotated, Any
 
 import typer
 
-from app.cli.options import DEFAULT_URL, AsJson, ReadOptions, Url, pairs
+from app.cli import display
+from app.cli.calling import client_or_exit
+from app.cli.options import AsJson, ReadOptions, Ref, Url, as_file, destination, pairs, reading
+from tellwhy.client import DEFAULT_URL
+from tellwhy.tables import opened
+from tellwhy.values import label_text
 
 
 def predict(
-    model: Annotated[str, typer.Argument(help="NAME, NAME@3 or NAME@ALIAS.")],
+    model: Ref,
     source: Annotated[
         list[str],
         typer.Argument(
@@ -21,6 +26,12 @@ def predict(
     ],
     explain: Annotated[bool, typer.Option("--explain", help="Add each answer's reason.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep-columns", help="Print CSV with the input's columns too.")
+    ] = False,
+    row_id: Annotated[
+        str | None, typer.Option("--id", help="Keep the one row under this id, for `outcomes`.")
+    ] = None,
     read: ReadOptions = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
@@ -28,22 +39,27 @@ def predict(
     """Predict the rows of a file, or one row."""
     import orjson
 
-    from app.cli import display
-    from app.cli.client import Client
-
-    client, path = Client(url), ("models", model, "predict")
-    headers = {"Accept": "text/csv"} if as_csv else {}
-    if len(source) == 1 and os.path.isfile(source[0]):  # noqa: PTH113  (a long text is no error)
-        query = [*pairs(read), ("explain", explain)]
-        response = client.send_file(Path(source[0]), *path, params=query, headers=headers)
-    elif "=" not in source[0]:
-        raise typer.BadParameter(f"{source[0]!r} is neither a file nor FEATURE=VALUE.")
-    else:
-        body = {
-            "rows": [{name: value or None for name, value in pairs(source)}],
-            "explain": explain,
-        }
-        response = client.send("POST", *path, json=body, headers=headers)
+    path = as_file(source, "FEATURE=VALUE")
+    rows = [] if path else [{name: value or None for name, value in pairs(source)}]
+    if explain and (as_csv or keep):
+        raise typer.BadParameter("CSV cannot hold reasons; use --json.", param_hint="--explain")
+    if row_id is not None and (path or keep):
+        raise typer.BadParameter("it is for one row, without --keep-columns.", param_hint="--id")
+    if keep:
+        with client_or_exit(url) as client:
+            return client.score(
+                model, path or rows, destination(None, is_text=True), read=reading(read)
+            )
+    body = {"rows": rows, "explain": explain} | ({} if row_id is None else {"ids": [row_id]})
+    # The reply is printed as the API gives it, so this goes below the client's `predict`.
+    with client_or_exit(url) as client, opened(path) if path else nullcontext() as file:
+        response = client.connection.send(
+            *("POST", "models", model, "predict"),
+            query={**reading(read), "explain": explain} if file else None,
+            body=None if file else body,
+            file=file,
+            headers={"Accept": "text/csv"} if as_csv else None,
+        )
     if as_csv:
         if int(count := response.headers["tellwhy-warnings"]):
             display.note(f"Warning: there are {count} warnings; run without --csv to see them.")
@@ -56,12 +72,10 @@ def predict(
 
 
 def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
-    from models.core.data.labels import label_text
-
     found = {field: [answer[field] for answer in answers] for field in answers[0]}
     if "probabilities" in found:
         # With costs, the label need not be the most probable class.
-        names = map(label_text, found["label"])
+        names = map(cache(label_text), found["label"])
         found["probability"] = [*map(dict.get, found.pop("probabilities"), names)]
     if intervals := found.pop("interval", None):
         found |= {end: [each[end] for each in intervals] for end in ("low", "high")}

@@ -1,19 +1,34 @@
-"""`tellwhy train`."""
+"""`tellwhy train` and `tellwhy retrain`."""
 
 import json
+import os
 import re
 import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from app.cli import display
-from app.cli.client import REFUSED, Client
-from app.cli.options import DEFAULT_URL, AsJson, InputFile, ReadOptions, Url, json_or_text, pairs
+from app.cli.calling import client_or_exit
+from app.cli.options import AsJson, InputFile, ReadOptions, Url, json_or_text, pairs, reading
 from models import ALGORITHMS
+from tellwhy import Client, JobFailed, Model
+from tellwhy.client import DEFAULT_URL
+from tellwhy.errors import JobInterrupted
+from tellwhy.options import Promote
 
 _MAX_EXAMPLE_CHARACTERS = 2000
+
+TestFile = Annotated[
+    Path | None, typer.Option(exists=True, dir_okay=False, help="A file to test on.")
+]
+PromoteFlag = Annotated[bool, typer.Option("--promote", help="Make a later version live.")]
+IfBetter = Annotated[
+    bool, typer.Option("--if-better", help="Make it live if it beats the live one on --test.")
+]
 
 
 def _repeated(flag: str, metavar: str, help: str) -> Any:
@@ -34,10 +49,32 @@ def train(
     types: Annotated[
         list[str] | None, _repeated("--type", "COLUMN=TYPE", "Such as zip=category.")
     ] = None,
-    test: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="A file to test on.")
+    exclude: Annotated[list[str] | None, _repeated("--exclude", "COLUMN", "Leave it out.")] = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        typer.Option(help="By default the target decides."),
     ] = None,
-    promote: Annotated[bool, typer.Option("--promote", help="Make a later version live.")] = False,
+    metric: Annotated[
+        str | None, typer.Option(help="What to choose by, such as accuracy or mae.")
+    ] = None,
+    costs: Annotated[
+        list[str] | None, _repeated("--costs", "CLASS=COST", "Of missing a row, such as yes=9.")
+    ] = None,
+    coverage: Annotated[
+        float | None, typer.Option(help="Of a regression's intervals; 0.9 by default.")
+    ] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Test on groups that were not learnt from.")
+    ] = None,
+    time_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Test on the latest rows.")
+    ] = None,
+    test: TestFile = None,
+    promote: PromoteFlag = False,
+    if_better: IfBetter = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Promote even if it breaks callers.")
+    ] = False,
     seed: int = 0,
     read: ReadOptions = None,
     url: Url = DEFAULT_URL,
@@ -49,76 +86,107 @@ def train(
     if target is None and algorithm == "auto":
         message = "name the column to predict, or choose an --algorithm that clusters."
         raise typer.BadParameter(message, param_hint="--target")
-    client = Client(url)
-    body = {
-        "model": model or re.sub(r"[^a-z0-9]+", "-", file.stem.lower()).strip("-")[:63] or "model",
-        "features": features,
-        "params": {name: json_or_text(value) for name, value in pairs(params)},
-        "types": dict(pairs(types)),
-        "promote": promote,
-        "seed": seed,
-        **({} if target is None else {"target": target}),
-    }
-    files = [file, test] if test else [file]
-    job = _wait_with_progress(client, _submit(client, algorithm, body, files, read))
-    if as_json:
-        display.show_json(job)
-    display.show_warnings(job)
-    if job["status"] != "succeeded":
-        display.note(f"Error: {job['error']['message']}" if job["error"] else "Cancelled.")
-        raise typer.Exit(REFUSED)
-    if not as_json:
-        ref = job["model"] if job["promoted"] else f"{job['model']}@{job['version']}"
-        display.show_model(client.call("GET", "models", ref))
-        for line in _usage_lines(client, ref):
-            display.say(line)
+    if group_by and time_by:
+        raise typer.BadParameter("give --group-by or --time-by, not both.")
+    if if_better and not test:
+        raise typer.BadParameter("name a --test file to compare on.", param_hint="--if-better")
+    with client_or_exit(url) as client:
+        job = partial(
+            client.train,
+            file,
+            model=model or re.sub(r"[^a-z0-9]+", "-", file.stem.lower()).strip("-")[:63] or "model",
+            target=target,
+            algorithm=algorithm,
+            test=test,
+            read=reading(read),
+            task=task,
+            features=features,
+            exclude=exclude,
+            types=dict(pairs(types)),
+            params={name: json_or_text(value) for name, value in pairs(params)},
+            metric=metric,
+            costs=dict(map(_cost, costs)) if costs else None,
+            coverage=coverage,
+            group_by=group_by,
+            time_by=time_by,
+            seed=seed,
+            promote=_promotion(promote, if_better),
+            force=force,
+        )
+        _run_and_show(client, job, as_json)
 
 
-def _submit(
-    client: Client, algorithm: str, body: dict[str, Any], files: list[Path], read: ReadOptions
-) -> Any:
-    """Upload the files and queue the job. If it is refused, delete the uploads."""
-    ids = []
+def retrain(
+    name: Annotated[str, typer.Argument(help="The model's name.")],
+    file: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="In place of its old data.")
+    ] = None,
+    append: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A file of rows to add.")
+    ] = None,
+    outcomes: Annotated[
+        bool, typer.Option("--outcomes", help="Add the predictions whose outcome is known.")
+    ] = False,
+    test: TestFile = None,
+    promote: PromoteFlag = False,
+    if_better: IfBetter = False,
+    read: ReadOptions = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Train the live version's job again, on new data or with more rows."""
+    with client_or_exit(url) as client:
+        job = partial(
+            client.retrain,
+            name,
+            file,
+            append=append,
+            outcomes=outcomes,
+            test=test,
+            promote=_promotion(promote, if_better),
+            read=reading(read),
+        )
+        _run_and_show(client, job, as_json)
+
+
+def _cost(assignment: str) -> tuple[str, float]:
+    # From the right, since a class may be called <=50K.
+    label, sign, cost = assignment.rpartition("=")
+    if not sign or type(number := json_or_text(cost)) not in (int, float):
+        raise typer.BadParameter(f"{assignment!r} is not CLASS=COST.", param_hint="--costs")
+    return label, number
+
+
+def _promotion(promote: bool, if_better: bool) -> Promote:
+    return "if_better" if if_better else promote
+
+
+def _run_and_show(client: Client, job: Callable[[], Model], as_json: bool) -> None:
     try:
-        for file in files:
-            dataset = client.send_file(file, "datasets", params=pairs(read)).json()
-            ids.append(dataset["id"])
-            size = f"{dataset['row_count']:,} rows, {dataset['column_count']} columns"
-            display.note(f"{file.name}: {size}")
-            display.show_warnings(dataset)
-        sources = {"dataset": ids[0], "evaluation": {"dataset": ids[1]} if ids[1:] else {}}
-        return client.call("POST", algorithm, "jobs", json=body | sources)
-    except typer.Exit as refusal:
-        for dataset_id in ids if refusal.exit_code == REFUSED else ():
-            client.call("DELETE", "datasets", dataset_id)
+        model = job()
+    except (JobFailed, JobInterrupted) as end:
+        if as_json:
+            display.show_json(end.job)
         raise
-
-
-def _wait_with_progress(client: Client, job: Any) -> Any:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    try:
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            bar = progress.add_task("Queued", total=1)
-            while job["status"] in ("queued", "running"):
-                job = client.call("GET", "jobs", job["id"], params={"wait": 0.3})
-                progress.update(bar, completed=job["progress"], description=job["status"].title())
-    except KeyboardInterrupt:
-        return client.call("POST", "jobs", job["id"], "cancel")
-    return job
+    if as_json:
+        return display.show_json(model.job)
+    display.show_model(model.card)
+    for line in _usage_lines(client, model.name if model.is_live else model.ref):
+        display.say(line)
+    return None
 
 
 def _usage_lines(client: Client, ref: str) -> list[str]:
-    base = f"{client.url}/v1/models/{ref}"
+    base = f"{client.connection.url}/v1/models/{ref}"
     lines = ["", f"Report:   {base}/report", f"API docs: {base}/docs"]
     lines += [f"Predict:  tellwhy predict {ref} FILE"]
-    (operations,) = client.call("GET", "models", ref, "openapi.json")["paths"].values()
+    (operations,) = client.connection.call("GET", "models", ref, "openapi.json")["paths"].values()
     example = operations["post"]["requestBody"]["content"]["application/json"]["example"]
     body = json.dumps(example, ensure_ascii=False)
     if len(body) > _MAX_EXAMPLE_CHARACTERS:
         return lines
     curl = shlex.join(["curl", f"{base}/predict", "-H", "Content-Type: application/json"])
-    key = ' -H "Authorization: Bearer $TELLWHY_API_KEY"' if client.key else ""
+    key = (
+        ' -H "Authorization: Bearer $TELLWHY_API_KEY"' if os.environ.get("TELLWHY_API_KEY") else ""
+    )
     return [*lines, f"or:       {curl}{key} -d {shlex.quote(body)}"]

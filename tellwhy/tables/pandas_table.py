@@ -12,7 +12,14 @@ from tellwhy.replies import Json
 from tellwhy.tables.table import Columns, ColumnTypes, Table
 from tellwhy.values import column_name, json_value, label_text
 
-_DTYPES = {bool: "bool", int: "int64", float: "float64", str: "str", dict: "object", object: "object"}
+_DTYPES = {
+    bool: "bool",
+    int: "int64",
+    float: "float64",
+    str: "str",
+    dict: "object",
+    object: "object",
+}
 _INT64 = range(-(2**63), 2**63)
 
 

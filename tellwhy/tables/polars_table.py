@@ -32,7 +32,9 @@ class PolarsTable(Table):
     def select(self, names: Collection[str]) -> Self:
         # By position, since Polars reads a name such as "*" as a pattern.
         wanted = set(names)
-        return type(self)(self._frame[:, [n for n, name in enumerate(self.names) if name in wanted]])
+        return type(self)(
+            self._frame[:, [n for n, name in enumerate(self.names) if name in wanted]]
+        )
 
     def rows(self) -> list[Json]:
         # Through text, a single-precision 0.1 stays 0.1, as it does in a Parquet file.
