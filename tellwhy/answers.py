@@ -12,7 +12,7 @@ _PREFIXES = {"probabilities": "probability_", "interval": ""}
 
 def flattened(answer: Json) -> Json:
     """One answer of a JSON reply, with a key for each column."""
-    row = {}
+    row: Json = {}
     for field, value in answer.items():
         if field in _PREFIXES:
             row |= {_PREFIXES[field] + key: each for key, each in value.items()}

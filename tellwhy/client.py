@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
@@ -14,10 +14,10 @@ from tellwhy.errors import warn
 from tellwhy.jobs import JobRunner
 from tellwhy.model import Model
 from tellwhy.options import Promote, ReadOptions, TrainingOptions, training_fields
-from tellwhy.outcomes import Outcomes, send_outcomes
+from tellwhy.outcomes import Outcomes, id_queries, send_outcomes
 from tellwhy.predicting import Ids, Predictor
 from tellwhy.progress import is_watched
-from tellwhy.replies import Dataset, Job, JobSummary, Json, Move, Notice, Scope
+from tellwhy.replies import Dataset, Job, JobSummary, Json, Move, Notice, Recorded, Scope
 from tellwhy.tables import Data, FilePath, Frame, Rows, opened
 from tellwhy.values import json_value
 
@@ -229,20 +229,28 @@ class Client:
     ) -> Json:
         """How the rows of a period differ from training, and how right their answers were."""
         query = {"since": json_value(since), "until": json_value(until)}
-        return cast(Json, self._call("GET", "models", ref, "monitoring", query=query))
+        report: Json = self._call("GET", "models", ref, "monitoring", query=query)
+        self._jobs.report(report["warnings"])
+        return report
 
     def record_outcomes(
         self, name: str, outcomes: Outcomes, *, read: ReadOptions | None = None
-    ) -> Json:
+    ) -> Recorded:
         """Say what really happened to rows that were predicted with `ids`."""
-        return send_outcomes(self.connection, name, outcomes, read)
+        reply = send_outcomes(self.connection, name, outcomes, read)
+        self._jobs.report(reply["warnings"])
+        return reply
 
-    def kept_predictions(self, name: str, id: object) -> Json:
-        """What the service kept of the row with this id."""
-        return cast(Json, self._call("GET", "models", name, "predictions", query={"id": str(id)}))
+    def kept_predictions(self, name: str, ids: Iterable[object] | None = None) -> list[Json]:
+        """The rows that were predicted with these ids, or with any, and their outcomes."""
+        queries = [{}] if ids is None else id_queries(ids)
+        path = "models", name, "predictions"
+        return [row for each in queries for row in self.connection.list_all(*path, query=each)]
 
-    def delete_predictions(self, name: str, id: object) -> None:
-        self._call("DELETE", "models", name, "predictions", query={"id": str(id)})
+    def delete_predictions(self, name: str, ids: Iterable[object]) -> int:
+        """Forget what is kept under these ids. Returns how many predictions that was."""
+        path = "models", name, "predictions"
+        return sum(self._call("DELETE", *path, query=each)["deleted"] for each in id_queries(ids))
 
     # Releases
 
@@ -290,7 +298,7 @@ class Client:
 
     # Keys
 
-    def keys(self) -> list[Json]:
+    def api_keys(self) -> list[Json]:
         return self.connection.list_all("keys")
 
     def create_key(self, scope: Scope = "predict", *, name: str | None = None) -> Json:

@@ -43,11 +43,12 @@ class Connection:
         except ValueError:
             raise self._foreign_reply(response) from None
 
-    def list_all(self, *path: object) -> list[Any]:
+    def list_all(self, *path: object, query: Mapping[str, Any] | None = None) -> list[Any]:
         """The items of every page of a list."""
         items: list[Any] = []
         while True:
-            page = self.call("GET", *path, query={"offset": len(items), "limit": _PAGE_SIZE})
+            paging = {"offset": len(items), "limit": _PAGE_SIZE}
+            page = self.call("GET", *path, query={**(query or {}), **paging})
             items += page["items"]
             if len(items) >= page["total"] or not page["items"]:
                 return items

@@ -62,7 +62,7 @@ class JobRunner:
                 self.discard("datasets", dataset.id)
 
     def discard(self, *path: object) -> None:
-        """Delete what the client made for itself. A failure must not hide the result or an error."""
+        """Delete what the client made for itself, without hiding a result or another error."""
         with suppress(TellwhyError):
             self.connection.call("DELETE", *path)
 

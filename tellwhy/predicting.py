@@ -13,7 +13,7 @@ from tellwhy.options import ReadOptions
 from tellwhy.progress import ProgressBar
 from tellwhy.replies import Dataset, Json
 from tellwhy.tables import Data, FilePath, opened, table_of
-from tellwhy.tables.table import Columns, RowList, Table, columns_of
+from tellwhy.tables.table import Columns, RowList, Table
 from tellwhy.values import column_name
 
 Ids = Iterable[Any] | Hashable
@@ -74,7 +74,8 @@ class Predictor:
         is_large = len(table) > BATCH_ROWS and keys is None and not self.explain
         if is_large and self._may_run_jobs():
             return table.like(self._by_job(table, table, card), types)
-        return table.like(columns_of(self._in_batches(table, keys), types), types)
+        answers = list(self._in_batches(table, keys))
+        return table.like({name: [each[name] for each in answers] for name in types}, types)
 
     def _pin_version(self) -> Json:
         """The model's card. From here on one version answers, even if its alias moves."""
@@ -92,16 +93,12 @@ class Predictor:
         return True
 
     def _by_job(self, data: Data | Table, reader: Table, card: Json) -> Columns:
-        connection, names = self.jobs.connection, list(answer_types(card))
+        names, file = list(answer_types(card)), BytesIO()
+        query = {"format": reader.download_format, "last_columns": len(names)}
         with self.jobs.scored(self.ref, data, self.read) as scored:
-            # The answers come last, under other names if the data has a column such as `low`.
-            stored = Dataset.of(connection.call("GET", "datasets", scored)).columns[-len(names) :]
-            query = {"format": reader.download_format}
-            connection.send(
-                "GET", "datasets", scored, "file", query=query, into=(file := BytesIO())
-            )
-        found = reader.read_download(file, stored)
-        columns = {name: found[each] for name, each in zip(names, stored, strict=True)}
+            self.jobs.connection.send("GET", "datasets", scored, "file", query=query, into=file)
+        # By position, since an answer is renamed if the data has a column such as `low`.
+        columns = dict(zip(names, reader.read_download(file), strict=True))
         if card["classes"]:
             columns["prediction"] = as_classes(columns["prediction"], card["classes"])
         return columns

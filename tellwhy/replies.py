@@ -53,6 +53,14 @@ class Move(TypedDict):
     created_at: str
 
 
+class Recorded(TypedDict):
+    """What became of some outcomes. `unknown` are the ids that no kept prediction has."""
+
+    recorded: int
+    unknown: list[str]
+    warnings: list[Notice]
+
+
 @dataclass(frozen=True)
 class Dataset:
     """A table that the service has stored. `description` has its columns' types and profiles."""

@@ -96,7 +96,7 @@ keys = typer.Typer(
 def list_keys(url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """List the keys."""
     with client_or_exit(url) as client:
-        _show(client.keys(), as_json, "id", "name", "scope", "created_at")
+        _show(client.api_keys(), as_json, "id", "name", "scope", "created_at")
 
 
 @keys.command()

@@ -9,7 +9,7 @@ from app.cli.calling import client_or_exit
 from app.cli.options import AsJson, ReadOptions, Ref, Url, as_file, pairs, reading
 from tellwhy.client import DEFAULT_URL
 
-DRIFTED = 4
+GONE_WRONG = 4
 
 _SHOWN_IDS = 10
 
@@ -18,7 +18,9 @@ def monitor(
     model: Ref,
     since: Annotated[str | None, typer.Option(help="An ISO date or time; 7 days ago.")] = None,
     until: Annotated[str | None, typer.Option(help="An ISO date or time; now.")] = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 4 if it has drifted.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 4 if it has drifted, or scores worse.")
+    ] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
@@ -34,8 +36,12 @@ def monitor(
         if report["performance"]:
             display.say()
             display.show_evaluation(version.task, report["performance"])
-    if check and report["status"] == "drifted":
-        raise typer.Exit(DRIFTED)
+        if score := report["score"]:
+            display.say()
+            display.show_items([score], "metric", "training", "live", "outcomes", "verdict")
+    is_worse = report["score"] and report["score"]["verdict"] == "worse"
+    if check and (report["status"] == "drifted" or is_worse):
+        raise typer.Exit(GONE_WRONG)
 
 
 def _show_drift(report: dict[str, Any]) -> None:

@@ -53,14 +53,16 @@ def store_rows(rows_json: bytes, limits: Limits, blob: Blob) -> Json:
     return ingest_rows(orjson.loads(rows_json), limits, blob.put).model_dump(mode="json")
 
 
-def open_table(database: Database, dataset_id: str) -> "StoredTable":
+def open_table(database: Database, dataset_id: str, last: int | None = None) -> "StoredTable":
+    """With `last`, only that many of its last columns."""
     from app.datasets.storage.table import StoredTable
 
     with database.transaction() as session:
         record = by_id(session, DatasetRecord, dataset_id)
-    return StoredTable(
-        Description.model_validate(record.description), Blob(database, record.id).get
-    )
+    description = Description.model_validate(record.description)
+    if last:
+        description.columns = description.columns[-last:]
+    return StoredTable(description, Blob(database, record.id).get)
 
 
 def rows_as_json(database: Database, dataset_id: str, offset: int, limit: int) -> bytes:
@@ -68,20 +70,20 @@ def rows_as_json(database: Database, dataset_id: str, offset: int, limit: int) -
     return orjson.dumps({"rows": table.rows(offset, limit), "total": table.description.row_count})
 
 
-def part_as_csv(database: Database, dataset_id: str, index: int) -> bytes:
-    return b"".join(open_table(database, dataset_id).csv(range(index, index + 1)))
+def part_as_csv(database: Database, dataset_id: str, last: int | None, index: int) -> bytes:
+    return b"".join(open_table(database, dataset_id, last).csv(range(index, index + 1)))
 
 
-def part_as_json_lines(database: Database, dataset_id: str, index: int) -> bytes:
+def part_as_json_lines(database: Database, dataset_id: str, last: int | None, index: int) -> bytes:
     from app.datasets.storage.downloads import json_lines
 
-    return json_lines(open_table(database, dataset_id), index)
+    return json_lines(open_table(database, dataset_id, last), index)
 
 
-def save_as_parquet(database: Database, dataset_id: str, path: Path) -> None:
+def save_as_parquet(database: Database, dataset_id: str, last: int | None, path: Path) -> None:
     from app.datasets.storage.downloads import write_parquet
 
-    write_parquet(open_table(database, dataset_id), path)
+    write_parquet(open_table(database, dataset_id, last), path)
 
 
 def read_file_for_model(

@@ -72,10 +72,10 @@ class PandasTable(Table):
         )
         return "frame.parquet", file
 
-    def read_download(self, file: IO[bytes], names: list[str]) -> Columns:
+    def read_download(self, file: IO[bytes]) -> list[Any]:
         if self.download_format != "parquet":
-            return super().read_download(file, names)
-        return dict(pd.read_parquet(file, columns=names).items())
+            return super().read_download(file)
+        return [series for _, series in pd.read_parquet(file).items()]
 
     def like(self, columns: Columns, types: ColumnTypes) -> Any:
         series = {name: pd.Series(columns[name], dtype=_DTYPES[types[name]]) for name in types}

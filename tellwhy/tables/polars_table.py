@@ -45,8 +45,8 @@ class PolarsTable(Table):
         self._frame.write_parquet(file := BytesIO(), compression="lz4", statistics=False)
         return "frame.parquet", file
 
-    def read_download(self, file: IO[bytes], names: list[str]) -> Columns:
-        return pl.read_parquet(file, columns=names).to_dict()
+    def read_download(self, file: IO[bytes]) -> list[Any]:
+        return pl.read_parquet(file).get_columns()
 
     def like(self, columns: Columns, types: ColumnTypes) -> pl.DataFrame:
         return pl.DataFrame({name: _series(columns[name], kind) for name, kind in types.items()})

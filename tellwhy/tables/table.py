@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from io import BytesIO
 from typing import IO, Any, Self
 
@@ -53,17 +53,9 @@ class Table(ABC):
     def as_file(self) -> tuple[str, IO[bytes]]:
         return "rows.json", BytesIO(json_bytes(self.rows()))
 
-    def read_download(self, file: IO[bytes], names: list[str]) -> Columns:
-        """These columns of a file in `download_format`."""
-        return columns_of(map(json.loads, file), names)
-
-
-def columns_of(rows: Iterable[Json], names: Collection[str]) -> Columns:
-    columns: Columns = {name: [] for name in names}
-    for row in rows:
-        for name, values in columns.items():
-            values.append(row[name])
-    return columns
+    def read_download(self, file: IO[bytes]) -> list[Any]:
+        """The columns of a file in `download_format`."""
+        return [*map(list, zip(*(json.loads(line).values() for line in file), strict=True))]
 
 
 class RowList(Table):

@@ -62,6 +62,66 @@ def test_versions_are_promoted_listed_and_rolled_back(run, table):
     assert json.loads(run("rollback", "groups", "--json"))["version"] == 1
 
 
+def test_a_job_takes_its_aims_from_flags(run, server, tmp_path):
+    lines = [
+        f"{n},{n % 8},{n % 2 * 5 + n % 3},{n % 7},{['<=50K', '>50K'][n % 2]}" for n in range(64)
+    ]
+    (path := tmp_path / "pay.csv").write_text("\n".join(["day,shop,x,noise,y", *lines]))
+    train = "train", path, "--algorithm=decision-tree", "--exclude=noise", "--json"
+    run(*train, "--target=y", "--metric=accuracy", "--costs", "<=50K=9", "--group-by=shop")
+    card = server.api.ok("GET", "/v1/models/pay")
+    assert (card["metric"], card["costs"]["<=50K"]) == ("accuracy", 9)
+    assert card["recipe"]["evaluation"]["group_by"] == "shop"
+    assert [feature["name"] for feature in card["features"]] == ["x"]
+    run(*train, "--target=x", "--task=regression", "--time-by=day", "--promote", "--force")
+    card = server.api.ok("GET", "/v1/models/pay")
+    assert (card["task"], card["recipe"]["evaluation"]["time_by"]) == ("regression", "day")
+    assert "RMSE" in run("evaluate", "pay", path)
+    assert "CLASS=COST" in run(*train, "--target=y", "--costs=yes", code=2)
+    refusal = run("promote", "pay", 1, code=1)
+    assert "--force" in refusal and '"force"' not in refusal
+
+
+def test_a_file_is_scored_with_its_own_columns(run, server, table, tmp_path):
+    run("train", table, "--target=fruit", "--algorithm=naive-bayes", "--model=scorer")
+    before = server.api.ok("GET", "/v1/datasets")["total"]
+    printed = run("predict", "scorer", table, "--csv", "--keep-columns")
+    assert printed.startswith("grams,width_cm,it's $(colour),fruit,prediction,probability_apple")
+    assert len(printed.splitlines()) == 13
+    run("score", "scorer", table, "-o", output := tmp_path / "scored.jsonl")
+    first = json.loads(output.read_text().splitlines()[0])
+    assert (first["grams"], first["prediction"]) == (170, "apple")
+    assert json.loads(run("evaluate", "scorer", table, "--json"))["accuracy"] == 1
+    assert server.api.ok("GET", "/v1/datasets")["total"] == before
+    assert "no folder" in run("score", "scorer", table, "-o", tmp_path / "no" / "x.csv", code=2)
+
+
+def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
+    rows = [{"x": n % 2 * 10 + n / 100, "y": "ab"[n % 2]} for n in range(200)]
+    server.api.train("naive-bayes", model="watched", rows=rows, target="y")
+    run("predict", "watched", "x=0.5", "--id=007")
+    assert "recorded: 1" in run("outcomes", "watched", "007=a", "other=b")
+    assert "too few rows" in run("monitor", "watched", "--check", "--since=2020-01-01")
+    server.api.predict("watched", *[[row["x"] + 300] for row in rows], ids=list(range(200)))
+    (path := tmp_path / "outcomes.csv").write_text("id,actual\n" + "0,a\n1,b\n999,a\n")
+    assert json.loads(run("outcomes", "watched", path, "--json"))["unknown"] == ["999"]
+    printed = run("monitor", "watched")
+    assert "drifted, 201 rows" in printed and "the mean is" in printed and "Accuracy" in printed
+    run("monitor", "watched", "--check", code=4)
+
+
+def test_messages_name_flags_and_commands(run, table, monkeypatch, tmp_path):
+    assert "`tellwhy models` lists" in run("models", "absent", code=1)
+    both = "--target=fruit", "--feature=grams", "--exclude=grams"
+    assert "both --feature and --exclude" in run("train", table, *both, code=1)
+    (path := tmp_path / "header.csv").write_text("a,b\n")
+    assert "--read header=false" in run("train", path, "--target=a", "--read=header=true", code=1)
+    assert "--json" in run("predict", "any", table, "--csv", "--explain", code=2)
+    monkeypatch.delenv("TELLWHY_API_KEY")
+    refusal = run("models", code=1)
+    assert "TELLWHY_API_KEY" in refusal and "Bearer" not in refusal
+
+
 def test_keys(run):
     made = json.loads(run("keys", "create", "--name", "shop", "--json"))
     assert "shop" in run("keys", "list")

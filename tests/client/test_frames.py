@@ -53,7 +53,7 @@ def odd_columns():
         "string": (two_sided("=a", "b c", "string"), "category"),
         "words": (two_sided("red", "blue", "category"), "category"),
         "codes": (two_sided(10, 20, "Int64").astype("category"), "category"),
-        "bins": (pd.cut(two_sided(1.0, 9.0), [0, 5, 10]), "category"),
+        "bins": (pd.cut(two_sided(1.0, 9.0), [0.5, 5, 10]), "category"),
         "mixed": (two_sided(1, "one", object), "category"),
         "uuid": (two_sided(uuid.UUID(int=1), uuid.UUID(int=2), object), "category"),
         "decimal": (two_sided(Decimal("1.5"), Decimal("2.25"), object), "number"),
@@ -179,7 +179,7 @@ def test_polars_types_and_odd_names(client, name):
 def test_data_that_cannot_be_used_is_refused_by_name(client, name):
     frame = pd.DataFrame({"grams": SIDE * 2.5, "y": SIDE})
     model = client.train(frame, model=name, target="y", **TREE)
-    with pytest.raises(Refused, match="no column 'grams'. Did you mean 'gram'"):
+    with pytest.raises(Refused, match=r"no column 'grams'\. Did you mean 'gram'"):
         client.predict(model, frame.rename(columns={"grams": "gram"}))
     with pytest.raises(ValueError, match="Several columns are named '1'"):
         client.upload(frame.set_axis([1, "1"], axis="columns"))

@@ -103,16 +103,22 @@ async def get_rows(
     responses={200: {"content": _DOWNLOADS}},
 )
 async def download_dataset(
-    context: CurrentContext, id: Id, format: DownloadFormat = "csv"
+    context: CurrentContext,
+    id: Id,
+    format: DownloadFormat = "csv",
+    last_columns: Annotated[
+        int | None, Query(ge=1, description="Only so many, such as a scoring job's answers.")
+    ] = None,
 ) -> Response:
     """The rows as a file. Parquet and JSON Lines are exact; CSV is safe for spreadsheets."""
     service = context.service
     record = await run_in_threadpool(_record, service, id)
     if format == "parquet":
-        body = await _parquet(context, record)
+        body = await _parquet(context, record, last_columns)
     else:
         write = in_child.part_as_csv if format == "csv" else in_child.part_as_json_lines
-        body = await _part_by_part(context, record, partial(write, service.database, record.id))
+        part = partial(write, service.database, record.id, last_columns)
+        body = await _part_by_part(context, record, part)
     stem = (record.name or record.id).partition(".")[0]
     headers = attachment(f"{stem}.{format}")
     return StreamingResponse(body, headers=headers, media_type=_MEDIA_TYPES[format])
@@ -132,11 +138,13 @@ async def _part_by_part(
     return parts()
 
 
-async def _parquet(context: RequestContext, record: DatasetRecord) -> AsyncIterator[bytes]:
+async def _parquet(
+    context: RequestContext, record: DatasetRecord, last_columns: int | None
+) -> AsyncIterator[bytes]:
     service = context.service
     with TemporaryDirectory(dir=service.scratch) as folder:
         path = Path(folder, "download")
-        save = partial(in_child.save_as_parquet, service.database, record.id, path)
+        save = partial(in_child.save_as_parquet, service.database, record.id, last_columns, path)
         with service.offload.admission("browse"):
             await context.in_child("browse", save)
         # An open file outlives its name, so none is left behind if the client hangs up.

@@ -37,7 +37,10 @@ def read_parquet(path: Path, context: ReadContext) -> Iterator[Block]:
         context.headings = [_heading(name, kind) for name, kind in schema.items()]
         rows, size = table.select(pl.len()).collect().item(), unpacked_bytes(path)
         context.check_unpacked(max(rows * len(schema), size))
-        table = table.select(_writable(pl.nth(n), kind) for n, kind in enumerate(schema.dtypes()))
+        # Numbered, since Polars reads a name such as ^a.*$ as a pattern.
+        table = table.select(
+            _writable(pl.nth(n), kind).alias(str(n)) for n, kind in enumerate(schema.dtypes())
+        )
         step = min(_SLICE_CELLS // len(schema), rows * _SLICE_BYTES // max(size, 1) + 1)
         for start in range(0, rows, step):
             yield from _blocks(table.slice(start, step).collect(), start + 1, context)
