@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from app.settings import Settings
 from models import ALGORITHMS
+from tellwhy import Client
 from tests.harness.service import ROOT, Server
 
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
@@ -36,6 +38,20 @@ def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
     with server:
         by_curl, by_command = map(last_line_of, blocks)
     assert json.loads(by_curl)["predictions"][0]["label"] == by_command.split()[1] == "lemon"
+
+
+def test_the_python_page_runs(sqlite_server):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    # Under a name of its own, since the server is shared.
+    script = re.sub(r'(model=|\()"fruit"', r'\1"python-page"', "".join(blocks))
+    environment = sqlite_server.environment | {"TELLWHY_URL": sqlite_server.url}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=environment)
+    assert b"python-page@1" in printed and b"probability_lemon" in printed
+
+
+def test_every_method_of_the_client_is_documented():
+    public = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
+    assert public <= set(re.findall(r"`(\w+)`", (ROOT / "docs/python.md").read_text()))
 
 
 def test_every_setting_is_documented():
