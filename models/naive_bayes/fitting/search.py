@@ -17,7 +17,11 @@ from models.naive_bayes.fitting.leave_one_out import (
     validation_sizes,
 )
 from models.naive_bayes.fitting.statistics import SufficientStatistics
-from models.naive_bayes.fitting.weights import fit_weights, log_probabilities, log_scores
+from models.naive_bayes.fitting.weights import (
+    fit_weights,
+    log_probabilities,
+    log_scores,
+)
 from models.naive_bayes.params import BayesParams, BayesSettings, NumericModel, TextModel
 from models.naive_bayes.state import BayesWeighting
 
@@ -25,6 +29,7 @@ _ALPHAS = (0.3, 1.0, 0.1, 0.03)
 _LAPLACE = 1.0
 _CLOSE = 0.1
 """Scores within this / √rows are a tie: about the standard error of a difference in accuracy."""
+_ROWS_PER_WEIGHT = 4
 _LEAST_ROWS = 30
 """With fewer validation rows than this there is no search."""
 
@@ -121,19 +126,31 @@ class _BayesSearch:
         candidates = [best, *(self._scored(settings, reused) for settings in rivals)]
         best = self._best(candidates)
         curves = self._curves(candidates, best)
-        if reused and best is not candidates[0]:
-            best = self._scored(best.settings)
-        return BayesChoice(best.settings, best.weighting, self.weighted, curves)
+        weighting = best.weighting
+        if self.weighted and (self._is_wide or (reused and best is not candidates[0])):
+            evidence = self.held_out.evidence(best.settings)
+            weighting = fit_weights(evidence, self.plain, self.row_weights)
+        return BayesChoice(best.settings, weighting, self.weighted, curves)
+
+    @property
+    def _is_wide(self) -> bool:
+        """Whether the weights are so many that they could be fitted to the rows' noise."""
+        return self.weighted and len(self.plain.weights) * _ROWS_PER_WEIGHT > len(self.row_weights)
 
     def _scored(
         self, settings: BayesSettings, weighting: BayesWeighting | None = None
     ) -> _BayesCandidate:
-        evidence, labels = self.held_out.evidence(settings), self.held_out.labels
+        evidence = learnt = self.held_out.evidence(settings)
+        row_weights = learnt_weights = self.row_weights
+        if self._is_wide:
+            # Half of the rows fit the weights, and the others judge the result.
+            learnt, evidence = evidence.every_other(0), evidence.every_other(1)
+            learnt_weights, row_weights = row_weights[::2], row_weights[1::2]
         if weighting is None and self.weighted:
-            weighting = fit_weights(evidence, self.plain, self.row_weights)
-        weighting = weighting or self.plain
+            weighting = fit_weights(learnt, self.plain, learnt_weights)
+        weighting, labels = weighting or self.plain, evidence.labels
         logs = log_probabilities(log_scores(evidence, weighting))
-        loss = -np.average(logs[labels, np.arange(len(labels))], weights=self.row_weights)
+        loss = -np.average(logs[labels, np.arange(len(labels))], weights=row_weights)
         found = log_loss = round(float(loss), 9)
         if self.metric is not LOG_LOSS:
             found = self.metric.score(labels, logs.argmax(0).astype(np.int32), np.exp(logs).T)

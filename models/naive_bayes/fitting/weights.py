@@ -29,6 +29,10 @@ class HeldOutEvidence(NamedTuple):
     """(texts, rows): how many known words count."""
     labels: Codes
 
+    def every_other(self, first: int) -> "HeldOutEvidence":
+        logs, lengths = (part[..., first::2].copy() for part in self[:2])
+        return HeldOutEvidence(logs, lengths, self.labels[first::2])
+
 
 def log_probabilities(scores: Floats) -> Floats:
     """The log-softmax of `scores` (classes, rows) over the classes."""

@@ -15,7 +15,7 @@ _MIN_ROWS = 5
 _RARE_BESIDE_COMMONEST = 0.2
 NEGLECTED = 0.1
 """A class is neglected if it is predicted less than this often, relative to how often it occurs."""
-_AIM = 0.5
+_AIM = 1 / 3
 
 
 def given_costs(classes: Sequence[Label], costs: Mapping[str, float]) -> Floats:
@@ -43,7 +43,7 @@ def recognisable(truth: Codes, probabilities: Floats, code: int) -> bool:
 
 
 def raised_costs(costs: Floats, probabilities: Floats, priors: Floats, codes: Indices) -> Floats:
-    """Raises the cost of each neglected class, until it is predicted half as often as it occurs."""
+    """Raises each neglected class's cost until it is predicted a third as often as it occurs."""
     weighted, raised = probabilities * costs, costs.copy()
     best, counts = weighted.max(1), np.bincount(weighted.argmax(1), minlength=len(costs))
     for code in codes:
