@@ -24,6 +24,7 @@ from models.evaluation.leaderboard import (
     leaderboard,
     unscored_candidates,
 )
+from models.evaluation.racing import dropped
 from models.evaluation.result import LeaderboardEntry
 from models.evaluation.selection_bias import selection_bias
 from models.evaluation.spec import Candidate, EvaluationSpec, Plan
@@ -33,6 +34,7 @@ from models.tasks.contract import HeldOut, SupervisedTask
 
 Progress = Callable[[float], None]
 Scored = tuple[Json | None, list[Notice]]
+_Running = list[tuple[Candidate, Sequence[Trial]]]
 
 _MIN_ROWS_BY_DEFAULT = 10
 _MAX_BYTES_IN_TRIALS_AT_ONCE = 32 * 2**20
@@ -82,6 +84,8 @@ class Experiment:
         if not self._splits:
             self._self_validating = []
         self._tried = [each for each in plan.candidates if each not in self._self_validating]
+        # The others then meet one fold at first, and the rest only if they can still win.
+        self._is_race = bool(self._self_validating and self._splits and self._splits.fold_count > 1)
 
     def _held_out_splits(self, task: SupervisedTask) -> Splits | None:
         """The folds that serve the choice, the calibration, the importance and the score."""
@@ -112,6 +116,8 @@ class Experiment:
     @property
     def trial_count(self) -> int:
         """0 when there is nothing to choose and nothing to hold out."""
+        if self._is_race:
+            return len(self._tried)
         if self._supervised:
             return len(self._tried) * self._splits.fold_count if self._splits else 0
         return len(self._plan.candidates) * self._searching
@@ -131,12 +137,14 @@ class Experiment:
         def trial(index: int) -> Trial:
             return self.run_trial(index, reporter(index))
 
-        # Each trial copies its rows. Large ones take turns, and each then uses every core.
-        rows, indices = self._training.rows, range(self.trial_count)
+        return self.conclude(self._map_trials(trial, self.trial_count), reporter(-1))
+
+    def _map_trials(self, trial: Callable[[int], Trial], count: int) -> list[Trial]:
+        """Each trial copies its rows. Large ones take turns, and each then uses every core."""
+        rows, indices = self._training.rows, range(count)
         size = sum(array.nbytes for array in (rows.numbers, rows.categories, *rows.words))
         at_once = size * min(thread_count(), len(indices)) <= _MAX_BYTES_IN_TRIALS_AT_ONCE
-        results = parallel_map(trial, indices) if at_once else [trial(index) for index in indices]
-        return self.conclude(results, reporter(-1))
+        return parallel_map(trial, indices) if at_once else [trial(index) for index in indices]
 
     def run_trial(self, index: int, progress: Progress = _ignore) -> Trial:
         """Trials run through the candidates, fold by fold."""
@@ -174,12 +182,7 @@ class Experiment:
 
     def conclude(self, trials: Sequence[Trial], progress: Progress = _ignore) -> ExperimentResult:
         """`trials` are the results of `run_trial`, in the order of their indices."""
-        tried = self._tried
-        results = parallel_map(
-            lambda position: self._result(tried[position], trials[position :: len(tried)]),
-            range(len(tried)),
-        )
-        results = self._with_self_validated(results, progress)
+        results = self._results(trials, progress)
         model, ranking = self._fit_best(best_first(results, self._metric), progress)
         winner, warnings = ranking[0], list(model.fitted.warnings)
         if self._supervised and winner.calibration:
@@ -201,7 +204,7 @@ class Experiment:
         algorithm = algorithm_named(winner.candidate.algorithm)
         held_out = None
         if winner.estimates:
-            held_out = _answers(winner._replace(calibration=model.calibration))
+            held_out = winner._replace(calibration=model.calibration).answers()
         return ExperimentResult(
             algorithm,
             model,
@@ -213,18 +216,38 @@ class Experiment:
             held_out,
         )
 
-    def _with_self_validated(
-        self, results: list[CandidateResult], progress: Progress
-    ) -> list[CandidateResult]:
-        """Every candidate's result, in the plan's order. Of these fits only the best is kept."""
+    def _results(self, trials: Sequence[Trial], progress: Progress) -> list[CandidateResult]:
+        """Every candidate's, in the plan's order."""
+        results: list[CandidateResult] = []
         count = len(self._self_validating)
         for done, candidate in enumerate(self._self_validating):
             report = partial(lambda done, share: progress((done + share) / count), done)
-            best, *others = best_first(
-                [*results, self._self_validated(candidate, report)], self._metric
-            )
-            results = [best, *(each._replace(model=None) for each in others)]
+            results.append(self._self_validated(candidate, report))
+            best, *others = best_first(results, self._metric)
+            results = [best, *(each._replace(model=None) for each in others)]  # To save memory.
+        running = [(c, trials[at :: len(self._tried)]) for at, c in enumerate(self._tried)]
+        if self._is_race:
+            running, out = self._race(running, results[0])
+            results += out
+        results += parallel_map(lambda each: self._result(*each, self._splits), running)
         return sorted(results, key=lambda each: self._plan.candidates.index(each.candidate))
+
+    def _race(
+        self, started: _Running, leader: CandidateResult
+    ) -> tuple[_Running, list[CandidateResult]]:
+        """Those that go on from their first fold to all the rest, and those that are dropped."""
+        task, splits = self._supervised, self._splits
+        assert task and splits
+        running, out = [], []
+        for candidate, trials in started:
+            result = self._result(candidate, trials, splits._replace(fold_count=1))
+            if last_word := dropped(task, self._metric, self._training, result, leader):
+                out.append(last_word)
+            else:
+                running.append((candidate, trials))
+        steps = [(each, fold) for fold in range(1, splits.fold_count) for each, _ in running]
+        rest = self._map_trials(lambda step: self._trial(*steps[step]), len(steps))
+        return [(c, [*t, *rest[at :: len(running)]]) for at, (c, t) in enumerate(running)], out
 
     def _self_validated(self, candidate: Candidate, progress: Progress) -> CandidateResult:
         assert self._supervised and self._splits
@@ -235,15 +258,17 @@ class Experiment:
             return CandidateResult(candidate, failure=problem.message)
         folds = range(self._splits.fold_count)
         trials = [own.get(fold) or self._trial(candidate, fold) for fold in folds]
-        return self._result(candidate, trials)._replace(model=model)
+        return self._result(candidate, trials, self._splits)._replace(model=model)
 
-    def _result(self, candidate: Candidate, trials: Sequence[Trial]) -> CandidateResult:
+    def _result(
+        self, candidate: Candidate, trials: Sequence[Trial], splits: Splits | None
+    ) -> CandidateResult:
         """Calibrates a candidate on its held-out estimates, and scores it as it would answer."""
         task, training = self._supervised, self._training
         failure = next((trial.failure for trial in trials if trial.failure), "")
         if not task:
             return CandidateResult(candidate, trials[0].score if trials else None, failure=failure)
-        estimates = pooled(trials, self._splits) if self._splits else None
+        estimates = pooled(trials, splits) if splits else None
         model_class = algorithm_named(candidate.algorithm).model_for(training.task)
         calibration = task.calibrate(model_class, training, estimates, self._plan, candidate.params)
         result = CandidateResult(candidate, None, None, failure, estimates, calibration)
@@ -252,7 +277,7 @@ class Experiment:
         result = result._replace(importance=as_shares(np.sum([t.importance for t in trials], 0)))
         if not self._searching:
             return result
-        score = partial(task.score, truth=training.truth[estimates.rows], answers=_answers(result))
+        score = partial(task.score, truth=training.truth[estimates.rows], answers=result.answers())
         accuracy = score(task.metrics["accuracy"]) if "accuracy" in task.metrics else None
         return result._replace(score=score(self._metric), accuracy=accuracy)
 
@@ -305,7 +330,7 @@ class Experiment:
         ranking: list[CandidateResult],
     ) -> Scored:
         training = self._training
-        answers = [_answers(result) for result in ranking if result.estimates]
+        answers = [result.answers() for result in ranking if result.estimates]
         bias = selection_bias(task, training, held_out.rows, answers, self._metric)
         evaluation, warnings = task.evaluate_held_out(
             training, held_out._replace(predictions=answers[0]), splits, self._plan.metric, bias
@@ -316,11 +341,6 @@ class Experiment:
         if key := training.split_key:
             evaluation[key.kind] = key.column
         return evaluation, warnings
-
-
-def _answers(result: CandidateResult) -> Predictions:
-    assert result.estimates and result.calibration
-    return Predictions(*result.calibration.apply(*result.estimates.predictions))
 
 
 def _skipped(reason: str) -> Scored:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from models.core.arrays import Floats
 from models.core.calibration import Calibration
-from models.core.contract import Model
+from models.core.contract import Model, Predictions
 from models.core.metrics import Metric
 from models.core.problems import Notice
 from models.evaluation.result import LeaderboardEntry
@@ -26,6 +26,13 @@ class CandidateResult(NamedTuple):
     importance: Floats | None = None
     model: Model | None = None
     """Its fit on all the rows, if the trials came from that."""
+    dropped: bool = False
+    """Whether it met only the first fold."""
+
+    def answers(self) -> Predictions:
+        """For the held-out rows, as the stored model would give them."""
+        assert self.estimates and self.calibration
+        return Predictions(*self.calibration.apply(*self.estimates.predictions))
 
 
 def best_first(results: Sequence[CandidateResult], metric: Metric) -> list[CandidateResult]:
@@ -45,6 +52,7 @@ def leaderboard(ranking: Sequence[CandidateResult], metric: Metric) -> list[Lead
             "score": result.score,
             "accuracy": result.accuracy,
             "error": result.failure or None,
+            "dropped": result.dropped,
         }
         for position, result in enumerate(ranking, 1)
     ]

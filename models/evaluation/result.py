@@ -1,6 +1,6 @@
 """The JSON of an evaluation and of a leaderboard."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -16,6 +16,7 @@ class LeaderboardEntry(TypedDict):
 
     `score` is the value of `metric` that it was ranked by. Being picked flatters the winner's
     score, so quote the evaluation instead. A candidate that could not be scored has an `error`.
+    One that was `dropped` trailed clearly on the first fold, from which its scores are estimated.
     """
 
     rank: int
@@ -25,3 +26,4 @@ class LeaderboardEntry(TypedDict):
     score: float | None
     accuracy: float | None
     error: str | None
+    dropped: NotRequired[bool]

@@ -135,7 +135,7 @@ def test_trials_run_apart_and_in_any_order_give_the_same_outcome():
     results = [sent(experiment().run_trial(index)) for index in reversed(indices)]
     shares = []
     apart, together = experiment().conclude(results[::-1]), experiment().run(shares.append)
-    assert apart[2:] == together[2:]
+    np.testing.assert_equal(apart[2:], together[2:])
     assert apart.algorithm.name == apart.leaderboard[0]["algorithm"]
     assert 0 <= min(shares) < max(shares) == shares[-1] == 1
     TypeAdapter(tuple[Evaluation, list[LeaderboardEntry]]).validate_json(
@@ -231,3 +231,21 @@ def test_a_fits_own_folds_do_not_flatter_noise():
     training = training_of(columns, random.integers(2, size=600))
     evaluation = Experiment(Plan(candidates=defaults("boosted-trees")), training).run().evaluation
     assert evaluation["log_loss"] > np.log(2) - 0.01
+
+
+def test_only_a_candidate_that_is_clearly_behind_skips_the_later_folds():
+    # A checkerboard defeats naive Bayes, and suits kNN about as well as boosting.
+    cells = np.random.default_rng(0).uniform(-1, 1, (800, 2))
+    training = training_of(cells, cells[:, 0] * cells[:, 1] > 0)
+    plan = Plan(candidates=defaults("naive-bayes", "knn", "boosted-trees"), calibrate=True)
+    board = Experiment(plan, training).run().leaderboard
+    assert not board[0]["dropped"]
+    assert (board[-1]["algorithm"], board[-1]["dropped"]) == ("naive-bayes", True)
+    assert board[-1]["score"] == pytest.approx(np.log(2), abs=0.05)
+
+    # Close neighbours in many dimensions suit kNN better, so it must meet every fold.
+    random = np.random.default_rng(0)
+    centres, chosen = random.normal(size=(150, 20)), random.integers(150, size=800)
+    training = training_of(centres[chosen] + random.normal(0, 0.4, (800, 20)), chosen % 2)
+    outcome = Experiment(plan, training).run()
+    assert (outcome.algorithm.name, outcome.evaluation["rows"]) == ("knn", 800)
