@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -23,3 +24,18 @@ def test_a_walkthrough_runs(sqlite_server, monkeypatch, example, own_file, expec
     command = [sys.executable, ROOT / "examples" / f"{example}.py"]
     command += [shared_file(own_file)] if has_own_file else []
     assert expected in subprocess.check_output(command, text=True)
+
+
+def test_a_drifting_feed_leads_to_a_better_live_version(sqlite_server, monkeypatch):
+    monkeypatch.setenv("TELLWHY_URL", sqlite_server.url)
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/drift.py"], text=True)
+    first, second, retrained, third = printed.split("\n\n")
+    assert "steady" in first
+    assert "as_expected" in first
+    assert "drifted" in second
+    assert "worse" in second
+    assert "  monthly_fee: " in second
+    assert "  calls: " not in second
+    assert "Version 2 is live" in retrained
+    old, new = map(float, re.findall(r"accuracy of ([\d.]+)%", third))
+    assert new > old + 10

@@ -60,7 +60,7 @@ class JobSummary(_Stored):
     model: str
     version: int | None
     promoted: bool = Field(description="Whether this job made its version `live`.")
-    dataset: str
+    dataset: str | None = Field(description="Null for an evaluation on outcomes.")
     warnings: list[Notice]
     error: JobError | None
     started_at: datetime | None

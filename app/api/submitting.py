@@ -16,14 +16,21 @@ from starlette.requests import ClientDisconnect
 
 from app.api.http.context import CurrentContext, CurrentService, RequestContext
 from app.api.schemas import JobRead
-from app.datasets.in_child import store_rows
+from app.datasets.in_child import store_joined, store_rows
 from app.jobs.queue import Idempotency
-from app.registry.datasets import add_dataset
+from app.registry.datasets import add_dataset, build_on
 from app.registry.jobs import UNFINISHED
 from app.registry.lookup import by_id
-from app.registry.records import JobKind, JobRecord
+from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
+from app.registry.refs import resolve
+from app.training.live.retraining import added_rows_schema, base_dataset, retraining_job
 from app.training.planning import model_job, named_dataset, training_job
-from app.training.requests import DatasetJobCreate, TrainingCreate
+from app.training.requests import (
+    DatasetJobCreate,
+    EvaluationCreate,
+    RetrainingCreate,
+    TrainingCreate,
+)
 from models.evaluation.spec import Candidate
 
 JOB_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -81,11 +88,7 @@ class Submission:
         if body.dataset is not None:
             dataset = partial(named_dataset, dataset_id=body.dataset, loc=["dataset"])
             return await self._submit(body, lambda s: training_job(s, body, candidates, dataset(s)))
-        limits = self.service.settings.limits
-        try:
-            store = partial(store_rows, orjson.dumps(body.rows), limits)
-        except orjson.JSONEncodeError:
-            raise limits.exceeded("max_json_depth", "The nesting of a row") from None
+        store = partial(store_rows, self._as_json(body.rows), self.service.settings.limits)
         async with self.service.storing() as blob:
             description = await self.context.in_child("store", partial(store, blob))
 
@@ -96,7 +99,50 @@ class Submission:
             job_id = await run_in_threadpool(self._add, body, plan)
         return await self._reply(job_id)
 
-    async def on_version(self, kind: JobKind, ref: str, body: DatasetJobCreate) -> JobRead:
+    async def retrain(self, name: str, body: RetrainingCreate) -> JobRead:
+        """Added rows are stored at once, as a dataset that is built on the earlier one."""
+
+        def plan(session: Session) -> JobRecord:
+            live = resolve(session, name)
+            return retraining_job(session, live, body, base_dataset(session, live, body))
+
+        def find_sources() -> tuple[VersionRecord, DatasetRecord, str | None]:
+            with self.service.database.transaction() as session:
+                live = resolve(session, name)
+                added = None
+                if body.append is not None:
+                    added = named_dataset(session, body.append, ["append"]).id
+                return live, base_dataset(session, live, body), added
+
+        if body.append is None and body.rows is None:
+            return await self._submit(body, plan)
+        live, base, added = await run_in_threadpool(find_sources)
+        rows, schema = (
+            self._as_json(body.rows) if body.rows else None,
+            added_rows_schema(live.card, base),
+        )
+        store = partial(store_joined, base.id, added, rows, schema, self.service.settings.limits)
+        async with self.service.storing() as blob:
+            description = await self.context.in_child("store", partial(store, blob))
+
+            def plan_joined(session: Session) -> JobRecord:
+                build_on(session, blob.id, named_dataset(session, base.id, ["dataset"]))
+                dataset = add_dataset(session, blob.id, f"rows for {name}", description)
+                return retraining_job(session, live, body, dataset)
+
+            job_id = await run_in_threadpool(self._add, body, plan_joined)
+        return await self._reply(job_id)
+
+    def _as_json(self, rows: list[Any] | None) -> bytes:
+        try:
+            return orjson.dumps(rows)
+        except orjson.JSONEncodeError:
+            limits = self.service.settings.limits
+            raise limits.exceeded("max_json_depth", "The nesting of a row") from None
+
+    async def on_version(
+        self, kind: JobKind, ref: str, body: DatasetJobCreate | EvaluationCreate
+    ) -> JobRead:
         """Queue an evaluation or a scoring with the version that `ref` names."""
         return await self._submit(body, lambda session: model_job(session, kind, ref, body))
 

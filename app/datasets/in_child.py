@@ -12,6 +12,7 @@ from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.registry.blobs import Blob
 from app.registry.database import Database
+from app.registry.datasets import blobs_of
 from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, Json
 from models.core.data.table import Table
@@ -59,10 +60,38 @@ def open_table(database: Database, dataset_id: str, last: int | None = None) -> 
 
     with database.transaction() as session:
         record = by_id(session, DatasetRecord, dataset_id)
+        places = [(blob, n) for blob, count in blobs_of(session, record) for n in range(count)]
+
+    def get_part(index: int) -> bytes:
+        blob_id, position = places[index]
+        return Blob(database, blob_id).get(position)
+
     description = Description.model_validate(record.description)
     if last:
         description.columns = description.columns[-last:]
-    return StoredTable(description, Blob(database, record.id).get)
+    return StoredTable(description, get_part)
+
+
+def store_joined(
+    base_id: str,
+    added_id: str | None,
+    rows_json: bytes | None,
+    schema: ModelSchema,
+    limits: Limits,
+    blob: Blob,
+) -> Json:
+    """Stores the rows of a dataset and of a request as parts that follow those of the base."""
+    from app.datasets.ingest import ingest_rows
+    from app.datasets.storage.joined import join
+    from app.datasets.storage.table import StoredTable
+
+    added = [open_table(blob.database, added_id)] if added_id else []
+    if rows_json:
+        parts: dict[int, bytes] = {}
+        description = ingest_rows(orjson.loads(rows_json), limits, parts.__setitem__)
+        added.append(StoredTable(description, parts.__getitem__))
+    joined = join(open_table(blob.database, base_id), added, schema, blob.put, blob.get)
+    return joined.description.model_dump(mode="json")
 
 
 def rows_as_json(database: Database, dataset_id: str, offset: int, limit: int) -> bytes:

@@ -1,6 +1,6 @@
 """The entry points: read a file or JSON rows, store the parts, and return their description."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,8 +51,11 @@ def ingest(
     return _ingest(partial(read_file, path), new_context, put_part)
 
 
-def ingest_rows(rows: Sequence[Any], limits: Limits, put_part: PutPart) -> Description:
-    """Read parsed JSON rows, all objects or all arrays, with no header and no cell changed."""
+def ingest_rows(rows: Iterable[Any], limits: Limits, put_part: PutPart) -> Description:
+    """Read parsed JSON rows, all objects or all arrays, with no header and no cell changed.
+
+    They may be iterated twice.
+    """
     options = ReadOptions.model_validate({"header": False, "merge_spellings": False})
     return _ingest(
         lambda context: read_rows(iter(rows), context),

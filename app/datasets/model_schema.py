@@ -53,6 +53,13 @@ class ModelSchema(NamedTuple):
         return description.model_copy(update={"columns": columns, "warnings": warnings})
 
 
+def target_as_feature(schema: ModelSchema, kind: FeatureType) -> ModelSchema:
+    """For reading the target as one more column, of that type."""
+    if schema.target is None:
+        return schema
+    return schema._replace(features=[*schema.features, Feature(schema.target, kind)], target=None)
+
+
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", loose_text(unescape_formula(name)))

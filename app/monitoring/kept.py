@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,12 +10,13 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.registry.database import Database, insert_into
+from app.registry.database import Database, database_time, insert_into
 from app.registry.records import Json, PredictionRecord, Record, TrafficRecord
 from app.registry.versions import lock_version
 from models.core.arrays import Floats
 from models.core.contract import Predictions
 from models.core.data.labels import Label
+from models.core.problems import Location, Problem
 
 Item = TypeVar("Item")
 
@@ -34,6 +35,13 @@ class Outcomes(NamedTuple):
     times: Floats
     actuals: list[Label]
     answers: Predictions
+
+
+class RowWithOutcome(NamedTuple):
+    row: bytes
+    actual: bytes
+    outcome_at: float
+    draw: int
 
 
 def batches(items: Iterator[Item] | Sequence[Item]) -> Iterator[list[Item]]:
@@ -68,7 +76,8 @@ def record_outcomes(database: Database, name: str, outcomes: Mapping[str, Label]
                 if key in known
             ]
             if changes:
-                session.execute(update, changes)
+                first_time = sa.func.coalesce(_TABLE.c.outcome_at, database_time(session))
+                session.execute(update.values(outcome_at=first_time), changes)
         unknown += [key for key in ids if key not in known]
     return unknown
 
@@ -103,6 +112,47 @@ def sample_outcomes(
         orjson.loads(b"[%b]" % b",".join(actuals)),
         answers_of(labels, scores),
     )
+
+
+def has_outcomes(session: Session, name: str) -> bool:
+    return bool(session.scalar(sa.select(sa.exists().where(_with_outcome(name)))))
+
+
+def no_outcomes(name: str, loc: Location) -> Problem:
+    message = (
+        f"No kept row of {name} has an outcome to use. Predict with `ids` and POST their outcomes "
+        f"to /v1/models/{name}/outcomes, or name a dataset."
+    )
+    return Problem("no_outcomes", message, loc)
+
+
+def _with_outcome(name: str) -> sa.ColumnElement[bool]:
+    return (_TABLE.c.name == name) & _TABLE.c.draw.is_not(None)
+
+
+def rows_with_outcomes(database: Database, name: str) -> Iterator[RowWithOutcome]:
+    """One for each id. If several versions answered it, that is the row which was sent last."""
+    for _, group in groupby(_records_with_outcomes(database, name), lambda record: record.id):
+        records = list(group)
+        last = max(records, key=lambda record: record.created_at)
+        first_time = min(record.outcome_at for record in records)
+        yield RowWithOutcome(last.row, last.actual, first_time, last.draw)
+
+
+def _records_with_outcomes(database: Database, name: str) -> Iterator[sa.Row[Any]]:
+    """A page at a time, so that no transaction is long."""
+    key = _TABLE.c.id, _TABLE.c.version
+    wanted = _TABLE.c["row", "actual", "outcome_at", "draw", "created_at"]
+    # A test of `draw` would lead the planner to that index, and to sort all rows for each page.
+    query = sa.select(*key, *wanted).where(_TABLE.c.name == name, _TABLE.c.actual.is_not(None))
+    page = query = query.order_by(*key).limit(BATCH_ROWS)
+    while True:
+        with database.transaction() as session:
+            records = session.execute(page).all()
+        yield from records
+        if len(records) < BATCH_ROWS:
+            return
+        page = query.where(sa.tuple_(*key) > tuple(records[-1][:2]))
 
 
 def answers_of(labels: Sequence[int], scores: Sequence[bytes]) -> Predictions:

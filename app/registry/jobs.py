@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict
 from app.registry.database import database_time
-from app.registry.lookup import by_id
-from app.registry.records import JobRecord, JobStatus
+from app.registry.lookup import by_id, newest_first
+from app.registry.records import JobRecord, JobStatus, VersionRecord
 from models.core.problems import Problem
 
 UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
@@ -83,6 +83,13 @@ def delete_job(session: Session, job_id: str) -> None:
     if job.status in UNFINISHED:
         raise Conflict("job_unfinished", f"This job is {job.status}. Cancel it first.")
     session.delete(job)
+
+
+def evaluations_of(name: str, version: int | None) -> sa.Select[JobRecord]:
+    """Those that succeeded, newest first, of one version or of all that have not been deleted."""
+    stored = sa.select(VersionRecord.version).filter_by(name=name)
+    query = newest_first(JobRecord).filter_by(kind="evaluation", status="succeeded", model=name)
+    return query.where(JobRecord.version.in_([version] if version else stored))
 
 
 def count_by_status(session: Session, *statuses: JobStatus) -> dict[JobStatus, int]:

@@ -81,6 +81,16 @@ class DatasetRecord(_Timestamped, Record):
     description: Mapped[Json]
 
 
+class DatasetBaseRecord(Record):
+    """An earlier dataset's blob, whose parts come before a dataset's own. It outlives that one."""
+
+    __tablename__ = "dataset_bases"
+    dataset_id: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), index=True)
+    part_count: Mapped[int]
+
+
 class ModelRecord(Record):
     """Outlives its versions, so that a version number is never given twice."""
 
@@ -143,6 +153,8 @@ class PredictionRecord(_Timestamped, Record):
     """JSON."""
     draw: Mapped[int | None]
     """A hash of the id, set with `actual`. The lowest draws are a random sample of the outcomes."""
+    outcome_at: Mapped[float | None]
+    """When its first outcome came. It tells which versions have learnt from the row."""
 
 
 class AliasRecord(Record):
@@ -172,7 +184,8 @@ class JobRecord(_Timestamped, Record):
     model: Mapped[str]
     version: Mapped[int | None]
     promoted: Mapped[bool] = mapped_column(default=False)
-    dataset: Mapped[str]
+    dataset: Mapped[str | None]
+    """None for an evaluation on outcomes."""
     test_dataset: Mapped[str | None]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str | None]

@@ -27,6 +27,14 @@ from models.tasks import task_named
 _EXAMPLE_ROWS = 10_000
 
 
+class LearntOutcomes(BaseModel):
+    """Which of its model's kept rows a version learnt from."""
+
+    rows: int
+    until: float = Field(description="When the last of their outcomes came, in seconds since 1970.")
+    held_out: bool = Field(description="Whether a quarter of the ids were left out, to test on.")
+
+
 class Provenance(BaseModel):
     """Where a model came from, and how it scored."""
 
@@ -43,6 +51,9 @@ class Provenance(BaseModel):
     metric: str | None = Field(None, description="What it was chosen by, and `score` is in.")
     reading: ModelReading | None = Field(None, description="Null if version 0.1.0 trained it.")
     recipe: dict[str, Any] | None = Field(None, description="The job as it was asked.")
+    outcomes: LearntOutcomes | None = Field(
+        None, description="Set if it learnt from kept rows too."
+    )
 
 
 class ModelMetadata(Provenance):

@@ -1,13 +1,15 @@
-"""Scores a stored version on a dataset."""
+"""Scores a stored version on a dataset, or on its model's outcomes."""
 
 from sqlalchemy.orm import Session
 
 from app.datasets.storage.table import StoredTable
+from app.monitoring.kept import no_outcomes
 from app.registry.records import JobRecord, Json
 from app.serving.served import schema_of
 from app.training.examples import Examples, read_examples
 from app.training.work import Work
 from models.core.model_file import ModelFile
+from models.core.problems import Notice, Problem
 from models.evaluation.evaluate import evaluate
 from models.tasks import task_named
 from models.tasks.contract import Evaluated
@@ -26,7 +28,11 @@ def evaluate_on(saved: ModelFile, dataset: StoredTable) -> Evaluated:
 
 class EvaluationWork(Work):
     def join_pieces(self) -> None:
-        evaluation, warnings = evaluate_on(self.load_version(self.job.version)[1], self.dataset)
+        saved = self.load_version(self.job.version)[1]
+        if self.job.dataset:
+            evaluation, warnings = evaluate_on(saved, self.dataset)
+        else:
+            evaluation, warnings = self._on_outcomes(saved)
         evaluation["dataset"] = self.job.dataset
 
         def store(_: Session, job: JobRecord) -> Json:
@@ -34,3 +40,18 @@ class EvaluationWork(Work):
             return {"evaluation": evaluation}
 
         self.publish(store)
+
+    def _on_outcomes(self, saved: ModelFile) -> Evaluated:
+        """Rows that the version learnt from would flatter it, so they are left out."""
+        if not self.outcomes.count:
+            raise no_outcomes(self.job.model, ["outcomes"])
+        is_learnt = self.outcomes.learnt(saved.about.get("outcomes"))
+        learnt = f"This version learnt from {is_learnt.sum():,} of the {len(is_learnt):,} kept rows"
+        if is_learnt.all():
+            raise Problem("no_outcomes", f"{learnt} that have outcomes. Wait for more outcomes.")
+        table = self.outcomes.table(saved.about["target"], ~is_learnt)
+        evaluation, warnings = evaluate_on(saved, table)
+        if is_learnt.any():
+            message = f"{learnt} that have outcomes, so those are left out."
+            warnings = [Notice(code="learnt_rows_left_out", message=message), *warnings]
+        return evaluation, warnings

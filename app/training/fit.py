@@ -10,17 +10,20 @@ from sqlalchemy.orm import Session
 
 from app.datasets.in_child import open_table
 from app.datasets.inference.model_rules import learn_reading
-from app.datasets.model_schema import ModelSchema
+from app.datasets.model_schema import ModelSchema, target_as_feature
+from app.datasets.storage.joined import join
+from app.datasets.storage.table import StoredTable
+from app.monitoring.kept import no_outcomes
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
 from app.registry.database import LEASE_SECONDS, Database
 from app.registry.records import JobRecord, Json
 from app.registry.versions import add_version
-from app.serving.card import ModelMetadata, card_of, example_row
+from app.serving.card import LearntOutcomes, ModelMetadata, card_of, example_row
 from app.serving.served import schema_from
 from app.training.examples import Examples, read_examples
-from app.training.live_clusters import live_clusters
-from app.training.promotion import judge, promote
+from app.training.live.clusters import live_clusters
+from app.training.live.promotion import TestRows, judge, promote
 from app.training.specs import TrainingSpec
 from app.training.splitting import SplitCandidate, ever_changing, read_key, suspected_keys
 from app.training.work import Work
@@ -49,6 +52,41 @@ class TrainingWork(Work):
         self._columns = [column.name for column in self.dataset.description.columns]
 
     @cached_property
+    def _learnt_outcomes(self) -> LearntOutcomes | None:
+        if not self._spec.outcomes:
+            return None
+        return self.outcomes.to_learn(holds_out=self._spec.plan.evaluation.outcomes)
+
+    @cached_property
+    def dataset(self) -> StoredTable:
+        """The job's, followed by any kept rows that it learns from."""
+        assert self.job.dataset
+        spec, stored = self._spec, open_table(self.database, self.job.dataset)
+        if not (learnt := self._learnt_outcomes):
+            return stored
+        if not learnt.rows:
+            message = "There are no outcomes left to learn from, so only the dataset is used."
+            self._warnings.append(Notice(code="no_outcomes", message=message))
+            return stored
+        added = self.outcomes.table(str(spec.target), self.outcomes.learnt(learnt))
+        columns = [column.name for column in stored.description.columns]
+        schema = ModelSchema(spec.features, spec.target, columns, reading=spec.reading)
+        parts: dict[int, bytes] = {}
+        schema = target_as_feature(schema, self._task.target_type)
+        return join(stored, [added], schema, parts.__setitem__, parts.__getitem__)
+
+    @cached_property
+    def _test_rows(self) -> TestRows | None:
+        if self.job.test_dataset:
+            return TestRows(open_table(self.database, self.job.test_dataset))
+        if not self._spec.plan.evaluation.outcomes:
+            return None
+        wanted = ~self.outcomes.learnt(self._learnt_outcomes)
+        if not wanted.any():
+            raise no_outcomes(self.job.model, ["evaluation", "outcomes"])
+        return TestRows(self.outcomes.table(str(self._spec.target), wanted), wanted)
+
+    @cached_property
     def _examples(self) -> Examples:
         spec = self._spec
         schema = ModelSchema(spec.features, spec.target, self._columns, reading=spec.reading)
@@ -66,8 +104,8 @@ class TrainingWork(Work):
         read = self.dataset.matched(schema, with_target=True)
         return schema._replace(reading=learn_reading(read.description, schema, read.first_cells))
 
-    def _test(self, dataset_id: str) -> tuple[Table, Target]:
-        examples = read_examples(open_table(self.database, dataset_id), self._schema, self._task)
+    def _test(self, rows: TestRows) -> tuple[Table, Target]:
+        examples = read_examples(rows.table, self._schema, self._task)
         self._warnings += examples.warnings
         return examples.table, examples.target
 
@@ -90,7 +128,7 @@ class TrainingWork(Work):
 
     @cached_property
     def _experiment(self) -> Experiment:
-        test = self._test(self.job.test_dataset) if self.job.test_dataset else None
+        test = self._test(self._test_rows) if self._test_rows else None
         return Experiment(self._spec.plan, replace(self._training, origins=self._origins), test)
 
     def _origins(self) -> RowOrigins:
@@ -154,6 +192,7 @@ class TrainingWork(Work):
             metric=result.metric.name,
             reading=self._schema.reading,
             recipe=self._spec.recipe,
+            outcomes=self._learnt_outcomes,
             importance=result.importance,
             partial_dependence=partial_dependence(result.model, self._training, result.importance),
             profile=self._profile(result),
@@ -162,7 +201,7 @@ class TrainingWork(Work):
         saved = ModelFile(result.algorithm, result.model, about.model_dump(mode="json"))
         card, blob = card_of(saved), Blob.begin(self.database, writer=self.job.id)
         size_bytes = write_file(blob, partial(save_model, saved))
-        verdict = judge(self, self._spec, saved)
+        verdict = judge(self, self._spec, saved, self._test_rows)
 
         def store(session: Session, job: JobRecord) -> Json:
             record, is_first = add_version(

@@ -5,13 +5,14 @@ from sqlalchemy.orm import Session
 from app.datasets.description import Description
 from app.datasets.model_schema import ModelSchema
 from app.errors import NotFound
+from app.monitoring.kept import has_outcomes, no_outcomes
 from app.registry.aliases import aliased_version
 from app.registry.lookup import by_id
 from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
 from app.registry.refs import LIVE, resolve
 from app.training.columns import ColumnSelector
-from app.training.inheritance import inherited_reading, inherited_types
-from app.training.requests import DatasetJobCreate, TrainingCreate
+from app.training.live.inheritance import inherited_reading, inherited_types
+from app.training.requests import DatasetJobCreate, EvaluationCreate, TrainingCreate
 from app.training.specs import JobSpec, TrainingSpec
 from app.training.splitting import split_candidates
 from app.training.targets import choose_task
@@ -28,6 +29,13 @@ def named_dataset(session: Session, dataset_id: str, loc: Location) -> DatasetRe
         return by_id(session, DatasetRecord, dataset_id)
     except NotFound as absence:
         raise Problem(absence.code, absence.message, loc) from None
+
+
+def check_has_outcomes(session: Session, name: str, target: str | None, loc: Location) -> None:
+    if target is None:
+        raise Problem("missing_target", "Clusters have no right answers, so no outcomes.", loc)
+    if not has_outcomes(session, name):
+        raise no_outcomes(name, loc)
 
 
 def training_job(
@@ -68,6 +76,8 @@ def training_job(
         schema = ModelSchema(features, target, names)
         schema.match(Description.model_validate(test.description), with_target=True)
         spec = spec.model_copy(update={"dataset": test.id})
+    if spec.outcomes:
+        check_has_outcomes(session, request.model, target, ["evaluation", "outcomes"])
     plan = Plan(
         candidates=candidates,
         task=task,
@@ -78,6 +88,7 @@ def training_job(
     params = request.model_dump(include={"params"}, exclude_unset=True).get("params", {})
     recipe = request.model_dump(mode="json", exclude={"rows", "params"})
     recipe |= {"algorithm": algorithm, "params": params, "dataset": dataset.id}
+    recipe["evaluation"]["dataset"] = spec.dataset
     if "calibrate" in task_named(plan.task).options and plan.calibrate is None:
         # Whoever fixes a parameter expects the textbook's probabilities.
         fixed = [name for name, value in params.items() if value != "auto"]
@@ -110,17 +121,25 @@ def training_job(
     )
 
 
-def model_job(session: Session, kind: JobKind, ref: str, request: DatasetJobCreate) -> JobRecord:
+def model_job(
+    session: Session, kind: JobKind, ref: str, request: DatasetJobCreate | EvaluationCreate
+) -> JobRecord:
     """An evaluation or a scoring of a stored version."""
     version = resolve(session, ref)
-    dataset, card = named_dataset(session, request.dataset, ["dataset"]), version.card
-    schema = ModelSchema([Feature(**f) for f in card["features"]], card["target"], card["columns"])
-    schema.match(Description.model_validate(dataset.description), with_target=kind == "evaluation")
+    card, dataset = version.card, None
+    if request.dataset is None:
+        check_has_outcomes(session, version.name, card["target"], ["outcomes"])
+    else:
+        dataset = named_dataset(session, request.dataset, ["dataset"])
+        features = [Feature(**feature) for feature in card["features"]]
+        ModelSchema(features, card["target"], card["columns"]).match(
+            Description.model_validate(dataset.description), with_target=kind == "evaluation"
+        )
     return JobRecord(
         kind=kind,
         model=version.name,
         version=version.version,
-        dataset=dataset.id,
+        dataset=dataset.id if dataset else None,
         order=JobSpec(time_limit_seconds=request.time_limit_seconds).model_dump(),
     )
 

@@ -13,6 +13,10 @@ from models.tasks.contract import Objective
 DatasetId = Annotated[str, Field(description="A dataset's id, or `latest`.")]
 Promote = StrictBool | Literal["if_better"]
 
+NEEDS_TEST_ROWS = (
+    '"if_better" needs `evaluation.dataset` or `evaluation.outcomes`, to score both versions on'
+)
+
 
 class JobCreate(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -33,7 +37,51 @@ class DatasetJobCreate(JobCreate):
     dataset: DatasetId
 
 
-class TrainingCreate(JobCreate):
+class EvaluationCreate(JobCreate):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "latest"}]})
+
+    dataset: DatasetId | None = None
+    outcomes: StrictBool = Field(
+        False, description="In place of `dataset`: the model's kept rows that have outcomes."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "EvaluationCreate":
+        if (self.dataset is not None) == self.outcomes:
+            raise ValueError('give either `dataset` or "outcomes": true')
+        return self
+
+
+class VersionCreate(JobCreate):
+    """A job that adds a version."""
+
+    promote: Promote = Field(
+        False,
+        description="Whether a later version becomes `live`. `if_better` scores it and the live "
+        "one on the rows of `evaluation.dataset`, or the outcomes, that neither learnt from.",
+    )
+    force: StrictBool = Field(
+        False, description="Promote even if that changes what callers' rows or replies mean."
+    )
+
+
+class RetrainingCreate(VersionCreate):
+    model_config = ConfigDict(json_schema_extra={"examples": [{}]})
+
+    dataset: DatasetId | None = Field(None, description="Replaces the live version's data.")
+    append: DatasetId | None = Field(None, description="A dataset whose rows are added.")
+    rows: list[Any] | None = Field(None, min_length=1, description="Rows to add, with targets.")
+    outcomes: StrictBool | None = Field(
+        None,
+        description="Whether to add the kept rows that have outcomes. By default as the live "
+        "version did, unless `dataset` is given.",
+    )
+    evaluation: EvaluationSpec | None = Field(
+        None, description="By default the recipe's; for `if_better`, failing a dataset, outcomes."
+    )
+
+
+class TrainingCreate(VersionCreate):
     model: str = Field(pattern=f"^{NAME_PATTERN}$", description="The name to add a version to.")
     dataset: DatasetId | None = None
     rows: list[Any] | None = Field(
@@ -50,14 +98,6 @@ class TrainingCreate(JobCreate):
     types: dict[str, ColumnType] = Field({}, description="Overrides the guessed type of columns.")
     evaluation: EvaluationSpec = EvaluationSpec()
     seed: int = Field(0, ge=0, lt=2**32, strict=True)
-    promote: Promote = Field(
-        False,
-        description="Whether a later version becomes `live`. `if_better` scores it and the live "
-        "one on the rows of `evaluation.dataset` that neither learnt from.",
-    )
-    force: StrictBool = Field(
-        False, description="Promote even if that changes what callers' rows or replies mean."
-    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> "TrainingCreate":
@@ -65,8 +105,10 @@ class TrainingCreate(JobCreate):
             raise ValueError("give either `dataset` or `rows`")
         if both := {*self.exclude} & {*(self.features or ())}:
             raise ValueError(f"{min(both)!r} is in both `features` and `exclude`; keep one")
-        if self.promote == "if_better" and not self.evaluation.dataset:
-            raise ValueError('"if_better" needs `evaluation.dataset`, to score both versions on')
+        if self.promote == "if_better" and not (
+            self.evaluation.dataset or self.evaluation.outcomes
+        ):
+            raise ValueError(NEEDS_TEST_ROWS)
         return self
 
     def aim(self) -> tuple[str | None, TaskName | None, Objective]:

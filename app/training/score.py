@@ -59,7 +59,7 @@ class ScoringWork(Work):
         odd_cells: list[OddCells] = [*unseen, *outliers]
         warnings += [column_warning(cells, first_row) for cells in odd_cells]
         self._notes.put(index, orjson.dumps([warnings[:_MAX_WARNINGS], counts.tolist()]))
-        part = Blob(self.database, self.job.dataset).get(index)
+        part = self.dataset.get_part(index)
         return with_columns(part, ModelOutputs(model.task, model.classes).as_columns(predictions))
 
     def join_pieces(self) -> None:

@@ -21,6 +21,8 @@ class TrainingSpec(JobSpec):
     """The job as it was asked; None if version 0.1.0 queued it."""
     target: str | None
     features: list[Feature]
+    outcomes: bool = False
+    """Whether it learns from the kept rows that have outcomes, beside its dataset."""
     reading: ModelReading | None = None
     """What is inherited from the live version."""
     time: Feature | None

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from app.datasets.in_child import open_table
 from app.datasets.storage.table import StoredTable
 from app.errors import StorageFull, Unavailable
+from app.monitoring.outcome_rows import OutcomeRows
 from app.registry import jobs
 from app.registry.blobs import Blob
 from app.registry.database import Database
@@ -45,10 +46,11 @@ class Work(ABC):
 
     @property
     def is_worth_spreading(self) -> bool:
+        if self.piece_count <= 1:
+            return False
         described = self.dataset.description
         cell_visits = described.row_count * len(described.columns) * self.piece_count
-        is_large = len(described.part_rows) > 1 or cell_visits >= _MIN_CELL_VISITS_TO_SPREAD
-        return is_large and self.piece_count > 1
+        return len(described.part_rows) > 1 or cell_visits >= _MIN_CELL_VISITS_TO_SPREAD
 
     def do_whole(self) -> None:
         self.do_pieces(range(self.piece_count))
@@ -56,7 +58,13 @@ class Work(ABC):
 
     @cached_property
     def dataset(self) -> StoredTable:
+        assert self.job.dataset
         return open_table(self.database, self.job.dataset)
+
+    @cached_property
+    def outcomes(self) -> OutcomeRows:
+        blob = Blob.begin(self.database, writer=self.job.id, blob_id=f"{self.job.id}-outcomes")
+        return OutcomeRows(blob, self.job.model)
 
     @cached_property
     def pieces(self) -> Blob:

@@ -5,9 +5,9 @@ from itertools import product
 from math import prod
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
-from models import algorithm_named
+from models import ALGORITHMS, algorithm_named
 from models.core.contract import Params, TaskName, Training
 from models.core.data.table import Feature
 from models.core.messages import hint
@@ -37,6 +37,10 @@ class EvaluationSpec(_Spec):
         "cross-validation for a small table and a holdout for a large one.",
     )
     dataset: str | None = Field(default=None, description="The id of a dataset to test on.")
+    outcomes: StrictBool = Field(
+        default=False,
+        description="In place of `dataset`: test on the model's kept rows that have outcomes.",
+    )
     folds: int | None = Field(
         default=None,
         ge=2,
@@ -67,8 +71,10 @@ class EvaluationSpec(_Spec):
                 raise ValueError(
                     f"`{name}` belongs to the method {method}, not {self.asked_method}; remove it"
                 )
-        if self.method == "dataset" and self.dataset is None:
+        if self.method == "dataset" and self.dataset is None and not self.outcomes:
             raise ValueError("the method dataset needs `dataset`, the id of the rows to test on")
+        if self.dataset is not None and self.outcomes:
+            raise ValueError("give `dataset` or `outcomes`, not both")
         if self.group_by is not None and self.time_by is not None:
             raise ValueError("give `group_by` or `time_by`, not both")
         return self
@@ -76,10 +82,11 @@ class EvaluationSpec(_Spec):
     def _implied_methods(self) -> dict[str, Method]:
         methods: dict[str, Method] = {
             "dataset": "dataset",
+            "outcomes": "dataset",
             "folds": "cross_validation",
             "test_share": "holdout",
         }
-        return {name: method for name, method in methods.items() if getattr(self, name) is not None}
+        return {k: method for k, method in methods.items() if getattr(self, k) not in (None, False)}
 
     @property
     def asked_method(self) -> Method | None:
@@ -195,6 +202,12 @@ def candidates(
         if candidate not in found:
             found.append(candidate)
     return found
+
+
+def auto_candidates(params: Mapping[str, Any]) -> list[Candidate]:
+    """Every algorithm that predicts a target."""
+    names = [name for name in ALGORITHMS if has_target(task_named(algorithm_named(name).tasks[0]))]
+    return [each for name in names for each in candidates(name, params)]
 
 
 def _check_grid(params: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]) -> None:

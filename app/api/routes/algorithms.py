@@ -14,9 +14,9 @@ from app.api.routes.predictions import add_predict_route
 from app.api.schemas import JobRead, any_prediction_of, class_prefix, predictions_schema
 from app.api.submitting import JOB_RESPONSES, CurrentSubmission
 from app.training.requests import SupervisedCreate, TrainingCreate
-from models import ALGORITHMS, algorithm_named
+from models import algorithm_named
 from models.core.contract import ClassifierParams
-from models.evaluation.spec import candidates
+from models.evaluation.spec import auto_candidates, candidates
 from models.tasks import task_named
 from models.tasks.contract import has_target
 
@@ -96,5 +96,4 @@ async def train_the_best_classifier(
 ) -> JobRead:
     """Compares the algorithms on the same folds, keeps the winner, and gives the leaderboard."""
     params = body.params.model_dump(exclude_unset=True)
-    names = [name for name in ALGORITHMS if has_target(task_named(algorithm_named(name).tasks[0]))]
-    return await submission.train(body, [c for name in names for c in candidates(name, params)])
+    return await submission.train(body, auto_candidates(params))

@@ -22,7 +22,7 @@ def delete_job(service: CurrentService, id: Id) -> None:
 
 @router.delete("/v1/datasets/{id}", status_code=204)
 def delete_dataset(service: CurrentService, id: Id) -> None:
-    """Models that learnt from it are not affected."""
+    """Models that learnt from it, and datasets that add rows to it, are not affected."""
     with service.database.exclusive() as session:
         datasets.delete_dataset(session, id)
 

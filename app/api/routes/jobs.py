@@ -1,28 +1,41 @@
-"""Routes that start evaluations and scorings, and that list, show and cancel any job."""
+"""Routes that start evaluations, scorings and retrainings, and list, show and cancel jobs."""
 
 from fastapi import APIRouter
 from sqlalchemy.orm import defer
 
 from app.api.http.bodies import JsonRoute
 from app.api.http.context import CurrentContext, CurrentService, needs
-from app.api.parameters import Id, Limit, Offset, Page, Ref
+from app.api.parameters import Id, Limit, Name, Offset, Page, Ref
 from app.api.schemas import JobRead, JobSummary
 from app.api.submitting import JOB_RESPONSES, CurrentSubmission, Wait, job_read, wait_for_job
 from app.registry import jobs
 from app.registry.database import paginate
 from app.registry.lookup import newest_first
 from app.registry.records import JobRecord, JobStatus
-from app.training.requests import DatasetJobCreate
+from app.registry.refs import LATEST, resolve
+from app.training.requests import DatasetJobCreate, EvaluationCreate, RetrainingCreate
 
 router = APIRouter(tags=["Jobs"], route_class=JsonRoute, dependencies=needs("train"))
 
 
 @router.post("/v1/models/{ref}/evaluations", responses=JOB_RESPONSES)
 async def evaluate_on_a_dataset(
-    ref: Ref, body: DatasetJobCreate, submission: CurrentSubmission
+    ref: Ref, body: EvaluationCreate, submission: CurrentSubmission
 ) -> JobRead:
     """The job's `evaluation` holds the scores."""
     return await submission.on_version("evaluation", ref, body)
+
+
+@router.get("/v1/models/{ref}/evaluations")
+def list_evaluations(
+    service: CurrentService, ref: Ref, offset: Offset = 0, limit: Limit = 100
+) -> Page[JobRead]:
+    """The evaluation jobs that succeeded, newest first. A bare name lists those of all versions."""
+    with service.database.transaction() as session:
+        version = resolve(session, ref if "@" in ref else f"{ref}@{LATEST}")
+        query = jobs.evaluations_of(version.name, version.version if "@" in ref else None)
+        records, total = paginate(session, query, offset, limit)
+    return Page(items=[*map(job_read, records)], total=total)
 
 
 @router.post("/v1/models/{ref}/scorings", responses=JOB_RESPONSES)
@@ -31,6 +44,12 @@ async def score_a_dataset(
 ) -> JobRead:
     """The job's `scored_dataset` has the input's rows and columns, and then the predictions."""
     return await submission.on_version("scoring", ref, body)
+
+
+@router.post("/v1/models/{name}/retrainings", responses=JOB_RESPONSES)
+async def retrain(name: Name, body: RetrainingCreate, submission: CurrentSubmission) -> JobRead:
+    """Repeats the live version's recipe, on the same data, other data or more data."""
+    return await submission.retrain(name, body)
 
 
 @router.get("/v1/jobs")

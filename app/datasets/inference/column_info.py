@@ -22,7 +22,7 @@ _MIN_ID_ROWS = 10
 _MIN_ROWS_WITH_GAPS = 50
 _MAX_MEAN_GAP = 4
 _NEARLY_ALL = 0.95
-_TOP_VALUES = 10
+TOP_VALUES = 10
 _EXAMINED_VALUES = 20
 _SHORT_CELL = 50
 _WITH_UNIT = re.compile(
@@ -123,7 +123,7 @@ class ColumnDescriber:
         if self._context.options.merge_spellings is not False and self._declared is None:
             self._merge_spellings(counts)
             profile.distinct -= len(rules.spellings)
-        top = sorted(counts, key=lambda value: (-counts[value], value))[:_TOP_VALUES]
+        top = sorted(counts, key=lambda value: (-counts[value], value))[:TOP_VALUES]
         labels = typed_labels(top, rules.decimal, rules.percent) if rules.literals else top
         profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
         if not filled:
@@ -155,7 +155,7 @@ class ColumnDescriber:
         length, mostly_distinct = self._column.strings.mean_words(), distinct * 2 > filled
         if length >= 3:
             return mostly_distinct or distinct > 3
-        are_names = distinct <= _TOP_VALUES and all(map(str.istitle, self._column.strings.counts))
+        are_names = distinct <= TOP_VALUES and all(map(str.istitle, self._column.strings.counts))
         return length >= 1.8 and mostly_distinct and distinct > 2 and not are_names
 
     def _merge_spellings(self, counts: Counter[str]) -> None:

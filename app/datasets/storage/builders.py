@@ -40,7 +40,7 @@ class NumberBuilder:
 
     def add(self, cells: Cells, start: int) -> None:
         """Parts may come in any order, from any thread."""
-        values, unparsed = _parsed(cells, self._feature.type, self._rules, self._missing)
+        values, unparsed = parsed_cells(cells, self._feature.type, self._rules, self._missing)
         self._values[start : start + len(values)] = values
         if isinstance(cells, StringCells) and len(unparsed):
             self._unparsed.append(
@@ -139,7 +139,7 @@ def json_values(
         categories.add(cells, 0)
         codes, values = categories.coded()
         return [None if code == MISSING else values[code] for code in codes.tolist()]
-    numbers = _parsed(cells, column.used_as, column.rules, missing).values.tolist()
+    numbers = parsed_cells(cells, column.used_as, column.rules, missing).values.tolist()
     if column.used_as == "date":
         return [None if np.isnan(value) else iso_date(value) for value in numbers]
     return [
@@ -151,7 +151,7 @@ def json_values(
 def typed_series(cells: StringCells, column: ColumnInfo, missing: Sequence[str]) -> pl.Series:
     """The values of `json_values`, in one type: as strings if the labels are of several."""
     if column.feature.is_numeric:
-        numbers = _parsed(cells, column.used_as, column.rules, missing).values
+        numbers = parsed_cells(cells, column.used_as, column.rules, missing).values
         series = pl.Series(numbers, nan_to_null=True)
         if column.used_as == "date":
             return (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
@@ -166,7 +166,9 @@ def typed_series(cells: StringCells, column: ColumnInfo, missing: Sequence[str])
     return pl.Series(values, strict=False)
 
 
-def _parsed(cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]) -> ParsedNumbers:
+def parsed_cells(
+    cells: Cells, kind: str, rules: CellRules, missing: Sequence[str]
+) -> ParsedNumbers:
     if kind == "date" and isinstance(cells, StringCells):
         return dates_in(cells, rules.date_order, missing, rules.last_year)
     return numbers_in(cells, rules.decimal, missing, rules.percent, bool(rules.booleans))

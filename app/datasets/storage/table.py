@@ -29,7 +29,7 @@ class StoredTable:
 
     def __init__(self, description: Description, get_part: Callable[[int], bytes]) -> None:
         self.description = description
-        self._get_part = get_part
+        self.get_part = get_part
         self._part = lru_cache(1)(get_part)
         self._starts = list(accumulate(description.part_rows, initial=0))
         self._missing = description.reading.missing
@@ -39,7 +39,7 @@ class StoredTable:
     def matched(self, schema: ModelSchema, *, with_target: bool) -> "StoredTable":
         """Only a model's columns, under its names for them, and read as its training data was."""
         description = schema.match(self.description, with_target=with_target)
-        return StoredTable(apply_reading(description, schema, self.first_cells), self._get_part)
+        return StoredTable(apply_reading(description, schema, self.first_cells), self.get_part)
 
     def strings(self, index: int, columns: Sequence[ColumnInfo]) -> dict[str, StringCells]:
         """These columns of one part, by name."""
@@ -129,7 +129,7 @@ class StoredTable:
 
     def _texts(self, index: int, rows: slice) -> list[pl.Series]:
         found: dict[int, pl.Series] = {}
-        for part, indices in locate_columns(self._get_part(index), self._positions):
+        for part, indices in locate_columns(self.get_part(index), self._positions):
             found.update(zip(indices, part.texts([*indices.values()], rows), strict=True))
         return [found[position] for position in self._positions]
 
@@ -148,7 +148,7 @@ class StoredTable:
             return found
 
         starts = [self._starts[index] - self._starts[parts.start] for index in parts]
-        work = zip(starts, map(self._get_part, parts), strict=True)
+        work = zip(starts, map(self.get_part, parts), strict=True)
         # Categories and texts are gathered in the order of their rows, so on this thread.
         for start, found in zip(starts, prefetch_map(read, work), strict=True):
             for position, column in columns:

@@ -12,7 +12,7 @@ from app.errors import Conflict, NotFound
 from app.registry import aliases
 from app.registry.refs import LIVE
 from app.training.evaluate import examples_for
-from app.training.learnt_rows import learnt_rows
+from app.training.live.learnt_rows import learnt_rows
 from app.training.specs import TrainingSpec
 from app.training.work import Work
 from models.core.arrays import Mask
@@ -25,6 +25,12 @@ from models.tasks import task_named
 _MIN_FRESH_ROWS = 30
 
 
+class TestRows(NamedTuple):
+    table: StoredTable
+    outcomes: Mask | None = None
+    """Which of the job's outcomes they are; None for a dataset."""
+
+
 class Verdict(NamedTuple):
     objection: str | None = None
     """Why the new version stays where it is."""
@@ -32,12 +38,13 @@ class Verdict(NamedTuple):
     """The live version that it has beaten."""
 
 
-def judge(work: Work, spec: TrainingSpec, new: ModelFile) -> Verdict:
+def judge(work: Work, spec: TrainingSpec, new: ModelFile, test: TestRows | None) -> Verdict:
     """All that can be decided before the version is stored."""
     if spec.promote != "if_better":
         return Verdict()
+    assert test
     try:
-        return _compare(work, spec, new)
+        return _compare(work, spec, new, test)
     except Problem as problem:
         if type(problem) not in (Problem, NotFound):
             raise
@@ -62,19 +69,19 @@ def promote(
     return None
 
 
-def _compare(work: Work, spec: TrainingSpec, new: ModelFile) -> Verdict:
-    """Scores both versions on the rows of the test dataset that neither learnt from."""
-    assert work.job.test_dataset
+def _compare(work: Work, spec: TrainingSpec, new: ModelFile, rows: TestRows) -> Verdict:
+    """Scores both versions on the test rows that neither learnt from."""
     version, live = work.load_version(LIVE)
     if live.model.task != new.model.task:
         return Verdict(
             f"Its task is {new.model.task} and that of version {version} is {live.model.task}, "
             "so they cannot be compared."
         )
-    test = open_table(work.database, work.job.test_dataset)
-    is_learnt, caveat = learnt_rows(new, work.dataset, test), ""
+    test, are_kept = rows.table, rows.outcomes is not None
+    is_learnt, caveat = learnt_rows(new, work.dataset, test, are_kept=are_kept), ""
+    is_learnt |= _learnt_as_outcomes(work, live, rows)
     if dataset := _dataset_of(work, live):
-        is_learnt |= learnt_rows(live, dataset, test)
+        is_learnt |= learnt_rows(live, dataset, test, are_kept=are_kept)
     else:
         # Rows that it learnt from can only flatter it, so to beat it even so is still safe.
         caveat = (
@@ -99,6 +106,16 @@ def _compare(work: Work, spec: TrainingSpec, new: ModelFile) -> Verdict:
         f"It does no better than version {version} on the {left:,} test rows that neither learnt "
         f"from: its {name} is {' against '.join(scores)}.{caveat}"
     )
+
+
+def _learnt_as_outcomes(work: Work, saved: ModelFile, test: TestRows) -> Mask:
+    """The test rows that are among the kept rows which the version learnt from."""
+    record = saved.about.get("outcomes")
+    if not record or not (learnt := work.outcomes.learnt(record)).any():
+        return np.zeros(test.table.description.row_count, bool)
+    if test.outcomes is not None:
+        return learnt[test.outcomes]
+    return learnt_rows(saved, work.outcomes.table(saved.about["target"], learnt), test.table)
 
 
 def _dataset_of(work: Work, saved: ModelFile) -> StoredTable | None:

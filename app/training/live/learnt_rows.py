@@ -10,13 +10,18 @@ from models.core.data.hashing import Hashes, is_among, row_hashes
 from models.core.data.table import Feature, Table
 from models.core.model_file import ModelFile
 
+_MAX_COPIES = 4
 
-def learnt_rows(saved: ModelFile, training: StoredTable, test: StoredTable) -> Mask:
+
+def learnt_rows(
+    saved: ModelFile, training: StoredTable, test: StoredTable, *, are_kept: bool = False
+) -> Mask:
     """For each row of `test`, whether it is a row of `training`, the model's own dataset.
 
     Equal features make it so, whatever the label: to keep the rows whose label differs would keep
     just those on which the model is wrong. Features that several training rows share do not name
     a row, and there the other columns that both datasets have, such as an id, must be equal too.
+    Kept rows have no such columns, but are new events if their features are common ones.
     """
     encoding = saved.model.encoding
     learnt, tested = examples_for(saved, training), examples_for(saved, test)
@@ -24,7 +29,9 @@ def learnt_rows(saved: ModelFile, training: StoredTable, test: StoredTable) -> M
     found = is_among(asked, known)
     distinct, counts = np.unique(known, return_counts=True)
     used = {saved.about["target"], *(feature.name for feature in encoding.inputs)}
-    if counts.max() > 1 and (others := _shared_columns(training, test, used)):
+    if are_kept:
+        found &= is_among(asked, distinct[counts <= _MAX_COPIES])
+    elif counts.max() > 1 and (others := _shared_columns(training, test, used)):
         theirs, ours = _rows_of(training, others, learnt.kept), _rows_of(test, others, tested.kept)
         encoding, rows = Encoding.learn(theirs)
         is_same = is_among(3 * asked + _hashes(encoding, ours), 3 * known + row_hashes(rows))
