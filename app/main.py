@@ -26,6 +26,7 @@ from app.registry.housekeeping import Housekeeper
 from app.runtime.compiling import samples_folder
 from app.runtime.memory import share_one_heap
 from app.serving.alias_cache import AliasCache
+from app.serving.batching import Batcher
 from app.serving.model_cache import ModelCache
 from app.settings import Settings
 from models.warm_up import warm_up_predicting
@@ -44,6 +45,7 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
         job_watcher=JobWatcher(database),
         offload=Offloader(settings, scratch),
         housekeeper=Housekeeper(database, is_trainer=False),
+        batcher=Batcher(),
         recorder=recorder,
         gauges=Gauges(database),
         scratch=scratch,

@@ -15,7 +15,7 @@ from app.api.http.context import RequestContext
 from app.api.http.problems import invalid_request
 from app.api.http.replies import BytesResponse
 from app.api.http.uploads import uploaded_file
-from app.api.reply_formats import CsvReply, JsonReply, Reply, json_at_once
+from app.api.reply_formats import CsvReply, JsonReply, Reply, one_row_json
 from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
 from app.serving.rows import FormattedValues, too_many_rows
@@ -53,10 +53,12 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
     if explain and len(table) > served.max_explained_rows:
         raise too_many_rows(served.max_explained_rows)
     if not prefers(context.headers.get(b"accept"), b"text/csv"):
-        is_plain = not explain and ids is None
-        if is_plain and served.microseconds_for(table, explain) < INLINE_MICROSECONDS:
-            context.predicted_rows = len(table.numbers)
-            return BytesResponse(json_at_once(served, table, warnings))
+        if len(table.numbers) == 1 and not explain and ids is None:
+            microseconds = served.microseconds_for(table, explain)
+            if microseconds < INLINE_MICROSECONDS:
+                answered = await context.service.batcher.answer(served, table, microseconds)
+                context.predicted_rows = 1
+                return BytesResponse(one_row_json(served, *answered, warnings))
         sees_rows = explain and context.sees_training_rows
         reply: Reply = JsonReply(served, warnings, explain, sees_rows)
     elif explain:

@@ -8,7 +8,7 @@ from app.api.http.replies import JSON_TYPE, RawHeaders
 from app.datasets.csv_output import csv_bytes, csv_lines
 from app.serving.cell_warnings import OddCells, cell_warnings
 from app.serving.served import Answers, ServedModel
-from models.core.contract import Predictions
+from models.core.contract import Json, Predictions
 from models.core.data.table import Categorical, Table
 from models.core.problems import Notice
 
@@ -67,14 +67,14 @@ class JsonReply(Reply):
         return self._pieces
 
 
-def json_at_once(served: ServedModel, table: Table, warnings: list[Notice]) -> bytes:
-    """What a `JsonReply` of one slice gives, without explanations and without its bookkeeping."""
-    answers = served.answer(table)
-    items = orjson.dumps(served.outputs.as_objects(answers.predictions))[1:-1]
-    return served.reply_start + items + _json_end(warnings, answers.odd_cells)
+def one_row_json(
+    served: ServedModel, prediction: Json, odd_cells: list[OddCells] | None, warnings: list[Notice]
+) -> bytes:
+    """What a `JsonReply` gives for a row that has been answered already."""
+    return served.reply_start + orjson.dumps(prediction) + _json_end(warnings, odd_cells)
 
 
-def _json_end(warnings: list[Notice], odd_cells: list[OddCells]) -> bytes:
+def _json_end(warnings: list[Notice], odd_cells: list[OddCells] | None) -> bytes:
     every_warning = warnings + cell_warnings(odd_cells) if odd_cells else warnings
     return b'],"warnings":%b}' % orjson.dumps(every_warning)
 

@@ -52,7 +52,7 @@ def _may_group(column: ColumnInfo, rows: int) -> bool:
     if column_names.names_subject(column.name):
         return column.profile.distinct >= _MIN_SUBJECTS
     is_ordinary = column.type != "category" or column_names.names_place_or_product(column.name)
-    return not is_ordinary and column.profile.distinct >= _MIN_OTHER_GROUPS
+    return not is_ordinary and _MIN_OTHER_GROUPS <= column.profile.distinct <= rows / 2
 
 
 def _may_order(column: ColumnInfo) -> bool:

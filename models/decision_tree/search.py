@@ -24,6 +24,7 @@ from models.decision_tree.tree import Tree
 _FOLD_COUNT = 5
 _MAX_KEPT_ROWS, _MAX_TESTED_ROWS = 80_000, 20_000
 _ENOUGH_HELD_OUT_ROWS = 12_000
+_ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 500, 3
 _ENTRIES_FOR_PARALLEL_FOLDS = range(20_000, 500_000)
 _CONFIDENCES = (0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0.02, 0.01, 1e-3, 1e-4, 1e-6)
 _SHRINKAGES = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)
@@ -91,6 +92,8 @@ def _grown_folds(
     splits = training.validation_splits(_FOLD_COUNT, context.seed)
     splits = splits._replace(max_kept=_MAX_KEPT_ROWS, max_tested=_MAX_TESTED_ROWS)
     needed = ceil(_ENOUGH_HELD_OUT_ROWS * splits.fold_count / training.rows.size)
+    if training.rows.size >= _ROWS_FOR_FEWER_FOLDS:
+        needed = min(needed, _FEWER_FOLDS)
     tested, finished = range(splits.fold_count)[-needed:], count(1)
 
     def grown(fold: int) -> _Fold:

@@ -25,6 +25,7 @@ from app.registry.database import Database
 from app.registry.housekeeping import Housekeeper
 from app.registry.records import KeyScope
 from app.serving.alias_cache import AliasCache
+from app.serving.batching import Batcher
 from app.serving.served import ServedModel
 from app.settings import Settings
 
@@ -44,6 +45,7 @@ class Service:
     job_watcher: JobWatcher
     offload: Offloader
     housekeeper: Housekeeper
+    batcher: Batcher
     recorder: Recorder
     gauges: Gauges
     scratch: Path

@@ -30,6 +30,7 @@ _LAPLACE = 1.0
 _CLOSE = 0.1
 """Scores within this / √rows are a tie: about the standard error of a difference in accuracy."""
 _ROWS_PER_WEIGHT = 4
+_SHORT_TEXT_WORDS = 8
 _LEAST_ROWS = 30
 """With fewer validation rows than this there is no search."""
 
@@ -121,8 +122,9 @@ class _BayesSearch:
         rivals = [best.settings._replace(numeric=numeric) for numeric in grid.numerics[1:]]
         best = self._best([best, *map(self._scored, rivals)])
         rivals = [best.settings._replace(alpha=alpha) for alpha in grid.alphas[1:]]
-        # Word offsets make up for alpha's tilt, so with a text each alpha needs its own.
-        reused = None if len(self.plain.word_offsets) else best.weighting
+        # Word offsets make up for alpha's tilt, so with long texts each alpha needs its own.
+        lengths = self.held_out.evidence(best.settings).lengths
+        reused = None if np.any(lengths.mean(1) > _SHORT_TEXT_WORDS) else best.weighting
         candidates = [best, *(self._scored(settings, reused) for settings in rivals)]
         best = self._best(candidates)
         curves = self._curves(candidates, best)

@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
 from models import ALGORITHMS
+from tests.app.callers import reply_to, send_rows
 from tests.app.fruit import QUESTION, ROWS, noise_csv, problem, train_fruit
 
 
@@ -89,3 +92,26 @@ def test_a_tree_ten_thousand_levels_deep(sqlite_api):
     )
     assert sqlite_api.labels(job["model"], *rows) == [row["y"] for row in rows]
     assert len(sqlite_api.ok("GET", f"/v1/models/{job['model']}/structure")["nodes"]) == 20_001
+
+
+def test_one_row_requests_that_arrive_together_get_their_own_answers(sqlite_server):
+    api = sqlite_server.api
+    rows = [row | {"note": f"a {row['colour']} one of them"} for row in ROWS]
+    name = train_fruit(api, "naive-bayes", rows=rows, types={"note": "text"})["model"]
+    questions = [
+        {"grams": 10.0**n, "width_cm": None, "colour": colour, "note": colour}
+        for n in range(5)
+        for colour in ("red", None, f"shade {n}", "yellow")
+    ]
+    expected = [api.predict(name, question) for question in questions]
+    server = sqlite_server.process
+    # While it is stopped, the requests queue up.
+    server.suspend()
+    try:
+        bodies = (json.dumps({"rows": [question]}).encode() for question in questions)
+        connections = [send_rows(sqlite_server, name, body) for body in bodies]
+    finally:
+        server.resume()
+    for connection, reply in zip(connections, expected, strict=True):
+        with connection, reply_to(connection) as response:
+            assert json.load(response) == reply
