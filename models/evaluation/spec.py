@@ -12,7 +12,13 @@ from models.core.contract import Params, TaskName, Training
 from models.core.data.table import Feature
 from models.core.messages import hint
 from models.core.problems import Location, Problem, cannot_evaluate
-from models.core.splits import DEFAULT_FOLDS, Splits, cross_validation, holdout
+from models.core.splits import (
+    DEFAULT_FOLDS,
+    MAX_CROSS_VALIDATED_ROWS,
+    Splits,
+    cross_validation,
+    holdout,
+)
 from models.tasks import task_named
 from models.tasks.contract import Objective, Task, has_target
 
@@ -20,7 +26,6 @@ Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
 MAX_CANDIDATES = 100
 DEFAULT_TEST_SHARE = 0.2
-_MAX_CROSS_VALIDATED_ROWS = 10_000
 _MAX_DEFAULT_TEST_ROWS = 20_000
 
 
@@ -97,7 +102,7 @@ class EvaluationSpec(_Spec):
         """Cross-validation or a holdout: as asked, or else as suits the table."""
         method, key = self.asked_method, training.split_key
         if method is None:
-            small = training.rows.size <= _MAX_CROSS_VALIDATED_ROWS
+            small = training.rows.size <= MAX_CROSS_VALIDATED_ROWS
             by_time = key is not None and key.kind == "time_by"
             method = "cross_validation" if small and not by_time else "holdout"
         if method == "cross_validation":

@@ -8,7 +8,7 @@ from models.boosted_trees.columns import Columns
 from models.boosted_trees.ensemble import ensemble_arrays
 from models.boosted_trees.fitting.assembly import Part, assemble
 from models.boosted_trees.fitting.bags import BagMaker
-from models.boosted_trees.fitting.defaults import bag_count, boosters_to_try
+from models.boosted_trees.fitting.defaults import TableSize, bag_count, boosters_to_try
 from models.boosted_trees.fitting.members import Member, blend_weights, grow, with_learning_rates
 from models.boosted_trees.fitting.spread import fit_spread
 from models.boosted_trees.params import BoosterSettings, BoostParams
@@ -16,14 +16,24 @@ from models.core.arrays import Indices
 from models.core.compute.threads import parallel_map
 from models.core.contract import FitContext, Training
 from models.core.fitted_state import FittedState
+from models.core.problems import Problem
 from models.core.splits import DEFAULT_FOLDS
 from models.core.views import Curve
 
 _Sides = list[tuple[Indices, Indices]]
 """Each bag's kept and held-out rows."""
+_MAX_SCORES = 50_000_000
 
 
 def learn(training: Training, params: BoostParams, context: FitContext) -> FittedState:
+    size = training.rows.size + training.encoding.word_starts[-1]
+    if len(training.classes) > 2 and size * len(training.classes) > _MAX_SCORES:
+        message = (
+            f"Boosting keeps a score for each class and each row or word, up to {_MAX_SCORES:,}. "
+            f"Here there are {len(training.classes):,} classes and {size:,} rows and words; merge "
+            "some classes, or use another algorithm."
+        )
+        raise Problem("invalid_target", message, ["target"])
     return _Fit(training, params, context).run()
 
 
@@ -36,15 +46,14 @@ class _Fit:
 
     def run(self) -> FittedState:
         training, params, maker = self._training, self._params, self._maker
-        size, has_texts = training.rows.size, bool(training.encoding.text_features)
-        settings = boosters_to_try(
-            params, size, len(maker.edges), maker.target.score_count, has_texts
-        )
+        has_texts = bool(training.encoding.text_features)
+        size = TableSize(training.rows.size, len(maker.edges), maker.target.score_count, has_texts)
+        settings = boosters_to_try(params, size)
         count, curves = bag_count(params, size), []
         searches = "auto" in (params.rounds, params.learning_rate) or (
             params.blend == "auto" and len(settings) > 1
         )
-        sides = self._validation_sides(count) if size > 1 and (searches or count > 1) else []
+        sides = self._validation_sides(count) if size.rows > 1 and (searches or count > 1) else []
         # With one fold there is nothing to average, so it serves only to choose.
         refits = len(sides) < 2
         if sides and (searches or not refits):

@@ -149,3 +149,16 @@ def test_a_model_file_that_boosting_cannot_have_written_is_refused(name, change)
     arrays = {**model.fitted.arrays, name: change(model.fitted.arrays[name])}
     with pytest.raises(Problem, match="not a usable model file"):
         type(model)(model.encoding, model.classes, replace(model.fitted, arrays=arrays))
+
+
+def test_a_hundred_classes_are_learnt():
+    random = np.random.default_rng(0)
+    centres, labels = random.normal(size=(100, 8)), np.arange(1200) % 100
+    cells = centres[labels] + random.normal(0, 0.2, (1200, 8))
+    model = boosted(training_of(cells[:1000], labels[:1000]), rounds=2, learning_rate=0.1)
+    assert np.mean(labels_for(model, cells[1000:]) == labels[1000:]) > 0.95
+
+
+def test_too_many_classes_for_the_rows_are_refused_at_once():
+    with pytest.raises(Problem, match="merge some classes"):
+        boosted(training_of(np.zeros((50_001, 1)), np.arange(50_001) % 1000))
