@@ -15,7 +15,7 @@ class Respeller:
     def __init__(self, features: Sequence[Feature], reading: ModelReading) -> None:
         self._markers = set(reading.missing)
         numeric = [feature.type for feature in features if feature.is_numeric]
-        markers = {"number": _number_markers(reading), "date": _date_markers(reading)}
+        markers = {"number": number_markers(reading), "date": date_markers(reading)}
         self._numeric = [
             (values, np.array([each == kind for each in numeric]))
             for kind, values in markers.items()
@@ -53,13 +53,13 @@ class Respeller:
         return column.mapped(read)
 
 
-def _number_markers(reading: ModelReading) -> set[float]:
+def number_markers(reading: ModelReading) -> set[float]:
     markers = numeric_markers(tuple(reading.missing))
     # A tensor of FP32 rounds a marker such as -999.9.
     return {*markers, *(float(np.float32(m)) for m in markers if abs(m) < 1e38)}
 
 
-def _date_markers(reading: ModelReading) -> set[float]:
+def date_markers(reading: ModelReading) -> set[float]:
     seconds = set()
     for marker in reading.missing:
         with suppress(ValueError):

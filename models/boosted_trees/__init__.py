@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from models.boosted_trees.explanation import BoostExplanation
 from models.boosted_trees.fitting.learning import learn
+from models.boosted_trees.formula import formula
 from models.boosted_trees.model import BoostedClassifier, BoostedRegressor, BoostStructure
 from models.boosted_trees.params import BoostParams
 from models.core.contract import Algorithm, Training
@@ -26,5 +27,6 @@ ALGORITHM = Algorithm(
     explanation=BoostExplanation,
     structure=BoostStructure,
     examples=_examples,
+    formula=formula,
     validates_itself=lambda params: params.bags in ("auto", DEFAULT_FOLDS),
 )

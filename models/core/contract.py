@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ from models.core.metrics import MetricName
 from models.core.problems import Problem, damaged_model
 from models.core.splits import SplitKey, Splits, cross_validation
 from models.core.views import ClusterMap, DrawnNode
+
+if TYPE_CHECKING:
+    from models.export.expressions import Estimate, Row
 
 TaskName = Literal["classification", "regression", "clustering"]
 Target = Categorical | Floats | None
@@ -275,6 +278,8 @@ class Algorithm(Generic[P]):
     """Small fits that, with `predict` and `explain` on their own rows, reach every kernel."""
     exports: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     """Plain-text forms of a model, by format name."""
+    formula: "Callable[[Any, Row], Estimate] | None" = None
+    """A model's `estimate` as expressions over one row, which are exported as SQL or ONNX."""
     validates_itself: Callable[[P], bool] = lambda params: False
     """Whether a fit makes models on the default folds anyway, and passes them to `on_fold`. A job
     then tests those, and does not fit the algorithm again for each fold."""

@@ -4,6 +4,7 @@ from models.core.contract import Algorithm, Training
 from models.core.samples import sample_training
 from models.decision_tree.classifier import TreeClassifier
 from models.decision_tree.exports import as_dot, as_rules
+from models.decision_tree.formula import formula
 from models.decision_tree.learning import learn
 from models.decision_tree.params import TreeParams
 from models.decision_tree.regressor import TreeRegressor
@@ -23,5 +24,6 @@ ALGORITHM = Algorithm(
     explanation=TreeExplanation,
     structure=TreeStructure,
     examples=_examples,
+    formula=formula,
     exports={"rules": as_rules, "dot": as_dot},
 )

@@ -60,7 +60,7 @@ class ClassificationTree(Tree):
     def estimate(self, rows: Rows, top: int | None = None) -> tuple[Predictions, Codes]:
         scores, stops = self.walker.walk(rows, top)
         labels = np.empty(len(stops), np.int32)
-        _label_rows(self.walker.columns, self._labels, self._tie_order, stops, scores, labels)
+        _label_rows(self.walker.columns, self._labels, self.tie_order, stops, scores, labels)
         return Predictions(labels, scores), stops
 
     def estimate_at(self, nodes: Indices) -> Predictions:
@@ -100,10 +100,10 @@ class ClassificationTree(Tree):
     def _labels(self) -> Codes:
         """Each node's class with the most votes."""
         votes = self._votes
-        ranks = self._tie_order.argsort().astype(np.int32)[votes.columns]
+        ranks = self.tie_order.argsort().astype(np.int32)[votes.columns]
         fewer = votes.values < _by_node(np.maximum, votes).repeat(np.diff(votes.starts))
         ranks[fewer] = len(self.class_weights)
-        return self._tie_order[np.minimum.reduceat(ranks, votes.starts[:-1])].astype(np.int32)
+        return self.tie_order[np.minimum.reduceat(ranks, votes.starts[:-1])].astype(np.int32)
 
     @cached_property
     def _priors(self) -> Floats:
@@ -116,7 +116,7 @@ class ClassificationTree(Tree):
         return self._priors * _SMOOTHING * smoothed
 
     @cached_property
-    def _tie_order(self) -> Indices:
+    def tie_order(self) -> Indices:
         """The classes in the order that they win ties: the commoner, then the earlier."""
         return np.argsort(-self._priors, kind="stable")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from models.core.contract import Algorithm, Training
 from models.core.samples import sample_training
 from models.kmeans.explanation import KMeansExplanation
+from models.kmeans.formula import formula
 from models.kmeans.learn import learn
 from models.kmeans.model import KMeansModel, KMeansStructure
 from models.kmeans.params import KMeansParams
@@ -29,4 +30,5 @@ ALGORITHM = Algorithm(
     explanation=KMeansExplanation,
     structure=KMeansStructure,
     examples=_examples,
+    formula=formula,
 )

@@ -77,14 +77,14 @@ class KMeansModel(Clusterer):
             means=fitted.array("means", real, (width,), allow_nan=True),
         )
         word_weights = fitted.array("word_weights", real, (encoding.word_starts[-1],), 1e-3, 1e3)
-        self._space = space = KMeansSpace(
+        self.space = space = KMeansSpace(
             encoding, _stored_tails(fitted, width), scaling, word_weights
         )
         self._sizes = fitted.array("sizes", np.int64, (None,), 1)
         k = len(self._sizes)
         if k != fitted.params.get("k") or not k:
             raise damaged_model("its number of clusters is not k")
-        self._centres = Centres.of(
+        self.centres = Centres.of(
             fitted.array("dense_centres", real, (k, width), -2 * MAX_SCALED, 2 * MAX_SCALED),
             fitted.array("sparse_centres", real, (space.block_starts[-1], k), -2, 2),
             len(space.block_starts) - 1,
@@ -96,16 +96,16 @@ class KMeansModel(Clusterer):
         )
         self._map = _stored_map(fitted, k)
         self._distinct_rows = _stored_distinct_rows(fitted, self._map, width)
-        self._centre = cache(partial(space.shown_centre, self._centres))
+        self._centre = cache(partial(space.shown_centre, self.centres))
 
     @property
     def microseconds_per_row(self) -> float:
         encoding = self.encoding
         terms = len(encoding.features) + 50 * len(encoding.text_features)
-        return 0.1 + (self._centres.size + 2) * (terms + 8) / 2000
+        return 0.1 + (self.centres.size + 2) * (terms + 8) / 2000
 
     def estimate(self, rows: Rows) -> Predictions:
-        count, space, centres = rows.size, self._space, self._centres
+        count, space, centres = rows.size, self.space, self.centres
         if count > _FEW_ROWS:
             return self._predict_many(rows)
         found = Predictions(np.empty(count, np.int32), np.empty((count, 1)))
@@ -119,9 +119,9 @@ class KMeansModel(Clusterer):
         found = Predictions(np.empty(rows.size, np.int32), np.empty((rows.size, 1)))
 
         def assign(start: int, end: int) -> None:
-            points = self._space.points(rows.between(start, end))
-            labels = found.labels[start:end] = nearest_centres(points, self._centres)[0]
-            found.scores[start:end, 0] = np.sqrt(own_sq_distances(points, self._centres, labels))
+            points = self.space.points(rows.between(start, end))
+            labels = found.labels[start:end] = nearest_centres(points, self.centres)[0]
+            found.scores[start:end, 0] = np.sqrt(own_sq_distances(points, self.centres, labels))
 
         # A chunk's scaled copy stays in the cache.
         map_chunks(assign, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
@@ -132,7 +132,7 @@ class KMeansModel(Clusterer):
 
     def structure(self) -> Json:
         structure = KMeansStructure(
-            centroids=[dict(self._centre(cluster)) for cluster in range(self._centres.size)],
+            centroids=[dict(self._centre(cluster)) for cluster in range(self.centres.size)],
             sizes=self._sizes.tolist(),
             inertia=self._inertia,
             iterations=self._iterations,
@@ -147,12 +147,12 @@ class KMeansModel(Clusterer):
 
     def assess(self, rows: Rows, seed: int) -> Json:
         labels, distances = self.predict(rows)
-        sizes = np.bincount(labels, minlength=self._centres.size)
+        sizes = np.bincount(labels, minlength=self.centres.size)
         # One outlier would swamp the mean distances and values of its whole cluster.
-        usual = self._space.tails.usual_rows(rows)
+        usual = self.space.tails.usual_rows(rows)
         usual_labels = labels if usual is rows else self.predict(usual).labels
         sampled = sample_rows(usual.size, SILHOUETTE_ROWS, np.random.default_rng(seed))
-        strips = distance_strips(self._space.points(usual.take(sampled)))
+        strips = distance_strips(self.space.points(usual.take(sampled)))
         usual_sizes = np.bincount(usual_labels, minlength=len(sizes))
         traits = distinctions(self.encoding, usual, usual_labels, usual_sizes)
         profiles = [
@@ -173,7 +173,7 @@ class KMeansModel(Clusterer):
 
     @cached_property
     def _explainer(self) -> KMeansExplainer:
-        return KMeansExplainer(self._space, self._centres, self._centre, self._distinct_rows)
+        return KMeansExplainer(self.space, self.centres, self._centre, self._distinct_rows)
 
 
 def _stored_tails(fitted: FittedState, width: int) -> Tails:

@@ -11,7 +11,7 @@ from models.core.compute.threads import map_chunks
 from models.core.data.sparse import Sparse, row_of_each_value, take_rows
 
 _CHUNK_COST = 2_000_000
-_SPARSE_ROUNDING = 1e-12
+SPARSE_ROUNDING = 1e-12
 """A squared distance over the sparse blocks that is this small is rounding error, and becomes 0."""
 
 
@@ -94,7 +94,7 @@ def row_sq_distances(
         for centre in range(len(out)):
             out[centre] -= twice * centres.sparse[column, centre]
     for centre in range(len(out)):
-        square = out[centre] if out[centre] > _SPARSE_ROUNDING else 0.0
+        square = out[centre] if out[centre] > SPARSE_ROUNDING else 0.0
         for column in range(dense.shape[1]):
             square += (dense[row, column] - centres.dense[centre, column]) ** 2
         out[centre] = square
@@ -135,7 +135,7 @@ def _own_sq_distances(
         square = centres.norm_terms[own]
         for entry in range(sparse.starts[row], sparse.starts[row + 1]):
             square -= 2 * sparse.values[entry] * centres.sparse[sparse.columns[entry], own]
-        square = square if square > _SPARSE_ROUNDING else 0.0
+        square = square if square > SPARSE_ROUNDING else 0.0
         for column in range(dense.shape[1]):
             square += (dense[row, column] - centres.dense[own, column]) ** 2
         out[row] = square

@@ -7,6 +7,7 @@ from models.core.samples import sample_training
 from models.naive_bayes.explanation import BayesExplanation
 from models.naive_bayes.fitting.learning import learn
 from models.naive_bayes.fitting.statistics import SufficientStatistics
+from models.naive_bayes.formula import formula
 from models.naive_bayes.model import BayesModel
 from models.naive_bayes.params import BayesParams
 from models.naive_bayes.structure import BayesStructure
@@ -27,4 +28,5 @@ ALGORITHM = Algorithm(
     explanation=BayesExplanation,
     structure=BayesStructure,
     examples=_examples,
+    formula=formula,
 )

@@ -29,7 +29,7 @@ class BayesModel(Classifier):
     def __init__(self, encoding: Encoding, classes: Sequence[Label], fitted: FittedState) -> None:
         super().__init__(encoding, classes, fitted)
         self._state = BayesState.checked(encoding, len(classes), fitted)
-        self._tables = ScoringTables.of(self._state)
+        self.tables = ScoringTables.of(self._state)
 
     @property
     def microseconds_per_row(self) -> float:
@@ -40,13 +40,13 @@ class BayesModel(Classifier):
         size = rows.size
         labels, scores = np.empty(size, np.int32), np.empty((size, len(self.classes)))
         if size <= _CHUNK_ROWS:
-            arguments = (rows.numbers, rows.categories, *rows.words, *self._tables)
+            arguments = (rows.numbers, rows.categories, *rows.words, *self.tables)
             score_rows(*arguments, labels, scores, _NO_DETAIL)
             return Predictions(labels, scores)
 
         def score(start: int, end: int) -> None:
             part, chunk = slice(start, end), rows.between(start, end)
-            arguments = (chunk.numbers, chunk.categories, *chunk.words, *self._tables)
+            arguments = (chunk.numbers, chunk.categories, *chunk.words, *self.tables)
             score_rows(*arguments, labels[part], scores[part], _NO_DETAIL)
 
         map_chunks(score, size, _CHUNK_ROWS)
@@ -54,9 +54,9 @@ class BayesModel(Classifier):
 
     def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         """They name only the row's own values and words, so there is nothing to withhold."""
-        by_feature = self._tables.by_feature(rows)
+        by_feature = self.tables.by_feature(rows)
         explanations = explain_rows(
-            self.encoding, self.classes, self._tables, self.calibration, rows, answers, by_feature
+            self.encoding, self.classes, self.tables, self.calibration, rows, answers, by_feature
         )
         return cast(list[Json], explanations)
 

@@ -12,7 +12,7 @@ from models.naive_bayes.likelihoods.bins import find_bin
 from models.naive_bayes.likelihoods.categorical import starts_of
 from models.naive_bayes.state import BayesState
 
-_FARTHEST = 1e100
+FARTHEST = 1e100
 """In standard deviations; keeps the log density of any finite value finite."""
 
 
@@ -68,7 +68,7 @@ def _start_scores(
     def log_density(row: int, label: int, column: int) -> float:
         half = numbers[row, column] / 2
         distance = abs(half - gaussians[label, 0, column]) * gaussians[label, 1, column]
-        distance = min(distance, _FARTHEST)
+        distance = min(distance, FARTHEST)
         amount = gaussians[label, 2, column] + gaussians[label, 3, column] * distance * distance
         return amount if half == half else 0.0
 

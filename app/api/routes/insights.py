@@ -1,12 +1,13 @@
-"""What a model has learnt: its structure, pictures and report."""
+"""What a model has learnt: its structure, pictures, report and exports."""
 
 from collections.abc import Callable
 from functools import partial, reduce
 from operator import or_
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
+from pydantic import StringConstraints
 
 from app.api.http.context import CurrentContext, RequestContext, needs
 from app.api.http.replies import (
@@ -19,9 +20,13 @@ from app.api.openapi.examples import MODEL
 from app.api.parameters import Ref, path_parameter, ref_parameter
 from app.reports.in_child import model_as_text, model_picture, model_report, model_structure
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
+from app.serving.in_child import model_as_onnx, model_as_sql
 from models import ALGORITHMS, algorithm_named
+from models.core.problems import Problem
+from models.export.sql.dialects import DialectName
 
 TreeRef = Annotated[str, ref_parameter(f"{MODEL}@2")]
+SqlName = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 
 router = APIRouter(tags=["Insights"], dependencies=needs("train"))
 
@@ -71,3 +76,32 @@ async def draw_picture(
 async def get_report(context: CurrentContext, ref: Ref) -> Response:
     """One self-contained page that a non-specialist can read."""
     return inert_response(await _rendered(context, ref, model_report), "text/html; charset=utf-8")
+
+
+@router.get(
+    "/v1/models/{ref}/export",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}, "application/octet-stream": {}}}},
+)
+async def export_model(
+    context: CurrentContext,
+    ref: TreeRef,
+    format: Literal["sql", "onnx"] = "sql",
+    dialect: Annotated[
+        DialectName | None, Query(description="For SQL; `sqlite` by default.")
+    ] = None,
+    table: Annotated[
+        SqlName | None, Query(description="For SQL, the table to score; `input` by default.")
+    ] = None,
+    schema: Annotated[SqlName | None, Query(description="For SQL, that table's schema.")] = None,
+) -> Response:
+    """The model as one `SELECT` that adds its answers to a table's columns, or as an ONNX file."""
+    if format == "sql":
+        names = [name for name in (schema, table or "input") if name]
+        text = await _rendered(context, ref, model_as_sql, dialect or "sqlite", names)
+        return inert_response(text, "text/plain; charset=utf-8")
+    for option, value in {"dialect": dialect, "table": table, "schema": schema}.items():
+        if value:
+            message = f"{option} is for format=sql. Leave it out of an ONNX export."
+            raise Problem("invalid_request", message, ["query", option])
+    return inert_response(await _rendered(context, ref, model_as_onnx), "application/octet-stream")

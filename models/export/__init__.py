@@ -1,0 +1,1 @@
+"""A model as a formula over one row, and writers that turn it into SQL or ONNX."""

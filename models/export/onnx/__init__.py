@@ -1,0 +1,1 @@
+"""Writes a model's formula as an ONNX file."""

@@ -1,0 +1,1 @@
+"""Writes a model's formula as one `SELECT`."""
