@@ -1,10 +1,14 @@
 """The client's exceptions, and the service's warnings as Python's."""
 
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from tellwhy.replies import FieldError, Job, Notice
+
+PROMOTING_REQUEST = r'PUT \{"version": (\d+)\} to /v1/models/([\w-]+)/aliases/live'
+"""How the service tells a caller to make a new version live."""
 
 
 class TellwhyError(Exception):
@@ -66,4 +70,5 @@ def warn(notice: Notice) -> None:
     level = 1
     while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("tellwhy."):
         level += 1
-    warnings.warn(TellwhyWarning(notice["code"], notice["message"]), stacklevel=level)
+    message = re.sub(PROMOTING_REQUEST, r'call client.promote("\2", \1)', notice["message"])
+    warnings.warn(TellwhyWarning(notice["code"], message), stacklevel=level)

@@ -2,6 +2,8 @@
 
 import re
 
+from tellwhy.errors import PROMOTING_REQUEST
+
 _FLAGS = {"features": "feature", "types": "type", "params": "param", "evaluation.dataset": "test"}
 _SAME_NAME = "exclude|costs|coverage|metric|task|target|group_by|time_by|seed"
 _READ_OPTIONS = (
@@ -12,10 +14,7 @@ _FIELD = re.compile(rf"`({'|'.join(_FLAGS)}|{_SAME_NAME})`")
 _PHRASES = [
     (r"Send `Authorization: Bearer KEY`.*", "Put the key in TELLWHY_API_KEY."),
     (r"or give its URL", "or give --url"),
-    (
-        r'PUT \{"version": (\d+)\} to /v1/models/([\w-]+)/aliases/live',
-        r"run `tellwhy promote \2 \1`",
-    ),
+    (PROMOTING_REQUEST, r"run `tellwhy promote \2 \1`"),
     (r'"force": true', "--force"),
     (r'"if_better"', "--if-better"),
     (r"GET /v1/models/([\w-]+)/versions", r"`tellwhy models \1`"),

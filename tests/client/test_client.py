@@ -94,6 +94,8 @@ def test_warnings_point_to_the_callers_line(sqlite_server, client, name):
     client.train(ROWS, model=name, **FRUIT)
     with Client(sqlite_server.url) as default, pytest.warns(TellwhyWarning) as caught:
         default.predict(name, [QUESTION | {"colour": "blue"}])
+        default.train(ROWS, model=name, **FRUIT)
+    assert f'client.promote("{name}", 2)' in caught[-1].message.message
     assert (caught[0].message.code, caught[0].filename) == ("unseen_category", __file__)
 
 
