@@ -26,6 +26,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 Ref = str | Model
 """`name` for its live version, `name@3`, `name@ALIAS`, or a `Model`."""
 FileFormat = Literal["csv", "parquet", "jsonl"]
+Dialect = Literal["sqlite", "postgres", "duckdb"]
 Destination = FilePath | IO[bytes]
 FrameT = TypeVar("FrameT", bound=Frame)
 
@@ -117,25 +118,31 @@ class Client:
         data: Data | None = None,
         *,
         append: Data | None = None,
-        outcomes: bool = False,
+        outcomes: bool | None = None,
         test: Data | None = None,
         promote: Promote = False,
+        force: bool = False,
         evaluation: Mapping[str, Any] | None = None,
         read: ReadOptions | None = None,
     ) -> Model:
         """Repeat the live version's job: on `data` instead of its own, or with rows added.
 
         `append` adds rows, and `outcomes` adds the kept predictions whose outcome is known.
+        With no `test`, `if_better` compares the versions on those outcomes.
         """
-        body: Json = {"promote": promote, "outcomes": outcomes, "evaluation": evaluation}
+        body: Json = {
+            "promote": promote,
+            "force": force,
+            "outcomes": outcomes,
+            "evaluation": evaluation,
+        }
         with ExitStack() as uploads:
             for field, rows in ("dataset", data), ("append", append):
                 body[field] = None if rows is None else self._keep(uploads, rows, read)
             if test is not None:
                 tested_on = self._keep(uploads, test, read)
                 body["evaluation"] = {**(evaluation or {}), "dataset": tested_on}
-            given = {field: value for field, value in body.items() if value}
-            job = self.connection.start_job("models", name, "retrainings", body=given)
+            job = self.connection.start_job("models", name, "retrainings", body=body)
         return self._trained(job)
 
     def _keep(self, uploads: ExitStack, data: Data, read: ReadOptions | None) -> str:
@@ -202,21 +209,38 @@ class Client:
         with self._jobs.scored(str(ref), data, read) as scored:
             self.download_dataset(scored, to, format=format)
 
-    def evaluate(self, ref: Ref, data: Data, *, read: ReadOptions | None = None) -> Json:
-        """The model's scores on data that has the target."""
-        with self._jobs.stored(data, read, keep=False) as dataset:
-            job = self._jobs.run("models", ref, "evaluations", body={"dataset": dataset.id})
+    def evaluate(
+        self,
+        ref: Ref,
+        data: Data | None = None,
+        *,
+        outcomes: bool = False,
+        read: ReadOptions | None = None,
+    ) -> Json:
+        """The model's scores on data that has the target, or on the kept rows' `outcomes`."""
+        with ExitStack() as uploads:
+            body: Json = {"outcomes": outcomes or None}
+            if data is not None:
+                body["dataset"] = uploads.enter_context(
+                    self._jobs.stored(data, read, keep=False)
+                ).id
+            job = self._jobs.run("models", ref, "evaluations", body=body)
         return cast(Json, job["evaluation"])
 
-    def evaluations(self, name: str) -> list[Json]:
-        """Those made since training, of any version."""
-        return self.connection.list_all("models", name, "evaluations")
+    def evaluations(self, ref: Ref) -> list[Job]:
+        """The evaluation jobs of one version, or for a bare name of all, newest first."""
+        return self.connection.list_all("models", ref, "evaluations")
 
     def export_sql(
-        self, ref: Ref, *, dialect: Literal["sqlite", "postgres", "duckdb"], table: str
+        self,
+        ref: Ref,
+        *,
+        dialect: Dialect | None = None,
+        table: str | None = None,
+        schema: str | None = None,
     ) -> str:
-        """One SELECT that adds the predictions to the columns of `table`."""
-        query = {"format": "sql", "dialect": dialect, "table": table}
+        """One SELECT that adds the answers to a table's columns; by default SQLite's `input`."""
+        query = {"format": "sql", "dialect": dialect, "table": table, "schema": schema}
         return self.connection.send("GET", "models", ref, "export", query=query).text
 
     def export_onnx(self, ref: Ref, to: Destination) -> None:

@@ -64,7 +64,7 @@ class JobRunner:
     def discard(self, *path: object) -> None:
         """Delete what the client made for itself, without hiding a result or another error."""
         with suppress(TellwhyError):
-            self.connection.call("DELETE", *path)
+            self.connection.call("DELETE", *path, repeatable=False)
 
     def run(self, *path: object, body: Mapping[str, Any]) -> Job:
         return self.wait(self.connection.start_job(*path, body=body))

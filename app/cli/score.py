@@ -8,23 +8,30 @@ import typer
 from app.cli import display
 from app.cli.calling import client_or_exit
 from app.cli.options import AsJson, InputFile, Output, ReadOptions, Ref, Url, destination, reading
-from tellwhy.client import DEFAULT_URL, FileFormat
+from tellwhy.client import DEFAULT_URL, Dialect, FileFormat
 
 
 def evaluate(
     model: Ref,
-    file: InputFile,
+    file: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="Rows with the target.")
+    ] = None,
+    outcomes: Annotated[
+        bool, typer.Option("--outcomes", help="Use the rows whose outcome was recorded.")
+    ] = False,
     read: ReadOptions = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
-    """Print a model's scores on a file that has the true answers."""
+    """Print a model's scores on a file, or on the recorded outcomes."""
+    if (file is not None) == outcomes:
+        raise typer.BadParameter("give either a file or --outcomes.")
     with client_or_exit(url) as client:
         version = client.model(model)
-        evaluation = client.evaluate(version, file, read=reading(read))
+        evaluation = client.evaluate(version, file, outcomes=outcomes, read=reading(read))
     if as_json:
         return display.show_json(evaluation)
-    display.say(f"{version.ref} on {file.name}")
+    display.say(f"{version.ref} on {file.name if file else 'the outcomes'}")
     return display.show_evaluation(version.task, evaluation)
 
 
@@ -50,24 +57,24 @@ def export(
         Literal["sql", "onnx", "npz"] | None,
         typer.Option(help="By default what --output ends in, or else sql. npz is a model file."),
     ] = None,
-    dialect: Annotated[
-        Literal["sqlite", "postgres", "duckdb"] | None, typer.Option(help="Of the SQL.")
-    ] = None,
-    table: Annotated[str | None, typer.Option(help="The table that the SQL reads.")] = None,
+    dialect: Annotated[Dialect | None, typer.Option(help="Of the SQL; sqlite by default.")] = None,
+    table: Annotated[str | None, typer.Option(help="The table to score; input by default.")] = None,
+    schema: Annotated[str | None, typer.Option(help="That table's schema.")] = None,
     output: Output = None,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Write a model as one SQL query, as ONNX, or as a file for another service."""
-    kind = format or (output.suffix[1:].lower() if output else "")
+    kind = format or (output.suffix[1:].lower() if output else "sql")
     is_sql = kind not in ("onnx", "npz")
     to = destination(output, is_text=is_sql)
-    if not is_sql and (dialect or table):
-        raise typer.BadParameter("--dialect and --table are only for --format sql.")
+    if not is_sql and (dialect or table or schema):
+        raise typer.BadParameter("--dialect, --table and --schema are only for --format sql.")
     with client_or_exit(url) as client:
-        if not is_sql:
-            (client.export_onnx if kind == "onnx" else client.download_model)(model, to)
-        elif dialect and table:
-            sql = client.export_sql(model, dialect=dialect, table=table).encode()
-            to.write_bytes(sql) if isinstance(to, Path) else to.write(sql)
+        if is_sql:
+            sql = client.export_sql(model, dialect=dialect, table=table, schema=schema)
+            write = to.write_bytes if isinstance(to, Path) else to.write
+            write(sql.encode())
+        elif kind == "onnx":
+            client.export_onnx(model, to)
         else:
-            raise typer.BadParameter("SQL needs --dialect and --table. Or give --format onnx.")
+            client.download_model(model, to)

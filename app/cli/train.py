@@ -26,8 +26,9 @@ TestFile = Annotated[
     Path | None, typer.Option(exists=True, dir_okay=False, help="A file to test on.")
 ]
 PromoteFlag = Annotated[bool, typer.Option("--promote", help="Make a later version live.")]
+Force = Annotated[bool, typer.Option("--force", help="Promote even if it breaks callers.")]
 IfBetter = Annotated[
-    bool, typer.Option("--if-better", help="Make it live if it beats the live one on --test.")
+    bool, typer.Option("--if-better", help="Make it live if it beats the live one.")
 ]
 
 
@@ -72,9 +73,7 @@ def train(
     test: TestFile = None,
     promote: PromoteFlag = False,
     if_better: IfBetter = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Promote even if it breaks callers.")
-    ] = False,
+    force: Force = False,
     seed: int = 0,
     read: ReadOptions = None,
     url: Url = DEFAULT_URL,
@@ -125,16 +124,21 @@ def retrain(
         Path | None, typer.Option(exists=True, dir_okay=False, help="A file of rows to add.")
     ] = None,
     outcomes: Annotated[
-        bool, typer.Option("--outcomes", help="Add the predictions whose outcome is known.")
-    ] = False,
+        bool | None,
+        typer.Option(help="Add the rows whose outcome is known; by default as the live one did."),
+    ] = None,
     test: TestFile = None,
     promote: PromoteFlag = False,
     if_better: IfBetter = False,
+    force: Force = False,
     read: ReadOptions = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
-    """Train the live version's job again, on new data or with more rows."""
+    """Train the live version's job again, on new data or with more rows.
+
+    With no --test, --if-better compares the versions on the recorded outcomes.
+    """
     with client_or_exit(url) as client:
         job = partial(
             client.retrain,
@@ -144,6 +148,7 @@ def retrain(
             outcomes=outcomes,
             test=test,
             promote=_promotion(promote, if_better),
+            force=force,
             read=reading(read),
         )
         _run_and_show(client, job, as_json)

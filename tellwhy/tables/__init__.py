@@ -38,8 +38,8 @@ def table_of(data: Any) -> Table:
     if isinstance(data, list | tuple) and all(isinstance(r, Mapping | list | tuple) for r in data):
         return RowList(data)
     raise TypeError(
-        f"The data is a {type(data).__name__} that does not hold rows. Pass a pandas or Polars "
-        "DataFrame, a list of dicts (even for one row), a file's path or a Dataset."
+        f"This {type(data).__name__} cannot be sent as rows. Pass a pandas or Polars DataFrame, "
+        "a list of dicts (even for one row), a file's path or a Dataset."
     )
 
 

@@ -108,6 +108,11 @@ def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
     printed = run("monitor", "watched")
     assert "drifted, 201 rows" in printed and "the mean is" in printed and "Accuracy" in printed
     run("monitor", "watched", "--check", code=4)
+    assert "watched@1 on the outcomes" in run("evaluate", "watched", "--outcomes")
+    assert "watched@2: naive-bayes on 203 rows" in run("retrain", "watched", "--outcomes")
+    (path := tmp_path / "more.csv").write_text("x,y\n0.7,a\n")
+    job = json.loads(run("retrain", "watched", "--append", path, "--promote", "--json"))
+    assert (job["version"], job["promoted"]) == (3, True)
 
 
 def test_messages_name_flags_and_commands(run, table, monkeypatch, tmp_path):

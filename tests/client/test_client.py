@@ -146,6 +146,22 @@ def test_outcomes_meet_the_rows_that_had_ids(client, name, notices, tmp_path):
     assert len(client.kept_predictions(name)) == 4
 
 
+def test_a_model_is_retrained_on_new_rows_more_rows_or_outcomes(client, name):
+    frame = pd.DataFrame(ROWS).astype({"colour": "category", "fruit": "category"})
+    first = client.train(frame, model=name, exclude=["colour"], **FRUIT)
+    assert client.retrain(name, frame[:10]).card["row_count"] == 10
+    added = client.retrain(name, append=ROWS[:3], test=frame, promote=True)
+    assert (added.card["row_count"], added.is_live, added.version) == (15, True, 3)
+    assert added.card["features"] == first.card["features"]
+
+    client.predict(name, [QUESTION, QUESTION | {"grams": 190}], ids=["a", "b"])
+    client.record_outcomes(name, {"a": "lemon", "b": "apple"})
+    assert client.retrain(name, outcomes=True).card["row_count"] == 17
+    scores = client.evaluate(first, outcomes=True)
+    assert [job["evaluation"] for job in client.evaluations(name)] == [scores]
+    assert client.evaluations(added) == []
+
+
 def test_a_key_is_needed_and_comes_from_the_environment(guarded, monkeypatch):
     with Client(guarded.url) as client, pytest.raises(Refused, match="TELLWHY_API_KEY") as refusal:
         client.models()
