@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO, Any, Literal, Self, TypeVar, Unpack, cast, overload
 
 from tellwhy.connection import Connection
@@ -335,6 +334,8 @@ class Client:
 
     def _download(self, to: Destination, *path: object, query: Json | None = None) -> None:
         """`to` is touched only once the whole reply has arrived."""
+        from tempfile import TemporaryFile
+
         with TemporaryFile() as whole, ExitStack() as files:
             self.connection.send("GET", *path, query=query, into=whole)
             if isinstance(to, str | os.PathLike):

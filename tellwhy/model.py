@@ -1,7 +1,5 @@
 """One version of a model, which shows its report in a notebook."""
 
-from html import escape
-
 from tellwhy.connection import Connection
 from tellwhy.errors import TellwhyError
 from tellwhy.replies import Job, Json
@@ -35,6 +33,8 @@ class Model:
         return f"<Model {self.ref}: {self.algorithm}{score}>"
 
     def _repr_html_(self) -> str | None:
+        from html import escape
+
         try:
             page = self.report()
         except TellwhyError:

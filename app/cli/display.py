@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import typer
-from rich.cells import cell_len
 
 from app.cli.remedies import in_flags
 from models.tasks import summarise
@@ -51,9 +50,16 @@ def show_columns(columns: Mapping[str, Iterable[object]]) -> None:
 
 
 def _padded(column: Sequence[str]) -> list[str]:
-    widths = [*map(len if "".join(column).isascii() else cell_len, column)]
+    widths = [*map(len, column)] if "".join(column).isascii() else _widths(column)
     widest = max(widths)
     return [cell + " " * (widest - width) for cell, width in zip(column, widths, strict=True)]
+
+
+def _widths(column: Sequence[str]) -> list[int]:
+    """On a terminal, where some characters take two cells."""
+    from rich.cells import cell_len
+
+    return [*map(cell_len, column)]
 
 
 def show_items(items: Sequence[dict[str, Any]], *fields: str) -> None:

@@ -55,6 +55,8 @@ def main(only: str) -> None:
     for code in "from tellwhy import Client", "from tellwhy import Client; Client()":
         if only in code:
             print_row(f"`{code}`", _seconds_in_a_new_process(code), 0.2)
+    if only not in "frame":
+        return
     polars = blobs_frame(_ROWS, _COLUMNS)
     frames = {"pandas": polars.to_pandas(), "Polars": polars}
     with (
@@ -64,9 +66,9 @@ def main(only: str) -> None:
     ):
         _through_the_client(client, polars[:60_000])
         bare = partial(_bare_requests, server.api, _parquet(polars), _parquet(polars.drop("y")))
-        for library in (name for name in frames if only in name):
-            work = partial(_through_the_client, client, frames[library])
-            turns = [(seconds_of(work), seconds_of(bare)) for _ in range(_TURNS)]
-            ours, own = map(min, zip(*turns, strict=True))
-            name = f"A {library} frame trained and scored: {ours:.2f} s against {own:.2f} s"
-            print_row(name, ours / own, 1.3, "times")
+        work = {name: partial(_through_the_client, client, frames[name]) for name in frames}
+        turns = [[*map(seconds_of, [bare, *work.values()])] for _ in range(_TURNS)]
+    own, *ours = map(min, zip(*turns, strict=True))
+    for library, seconds in zip(work, ours, strict=True):
+        name = f"A {library} frame trained and scored, {seconds:.1f} s against {own:.1f} s"
+        print_row(name, seconds / own, 1.3, "times")
