@@ -16,6 +16,7 @@ from app.api.http.middleware import RequestMiddleware
 from app.api.http.offload import Offloader
 from app.api.openapi.service_spec import documented_app
 from app.api.routes import ROUTERS
+from app.api.web_app import add_web_app
 from app.jobs.queue import JobQueue
 from app.jobs.watcher import JobWatcher
 from app.monitoring import kept
@@ -85,4 +86,5 @@ def create_app(settings: Settings, scratch: Path, *, is_exposed: bool) -> Reques
 
     access = AccessControl(settings, service.alias_cache, is_exposed=is_exposed)
     app = documented_app(ROUTERS, lifespan, settings.root_path)
+    add_web_app(app, settings.root_path)
     return RequestMiddleware(app, service, access, ROUTERS)

@@ -81,7 +81,8 @@ class Settings(BaseSettings, Limits):
         path = path.rstrip("/")
         if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
             raise ValueError("use a path such as /ml, of letters, digits and . _ ~ -")
-        if re.fullmatch(r"/v[12]|/(docs|health|metrics|v[12]/(models|jobs|datasets))(/.*)?", path):
+        taken = r"/v[12]|/(docs|web|health|metrics|v[12]/(models|jobs|datasets))(/.*)?"
+        if re.fullmatch(taken, path):
             raise ValueError("the service has routes there itself; use another path, such as /ml")
         return path
 

@@ -96,6 +96,7 @@ class ModelSummary(_Stored):
     metric: str | None
     score: float | None
     aliases: dict[str, int] = {}
+    live: VersionSummary | None = Field(None, description="The version that `live` points to.")
 
 
 class ModelRead(ModelCard, VersionSummary):

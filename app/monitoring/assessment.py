@@ -1,17 +1,21 @@
 """Compares a period of a version's traffic with its profile, and its outcomes with its score."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.monitoring.hourly_counts import HOUR, read_counts
+from app.errors import NotFound
+from app.monitoring.hourly_counts import HOUR, read_counts, versions_with_traffic
 from app.monitoring.kept import Outcomes, sample_outcomes
-from app.monitoring.schemas import LiveScore, MonitoringRead, Status
+from app.monitoring.schemas import LiveScore, MonitoringRead, MonitoringSummary, Status
 from app.registry.database import Database
 from app.registry.records import Json
 from app.registry.refs import resolve
+from app.registry.versions import live_versions
 from models.core.arrays import Floats, Mask
 from models.core.contract import Predictions, Target
 from models.core.data.table import Categorical
@@ -25,6 +29,8 @@ from models.tasks import task_named
 from models.tasks.contract import SupervisedTask
 
 MAX_OUTCOMES = 20_000
+QUICK_OUTCOMES = 3000
+"""The sample for each version, where many are assessed at once."""
 _MAX_PROBABILITIES = 1_000_000
 _STEPS = {1: 48, 24: 62 * 24}
 """Hours in a step of the timeline, with the longest period that it is used for."""
@@ -96,9 +102,23 @@ def assess(
             "performance": performance,
             "score": score,
             "timeline": timeline,
+            "step_hours": step,
             "warnings": warnings if profile.series else [_NO_PROFILE, *warnings],
         }
     )
+
+
+def summarise(database: Database, names: Collection[str], hours: range) -> list[MonitoringSummary]:
+    """The live versions of these models, less those that had no traffic."""
+    with database.transaction() as session:
+        live = {(record.name, record.version) for record in live_versions(session, names)}
+        active = live.intersection(versions_with_traffic(session, hours.start))
+    summaries = []
+    for name, version in sorted(active):
+        with suppress(NotFound):  # Deleted meanwhile.
+            found = assess(database, f"{name}@{version}", hours, QUICK_OUTCOMES)
+            summaries.append(MonitoringSummary.model_validate(found, from_attributes=True))
+    return summaries
 
 
 def _performance(

@@ -8,13 +8,12 @@ from contextlib import suppress
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from app.errors import NotFound
-from app.monitoring.assessment import assess
+from app.monitoring.assessment import QUICK_OUTCOMES, assess
 from app.monitoring.hourly_counts import current_hour, versions_with_traffic
 from app.monitoring.schemas import MonitoringRead
 from app.registry.database import Database
 
 _DRIFT_HOURS, _SCORE_HOURS = 24, 7 * 24
-_MAX_OUTCOMES = 3000
 _SECONDS_PER_SCRAPE = 1.0
 _FRESH_FOR = 50
 """An assessment is reused for this many times as long as it took, and for 2 s at least."""
@@ -44,7 +43,7 @@ class Gauges:
                 with suppress(NotFound):
                     self._found[key] = (
                         assess(self._database, ref, range(end - _DRIFT_HOURS, end), 0),
-                        assess(self._database, ref, range(end - _SCORE_HOURS, end), _MAX_OUTCOMES),
+                        assess(self._database, ref, range(end - _SCORE_HOURS, end), QUICK_OUTCOMES),
                     )
                 self._stale_at[key] = now + max(_FRESH_FOR * (time.monotonic() - now), 2)
 

@@ -31,6 +31,14 @@ class Period(BaseModel):
     score: float | None
 
 
+class MonitoringSummary(BaseModel):
+    model: str
+    version: int
+    rows: int
+    status: Status
+    score: LiveScore | None
+
+
 class MonitoringRead(BaseModel):
     model: str
     version: int
@@ -43,4 +51,5 @@ class MonitoringRead(BaseModel):
     performance: Evaluation | None = Field(description="On the predictions that have outcomes.")
     score: LiveScore | None
     timeline: list[Period] = Field(description="The hours, days or weeks that had traffic.")
+    step_hours: int = Field(description="The length of each period of `timeline`.")
     warnings: list[Notice]

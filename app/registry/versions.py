@@ -1,6 +1,6 @@
 """Models and their immutable versions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer
@@ -9,7 +9,14 @@ from app.errors import Conflict
 from app.registry import aliases, blobs
 from app.registry.database import invalidate_caches
 from app.registry.jobs import UNFINISHED_IDS
-from app.registry.records import Json, ModelRecord, PredictionRecord, TrafficRecord, VersionRecord
+from app.registry.records import (
+    AliasRecord,
+    Json,
+    ModelRecord,
+    PredictionRecord,
+    TrafficRecord,
+    VersionRecord,
+)
 from app.registry.refs import LIVE, no_such_model, resolve
 
 
@@ -69,16 +76,30 @@ def versions_of(name: str) -> sa.Select[VersionRecord]:
     return versions.order_by(VersionRecord.version)
 
 
-def latest_versions() -> sa.Select[VersionRecord]:
-    """The newest version of each model."""
+def latest_versions(search: str = "") -> sa.Select[VersionRecord]:
+    """The newest version of each model whose name holds `search`."""
     name, version = VersionRecord.name, VersionRecord.version
     newest = sa.select(name, sa.func.max(version).label("version")).group_by(name).subquery()
     return (
         sa.select(VersionRecord)
         .join(newest, sa.and_(name == newest.c.name, version == newest.c.version))
+        .where(name.contains(search.lower(), autoescape=True))
         .options(defer(VersionRecord.card))
         .order_by(name)
     )
+
+
+def live_versions(session: Session, names: Collection[str]) -> Sequence[VersionRecord]:
+    """Those of these models that have one, by name."""
+    name, version = VersionRecord.name, VersionRecord.version
+    query = (
+        sa.select(VersionRecord)
+        .join(AliasRecord, sa.and_(name == AliasRecord.name, version == AliasRecord.version))
+        .where(AliasRecord.alias == LIVE, name.in_(names))
+        .options(defer(VersionRecord.card), defer(VersionRecord.profile))
+        .order_by(name)
+    )
+    return session.scalars(query).all()
 
 
 def known_keys(session: Session, names: Collection[str]) -> dict[str, frozenset[str]]:

@@ -6,6 +6,7 @@ import pytest
 
 from tests.app.api.test_pages import authorize, execute
 from tests.app.fruit import QUESTION, ROWS, problem, train_fruit
+from tests.app.web.driving import enter_key, expect
 from tests.conftest import new_database
 from tests.harness.proxies import find_program, nginx
 from tests.harness.requirements import require
@@ -38,9 +39,8 @@ def proxied(public_url):
 
 
 def test_redirects_and_location_keep_the_scheme_host_and_prefix(proxied, public_url):
-    for path, target in {"/": "/docs", "/v1/models/?limit=1": "/v1/models?limit=1"}.items():
-        reply = proxied.get(path, follow_redirects=True)
-        assert (reply.status_code, reply.url) == (200, public_url + target)
+    reply = proxied.get("/v1/models/?limit=1", follow_redirects=True)
+    assert (reply.status_code, reply.url) == (200, f"{public_url}/v1/models?limit=1")
     reply = proxied.post("/v1/knn/jobs", json={"model": "other", "rows": ROWS, "target": "fruit"})
     assert proxied.ok("GET", reply.url.join(reply.headers["location"]))["id"] == reply.json()["id"]
 
@@ -61,9 +61,22 @@ def test_the_docs_pages_load_and_call_the_service(browser, public_url):
     page = browser.new_context(ignore_https_errors=True, http_credentials=password).new_page()
     asked = []
     page.on("request", lambda request: asked.append(request.url))
-    page.goto(public_url)
+    page.goto(f"{public_url}/docs")
     authorize(page, "key")
     assert execute(page, page.locator(".opblock[id$=list_models]")).json()["total"]
     page.goto(f"{public_url}/v1/models/fruit/docs")
     assert execute(page, page.locator(".opblock")).json()["version"] == 1
+    assert not [url for url in asked if not url.startswith((public_url, "data:"))]
+
+
+def test_the_web_app_loads_and_calls_the_service(browser, public_url):
+    page = browser.new_context(ignore_https_errors=True).new_page()
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(public_url)
+    enter_key(page, "key")
+    page.get_by_role("link", name="fruit").click()
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("fruit")
+    page.get_by_role("link", name="Use it").click()
+    expect(page.get_by_role("region", name="curl")).to_contain_text(f"{public_url}/v1/models/")
     assert not [url for url in asked if not url.startswith((public_url, "data:"))]

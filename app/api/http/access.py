@@ -16,9 +16,13 @@ from app.settings import Settings
 Headers = Mapping[bytes, bytes]
 
 DOCS_FILES = "/docs/static"
+WEB_FILES = "/web"
 
 _RANKS: dict[KeyScope | None, int] = {None: 0, "predict": 1, "train": 2, "admin": 3}
-_OPEN_PATH = re.compile(rf"(/v2)?/health/(live|ready)|/|/docs|/openapi\.json|{DOCS_FILES}/[\w.-]+")
+_OPEN_PATH = re.compile(
+    rf"(/v2)?/health/(live|ready)|/|/docs|/openapi\.json|{DOCS_FILES}/[\w.-]+"
+    rf"|{WEB_FILES}(/[\w-]+)+\.\w+"
+)
 _HOST_AND_PORT = re.compile(rb"\[?(.*?)\]?(:\d+)?")
 
 

@@ -9,7 +9,6 @@ from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter
-from starlette.responses import RedirectResponse
 from starlette.routing import Route
 from starlette.types import Lifespan
 
@@ -71,7 +70,6 @@ def documented_app(
         swagger_ui_parameters=SWAGGER_OPTIONS,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_route("/", lambda _: RedirectResponse(f"{root_path}/docs"), include_in_schema=False)
     for router in routers:
         app.include_router(router)
     spec = cache(lambda: orjson.dumps(_spec(app, routers) | servers(root_path)))

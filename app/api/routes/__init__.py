@@ -13,6 +13,7 @@ from app.api.routes import (
     monitoring,
     predictions,
     releases,
+    service,
 )
 from models import ALGORITHMS
 
@@ -27,6 +28,7 @@ ROUTERS = [
     monitoring.router,
     releases.router,
     inference_protocol.router,
+    service.router,
     health.router,
     deletions.router,
     keys.router,

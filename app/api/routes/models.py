@@ -1,7 +1,9 @@
 """Routes that describe models. Any key may call them."""
 
+from typing import Annotated
+
 import orjson
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from sqlalchemy.orm import Session
@@ -17,18 +19,25 @@ from app.registry.aliases import aliases_of
 from app.registry.database import paginate
 from app.registry.records import VersionRecord
 from app.registry.refs import no_such_model, resolve
-from app.registry.versions import latest_versions, versions_of
+from app.registry.versions import latest_versions, live_versions, versions_of
 from models.core.contract import Json
+
+Search = Annotated[
+    str, Query(max_length=200, pattern=r"^[^\x00]*$", description="Only names that hold this.")
+]
 
 router = APIRouter(tags=["Models"], dependencies=needs("predict"))
 
 
+def _summary(record: VersionRecord, aliases: dict[str, int]) -> VersionSummary:
+    summary = VersionSummary.model_validate(record)
+    summary.aliases = [alias for alias, to in aliases.items() if to == record.version]
+    return summary
+
+
 def _summaries(session: Session, name: str, records: list[VersionRecord]) -> list[VersionSummary]:
     aliases = aliases_of(session, [name])[name]
-    summaries = [VersionSummary.model_validate(record) for record in records]
-    for summary in summaries:
-        summary.aliases = [alias for alias, to in aliases.items() if to == summary.version]
-    return summaries
+    return [_summary(record, aliases) for record in records]
 
 
 def model_read(session: Session, record: VersionRecord) -> ModelRead:
@@ -38,14 +47,15 @@ def model_read(session: Session, record: VersionRecord) -> ModelRead:
 
 @router.get("/v1/models")
 def list_models(
-    service: CurrentService, offset: Offset = 0, limit: Limit = 100
+    service: CurrentService, search: Search = "", offset: Offset = 0, limit: Limit = 100
 ) -> Page[ModelSummary]:
     with service.database.transaction() as session:
-        records, total = paginate(session, latest_versions(), offset, limit)
+        records, total = paginate(session, latest_versions(search), offset, limit)
         aliases = aliases_of(session, [record.name for record in records])
+        live = {r.name: _summary(r, aliases[r.name]) for r in live_versions(session, aliases)}
     summaries = [ModelSummary.model_validate(record) for record in records]
     for summary in summaries:
-        summary.aliases = aliases[summary.name]
+        summary.aliases, summary.live = aliases[summary.name], live.get(summary.name)
     return Page(items=summaries, total=total)
 
 

@@ -15,19 +15,20 @@ from app.api.http.bodies import hold_body, is_json, limit_body, parse_json, read
 from app.api.http.context import CurrentContext, CurrentService, Service, needs
 from app.api.http.problems import invalid_request
 from app.api.http.uploads import FILE_CONTENT, uploaded_file
+from app.api.openapi.examples import MODEL
 from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Limit, Name, Offset, Page, Ref
 from app.datasets.options import ReadOptions
 from app.monitoring import kept, outcomes
-from app.monitoring.assessment import assess
-from app.monitoring.hourly_counts import HOUR
+from app.monitoring.assessment import assess, summarise
+from app.monitoring.hourly_counts import HOUR, current_hour
 from app.monitoring.outcomes import OutcomesCreate, OutcomesRead
 from app.monitoring.recorder import SAVE_SECONDS
-from app.monitoring.schemas import MonitoringRead
+from app.monitoring.schemas import MonitoringRead, MonitoringSummary
 from app.registry.aliases import aliased_version
 from app.registry.database import paginate
 from app.registry.records import Json, PredictionRecord, VersionRecord
-from app.registry.refs import LATEST, LIVE, resolve
+from app.registry.refs import LATEST, LIVE, NAME_PATTERN, resolve
 from app.serving.ids import TextId
 from app.serving.outputs import ModelOutputs
 from models.core.data.labels import Label
@@ -35,6 +36,7 @@ from models.core.problems import Notice, Problem
 
 _DEFAULT_HOURS = 7 * 24
 _MAX_IDS = 1000
+_MAX_MODELS = 100
 
 router = APIRouter(tags=["Monitoring"], dependencies=needs("train"))
 
@@ -80,6 +82,26 @@ async def get_monitoring(
 
     with service.offload.admission("browse"):
         return await service.offload.in_thread("python", read)
+
+
+@router.get("/v1/monitoring")
+async def list_monitoring(
+    service: CurrentService,
+    model: Annotated[
+        list[Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]],
+        Query(min_length=1, max_length=_MAX_MODELS, openapi_examples={"one": {"value": [MODEL]}}),
+    ],
+) -> Page[MonitoringSummary]:
+    """The last 7 days in brief, for each of these models whose live version had traffic."""
+    hours = range(current_hour() - _DEFAULT_HOURS, current_hour() + 1)
+
+    def read() -> list[MonitoringSummary]:
+        service.recorder.save()
+        return summarise(service.database, model, hours)
+
+    with service.offload.admission("browse"):
+        summaries = await service.offload.in_thread("python", read)
+    return Page(items=summaries, total=len(summaries))
 
 
 def _card(service: Service, name: str) -> Json:

@@ -8,7 +8,8 @@ from tests.harness.service import Server
 
 OPEN = {"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"}
 FOR_PREDICT_KEYS = re.compile(
-    r"/metrics|/v2.*|.*/predict|/v1/models(/\{\w+\}(/versions|/docs|/openapi.json)?)?"
+    r"/metrics|/v2.*|.*/predict|/v1/(access|algorithms)"
+    r"|/v1/models(/\{\w+\}(/versions|/docs|/openapi.json)?)?"
 )
 
 

@@ -37,7 +37,7 @@ def authorize(page, key):
 def test_every_example_on_the_docs_page_succeeds_in_order(browser, sqlite_url, tmp_path):
     with Server(database_url=sqlite_url) as server:
         page = offline_page(browser, server)
-        page.goto(server.url)
+        page.goto(f"{server.url}/docs")
         count = sum(map(len, server.api.ok("GET", "/openapi.json")["paths"].values()))
         expect(page.locator(".opblock")).to_have_count(count)
         for operation in page.locator(".opblock").all():
