@@ -1,6 +1,8 @@
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -94,6 +96,16 @@ def test_a_file_is_scored_with_its_own_columns(run, server, table, tmp_path):
     assert json.loads(run("evaluate", "scorer", table, "--json"))["accuracy"] == 1
     assert server.api.ok("GET", "/v1/datasets")["total"] == before
     assert "no folder" in run("score", "scorer", table, "-o", tmp_path / "no" / "x.csv", code=2)
+
+
+def test_a_model_is_exported_in_each_format(run, server, tmp_path):
+    server.api.train("decision-tree", model="exported", rows=ROWS, target="fruit")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("create table fruit as select 110 grams, 5.6 width_cm, 'yellow' colour")
+        assert "lemon" in database.execute(run("export", "exported", "--table=fruit")).fetchone()
+    for name, route in ("model.onnx", "export?format=onnx"), ("model.npz", "file"):
+        run("export", "exported", "-o", path := tmp_path / name)
+        assert path.read_bytes() == server.api.get(f"/v1/models/exported/{route}").content
 
 
 def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
