@@ -110,10 +110,10 @@ def main(only: str) -> None:
         if chosen and "regression" in algorithm_named(name).tasks:
             _print_regressions(name, chosen)
     if names := [name for name in CONTESTS if only in f"{name}/adult-without-gaps"]:
-        _print_header("Adult without missing values", "Tellwhy", "Published")
+        print_header("Adult without missing values", "Tellwhy", "Published")
         for name in names:
             error = default_job([name], adult(gaps=False)).tested["error_rate"]
-            _print_row(name, f"{error:.2%}", f"{CONTESTS[name].published_adult_error:.2%}")
+            print_row(name, f"{error:.2%}", f"{CONTESTS[name].published_adult_error:.2%}")
 
 
 def _chosen(name: str, group: str, sources: Sources, only: str) -> Sources:
@@ -126,7 +126,7 @@ def _chosen(name: str, group: str, sources: Sources, only: str) -> Sources:
 
 def _print_classifiers(name: str, group: str, sources: Sources) -> None:
     headings = "Ratio", "Log loss", "Calibration error", "Gap in error", "Gap in log loss"
-    _print_header(f"{name}, {group}", "Error, ours / peer", *headings)
+    print_header(f"{name}, {group}", "Error, ours / peer", *headings)
     contest, text, results = CONTESTS[name], group == "texts", []
     for source, load in sources.items():
         split = load()
@@ -146,11 +146,11 @@ def _print_classifiers(name: str, group: str, sources: Sources) -> None:
         gaps = [reported[score] - tested[score] for score in ("error_rate", "log_loss")]
         results.append((*ratios, tested["log_loss"], tested["calibration_error"], *gaps))
         errors = f"{ours / len(split.test):.2%} / {peers / len(split.test):.2%}"
-        _print_row(source, errors, *_classifier_cells(*results[-1]))
+        print_row(source, errors, *_classifier_cells(*results[-1]))
     columns = list(zip(*results, strict=True))
     means = *map(geometric_mean, columns[:2]), *map(mean, columns[2:])
     target = "" if text else f"target {contest.target_ratio:.2f}"
-    _print_row("Mean (geometric for ratios)", target, *_classifier_cells(*means))
+    print_row("Mean (geometric for ratios)", target, *_classifier_cells(*means))
 
 
 def _classifier_cells(
@@ -167,7 +167,7 @@ def _classifier_cells(
 
 
 def _print_regressions(name: str, sources: Sources) -> None:
-    _print_header(f"{name}, regression", "RMSE, ours / peer", "Ratio", "Coverage", "Gap in RMSE")
+    print_header(f"{name}, regression", "RMSE, ours / peer", "Ratio", "Coverage", "Gap in RMSE")
     results = []
     for source, load in sources.items():
         split = load()
@@ -175,21 +175,21 @@ def _print_regressions(name: str, sources: Sources) -> None:
         ours = tested["rmse"]
         peers = RMSE.score(split.test_labels, peer_answers(REGRESSION_PEERS[name](), split))
         results.append((ours / peers, tested["interval_coverage"], reported["rmse"] / ours - 1))
-        _print_row(source, f"{ours:,.6g} / {peers:,.6g}", *_regression_cells(*results[-1]))
+        print_row(source, f"{ours:,.6g} / {peers:,.6g}", *_regression_cells(*results[-1]))
     ratios, coverages, gaps = zip(*results, strict=True)
     cells = _regression_cells(geometric_mean(ratios), mean(coverages), mean(gaps))
-    _print_row("Mean (geometric for ratios)", f"target {_TARGET_RMSE_RATIO:.2f}", *cells)
+    print_row("Mean (geometric for ratios)", f"target {_TARGET_RMSE_RATIO:.2f}", *cells)
 
 
 def _regression_cells(ratio: float, coverage: float, gap: float) -> list[str]:
     return [f"{ratio:.3f}", f"{coverage:.1%}", f"{gap:+.1%}"]
 
 
-def _print_header(*cells: str) -> None:
+def print_header(*cells: str) -> None:
     print()
-    _print_row(*cells)
-    _print_row(*["---"] * len(cells))
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
 
 
-def _print_row(*cells: str) -> None:
+def print_row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)

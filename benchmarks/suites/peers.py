@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.race import PEER_PYTHON, ROOT
-from benchmarks.suites.accuracy import JobScores, default_job, peer_answers
+from benchmarks.suites.accuracy import JobScores, default_job, peer_answers, print_header, print_row
 from benchmarks.tables import TEXTS, Split, indexed_tables, our_table, reuters
 from models import ALGORITHMS, algorithm_named
 from models.core.metrics import CLASS_METRICS, RMSE
@@ -62,7 +62,7 @@ def _catboost(name: str, split: Split) -> tuple[Any, float]:
 
 def _print_classification(sources: Sources) -> None:
     headings = "Log loss", "Errors", "Errors, most probable class", "Reported log loss"
-    _print_header("Classes, over CatBoost", *headings, "Seconds, ours / peer", "Speed")
+    print_header("Classes, over CatBoost", *headings, "Seconds, ours / peer", "Speed")
     results = []
     for name, load in sources.items():
         split = load()
@@ -73,15 +73,15 @@ def _print_classification(sources: Sources) -> None:
         loss = job.tested["log_loss"]
         ratios = loss / peer_loss, *errors, job.reported["log_loss"] / loss
         results.append((*ratios, peer_seconds / seconds))
-        _print_row(name, *_cells(*ratios), *_time_cells(seconds, peer_seconds))
+        print_row(name, *_cells(*ratios), *_time_cells(seconds, peer_seconds))
     *means, speed = map(geometric_mean, zip(*results, strict=True))
-    _print_row("Geometric mean", *_cells(*means), "", f"{speed:.1f}×")
-    _print_row("Target", "0.97", "1.0", "", "", "", "2×")
+    print_row("Geometric mean", *_cells(*means), "", f"{speed:.1f}×")
+    print_row("Target", "0.97", "1.0", "", "", "", "2×")
 
 
 def _print_regression(sources: Sources) -> None:
     headings = "RMSE", "Reported RMSE", "Coverage", "Widths, upper / lower decile"
-    _print_header("Numbers, over CatBoost", *headings, "Seconds, ours / peer", "Speed")
+    print_header("Numbers, over CatBoost", *headings, "Seconds, ours / peer", "Speed")
     results, coverages = [], []
     for name, load in sources.items():
         split = load()
@@ -92,15 +92,15 @@ def _print_regression(sources: Sources) -> None:
         results.append((*ratios, wide / narrow, peer_seconds / seconds))
         coverages.append(job.tested["interval_coverage"])
         intervals = f"{coverages[-1]:.1%}", f"{wide / narrow:.1f}"
-        _print_row(name, *_cells(*ratios), *intervals, *_time_cells(seconds, peer_seconds))
+        print_row(name, *_cells(*ratios), *intervals, *_time_cells(seconds, peer_seconds))
     *means, widths, speed = map(geometric_mean, zip(*results, strict=True))
     intervals = f"{mean(coverages):.1%}", f"{widths:.1f}"
-    _print_row("Geometric mean", *_cells(*means), *intervals, "", f"{speed:.1f}×")
-    _print_row("Target", "0.99", "", "88 to 93%", "", "", "2×")
+    print_row("Geometric mean", *_cells(*means), *intervals, "", f"{speed:.1f}×")
+    print_row("Target", "0.99", "", "88 to 93%", "", "", "2×")
 
 
 def _print_texts(sources: Sources) -> None:
-    _print_header("Texts", "Errors, ours / TF-IDF and logistic regression", "Ratio", "Seconds")
+    print_header("Texts", "Errors, ours / TF-IDF and logistic regression", "Ratio", "Seconds")
     for name, load in sources.items():
         split = load()
         job, seconds = _auto(split, text=True)
@@ -110,7 +110,7 @@ def _print_texts(sources: Sources) -> None:
         theirs = np.sum(peer_answers(peer, split, text=True) != split.test_labels)
         ours, size = _errors(job, split, text=True)[0], len(split.test)
         rates = f"{ours / size:.2%} / {theirs / size:.2%}"
-        _print_row(name, rates, *_cells(ours / theirs), f"{seconds:.1f}")
+        print_row(name, rates, *_cells(ours / theirs), f"{seconds:.1f}")
 
 
 def _answers(job: JobScores, split: Split, *, text: bool = False) -> Any:
@@ -130,13 +130,3 @@ def _cells(*ratios: float) -> list[str]:
 
 def _time_cells(seconds: float, peer_seconds: float) -> tuple[str, str]:
     return f"{seconds:.1f} / {peer_seconds:.1f}", f"{peer_seconds / seconds:.1f}×"
-
-
-def _print_header(*cells: str) -> None:
-    print()
-    _print_row(*cells)
-    _print_row(*["---"] * len(cells))
-
-
-def _print_row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
