@@ -182,6 +182,16 @@ def test_a_split_on_whether_a_category_is_missing(request, engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_a_blend_over_hundreds_of_branches(request, engine):
+    algorithm, codes = algorithm_named("decision-tree"), np.arange(900) % 300
+    training = Training.of(table_of({"x": [f"k{code}" for code in codes]}), np.sqrt(codes))
+    params = algorithm.params(splits="multiway", pruning="none", min_rows_leaf=1)
+    model = algorithm.fit(training, params)
+    assert len(model.tree.nodes) == 301
+    check(request, engine, "decision-tree", model, {"x": ["k0", "k99", None, "new"]})
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 def test_the_largest_boosted_tree_is_within_each_parser(request, engine):
     columns, algorithm = {f"x{bit}": [] for bit in range(10)}, algorithm_named("boosted-trees")
     for bit, cells in enumerate(columns.values()):

@@ -22,9 +22,9 @@ from models.export.sql.dialects import Dialect
 from models.export.sql.nesting import case, grouped, search
 from models.export.sql.trees import forest_sum, walk_steps
 
-_MAX_HEIGHT = 7
-"""The most levels of one column's expression, which keeps it within SQLite's parser."""
-_TABLE_HEIGHT = 4
+_MAX_HEIGHT = 45
+"""Heights count entries on SQLite's parser stack, which before 3.46 holds 100."""
+_CALL_HEIGHT, _CASE_HEIGHT, _LIST_HEIGHT, _TABLE_HEIGHT = 3, 5, 15, 25
 _REPEAT_THEIR_OPERANDS = Element | Rank | ForestSum | Walk
 _ALWAYS_NAMED = Input | ForestSum | WalkSum | WalkEnd
 
@@ -71,10 +71,9 @@ class Steps:
         for each in ordered:
             self._sql[each] = self._written(each, [self._sql[o] for o in each.operands])
             self._reads[each] = set().union(*(self._reads[o] for o in each.operands))
-            own_height = _TABLE_HEIGHT if isinstance(each, Element | Rank) else bool(each.operands)
-            heights[each] = own_height + max((heights[o] for o in each.operands), default=0)
+            heights[each] = _height(each) + max((heights[o] for o in each.operands), default=0)
             # Writing x - 1 twice costs less than a column, of which a step has only so many.
-            is_short = heights[each] <= 1 and len(each.operands) <= 2
+            is_short = heights[each] <= _CALL_HEIGHT
             if isinstance(each, Walk):
                 self._walks[self._first_step_for(each)] = each
             elif (
@@ -124,6 +123,18 @@ class Steps:
                 return "max(CASE WHEN share = 1 THEN node END)"
         assert isinstance(expression, Walk)
         return ""  # It is a table, which `query` writes.
+
+
+def _height(expression: Expression) -> int:
+    """What it adds to that of its highest operand."""
+    match expression:
+        case Element() | Rank():
+            return _TABLE_HEIGHT
+        case Choice():
+            return _CASE_HEIGHT
+        case Operation(operands):
+            return _LIST_HEIGHT if len(operands) > 2 else _CALL_HEIGHT
+    return 0
 
 
 def check_width(column_count: int, dialect: Dialect) -> None:

@@ -8,7 +8,7 @@ from models.export.expressions import ForestSum, Walk
 from models.export.sql.dialects import Dialect
 from models.export.sql.nesting import case, search
 
-_BLEND = -1
+_NODE = "abs(visit)"
 
 
 def forest_sum(forest: ForestSum, columns: Sequence[str], dialect: Dialect) -> str:
@@ -39,40 +39,54 @@ def _tree(forest: ForestSum, root: int, columns: Sequence[str], dialect: Dialect
 
 
 def walk_steps(walk: Walk, columns: Sequence[str], source: str, dialect: Dialect) -> list[str]:
-    """Steps that end in `reached`, which has a `node` and its `share` in each row."""
+    """Steps that end in `reached`, which has a `node` and its `share` in each row.
+
+    A `visit` is a node, negated if its parent blends, and `above` is its parent's share. Move 0
+    goes down to one child. In a blend, moves 1 and 2 spread from the first child to its siblings
+    as in a binary heap, so that a split with thousands of branches takes few rounds.
+    """
     nodes, number = walk.nodes, dialect.number
     splits = np.flatnonzero(nodes.columns >= 0).tolist()
-    branch = search(
-        "node", [*map(str, splits)], [_branch(walk, n, columns, dialect) for n in splits]
+    child = search(
+        _NODE, [*map(str, splits)], [_child(walk, node, columns, dialect) for node in splits]
     )
-    first_child, branch_count, own_share = (
-        dialect.element(by_node.astype(float).tolist(), "node")
-        for by_node in (nodes.first_children, nodes.branch_counts, walk.shares)
+    places = np.arange(len(nodes)) - nodes.first_children[nodes.parents]
+    heap_room = nodes.branch_counts[nodes.parents] - 2 * places
+    own_share, branch_count, place, room = (
+        dialect.element(by_node.astype(float).tolist(), _NODE)
+        for by_node in (walk.shares, nodes.branch_counts, places, heap_room)
     )
-    share = f"above * {case([('blended', own_share)], '1')}"
-    kept = "".join(f"{name}, " for name in columns)
-    branches = ", ".join(f"({at})" for at in range(nodes.branch_counts.max()))
+    share = f"above * CASE WHEN visit < 0 THEN {own_share} ELSE 1 END"
+    kept = ", ".join(columns)
+    reached = f"SELECT {_NODE} AS node, {share} AS share FROM walk"
     return [
-        f"branches(branch) AS (VALUES {branches})",
-        f"walk({kept}node, above, blended) AS (\n"
-        f"  SELECT {kept}{number(0)}, {number(1)}, 1 = 0 FROM {source}\n"
-        "  UNION ALL\n"
-        f"  SELECT {kept}{first_child} + branch,\n    {share},\n    {branch} = {_BLEND}\n"
-        f"  FROM walk CROSS JOIN branches\n  WHERE branch < {branch_count}\n"
-        f"    AND {branch} IN (branch, {_BLEND}))",
-        dialect.step.format(name="reached", select=f"SELECT node, {share} AS share FROM walk"),
+        "moves(move) AS (VALUES (0), (1), (2))",
+        f"walk({kept}, visit, above) AS (\n"
+        f"  SELECT {kept}, {number(0)}, {number(1)} FROM {source}\n"
+        f"  UNION ALL SELECT {kept},\n"
+        f"    CASE WHEN move = 0 THEN {child} ELSE visit - {place} - move END,\n"
+        f"    CASE WHEN move = 0 THEN {share} ELSE above END\n"
+        "  FROM walk CROSS JOIN moves\n"
+        f"  WHERE CASE WHEN move = 0 THEN {branch_count} > 0 ELSE visit < 0 AND move < {room} END)",
+        dialect.step.format(name="reached", select=reached),
     ]
 
 
-def _branch(walk: Walk, node: int, columns: Sequence[str], dialect: Dialect) -> str:
+def _child(walk: Walk, node: int, columns: Sequence[str], dialect: Dialect) -> str:
+    """The visit that follows one to this split."""
     nodes = walk.nodes
-    column = columns[nodes.columns[node]]
-    cases = [(f"{column} IS NULL", str(nodes.missing_branches[node]))]
+    column, first = columns[nodes.columns[node]], nodes.first_children[node]
+
+    def visit(branch: int) -> str:
+        return str(first + branch if branch >= 0 else -first)
+
+    cases = [(f"{column} IS NULL", visit(nodes.missing_branches[node]))]
     if nodes.columns[node] < walk.first_category:
-        return case([*cases, (f"{column} <= {dialect.number(nodes.thresholds[node])}", "0")], "1")
+        cases.append((f"{column} <= {dialect.number(nodes.thresholds[node])}", visit(0)))
+        return case(cases, visit(1))
     starts, codes, branches = nodes.routes
     routed: dict[int, list[str]] = {}
     for route in range(starts[node], starts[node + 1]):
         routed.setdefault(int(branches[route]), []).append(str(codes[route]))
-    cases += [(f"{column} IN ({', '.join(own)})", str(at)) for at, own in routed.items()]
-    return case(cases, str(_BLEND if nodes.multiway else 1))
+    cases += [(f"{column} IN ({', '.join(own)})", visit(at)) for at, own in routed.items()]
+    return case(cases, visit(-1 if nodes.multiway else 1))
