@@ -23,10 +23,16 @@ Predict = Callable[[list[Any]], tuple[Any, Any]]
 
 def onnx_runtime(name: str, columns: list[str]) -> Predict:
     import onnxruntime
+    from onnxmltools import convert_lightgbm
+    from onnxmltools.convert.common.data_types import FloatTensorType
     from skl2onnx import to_onnx
 
-    sample = np.zeros((1, len(columns)), np.float32)
-    graph = to_onnx(fitted_pipeline(name), sample, options={"zipmap": False})
+    if name == "boosted":
+        inputs = [("X", FloatTensorType([None, len(columns)]))]
+        graph = convert_lightgbm(fitted_pipeline(name), initial_types=inputs, zipmap=False)
+    else:
+        sample = np.zeros((1, len(columns)), np.float32)
+        graph = to_onnx(fitted_pipeline(name), sample, options={"zipmap": False})
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
@@ -47,10 +53,22 @@ def scikit_learn(name: str, columns: list[str]) -> Predict:
     return predict
 
 
+def lightgbm(name: str, columns: list[str]) -> Predict:
+    """Its booster alone, which is quicker than the estimator around it."""
+    booster = fitted_pipeline(name).booster_
+
+    def predict(rows: list[Any]) -> tuple[Any, Any]:
+        second = booster.predict(np.array(rows), num_threads=1)
+        return (second > 0.5).astype(int), np.column_stack((1 - second, second))
+
+    return predict
+
+
 def main(engine: str, name: str, port: str) -> None:
     frame = training_table(name)[0]
     columns, numeric = list(frame), set(frame.select_dtypes("number"))
-    predict = {"onnx": onnx_runtime, "sklearn": scikit_learn}[engine](name, columns)
+    engines = {"onnx": onnx_runtime, "sklearn": scikit_learn, "lightgbm": lightgbm}
+    predict = engines[engine](name, columns)
     fields: Any = {column: (float if column in numeric else str) | None for column in columns}
     row: Any = create_model("Row", **fields)
     request: Any = create_model("Request", rows=list[row])

@@ -17,6 +17,9 @@ WORKLOADS = {
         "knn", {"k": 5, "scale": "standard", "weights": "uniform", "feature_weights": "none"}
     ),
     "bayes": Workload("naive-bayes", {"numeric": "gaussian", "alpha": 1.0}),
+    "boosted": Workload(
+        "boosted-trees", {"rounds": 100, "leaves": 31, "learning_rate": 0.1, "bags": 1}
+    ),
     "kmeans": Workload("kmeans", {"k": 2}),
     "mixed": Workload("decision-tree", {"pruning": "none"}, is_mixed=True),
 }
@@ -44,6 +47,10 @@ def fitted_pipeline(name: str) -> Any:
     frame, labels = training_table(name)
     if WORKLOADS[name].is_mixed:
         return make_pipeline(usual_preparation(frame), DecisionTreeClassifier()).fit(frame, labels)
+    if name == "boosted":
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(n_jobs=1, verbose=-1).fit(frame.to_numpy(), labels)
     pipelines = {
         "tree": DecisionTreeClassifier(),
         "knn": make_pipeline(StandardScaler(), KNeighborsClassifier()),

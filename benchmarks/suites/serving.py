@@ -27,7 +27,11 @@ _ROUNDS = 2
 _KEY = "benchmark"
 _JSON = {"Content-Type": "application/json"}
 _KEYED = _JSON | {"Authorization": f"Bearer {_KEY}"}
-_PEER_NAMES = {"onnx": "FastAPI + ONNX Runtime", "sklearn": "FastAPI + scikit-learn"}
+_PEER_NAMES = {
+    "onnx": "FastAPI + ONNX Runtime",
+    "sklearn": "FastAPI + scikit-learn",
+    "lightgbm": "FastAPI + LightGBM",
+}
 
 
 class Duel(NamedTuple):
@@ -41,12 +45,14 @@ class Duel(NamedTuple):
 
 DUELS = [
     Duel("One row, tree", "tree", 1, "onnx", 3),
+    Duel("One row, boosted trees", "boosted", 1, "onnx", 3),
+    Duel("One row, boosted trees", "boosted", 1, "lightgbm", 3),
     Duel("One row, kNN", "knn", 1, "onnx", 3),
     Duel("One row, tree", "tree", 1, "MLServer", 6),
     Duel("One row, kNN", "knn", 1, "MLServer", 6),
     Duel("One row, naive Bayes", "bayes", 1, "sklearn", 5),
     Duel("One row, k-means", "kmeans", 1, "sklearn", 5),
-    Duel("One row with categories and gaps", "mixed", 1, "sklearn", 5),
+    Duel("One row with categories and missing values", "mixed", 1, "sklearn", 5),
     Duel("1,000 named rows", "tree", 1000, "onnx", 2.5),
     Duel("1,000 rows as a binary tensor", "tree", 1000, "MLServer", 8, is_binary=True),
 ]
