@@ -64,6 +64,10 @@ def test_the_wheel_claims_one_import_name(site):
     assert not [*site.glob("*.py")]
 
 
+def test_the_wheel_holds_the_web_app(site):
+    assert installed_files(site / "tellwhy/_service/app/web") == installed_files(ROOT / "app/web")
+
+
 def test_git_installs_the_same_files_as_the_wheel(site, tmp_path):
     # A repository of its own, so that edits that are not yet committed are in it too.
     repository = tmp_path / "repository.git"

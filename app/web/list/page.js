@@ -18,9 +18,7 @@ const listAddress = (search, offset) => `#/?${new URLSearchParams({ search, offs
 
 function pager(search, offset, { items, total }) {
   const link = (text, start) =>
-    start >= 0 &&
-    start < total &&
-    h("a.button.small", { id: text, href: listAddress(search, start) }, text);
+    start >= 0 && start < total && h("a.button.small", { href: listAddress(search, start) }, text);
   const range = `${number(offset + 1)}–${number(offset + items.length)} of ${count(total, "model")}`;
   const links = h(
     "div.actions",

@@ -9,6 +9,7 @@ import { STATUSES, VERDICTS } from "../parts/health.js";
 import { badge, caption, card, note, table, tile, tiles } from "../parts/layout.js";
 import { emptyState, warningList } from "../parts/notices.js";
 import { Outlet } from "../parts/outlet.js";
+import { retrainingCard } from "./retraining.js";
 import { scoreChart, timelineTable, trafficChart } from "./timeline.js";
 
 const PERIODS = [
@@ -19,6 +20,8 @@ const PERIODS = [
 ];
 const DAY_MILLISECONDS = 86_400_000;
 const MAX_FEATURES = 30;
+const HOW_TO_SCORE =
+  "Send an id with each row, and later its outcome, to see whether the model is still right.";
 
 function scoreTile(score) {
   if (!score) return tile("Live score", "–", "No outcomes have been sent");
@@ -67,18 +70,9 @@ function driftCard({ features, predictions }) {
 
 function scoreCard(monitoring) {
   const { score } = monitoring;
-  if (score)
-    return card(
-      "Live score",
-      note(`${metricTitle(score.metric)}; ${direction(score.metric)}.`),
-      scoreChart(monitoring),
-    );
-  return card(
-    "Live score",
-    note(
-      "Send an id with each row, and later what really happened, to see here whether the model is still right.",
-    ),
-  );
+  if (!score) return card("Live score", note(HOW_TO_SCORE));
+  const about = note(`${metricTitle(score.metric)}; ${direction(score.metric)}.`);
+  return card("Live score", about, scoreChart(monitoring));
 }
 
 function findings(model, monitoring) {
@@ -103,6 +97,7 @@ function findings(model, monitoring) {
     h("div.pair", traffic, takesOutcomes && scoreCard(monitoring)),
     timelineTable(monitoring),
     (status === "steady" || status === "drifted") && driftCard(monitoring),
+    monitoring.score && model.aliases.includes("live") && retrainingCard(model),
   ];
 }
 

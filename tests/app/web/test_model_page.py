@@ -3,8 +3,10 @@
 import ast
 import json
 import secrets
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -152,6 +154,9 @@ def test_drift_and_the_live_score_show_on_the_tab_and_in_the_list(page, visit, s
     visit(f"models/{name}/monitoring")
     expect(page.locator(".tile", has_text="Live score")).to_contain_text("120 outcomes")
     expect(page.get_by_role("img", name="live score").locator("circle")).to_have_count(1)
+    press(page, "Retrain")
+    expect(page.locator(".comparison")).to_contain_text("Version 2")
+    assert sqlite_api.ok("GET", f"/v1/models/{name}@2")["row_count"] > len(ROWS) * 20
 
 
 def test_the_copied_calls_run(page, visit, awkward):
@@ -166,6 +171,20 @@ def test_the_copied_calls_run(page, visit, awkward):
     by_python = subprocess.check_output([sys.executable, "-c", copied("Python")], cwd=ROOT)
     (answer,) = ast.literal_eval(by_python.decode())
     assert json.loads(by_curl)["predictions"][0]["label"] == answer["prediction"]
+
+
+def test_the_sql_gives_the_models_answers(page, visit, sqlite_api):
+    name = train_fruit(sqlite_api)["model"]
+    visit(f"models/{name}/calls")
+    page.get_by_role("combobox", name="Database").select_option("sqlite")
+    page.get_by_label("Table").fill("new fruit")
+    press(page, "Write the query")
+    query = page.get_by_role("region", name="SQL").text_content()
+    assert downloaded(page, "Download the query") == query
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute('CREATE TABLE "new fruit" (grams, width_cm, colour)')
+        database.execute('INSERT INTO "new fruit" VALUES (:grams, :width_cm, :colour)', QUESTION)
+        assert [database.execute(query).fetchone()[3]] == sqlite_api.labels(name, QUESTION)
 
 
 @pytest.mark.parametrize("width", [390, 1280])
