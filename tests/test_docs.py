@@ -49,6 +49,32 @@ def test_the_python_page_runs(sqlite_server):
     assert b"python-page@1" in printed and b"probability_lemon" in printed
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("algorithms/boosted-trees", "lemon"),
+        ("algorithms/decision-tree", 'THEN "lemon"'),
+        ("algorithms/kmeans", "fruit-groups@1"),
+        ("algorithms/knn", "lemon"),
+        ("algorithms/naive-bayes", "lemon"),
+        ("datasets", '"-200"'),
+        ("evaluation", '"status":"succeeded"'),
+        ("inference-protocol", "[[b'lemon']]"),
+    ],
+)
+def test_a_reference_pages_examples_run(page, expected, sqlite_server):
+    text = (ROOT / f"docs/{page}.md").read_text().replace(":8000", f":{sqlite_server.port}")
+    environment = sqlite_server.environment | {"TELLWHY_URL": sqlite_server.url}
+    runners = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
+    printed = b""
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.S):
+        script = block.replace(".venv/bin/tellwhy", f"{sys.executable} -m tellwhy")
+        script = script.replace("curl ", "curl --fail ")
+        printed += subprocess.check_output([*runners[language], script], cwd=ROOT, env=environment)
+    assert expected in printed.decode()
+
+
 def test_every_method_of_the_client_is_documented():
     public = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
     assert public <= set(re.findall(r"`(\w+)`", (ROOT / "docs/python.md").read_text()))
