@@ -5,7 +5,9 @@ IS_SUPPORTED := -c 'import sys, sysconfig, ensurepip, sqlite3; sys.exit( \
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Every core has a test of its own, so scikit-learn's and BLAS's threads would only compete.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal
+# The tests start hundreds of processes, each of which would compile the sources without bytecode.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+	$(BIN)/pytest --numprocesses=logical --maxprocesses=8 --dist=worksteal
 
 # Makes the environment $(@D) with the first Python that will do, unless a sound one is there.
 define make_venv

@@ -63,7 +63,8 @@ def test_every_route_but_the_probes_needs_a_key(locked):
 def test_each_scope_reaches_only_its_own_routes(locked):
     predictor, trainer = client_with(locked, "predict"), client_with(locked, "train")
     for method, path, address in operations(locked):
-        is_for_admins = path.startswith("/v1/keys") or (method == "DELETE" and "models" in path)
+        deletes_a_model = method == "DELETE" and "models" in path and "predictions" not in path
+        is_for_admins = path.startswith("/v1/keys") or deletes_a_model
         is_for_all = path in OPEN or (
             FOR_PREDICT_KEYS.fullmatch(path)
             and (method == "GET" or path.endswith(("predict", "infer")))
