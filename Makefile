@@ -50,7 +50,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev .venv-peers/.installed .venv-mlserver/.installed
+bench: .venv/.dev .venv-peers/.installed .venv-mlserver/.installed .venv-evidently/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # After changing pyproject.toml's dependencies.

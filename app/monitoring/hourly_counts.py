@@ -47,4 +47,5 @@ def read_counts(
 
 def versions_with_traffic(session: Session, first_hour: int) -> list[tuple[str, int]]:
     query = sa.select(TrafficRecord.name, TrafficRecord.version).distinct()
-    return list(session.execute(query.where(TrafficRecord.hour >= first_hour)).tuples())
+    found = session.execute(query.where(TrafficRecord.hour >= first_hour))
+    return [(name, version) for name, version in found]

@@ -10,7 +10,7 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from app.registry.database import Database, database_time, insert_into
+from app.registry.database import Database, avoid_sorting, database_time, insert_into
 from app.registry.records import Json, PredictionRecord, Record, TrafficRecord
 from app.registry.versions import lock_version
 from models.core.arrays import Floats
@@ -25,6 +25,7 @@ BATCH_ROWS = 5000
 
 # Without the ORM, which would take several times as long for each row.
 _TABLE = Record.metadata.tables[PredictionRecord.__tablename__]
+_DRAWS = 2**32
 _REPLACED = ("created_at", "row", "label", "scores")
 
 
@@ -32,6 +33,7 @@ class Outcomes(NamedTuple):
     """A random sample of the predictions that have an outcome."""
 
     total: int
+    """An estimate, if it is more than the sample."""
     times: Floats
     actuals: list[Label]
     answers: Predictions
@@ -94,18 +96,20 @@ def sample_outcomes(
     session: Session, name: str, version: int, since: float, until: float, limit: int
 ) -> Outcomes | None:
     columns = _TABLE.c
-    # The sum keeps the planner from reading the period through the index on the time.
-    time = columns.created_at + 0
     wanted = columns.name == name, columns.version == version, columns.draw.is_not(None)
-    query = sa.select(columns.created_at, columns.actual, columns.label, columns.scores)
-    query = query.where(*wanted, time >= since, time < until)
-    found = session.execute(query.order_by(columns.draw).limit(limit)).all()
+    query = sa.select(
+        columns.created_at, columns.actual, columns.label, columns.scores, columns.draw
+    )
+    query = query.where(*wanted, columns.created_at >= since, columns.created_at < until)
+    avoid_sorting(session)
+    found = session.execute(query.order_by(columns.draw).limit(limit + 1)).all() if limit else []
     if not found:
         return None
     total = len(found)
-    if total == limit:
-        total = session.scalars(query.with_only_columns(sa.func.count())).one()
-    times, actuals, labels, scores = zip(*found, strict=True)
+    if total > limit:
+        # Counting would read them all. Draws are uniform, so the lowest show how many there are.
+        total = max(total, int(round(limit * _DRAWS / (found[-1].draw + 1), -2)))
+    times, actuals, labels, scores, _ = zip(*found[:limit], strict=True)
     return Outcomes(
         total,
         np.array(times),

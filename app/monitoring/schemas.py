@@ -19,7 +19,7 @@ class LiveScore(BaseModel):
     metric: str
     training: float | None
     live: float | None
-    outcomes: int
+    outcomes: int = Field(description="Past the size of the sample, an estimate.")
     verdict: Verdict | None = Field(description="Null if the version has no score from training.")
 
 

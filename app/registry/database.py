@@ -270,6 +270,12 @@ def database_time(session: Session) -> sa.ColumnElement[float]:
     return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
 
 
+def avoid_sorting(session: Session) -> None:
+    """Until the transaction ends, an order is read from its index, whatever the statistics say."""
+    if not _is_sqlite(session):
+        session.execute(sa.text("SET LOCAL enable_sort = off"))
+
+
 def insert_into(session: Session, table: Any) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can say what to do on a conflict."""
     return sqlite.insert(table) if _is_sqlite(session) else postgresql.insert(table)

@@ -40,7 +40,7 @@ def blobs_of(session: Session, record: DatasetRecord) -> list[tuple[str, int]]:
     """The blobs that hold a dataset's parts, in order, each with its number of parts."""
     query = sa.select(DatasetBaseRecord.blob_id, DatasetBaseRecord.part_count)
     query = query.filter_by(dataset_id=record.id).order_by(DatasetBaseRecord.position)
-    bases = list(session.execute(query).tuples())
+    bases = [(blob_id, count) for blob_id, count in session.execute(query)]
     own_count = len(record.description["part_rows"]) - sum(count for _, count in bases)
     return [*bases, (record.id, own_count)]
 

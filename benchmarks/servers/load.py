@@ -15,6 +15,14 @@ function done(summary, latency)
   print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, failed)
 end
 """
+RANDOM = "RANDOM"
+"""In a paced call's body, each of these becomes random digits."""
+_PACED_SCRIPT = """
+math.randomseed(os.time())
+local function digits() return string.format("%08x%08x", math.random(2^31), math.random(2^31)) end
+function request() return wrk.format(nil, nil, nil, (wrk.body:gsub("RANDOM", digits))) end
+function delay() return PAUSE end
+"""
 
 
 class Call(NamedTuple):
@@ -28,12 +36,16 @@ class Throughput(NamedTuple):
     p99_milliseconds: float
 
 
-def put_load(call: Call, connections: int, seconds: int, core: int) -> Throughput:
+def put_load(
+    call: Call, connections: int, seconds: int, core: int, pause_ms: int = 0
+) -> Throughput:
+    """With `pause_ms`, each connection waits so long between its requests."""
+    pacing = _PACED_SCRIPT.replace("PAUSE", str(pause_ms)) if pause_ms else ""
     command = ["taskset", "-c", str(core), "wrk", "-t1", f"-c{connections}", f"-d{seconds}s"]
     command += [f"-H{name}: {value}" for name, value in call.headers.items()]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "body").write_bytes(call.body)
-        Path(folder, "post.lua").write_text(_SCRIPT)
+        Path(folder, "post.lua").write_text(_SCRIPT + pacing)
         printed = subprocess.check_output([*command, "-spost.lua", call.url], cwd=folder)
     rate, p99, failed = map(float, printed.splitlines()[-1].split())
     if failed:

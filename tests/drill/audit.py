@@ -7,9 +7,16 @@ import sqlalchemy as sa
 from app.registry.blob_files import open_file
 from app.registry.blobs import Blob
 from app.registry.jobs import UNFINISHED
-from app.registry.records import ChunkRecord, DatasetRecord, JobRecord, VersionRecord
+from app.registry.records import (
+    ChunkRecord,
+    DatasetRecord,
+    JobRecord,
+    PredictionRecord,
+    VersionRecord,
+)
 from models.core.model_file import load_model
 from tests.drill.cluster import PATIENCE_SECONDS
+from tests.drill.load import HUNG_UP
 from tests.harness.service import eventually
 
 
@@ -30,6 +37,7 @@ def audit(cluster, workload, load, excused=()):
     _check_jobs(cluster, workload, load, excused)
     _check_versions(cluster)
     _check_datasets(cluster, workload, load)
+    _check_monitoring(cluster, workload, load)
     _check_nothing_is_left_behind(cluster)
     assert "\nTraceback" not in cluster.output
 
@@ -58,6 +66,19 @@ def _check_datasets(cluster, workload, load):
     datasets = select(cluster, sa.select(DatasetRecord.id))
     assert {*load.uploads} <= {*datasets}
     assert {workload.checksum(dataset) for dataset in datasets} <= workload.checksums
+
+
+def _check_monitoring(cluster, workload, load):
+    """Only a kill of the API may lose a row, and nothing may lose an acknowledged outcome."""
+    counted = cluster.api.ok("GET", f"/v1/models/{workload.watched}/monitoring")["rows"]
+    ids = sa.select(PredictionRecord.id).filter_by(name=workload.watched)
+    kept, answered = {*select(cluster, ids)}, {*load.answered_ids}
+    print(f"Of {len(answered)} rows, {len(answered & kept)} were kept and {counted} counted")
+    with_outcome = select(cluster, ids.where(PredictionRecord.actual.is_not(None)))
+    assert {*load.acknowledged_ids} <= {*with_outcome}
+    if HUNG_UP not in load.tolerated:
+        assert answered <= kept
+        assert counted >= len(kept)
 
 
 def _check_nothing_is_left_behind(cluster):

@@ -1,4 +1,4 @@
-"""Steady uploads, jobs and predictions, and a record of what the service promised meanwhile."""
+"""Steady uploads, jobs, predictions and outcomes, and a record of what the service promised."""
 
 import secrets
 import threading
@@ -22,12 +22,16 @@ class Load:
         self.jobs = []
         self.large_jobs = []
         self.uploads = []
+        self.answered_ids = []
+        self.acknowledged_ids = []
+        """Those whose outcome was recorded."""
         self.replies = Counter()
         self._api = cluster.api
         self._workload = workload
-        self._tolerated = tolerated
+        self.tolerated = tolerated
         self._stopped = threading.Event()
         self._pauses = {self._predict: 0.03, self._upload: 0.5, self._train: 0.7}
+        self._pauses |= {self._predict_with_id: 0.1, self._send_outcome: 0.4}
         if with_large_jobs:
             self._pauses[self._search_or_score] = 2
 
@@ -51,8 +55,8 @@ class Load:
                 reply = HUNG_UP
             except httpx.HTTPStatusError as error:
                 reply = error.response.status_code
-                assert reply in self._tolerated, (error.request, error.response.text)
-            assert reply in ("ok", *self._tolerated), action
+                assert reply in self.tolerated, (error.request, error.response.text)
+            assert reply in ("ok", *self.tolerated), action
             self.replies[action.__name__.lstrip("_"), reply] += 1
             if self._stopped.wait(pause_seconds):
                 return
@@ -63,6 +67,19 @@ class Load:
     def _predict(self):
         reply = self._post(f"/v1/models/{self._workload.model}/predict", json={"rows": [QUESTION]})
         assert reply["predictions"] == self._workload.answer
+
+    def _predict_with_id(self):
+        key = secrets.token_hex(8)
+        body = {"rows": [QUESTION], "ids": [key]}
+        self._post(f"/v1/models/{self._workload.watched}/predict", json=body)
+        self.answered_ids.append(key)
+
+    def _send_outcome(self):
+        if self.answered_ids:
+            key = self.answered_ids[-1]
+            body = {"outcomes": [{"id": key, "actual": "lemon"}]}
+            if self._post(f"/v1/models/{self._workload.watched}/outcomes", json=body)["recorded"]:
+                self.acknowledged_ids.append(key)
 
     def _upload(self):
         self.uploads.append(self._post("/v1/datasets", content=SMALL_FILE)["id"])

@@ -40,6 +40,7 @@ def test_kills_at_random_moments(database_url, size, random):
                 kill_one(cluster, victim, random)
             for program in (cluster.server, *cluster.workers):
                 cluster.wait_for(program)
+        assert load.acknowledged_ids
         audit(cluster, workload, load, excused={"crashed"})
 
 

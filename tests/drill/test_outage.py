@@ -35,6 +35,7 @@ def test_postgres_stops_and_returns(size):
         kept, revoked = (api.ok("POST", "/v1/keys", json={"scope": "predict"}) for _ in range(2))
         api.ok("DELETE", f"/v1/keys/{revoked['id']}")
         api.predict(model, QUESTION)
+        api.predict(workload.watched, QUESTION)
         with Load(cluster, workload, {503}) as load:
             job = cluster.under_way(api.job("decision-tree", 0, dataset=workload.noise, **SEARCH))
             postgres.stop()
@@ -50,4 +51,6 @@ def test_postgres_stops_and_returns(size):
             assert workload.result_of(cluster.job(job, PATIENCE_SECONDS)) == workload.search_result
             train_fruit(api)
         assert not load.replies["predict", 503]
+        assert not load.replies["predict_with_id", 503]
+        assert load.replies["send_outcome", 503]
         audit(cluster, workload, load)

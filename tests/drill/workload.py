@@ -25,6 +25,7 @@ class Workload:
         self._api = api
         self.model = train_fruit(api, "knn")["model"]
         self.answer = api.predict(self.model, QUESTION)["predictions"]
+        self.watched = train_fruit(api, "naive-bayes")["model"]
         self.noise = api.upload(noise_csv(4000, 10))["id"]
         self.large = api.upload(LARGE_FILE)["id"]
         search = api.train("decision-tree", dataset=self.noise, **SEARCH)

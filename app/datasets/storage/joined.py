@@ -66,6 +66,7 @@ class _RowWriter:
                 update=read.rules.model_dump(include=_SETTLED_BY_MODEL)
             )
         self._others = {name_key(column.name): column for column in by_position.values()}
+        self._others |= {column.name: column for column in by_position.values()}
         coded = [feature for feature in schema.features if feature.type == "category"]
         found = inputs.table(coded)[0].categories
         self._categories = {f.name: each.values for f, each in zip(coded, found, strict=True)}
@@ -102,7 +103,7 @@ class _RowWriter:
         if not added.reading.header and len(names) == len(ours):
             names = [column.name for column in ours]
         pairs = [
-            (column, self._others.get(name_key(name)))
+            (column, self._others.get(name) or self._others.get(name_key(name)))
             for column, name in zip(added.columns, names, strict=True)
             if column.rules.position not in used
         ]

@@ -107,6 +107,9 @@ def _evaluation(
             "The dataset that the recipe tests on has been deleted, or was never in this service. "
             'Name another in `evaluation`, or send "evaluation": {} for the default.',
         )
+    if spec.outcomes and not request.evaluation:
+        # They served one comparison. New data may hold the same rows, or none may be left.
+        spec = EvaluationSpec(group_by=spec.group_by, time_by=spec.time_by)
     if request.promote != "if_better" or spec.asked_method == "dataset":
         return spec
     if request.evaluation or not has_target:

@@ -134,3 +134,23 @@ def test_a_regression_learns_from_its_outcomes(sqlite_api):
     send_outcomes(sqlite_api, name, enumerate(np.round(new.spend).tolist()))
     _, card = retrain(sqlite_api, name, outcomes=True)
     assert (card["task"], card["row_count"]) == ("regression", 2050)
+    sqlite_api.ok("PUT", f"/v1/models/{name}/aliases/live", json={"version": 2})
+    sqlite_api.ok("DELETE", f"/v1/models/{name}/predictions", params={"id": [*range(50)]})
+    job, card = retrain(sqlite_api, name)
+    assert (card["row_count"], "no_outcomes" in codes(job)) == (2000, True)
+
+
+def test_a_search_over_algorithms_is_repeated(sqlite_api):
+    name = train_fruit(sqlite_api, "auto")["model"]
+    _, card = retrain(sqlite_api, name)
+    assert card["recipe"]["algorithm"] == "auto"
+    assert len({entry["algorithm"] for entry in card["leaderboard"]}) > 2
+
+
+def test_a_split_by_group_survives_outcomes_that_have_no_group(sqlite_api):
+    visits = customers(600, 0).assign(customer=[f"c{n % 100}" for n in range(600)])
+    dataset = sqlite_api.upload(visits.to_csv(index=False))["id"]
+    body = {"dataset": dataset, "target": "left", "evaluation": {"group_by": "customer"}}
+    name = sqlite_api.train("naive-bayes", **body)["model"]
+    serve(sqlite_api, name, customers(100, 1))
+    assert retrain(sqlite_api, name, outcomes=True)[0]["evaluation"]["rows"] == 700

@@ -5,9 +5,9 @@ import pytest
 import sqlalchemy as sa
 
 from app.copying import copy_registry
-from app.registry.blobs import Blob
+from app.registry.blobs import Blob, sweep
 from app.registry.database import Database
-from app.registry.datasets import add_dataset
+from app.registry.datasets import add_dataset, build_on, delete_dataset
 from app.registry.records import ChunkRecord, DatasetRecord
 from app.registry.schema import migrate
 from tests.app.fruit import QUESTION, ROWS, train_fruit
@@ -115,3 +115,28 @@ def test_a_copy_shows_one_moment_and_no_unfinished_upload(database_url, tmp_path
     with target.transaction() as session:
         assert session.scalars(sa.select(DatasetRecord.id)).all() == ["before"]
         assert session.scalars(sa.select(ChunkRecord.data)).all() == [b"before"]
+
+
+def test_shared_parts_are_copied_and_freed_only_with_their_last_dataset(database_url, tmp_path):
+    source, target = Database(database_url), Database(f"sqlite:///{tmp_path}/copy.db")
+    migrate(source)
+    for count, name in enumerate("abc", 1):
+        Blob.begin(source, "writer", name).put(0, name.encode())
+        with source.exclusive() as session:
+            add_dataset(
+                session, name, None, {"row_count": 1, "columns": [], "part_rows": [1] * count}
+            )
+            if count > 1:
+                build_on(session, name, session.get(DatasetRecord, "abc"[count - 2]))
+
+    def left_without(database, name):
+        with database.exclusive() as session:
+            delete_dataset(session, name)
+        sweep(database)
+        with database.transaction() as session:
+            return b"".join(session.scalars(sa.select(ChunkRecord.data).order_by("blob_id")))
+
+    assert left_without(source, "a") == b"abc"
+    copy_registry(source, target)
+    assert [left_without(source, name) for name in "cb"] == [b"ab", b""]
+    assert [left_without(target, name) for name in "bc"] == [b"abc", b""]
