@@ -29,3 +29,8 @@ def by_id(session: Session, table: type[Identified], record_id: str) -> Identifi
             f"There is no {plural[:-1]} {shown(record_id)}. GET /v1/{plural} lists them.",
         )
     return record
+
+
+def dataset_name(session: Session, dataset_id: str | None) -> str | None:
+    """The name of the uploaded file; None if it was sent without one, or has been deleted."""
+    return session.scalar(sa.select(DatasetRecord.name).filter_by(id=dataset_id))

@@ -6,6 +6,7 @@ from app.datasets.description import ColumnInfo
 from app.datasets.in_child import open_table
 from app.errors import NotFound
 from app.registry.database import Database
+from app.registry.lookup import dataset_name
 from app.registry.refs import StoredVersion
 from app.reports.kinds import Picture, PictureFormat
 from app.serving.served import load_stored
@@ -39,7 +40,11 @@ def model_picture(
 def model_report(database: Database, stored: StoredVersion) -> bytes:
     from app.reports.report import render_report
 
-    return render_report(load_stored(database, stored), stored.name, stored.version).encode()
+    saved = load_stored(database, stored)
+    with database.transaction() as session:
+        # Version 0.1.0 did not store the name with the model.
+        file_name = saved.about.get("dataset_name") or dataset_name(session, saved.about["dataset"])
+    return render_report(saved, stored.name, stored.version, file_name).encode()
 
 
 def scatter_plot(

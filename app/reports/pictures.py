@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from app.reports.canvas import Drawing, rendered
-from app.reports.charts import draw_choices, draw_confusion, draw_importance, draw_roc
+from app.reports.charts import draw_choices, draw_importance
+from app.reports.classification import draw_calibration, draw_confusion, draw_roc
 from app.reports.dependence import draw_dependence
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
 from app.reports.points import draw_clusters, draw_table
@@ -25,6 +26,8 @@ def _classifier_pictures(evaluation: Any) -> dict[Picture, Drawing]:
     }
     if evaluation["roc_curves"]:
         drawings["roc"] = partial(draw_roc, evaluation)
+    if evaluation.get("calibration"):
+        drawings["calibration"] = partial(draw_calibration, evaluation)
     return drawings
 
 

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from app.reports.canvas import COLOURS, INK, colour_of, plot_axes, short, width_of
+from app.reports.canvas import COLOURS, INK, PHONE_INCHES, add_legend_below, colour_of, mark_numbers, plot_axes, short, width_of, wrapped
 from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.data.labels import MISSING
 from models.core.data.table import Categorical, Table
@@ -53,14 +54,16 @@ def draw_table(table: Table, colour: Categorical | None, colour_name: str | None
     missing = "" if placed.all() else f"; {np.count_nonzero(~placed):,} have a missing value"
     axes.set_title(f"{shown}{len(table):,} rows{missing}")
     if legend_columns:
-        _add_legend(figure, marks, names, short(colour_name or ""), legend_columns)
+        title = short(colour_name or "")
+        _enlarge_marks(
+            figure.legend(marks, names, loc="outside right upper", title=title, ncols=legend_columns)
+        )
     return figure
 
 
 def draw_clusters(chart: ClusterMap) -> Figure:
     rows, count = len(chart.points), len(chart.centres)
-    legend_columns = -(-count // _LEGEND_ROWS) if count <= _MAX_CLASSES else 0
-    figure, axes = plot_axes(6.8 + 0.9 * legend_columns, 5)
+    figure, axes = plot_axes(PHONE_INCHES, 3.9)
     both = np.concatenate((chart.points, chart.centres))
     x, y = (_numbers(chart.axes[axis], both[:, axis]) for axis in (0, 1))
     marks = _plot_groups(axes, x.positions[:rows], y.positions[:rows], chart.clusters, count)
@@ -70,21 +73,18 @@ def draw_clusters(chart: ClusterMap) -> Figure:
     for cluster in range(count if numbered else 0):
         place = centres[0][cluster], centres[1][cluster]
         axes.text(*place, str(cluster), size=8, ha="center", va="center_baseline", zorder=4)
-    _label(axes.xaxis, x)
-    _label(axes.yaxis, y)
-    axes.set_title(f"The centres (circled) of {count:,} clusters, among {rows:,} rows")
-    if legend_columns:
-        _add_legend(figure, marks, [*map(str, range(count))], "cluster", legend_columns)
+    for axis, dimension in (axes.xaxis, x), (axes.yaxis, y):
+        axis.set_label_text("\n".join(wrapped(short(dimension.title, 72), 200)))
+        mark_numbers(axis)
+    axes.set_title(f"{count:,} centres among {rows:,} rows")
+    if count <= _MAX_CLASSES:
+        _enlarge_marks(add_legend_below(figure, marks, [*map(str, range(count))], "cluster"))
     return figure
 
 
-def _add_legend(
-    figure: Figure, marks: list[Line2D], names: list[str], title: str, columns: int
-) -> None:
-    scale = 6 / marks[0].get_markersize()
-    figure.legend(
-        marks, names, loc="outside right upper", title=title, ncols=columns, markerscale=scale
-    )
+def _enlarge_marks(legend: Legend) -> None:
+    for mark in legend.get_lines():
+        mark.set_markersize(6)
 
 
 def _plot_groups(

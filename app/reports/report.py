@@ -1,19 +1,26 @@
 """A model's report: one self-contained HTML page, with no script."""
 
 import re
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from app.reports.canvas import Drawing, percent, rendered, short
+from app.reports.canvas import PHONE_INCHES, Drawing, percent, rendered, short
+from app.reports.classification import commonest_mix_ups
+from app.reports.outline import outline_of
 from app.reports.pictures import drawings_of
+from app.reports.wording import plain_warning
 from app.serving.card import ModelMetadata
+from models import ALGORITHMS, algorithm_named
 from models.core.data.labels import label_text
 from models.core.model_file import ModelFile
+from models.tasks import task_named
 
 _UNDEFINED = "–"
 _TREE_DEPTH = 3
+_PAGE_INCHES = 9.3
 
 
 def _value(value: Any) -> str:
@@ -23,6 +30,12 @@ def _value(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
     return short(label_text(value), 80)
+
+
+def _inline_svg(drawing: Drawing, **options: Any) -> Markup:
+    """Matplotlib has escaped the text. Its groups' ids would repeat from picture to picture."""
+    svg = rendered(partial(drawing, **options), "svg").decode()
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
 
 
 _TEMPLATES = Environment(
@@ -37,26 +50,30 @@ _TEMPLATES.filters |= {
     "value": _value,
     "label": lambda label: short(label, 80),
     "thousands": "{:,}".format,
+    "plain": plain_warning,
+    "svg": _inline_svg,
+    "mix_ups": commonest_mix_ups,
 }
+_TEMPLATES.globals |= {"PHONE_INCHES": PHONE_INCHES, "PAGE_INCHES": _PAGE_INCHES}
 
 
-def render_report(saved: ModelFile, name: str, version: int) -> str:
-    about = ModelMetadata(**saved.about)
-    drawings = drawings_of(saved.model, about, _TREE_DEPTH)
+def render_report(saved: ModelFile, name: str, version: int, file_name: str | None = None) -> str:
+    """`file_name` is that of the data which the model learnt from."""
+    model, about = saved.model, ModelMetadata(**saved.about)
+    nodes = model.drawn_tree(_TREE_DEPTH)
     return _TEMPLATES.get_template("report.html").render(
         name=name,
         version=version,
+        file_name=file_name,
         algorithm=saved.algorithm,
-        task_name=saved.model.task,
-        features=saved.model.encoding.inputs,
-        classes=saved.model.classes,
-        params=saved.model.fitted.params,
+        titles={each: algorithm_named(each).title for each in ALGORITHMS},
+        task_name=model.task,
+        features=model.encoding.inputs,
+        classes=model.classes,
+        params=model.fitted.params,
+        how_it_decides=model.how_it_decides(),
+        card=task_named(model.task).card_fields(model),
         about=about,
-        pictures={picture: _inline_svg(drawing) for picture, drawing in drawings.items()},
+        pictures=drawings_of(model, about, _TREE_DEPTH),
+        outline=nodes and outline_of(nodes, model.classes),
     )
-
-
-def _inline_svg(drawing: Drawing) -> Markup:
-    """Matplotlib has escaped the text. Its groups' ids would repeat from picture to picture."""
-    svg = rendered(drawing, "svg").decode()
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))

@@ -21,6 +21,7 @@ from models.evaluation.result import (
     Evaluation,
     LeaderboardEntry,
 )
+from models.evaluation.telling_words import TellingWord
 from models.monitoring.profile import TrainingProfile
 from models.tasks import task_named
 
@@ -64,7 +65,9 @@ class ModelMetadata(Provenance):
     importance: list[float] | None = None
     """As measured on held-out rows; model files of format 1 have none."""
     partial_dependence: list[Dependence] = []
+    telling_words: dict[str, list[TellingWord]] = {}
     profile: TrainingProfile | None = None
+    dataset_name: str | None = None
 
 
 class FeatureRead(TypedDict):

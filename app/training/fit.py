@@ -17,6 +17,7 @@ from app.monitoring.kept import no_outcomes
 from app.registry.blob_files import write_file
 from app.registry.blobs import Blob
 from app.registry.database import LEASE_SECONDS, Database
+from app.registry.lookup import dataset_name
 from app.registry.records import JobRecord, Json
 from app.registry.versions import add_version
 from app.serving.card import LearntOutcomes, ModelMetadata, card_of, example_row
@@ -36,6 +37,7 @@ from models.evaluation.experiment import Experiment, ExperimentResult
 from models.evaluation.partial_dependence import partial_dependence
 from models.evaluation.shuffled import with_shuffled_score
 from models.evaluation.split_choice import choose_split_key
+from models.evaluation.telling_words import telling_words
 from models.evaluation.trial import Trial
 from models.monitoring.profile import TrainingProfile
 from models.monitoring.profiling import training_profile
@@ -179,9 +181,12 @@ class TrainingWork(Work):
     def _publish_version(self, result: ExperimentResult) -> None:
         if self._spec.split_candidates:
             result = with_shuffled_score(result, self._spec.plan, self._training)
+        with self.database.transaction() as session:
+            file_name = dataset_name(session, self.job.dataset)
         about = ModelMetadata(
             target=self._spec.target,
             dataset=self.job.dataset,
+            dataset_name=file_name,
             row_count=self._training.rows.size,
             evaluation=result.evaluation,
             leaderboard=result.leaderboard,
@@ -195,6 +200,7 @@ class TrainingWork(Work):
             outcomes=self._learnt_outcomes,
             importance=result.importance,
             partial_dependence=partial_dependence(result.model, self._training, result.importance),
+            telling_words=telling_words(result.model, self._training, result.importance),
             profile=self._profile(result),
             example=example_row(self._training),
         )

@@ -55,6 +55,14 @@ class BoostedModel(Model):
         leaves = len(trees) - len(tested)
         return dict(BoostStructure(trees=len(trees.roots), leaves=leaves, features=uses))
 
+    def how_it_decides(self) -> str:
+        answer = "how likely each class is" if self.has_classes else "the predicted number"
+        return (
+            f"It consults {len(self.ensemble.forest.nodes.roots):,} small decision trees, grown "
+            "in turn to correct the mistakes of earlier ones. Each asks a few questions about a "
+            f"row and adds or takes away a little. Together they settle {answer}."
+        )
+
     def importance(self) -> Floats:
         by_column = self.ensemble.variation_by_column(score_count(len(self.classes)))
         amounts = np.bincount(

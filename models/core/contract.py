@@ -228,6 +228,10 @@ class Model(ABC):
         For a model with a target it is only a first guess: see `evaluation.importance`.
         """
 
+    @abstractmethod
+    def how_it_decides(self) -> str:
+        """A few plain sentences for the report, whose reader is no specialist."""
+
     def drawn_tree(self, max_depth: int) -> list[DrawnNode] | None:
         """Its upper nodes for the `tree` picture, if it is a tree."""
         return None

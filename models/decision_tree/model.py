@@ -65,6 +65,16 @@ class TreeModel(Model):
         sums = np.bincount(features, removed[is_split], len(self.encoding.features))
         return np.asarray(sums / (sums.sum() or 1.0))
 
+    def how_it_decides(self) -> str:
+        leaves = np.count_nonzero(self._nodes.columns < 0)
+        if leaves == 1:
+            return "It found no question worth asking, so every row gets the same answer."
+        return (
+            "It asks about one column at a time, and each reply leads to the next question, "
+            f"until the row reaches one of {leaves:,} ends. The answer comes from the training "
+            "rows that took the same path."
+        )
+
     def drawn_tree(self, max_depth: int) -> list[DrawnNode]:
         tree, nodes = self.tree, self._nodes
         last_level, shown = 0, 1

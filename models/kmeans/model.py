@@ -142,6 +142,12 @@ class KMeansModel(Clusterer):
     def importance(self) -> Floats:
         return self._inertia_saved / float(self._inertia_saved.sum() or 1)
 
+    def how_it_decides(self) -> str:
+        return (
+            "Each cluster has a centre, which is the average of its rows. A new row joins the "
+            "cluster whose centre it is most like."
+        )
+
     def cluster_map(self) -> ClusterMap:
         return self._map
 

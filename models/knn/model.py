@@ -110,6 +110,15 @@ class _KnnModel(Model):
     def structure(self) -> Json:
         return dict(structure(self._space, self._rows.size))
 
+    def how_it_decides(self) -> str:
+        kept = f"It keeps the {self._rows.size:,} rows that it learnt from. For a new row it finds"
+        if self._k == 1:
+            return f"{kept} the most similar one, and gives the answer of that row."
+        joins = "lets them vote" if self.has_classes else "averages their values"
+        is_even = self.fitted.params["weights"] == "uniform"
+        weighs = "Near and far ones count alike" if is_even else "The nearer ones count for more"
+        return f"{kept} the {self._k:,} most similar, and {joins}. {weighs}."
+
     def importance(self) -> Floats:
         return importance(self._space, self._points)
 

@@ -63,6 +63,14 @@ class BayesModel(Classifier):
     def structure(self) -> Json:
         return cast(Json, describe(self.encoding, self.classes, self._state))
 
+    def how_it_decides(self) -> str:
+        clues = "value and word" if self.encoding.text_features else "value"
+        return (
+            f"It takes each {clues} of a row as a separate clue, which speaks for the classes "
+            "in which it was common during training, and against those in which it was rare. "
+            "It adds up the clues to find how likely each class is."
+        )
+
     def importance(self) -> Floats:
         amounts = self._state.weights * mutual_information(self._state)
         return self.encoding.in_feature_order(amounts) / float(amounts.sum() or 1)

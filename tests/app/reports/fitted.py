@@ -9,14 +9,17 @@ from models import algorithm_named
 from models.core.model_file import ModelFile
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Plan, candidates
+from models.evaluation.partial_dependence import partial_dependence
+from models.evaluation.telling_words import telling_words
 from tests.models.tables import training_of
 
 SCRIPT, DOLLARS, CHINESE = "<script>alert(1)</script>", r"$\x$ and $5", "纹理清晰"
 CLASSES = [SCRIPT, DOLLARS, CHINESE]
 
 
-def saved_from(name, training, params=None, grid=None):
-    outcome = Experiment(Plan(candidates=candidates(name, params or {}, grid)), training).run()
+def saved_from(name, training, params=None, grid=None, **plan):
+    plan = Plan(candidates=candidates(name, params or {}, grid), task=training.task, **plan)
+    outcome = Experiment(plan, training).run()
     about = {
         "target": SCRIPT,
         "evaluation": outcome.evaluation,
@@ -28,6 +31,9 @@ def saved_from(name, training, params=None, grid=None):
         "columns": [],
         "ignored": [],
         "example": {},
+        "metric": outcome.metric.name,
+        "partial_dependence": partial_dependence(outcome.model, training, outcome.importance),
+        "telling_words": telling_words(outcome.model, training, outcome.importance),
     }
     return ModelFile(outcome.algorithm, outcome.model, about)
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from app.reports.canvas import rendered, short
-from app.reports.charts import draw_choices, draw_confusion
+from app.reports.charts import draw_choices
+from app.reports.classification import draw_confusion
 from app.reports.pictures import draw_model, draw_scatter, drawings_of
 from app.reports.tree import draw_tree
 from app.serving.card import ModelMetadata
@@ -73,13 +74,14 @@ def test_a_regression_tree_shows_numbers_and_intervals():
     assert shown == ["1,234,600", "1,200,000 to 1,269,100", "5 rows"]
 
 
-def test_a_matrix_of_many_classes_keeps_the_largest():
+def test_a_matrix_of_many_classes_keeps_the_mixed_up_and_then_the_largest():
     counts = np.diag(np.arange(100) + 100)
-    counts[99, :2] = 3, 4
+    counts[5, :2] = 3, 4
+    counts[99, 10:70] = 1
     matrix = {"labels": [f"c{code}" for code in range(100)], "counts": counts.tolist()}
     shown = set(texts_of(rendered(partial(draw_confusion, matrix), "svg")))
-    assert {"c99", "199", "(70 others)", "7"} <= shown
-    assert "c0" not in shown
+    assert {"c0", "c1", "c5", "c99", "199", "c69", "(70 others)", "34"} <= shown
+    assert not {"c10", "c98"} & shown
 
 
 @pytest.mark.parametrize("values", [[3], [1, 3, 5], [0, 1e-5, 3], [3, 30, 300]])
