@@ -22,12 +22,8 @@ def ref_parameter(example: str) -> Any:
     return path_parameter(description, example, pattern=f"^{REF_PATTERN}$")
 
 
-def name_parameter(example: str) -> Any:
-    return path_parameter("The model's name.", example, pattern=f"^{NAME_PATTERN}$")
-
-
 Ref = Annotated[str, ref_parameter(MODEL)]
-Name = Annotated[str, name_parameter(MODEL)]
+Name = Annotated[str, path_parameter("The model's name.", MODEL, pattern=f"^{NAME_PATTERN}$")]
 Alias = Annotated[str, path_parameter("Such as `live`.", "live", pattern=f"^{NAME_PATTERN}$")]
 Id = Annotated[str, path_parameter("An id, or `latest`.", "latest")]
 Offset = Annotated[int, Query(ge=0, le=MAX_INTEGER)]

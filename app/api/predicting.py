@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from app.api.answering import INLINE_MICROSECONDS, answer
 from app.api.http.accept import prefers
@@ -31,7 +31,7 @@ _PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain|ids)"')
 
 
 class FileOptions(ReadOptions):
-    explain: bool = False
+    explain: bool = Field(False, description="Whether each answer comes with its reasons.")
 
 
 async def predict(context: RequestContext, ref: str, algorithm: str | None = None) -> Response:

@@ -70,6 +70,8 @@ class JobSummary(_Stored):
 class JobRead(JobSummary):
     evaluation: Evaluation | None = None
     leaderboard: list[LeaderboardEntry] | None = None
+    report_url: str | None = Field(None, description="Its version's report, once it has succeeded.")
+    docs_url: str | None = Field(None, description="That version's own docs page.")
     scored_dataset: str | None = Field(None, description="The dataset that a scoring job made.")
 
 
@@ -137,9 +139,10 @@ class KeyRead(_Stored):
 
 
 class KeyCreated(KeyRead):
-    key: str = Field(description="Shown this once.")
+    key: str = Field(description="The key that was asked for, with its `scope`. Shown this once.")
     admin_key: str | None = Field(
-        description="Made along with a service's first key, unless that is an admin key itself."
+        description="For yourself, to manage the service with. It is made along with a service's "
+        "first key, unless that is an admin key itself."
     )
 
 

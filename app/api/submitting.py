@@ -49,8 +49,11 @@ Wait = Annotated[
 ]
 
 
-def job_read(job: JobRecord) -> JobRead:
+def job_read(context: RequestContext, job: JobRecord) -> JobRead:
     fields = {name: getattr(job, name, None) for name in JobRead.model_fields}
+    if job.status == "succeeded":
+        version = context.link(f"/v1/models/{job.model}@{job.version}")
+        fields |= {"report_url": f"{version}/report", "docs_url": f"{version}/docs"}
     return JobRead.model_validate(fields | (job.result or {}))
 
 
@@ -69,7 +72,7 @@ async def wait_for_job(context: RequestContext, job_id: str, wait: Wait) -> JobR
         except ClientDisconnect:
             break  # The job goes on, so the request is not logged as one that failed.
         job = await run_in_threadpool(read, job.id)
-    return job_read(job)
+    return job_read(context, job)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import Conflict
 from app.registry.database import database_time
-from app.registry.lookup import by_id, newest_first
+from app.registry.lookup import by_id, datasets_in_words, newest_first
 from app.registry.records import JobRecord, JobStatus, VersionRecord
 from models.core.problems import Problem
 
@@ -66,7 +66,8 @@ def finish(session: Session, job_id: str, problem: Problem | None = None) -> Non
     if job.result is not None:
         job.status, job.progress = "succeeded", 1.0
     elif problem:
-        job.status, job.error = "failed", {"code": problem.code, "message": problem.message}
+        message = problem.message + datasets_in_words(session, job.dataset, job.test_dataset)
+        job.status, job.error = "failed", {"code": problem.code, "message": message}
     else:
         job.status = "cancelled"
 

@@ -1,5 +1,6 @@
 """Looks a record up by its id, where `latest` stands for the newest."""
 
+from contextlib import suppress
 from typing import TypeVar
 
 import sqlalchemy as sa
@@ -34,3 +35,14 @@ def by_id(session: Session, table: type[Identified], record_id: str) -> Identifi
 def dataset_name(session: Session, dataset_id: str | None) -> str | None:
     """The name of the uploaded file; None if it was sent without one, or has been deleted."""
     return session.scalar(sa.select(DatasetRecord.name).filter_by(id=dataset_id))
+
+
+def datasets_in_words(session: Session, dataset_id: str | None, test_id: str | None = None) -> str:
+    """What a job's error ends with, since `latest` may not be the dataset that its user meant."""
+    sentences = ""
+    for role, given in {"dataset": dataset_id, "test dataset": test_id}.items():
+        with suppress(NotFound):
+            record = by_id(session, DatasetRecord, given or "")
+            named = f"{shown(record.name)} ({record.id})" if record.name else record.id
+            sentences += f" The job's {role} is {named}."
+    return sentences

@@ -13,6 +13,10 @@ from app.registry.records import AliasRecord, VersionRecord
 LIVE = "live"
 LATEST = "latest"
 NAME_PATTERN = "[a-z0-9][a-z0-9_-]{0,62}"
+NAME_RULE = (
+    "A name has up to 63 lower-case letters (a to z), digits, hyphens and underscores, and starts "
+    "with a letter or a digit, such as churn-2"
+)
 REF_PATTERN = f"{NAME_PATTERN}(?:@{NAME_PATTERN})?"
 
 

@@ -60,8 +60,9 @@ def _draw_one(axes: Axes, dependence: Dependence) -> None:
         axes.set_xlim(-0.5, len(values) - 0.5)
     elif dependence.type == "date":
         values = values.clip(FIRST_SECOND, LAST_SECOND).astype("datetime64[s]")
-        ticks = AutoDateLocator(minticks=2, maxticks=6)
-        axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
+        ticks = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+        written = ConciseDateFormatter(ticks)  # type: ignore[no-untyped-call]
+        axes.xaxis.set(major_locator=ticks, major_formatter=written)
     else:
         mark_numbers(axes.xaxis, whole=bool(np.all(values % 1 == 0)))
     for position, answers in enumerate(dependence.answers.values()):

@@ -3,7 +3,15 @@
 from typing import Literal
 
 Picture = Literal[
-    "tree", "clusters", "confusion", "roc", "calibration", "predicted", "choice", "importance", "dependence"
+    "tree",
+    "clusters",
+    "confusion",
+    "roc",
+    "calibration",
+    "predicted",
+    "choice",
+    "importance",
+    "dependence",
 ]
 PictureFormat = Literal["svg", "png"]
 

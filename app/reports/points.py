@@ -11,7 +11,18 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from app.reports.canvas import COLOURS, INK, PHONE_INCHES, add_legend_below, colour_of, mark_numbers, plot_axes, short, width_of, wrapped
+from app.reports.canvas import (
+    COLOURS,
+    INK,
+    PHONE_INCHES,
+    add_legend_below,
+    colour_of,
+    mark_numbers,
+    plot_axes,
+    short,
+    width_of,
+    wrapped,
+)
 from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.data.labels import MISSING
 from models.core.data.table import Categorical, Table
@@ -56,7 +67,9 @@ def draw_table(table: Table, colour: Categorical | None, colour_name: str | None
     if legend_columns:
         title = short(colour_name or "")
         _enlarge_marks(
-            figure.legend(marks, names, loc="outside right upper", title=title, ncols=legend_columns)
+            figure.legend(
+                marks, names, loc="outside right upper", title=title, ncols=legend_columns
+            )
         )
     return figure
 

@@ -9,7 +9,9 @@ _DATE_PART = re.compile(rf"\b({'|'.join(UNITS)}) of `(.+?)`")
 _QUOTED = re.compile(r"""(?<!\w)(['"])((?:\\.|[^\\])*?)(?:\1|(…)(?=[ ,.]|$))""")
 _SENTENCE = re.compile(r"\S.*?(?:\.(?= )|$)")
 _CLAUSE_END = re.compile(r"; |, or ")
-_API_WORDING = re.compile(r"`|\b[a-z]+_[a-z]+\b|\b(?:[Ss]et|send) |\boption\b|job's types|another k\b")
+_API_WORDING = re.compile(
+    r"`|\b[a-z]+_[a-z]+\b|\b(?:[Ss]et|send) |\boption\b|job's types|another k\b"
+)
 
 
 def plain_name(feature: str) -> str:

@@ -1,5 +1,8 @@
 """Turns a request into a job, refusing at once all that can be known to be wrong."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlalchemy.orm import Session
 
 from app.datasets.description import Description
@@ -7,7 +10,7 @@ from app.datasets.model_schema import ModelSchema
 from app.errors import NotFound
 from app.monitoring.kept import has_outcomes, no_outcomes
 from app.registry.aliases import aliased_version
-from app.registry.lookup import by_id
+from app.registry.lookup import by_id, datasets_in_words
 from app.registry.records import DatasetRecord, JobKind, JobRecord, VersionRecord
 from app.registry.refs import LIVE, resolve
 from app.training.columns import ColumnSelector
@@ -38,7 +41,25 @@ def check_has_outcomes(session: Session, name: str, target: str | None, loc: Loc
         raise no_outcomes(name, loc)
 
 
+@contextmanager
+def _naming_datasets(
+    session: Session, dataset_id: str | None, test_id: str | None = None
+) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.message += datasets_in_words(session, dataset_id, test_id)
+        raise
+
+
 def training_job(
+    session: Session, request: TrainingCreate, candidates: list[Candidate], dataset: DatasetRecord
+) -> JobRecord:
+    with _naming_datasets(session, request.dataset, request.evaluation.dataset):
+        return _training_job(session, request, candidates, dataset)
+
+
+def _training_job(
     session: Session, request: TrainingCreate, candidates: list[Candidate], dataset: DatasetRecord
 ) -> JobRecord:
     description = Description.model_validate(dataset.description)
@@ -132,9 +153,10 @@ def model_job(
     else:
         dataset = named_dataset(session, request.dataset, ["dataset"])
         features = [Feature(**feature) for feature in card["features"]]
-        ModelSchema(features, card["target"], card["columns"]).match(
-            Description.model_validate(dataset.description), with_target=kind == "evaluation"
-        )
+        with _naming_datasets(session, dataset.id):
+            ModelSchema(features, card["target"], card["columns"]).match(
+                Description.model_validate(dataset.description), with_target=kind == "evaluation"
+            )
     return JobRecord(
         kind=kind,
         model=version.name,

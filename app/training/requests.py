@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from app.datasets.description import ColumnType
-from app.registry.refs import NAME_PATTERN
+from app.registry.refs import NAME_PATTERN, NAME_RULE
 from models.core.contract import TaskName
 from models.evaluation.spec import EvaluationSpec
 from models.tasks.contract import Objective
@@ -82,7 +82,9 @@ class RetrainingCreate(VersionCreate):
 
 
 class TrainingCreate(VersionCreate):
-    model: str = Field(pattern=f"^{NAME_PATTERN}$", description="The name to add a version to.")
+    model: str = Field(
+        pattern=f"^{NAME_PATTERN}$", description=f"The name to add a version to. {NAME_RULE}."
+    )
     dataset: DatasetId | None = None
     rows: list[Any] | None = Field(
         None,

@@ -99,7 +99,9 @@ def _with_each_word(texts: Rows, added: Indices) -> Rows:
     cells, places = np.unique(owners * width + columns, return_inverse=True)
     counts = np.bincount(places, np.concatenate((rows.words.values, np.ones(rows.size))))
     starts = np.searchsorted(cells, np.arange(rows.size + 1) * width)
-    return rows._replace(words=Sparse(starts, (cells % width).astype(np.int32), counts))
+    return rows._replace(
+        words=Sparse(starts, (cells % width).astype(np.int32), counts.astype(float))
+    )
 
 
 def _strongest(encoding: Encoding, columns: Indices, rises: Floats) -> list[TellingWord]:

@@ -43,6 +43,10 @@ def test_redirects_and_location_keep_the_scheme_host_and_prefix(proxied, public_
     assert (reply.status_code, reply.url) == (200, f"{public_url}/v1/models?limit=1")
     reply = proxied.post("/v1/knn/jobs", json={"model": "other", "rows": ROWS, "target": "fruit"})
     assert proxied.ok("GET", reply.url.join(reply.headers["location"]))["id"] == reply.json()["id"]
+    job = proxied.ok("GET", f"/v1/jobs/{reply.json()['id']}?wait=300")
+    assert job["report_url"] == "/ml/v1/models/other@1/report"
+    page = proxied.get("/v1/models/none/report", headers={"Accept": "text/html"})
+    assert 'href="/ml/docs"' in page.text
 
 
 def test_routes_and_their_guards_are_the_same(proxied):

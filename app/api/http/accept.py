@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 _WEIGHT = re.compile(rb";\s*q\s*=\s*(\d*\.?\d+)")
+_JAVAS_DEFAULT = b"text/html, image/gif, image/jpeg, *;"
 
 
 @lru_cache(64)
@@ -12,6 +13,11 @@ def prefers(accept: bytes | None, media_type: bytes) -> bool:
     ranges = (accept or b"").lower().split(b",")
     rank = _rank(ranges, media_type)
     return rank[0] > 0 and rank > _rank(ranges, b"application/json")
+
+
+def wants_a_page(accept: bytes | None) -> bool:
+    """Whether a person will read the reply. Java's `HttpURLConnection` asks for HTML by default."""
+    return prefers(accept, b"text/html") and not (accept or b"").startswith(_JAVAS_DEFAULT)
 
 
 def _rank(ranges: list[bytes], media_type: bytes) -> tuple[float, int, int]:

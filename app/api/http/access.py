@@ -23,6 +23,7 @@ _OPEN_PATH = re.compile(
     rf"(/v2)?/health/(live|ready)|/|/docs|/openapi\.json|{DOCS_FILES}/[\w.-]+"
     rf"|{WEB_FILES}(/[\w-]+)+\.\w+"
 )
+_TYPED_SCHEME = re.compile(rb"\A\s*bearer\s+", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(rb"\[?(.*?)\]?(:\d+)?")
 
 
@@ -40,7 +41,7 @@ class AccessControl:
     def __init__(self, settings: Settings, alias_cache: AliasCache, *, is_exposed: bool) -> None:
         self._alias_cache = alias_cache
         key = settings.api_key
-        self._admin_hash = key_hash(key.get_secret_value().encode()) if key else None
+        self._admin_hash = _hash_of_key(key.get_secret_value().encode()) if key else None
         self._always_needs_key = is_exposed or bool(key)
         self._hash_of = lru_cache(1024)(_hash_of_credentials)
 
@@ -67,11 +68,16 @@ class AccessControl:
 def _hash_of_credentials(credentials: bytes) -> str:
     scheme, _, key = credentials.partition(b" ")
     if scheme.lower() == b"bearer":
-        return key_hash(key.strip())
+        return _hash_of_key(key.strip())
     if scheme.lower() == b"basic":
         with suppress(ValueError):
-            return key_hash(base64.b64decode(key).partition(b":")[2])
+            return _hash_of_key(base64.b64decode(key).partition(b":")[2])
     return ""
+
+
+def _hash_of_key(key: bytes) -> str:
+    """People type `Bearer` in front of a key, in a form that adds the word itself."""
+    return key_hash(_TYPED_SCHEME.sub(b"", key))
 
 
 @lru_cache(16)

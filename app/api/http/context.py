@@ -141,7 +141,11 @@ async def _current_service(request: Request) -> Service:
 CurrentContext = Annotated[RequestContext, Depends(context_of)]
 CurrentService = Annotated[Service, Depends(_current_service)]
 
-BEARER = HTTPBearer(scheme_name="key", auto_error=False, description="Needed once any key exists.")
+BEARER = HTTPBearer(
+    scheme_name="key",
+    auto_error=False,
+    description="Needed once any key exists. This tab keeps it until you log out or close the tab.",
+)
 
 
 def needs(scope: KeyScope) -> list[Any]:

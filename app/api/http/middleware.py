@@ -22,7 +22,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.http.accept import prefers
+from app.api.http.accept import wants_a_page
 from app.api.http.access import AccessControl
 from app.api.http.context import SCOPE_KEY, RequestContext, Service
 from app.api.http.problems import error_response
@@ -94,8 +94,10 @@ class RequestMiddleware:
         except Exception as error:
             if status:
                 raise  # The server then closes the connection, so the client sees the failure.
-            for_browser = prefers(headers.get(b"accept"), b"text/html")
-            response = error_response(error, path, request_id.decode(), for_browser=for_browser)
+            for_browser = wants_a_page(headers.get(b"accept"))
+            response = error_response(
+                error, path, request_id.decode(), self._root_path, for_browser=for_browser
+            )
             # An error from a task is in a cycle with its frames, and they may hold a huge reply.
             clear_frames(error.__traceback__)
             await response(scope, receive, send_with_id)

@@ -10,9 +10,12 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
 from app import errors
+from app.api.http.error_page import error_page
+from app.api.http.replies import NO_SCRIPT_POLICY
+from app.registry.refs import NAME_PATTERN, NAME_RULE, REF_PATTERN
 from app.runtime.logs import log
 from models.core.problems import Location, Problem, TooLarge
 
@@ -20,6 +23,10 @@ MEDIA_TYPE = "application/problem+json"
 
 _MAX_ERRORS = 20
 _UNION_MEMBER = re.compile(r"bool|int|float|str|constrained-\w+|[a-z-]+\[.*\]")
+_PATTERNS_IN_WORDS = {
+    f"^{NAME_PATTERN}$": NAME_RULE,
+    f"^{REF_PATTERN}$": f"{NAME_RULE}. A version or an alias may follow, as in churn-2@3",
+}
 _STATUSES: dict[type[Problem], int] = {
     errors.Malformed: 400,
     errors.Unauthorized: 401,
@@ -51,14 +58,20 @@ class ProblemRead(BaseModel):
     request_id: str
 
 
-def error_response(error: Exception, path: str, request_id: str, *, for_browser: bool) -> Response:
+def error_response(
+    error: Exception, path: str, request_id: str, root_path: str, *, for_browser: bool
+) -> Response:
     status, problem = _classify(error, request_id)
+    if for_browser and problem.code == "insufficient_scope":
+        status = 401  # After a 403, a browser would go on sending the same key.
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if status in (429, 503):
         headers["Retry-After"] = "1"
     if status == 401:
         # Basic makes a browser ask for the key.
         headers["WWW-Authenticate"] = 'Basic realm="Tellwhy"' if for_browser else "Bearer"
+    if for_browser:
+        return _page_response(status, problem, headers, request_id, root_path)
     if path.startswith("/v2"):
         body = orjson.dumps({"error": problem.message})
         return Response(body, 400 if status == 422 else status, headers, "application/json")
@@ -72,6 +85,18 @@ def error_response(error: Exception, path: str, request_id: str, *, for_browser:
         request_id=request_id,
     )
     return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def _page_response(
+    status: int, problem: Problem, headers: dict[str, str], request_id: str, root_path: str
+) -> Response:
+    title, detail = HTTPStatus(status).phrase, problem.message.replace("`", "")
+    if status == 401:
+        cause = detail.partition(" Send Authorization")[0]
+        title = "This page needs a key"
+        detail = f"{cause} Reload the page, and enter a key as the password, with any user name."
+    page = error_page(title, detail, f"{status} {problem.code} · request {request_id}", root_path)
+    return HTMLResponse(page, status, headers | {"Content-Security-Policy": NO_SCRIPT_POLICY})
 
 
 def _classify(error: BaseException, request_id: str) -> tuple[int, Problem]:
@@ -101,7 +126,8 @@ def invalid_request(details: list[Any], skip: int = 0) -> Problem:
         loc = tuple(detail["loc"][skip:] if detail["loc"][:1] == ("body",) else detail["loc"])
         if detail["type"] != "extra_forbidden":
             loc = tuple(part for part in loc if not _UNION_MEMBER.fullmatch(str(part)))
-        reasons.setdefault(loc, []).append(detail["msg"].removeprefix("Value error, "))
+        message = _PATTERNS_IN_WORDS.get(detail.get("ctx", {}).get("pattern"), detail["msg"])
+        reasons.setdefault(loc, []).append(message.removeprefix("Value error, "))
     problems = [
         Problem("invalid_request", f"{_dotted(loc)}: {', or '.join(messages)}.", list(loc))
         for loc, messages in reasons.items()

@@ -15,10 +15,11 @@ RawHeaders = Sequence[tuple[bytes, bytes]]
 JSON_TYPE = (b"content-type", b"application/json")
 IDLE_SECONDS = 60
 """How long a client may stall, while it sends a body or takes a reply."""
+NO_SCRIPT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 _WRITE_BYTES = 256 << 10
 _NO_SCRIPT_HEADERS = [
-    (b"content-security-policy", b"default-src 'none'; style-src 'unsafe-inline'; img-src data:"),
+    (b"content-security-policy", NO_SCRIPT_POLICY.encode()),
     (b"x-content-type-options", b"nosniff"),
 ]
 

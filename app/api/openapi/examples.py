@@ -2,8 +2,11 @@
 
 from typing import Any
 
-MODEL = "fruit"
-CLUSTER_MODEL = "fruit-groups"
+# Not the quick start's names: the examples count on their versions, and end by deleting some.
+MODEL = "demo"
+TREE_MODEL = "demo-tree"
+CLUSTER_MODEL = "demo-groups"
+ROW_ID = "order-1"
 
 _KINDS = [
     ("apple", 170, 7.5, ("red", "green", "red", "yellow")),
@@ -18,3 +21,10 @@ ROWS: list[dict[str, Any]] = [
 ]
 CSV = "".join(",".join(map(str, row)) + "\n" for row in [ROWS[0], *map(dict.values, ROWS)])
 QUESTION = {"grams": 110, "width_cm": 5.6, "colour": "yellow"}
+QUESTION_CSV = ",".join(QUESTION) + "\n" + ",".join(map(str, QUESTION.values())) + "\n"
+
+
+def with_example_file(content: dict[str, Any], name: str, text: str) -> dict[str, Any]:
+    """A body's media types, with a file that the docs page puts in the form's chooser."""
+    example = {"x-example-file": {"name": name, "content": text}}
+    return content | {"multipart/form-data": content["multipart/form-data"] | example}

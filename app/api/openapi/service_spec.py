@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
+from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from starlette.routing import Route
 from starlette.types import Lifespan
 
@@ -16,18 +19,19 @@ from app import VERSION
 from app.api.http.access import DOCS_FILES
 from app.api.http.problems import MEDIA_TYPE, ProblemRead
 from app.api.http.replies import BytesResponse
+from app.api.openapi.docs_page import docs_page
+from app.api.openapi.examples import MODEL
 from app.api.schemas import PredictRequest
 from app.monitoring.outcomes import OutcomesCreate
 from app.serving.tensors import InferenceRequest
 from models.core.contract import Json
 
-SWAGGER_OPTIONS = {"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None}
-
-_DESCRIPTION = """
+_DESCRIPTION = f"""
 Send a table or texts; get an evaluated, versioned endpoint that explains its answers.
 
-The examples work as they stand when tried from the top down. Once the service has a key,
-enter it under **Authorize**.
+The examples work as they stand when each is tried once, from the top down. They train models of
+their own, whose names begin with `{MODEL}`. Only the import needs a file from you: the one that
+you downloaded just before. Once the service has a key, enter it under **Authorize**.
 """
 _SCHEMAS = "#/components/schemas/"
 
@@ -63,12 +67,15 @@ def documented_app(
 ) -> FastAPI:
     app = FastAPIOffline(
         title="Tellwhy",
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # `RequestMiddleware` does, in a way that suits a proxy.
         static_url=DOCS_FILES,
         lifespan=lifespan,
-        swagger_ui_parameters=SWAGGER_OPTIONS,
         generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_route(
+        "/docs", lambda _: docs_page(app.title, root_path + DOCS_FILES), include_in_schema=False
     )
     for router in routers:
         app.include_router(router)
@@ -98,4 +105,30 @@ def _spec(app: FastAPI, routers: Sequence[APIRouter]) -> Json:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"] |= {"4XX": problem, "5XX": problem}
+    spec["paths"] = {path: spec["paths"][path] for path in _paths_in_order(routers)}
     return spec
+
+
+def _paths_in_order(routers: Sequence[APIRouter]) -> list[str]:
+    """An order that suits every router, since the page lists routes as the spec lists paths."""
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for router in routers:
+        routes = [r for r in router.routes if isinstance(r, APIRoute) and r.include_in_schema]
+        paths = list(dict.fromkeys(route.path_format for route in routes))
+        order.add(paths[0])
+        for earlier, later in pairwise(paths):
+            order.add(later, earlier)
+    return list(order.static_order())
+
+
+def query_parameters(options: type[BaseModel]) -> list[Json]:
+    """For a route that reads these options from its query by itself."""
+    return [
+        {
+            "name": name,
+            "in": "query",
+            "description": schema.get("description", ""),
+            "schema": schema,
+        }
+        for name, schema in options.model_json_schema()["properties"].items()
+    ]

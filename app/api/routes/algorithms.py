@@ -46,6 +46,8 @@ def algorithm_router(name: str) -> APIRouter:
     algorithm, prefix = algorithm_named(name), class_prefix(name)
     supervised = has_target(task_named(algorithm.tasks[0]))
     example = _SUPERVISED_EXAMPLE if supervised else _UNSUPERVISED_EXAMPLE
+    if "rules" in algorithm.exports:
+        example = example | {"model": examples.TREE_MODEL}
     router = APIRouter(tags=[algorithm.title], route_class=JsonRoute)
     request_schema = create_model(
         f"{prefix}JobCreate",

@@ -39,7 +39,9 @@ _MEDIA_TYPES = {
 _DOWNLOADS = {kind: {"schema": FILE_SCHEMA} for kind in _MEDIA_TYPES.values()}
 _DOWNLOADS["text/csv"] = {"schema": {"type": "string"}}
 _CHUNK_BYTES = 1 << 20
-_CSV = {"text/csv": {"schema": {"type": "string"}, "example": examples.CSV}}
+_UPLOAD = examples.with_example_file(FILE_CONTENT, "fruit.csv", examples.CSV) | {
+    "text/csv": {"schema": {"type": "string"}, "example": examples.CSV}
+}
 
 
 def _dataset_read(record: DatasetRecord) -> DatasetRead:
@@ -55,7 +57,7 @@ def _record(service: Service, dataset_id: str) -> DatasetRecord:
 @router.post(
     "/v1/datasets",
     status_code=201,
-    openapi_extra={"requestBody": {"required": True, "content": _CSV | FILE_CONTENT}},
+    openapi_extra={"requestBody": {"required": True, "content": _UPLOAD}},
 )
 async def upload_dataset(
     context: CurrentContext, options: Annotated[ReadOptions, Query()]

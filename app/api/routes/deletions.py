@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 
 from app.api.http.context import CurrentService, needs
-from app.api.openapi.examples import CLUSTER_MODEL
-from app.api.parameters import MAX_INTEGER, Alias, Id, Name, name_parameter, path_parameter
+from app.api.parameters import MAX_INTEGER, Alias, Id, Name, path_parameter
 from app.registry import aliases, datasets, jobs, versions
 
 router = APIRouter(tags=["Clean up"], dependencies=needs("train"))
@@ -40,9 +39,7 @@ def delete_alias(service: CurrentService, name: Name, alias: Alias) -> None:
 
 
 @router.delete("/v1/models/{ref}", status_code=204, dependencies=needs("admin"))
-def delete_model(
-    service: CurrentService, ref: Annotated[str, name_parameter(CLUSTER_MODEL)]
-) -> None:
+def delete_model(service: CurrentService, ref: Name) -> None:
     """Deletes every version and alias. The version numbers are not given again."""
     with service.database.invalidating() as session:
         versions.delete_model(session, ref)

@@ -16,7 +16,7 @@ from app.api.http.replies import (
     inert_response,
     picture_response,
 )
-from app.api.openapi.examples import MODEL
+from app.api.openapi.examples import TREE_MODEL
 from app.api.parameters import Ref, path_parameter, ref_parameter
 from app.reports.in_child import model_as_text, model_picture, model_report, model_structure
 from app.reports.kinds import DEFAULT_TREE_DEPTH, MAX_TREE_DEPTH, Picture, PictureFormat
@@ -25,7 +25,7 @@ from models import ALGORITHMS, algorithm_named
 from models.core.problems import Problem
 from models.export.sql.dialects import DialectName
 
-TreeRef = Annotated[str, ref_parameter(f"{MODEL}@2")]
+TreeRef = Annotated[str, ref_parameter(TREE_MODEL)]
 SqlName = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 
 router = APIRouter(tags=["Insights"], dependencies=needs("train"))

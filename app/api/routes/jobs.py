@@ -28,14 +28,14 @@ async def evaluate_on_a_dataset(
 
 @router.get("/v1/models/{ref}/evaluations")
 def list_evaluations(
-    service: CurrentService, ref: Ref, offset: Offset = 0, limit: Limit = 100
+    context: CurrentContext, ref: Ref, offset: Offset = 0, limit: Limit = 100
 ) -> Page[JobRead]:
     """The evaluation jobs that succeeded, newest first. A bare name lists those of all versions."""
-    with service.database.transaction() as session:
+    with context.service.database.transaction() as session:
         version = resolve(session, ref if "@" in ref else f"{ref}@{LATEST}")
         query = jobs.evaluations_of(version.name, version.version if "@" in ref else None)
         records, total = paginate(session, query, offset, limit)
-    return Page(items=[*map(job_read, records)], total=total)
+    return Page(items=[job_read(context, record) for record in records], total=total)
 
 
 @router.post("/v1/models/{ref}/scorings", responses=JOB_RESPONSES)
@@ -70,7 +70,7 @@ async def get_job(context: CurrentContext, id: Id, wait: Wait = None) -> JobRead
 
 
 @router.post("/v1/jobs/{id}/cancel")
-def cancel_job(service: CurrentService, id: Id) -> JobRead:
+def cancel_job(context: CurrentContext, id: Id) -> JobRead:
     """A job that has finished, or has stored its result, is left as it is."""
-    with service.database.exclusive() as session:
-        return job_read(jobs.cancel(session, id))
+    with context.service.database.exclusive() as session:
+        return job_read(context, jobs.cancel(session, id))

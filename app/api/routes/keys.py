@@ -23,7 +23,12 @@ def list_keys(service: CurrentService, offset: Offset = 0, limit: Limit = 100) -
 
 @router.post("/v1/keys", status_code=201)
 def create_key(service: CurrentService, body: KeyCreate) -> KeyCreated:
-    """From now on every request needs a key: keep the reply, and use **Authorize** above."""
+    """From now on every request needs a key, so keep the reply: it is shown only once.
+
+    Give `key` to whoever it was made for. A service's first key brings an `admin_key` too, which is
+    yours: this page goes on with it, and it is the one to enter under **Authorize**, or as the
+    password of a report.
+    """
     with service.database.invalidating() as session:
         # Otherwise the first key would lock its maker out.
         has_admin = body.scope == "admin" or service.settings.api_key

@@ -4,15 +4,15 @@ from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Query, Response
-from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from sqlalchemy.orm import Session
 
 from app.api.http.access import DOCS_FILES
 from app.api.http.context import CurrentContext, CurrentService, needs
 from app.api.http.replies import PacedResponse
+from app.api.openapi.docs_page import docs_page
 from app.api.openapi.model_spec import model_spec
-from app.api.openapi.service_spec import SWAGGER_OPTIONS, servers
+from app.api.openapi.service_spec import servers
 from app.api.parameters import Limit, Name, Offset, Page, Ref
 from app.api.schemas import ModelRead, ModelSummary, VersionSummary
 from app.registry.aliases import aliases_of
@@ -100,12 +100,4 @@ async def get_model_spec(context: CurrentContext, ref: Ref) -> Response:
 async def get_model_docs(context: CurrentContext, ref: Ref) -> Response:
     """This model's own docs page."""
     await context.model(ref)
-    files = context.link(DOCS_FILES)
-    return get_swagger_ui_html(
-        openapi_url="openapi.json",
-        title=ref,
-        swagger_js_url=f"{files}/swagger-ui-bundle.js",
-        swagger_css_url=f"{files}/swagger-ui.css",
-        swagger_favicon_url=f"{files}/favicon.png",
-        swagger_ui_parameters=SWAGGER_OPTIONS | {"docExpansion": "full"},
-    )
+    return docs_page(ref, context.link(DOCS_FILES), is_unfolded=True)

@@ -15,7 +15,7 @@ from app.api.http.bodies import hold_body, is_json, limit_body, parse_json, read
 from app.api.http.context import CurrentContext, CurrentService, Service, needs
 from app.api.http.problems import invalid_request
 from app.api.http.uploads import FILE_CONTENT, uploaded_file
-from app.api.openapi.examples import MODEL
+from app.api.openapi.examples import MODEL, ROW_ID
 from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Limit, Name, Offset, Page, Ref
 from app.datasets.options import ReadOptions
@@ -114,7 +114,7 @@ def _card(service: Service, name: str) -> Json:
 _OUTCOMES_BODY = {
     "application/json": {
         "schema": schema_reference("OutcomesCreate"),
-        "example": {"outcomes": [{"id": "order-1", "actual": "lemon"}]},
+        "example": {"outcomes": [{"id": ROW_ID, "actual": "lemon"}]},
     },
     **FILE_CONTENT,
 }
@@ -197,7 +197,7 @@ def delete_kept_predictions(
     name: Name,
     id: Annotated[
         list[TextId],
-        Query(min_length=1, max_length=_MAX_IDS, openapi_examples={"one": {"value": ["order-1"]}}),
+        Query(min_length=1, max_length=_MAX_IDS, openapi_examples={"one": {"value": [ROW_ID]}}),
     ],
 ) -> Deleted:
     """Forgets the rows, answers and outcomes that are kept under these ids."""

@@ -9,7 +9,7 @@ from app.api.http.context import CurrentContext, needs
 from app.api.http.middleware import DirectRoute
 from app.api.http.uploads import FILE_CONTENT
 from app.api.openapi import examples
-from app.api.openapi.service_spec import schema_reference
+from app.api.openapi.service_spec import query_parameters, schema_reference
 from app.api.parameters import Ref
 from app.api.schemas import any_prediction_of, predictions_schema
 from models import ALGORITHMS
@@ -19,27 +19,32 @@ class PredictRoute(DirectRoute):
     query_options = tuple(predicting.FileOptions.model_fields)
 
 
-def add_predict_route(router: APIRouter, path: str, endpoint: Any, name: str, reply: Any) -> None:
+def add_predict_route(
+    router: APIRouter, path: str, endpoint: Any, name: str, reply: Any, **example: Any
+) -> None:
+    """`example` has further fields for the example of its body."""
     json_body = {
         "schema": schema_reference("PredictRequest"),
-        "example": {"rows": [examples.QUESTION], "explain": True},
+        "example": {"rows": [examples.QUESTION], "explain": True} | example,
     }
+    files = examples.with_example_file(FILE_CONTENT, "new.csv", examples.QUESTION_CSV)
     router.add_api_route(
         path,
         endpoint,
         methods=["POST"],
         name=name,
         summary="Predict",
-        description="Takes JSON rows, or a file with `explain` and an upload's reading options "
-        "in the query. With `Accept: text/csv` the reply is CSV.",
+        description="Takes JSON rows or, as `multipart/form-data`, a file. All options but "
+        "`explain` say how to read a file. With `Accept: text/csv` the reply is CSV.",
         dependencies=needs("predict"),
         response_model=reply,
         responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
         route_class_override=PredictRoute,
         openapi_extra={
+            "parameters": query_parameters(predicting.FileOptions),
             "requestBody": {
                 "required": True,
-                "content": {"application/json": json_body, **FILE_CONTENT},
+                "content": {"application/json": json_body, **files},
             },
         },
     )
@@ -56,4 +61,5 @@ add_predict_route(
     predict,
     "predict",
     predictions_schema("Predictions", any_prediction_of(*ALGORITHMS)),
+    ids=[examples.ROW_ID],
 )

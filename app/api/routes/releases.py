@@ -73,7 +73,10 @@ def download_model(service: CurrentService, ref: Ref) -> Response:
     openapi_extra={"requestBody": {"required": True, "content": FILE_CONTENT}},
 )
 async def import_model(context: CurrentContext, name: Name) -> ModelRead:
-    """Takes a file from the route above. Only a model's first version becomes `live` by itself."""
+    """Takes a model's file, as the route above downloads it.
+
+    Only a model's first version becomes `live` by itself.
+    """
     service = context.service
     limit_body(context, "max_model_bytes")
     async with service.storing() as blob, uploaded_file(context) as upload:

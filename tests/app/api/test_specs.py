@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from app.api.openapi.examples import MODEL
 from models import ALGORITHMS
 from tests.algorithms import CLASSIFIERS
 from tests.app.fruit import QUESTION, train_fruit
@@ -48,7 +49,7 @@ def test_a_generated_client_predicts(sqlite_server, tmp_path, monkeypatch):
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_its_schema(database_url, tmp_path):
     with Server(database_url=database_url, api_key="key") as server:
         for algorithm in CLASSIFIERS:
-            train_fruit(server.api, algorithm, model="fruit")
+            train_fruit(server.api, algorithm, model=MODEL)
         checks = "not_a_server_error,status_code_conformance,content_type_conformance"
         options = {
             "--header": "Authorization: Bearer key",

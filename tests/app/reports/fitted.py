@@ -8,8 +8,8 @@ import numpy as np
 from models import algorithm_named
 from models.core.model_file import ModelFile
 from models.evaluation.experiment import Experiment
-from models.evaluation.spec import Plan, candidates
 from models.evaluation.partial_dependence import partial_dependence
+from models.evaluation.spec import Plan, candidates
 from models.evaluation.telling_words import telling_words
 from tests.models.tables import training_of
 

@@ -90,7 +90,9 @@ def reviews(task):
 )
 def test_a_text_model_shows_the_words_that_it_goes_by(name, task):
     text = Page(saved_from(name, reviews(task))).text
-    up, down = ("good", "bad") if task == "classification" else ("a higher number", "a lower number")
+    up, down = (
+        ("good", "bad") if task == "classification" else ("a higher number", "a lower number")
+    )
     # A tree needs only one of the two words, and adding the other does not move it.
     assert f"Towards {up} tasty" in text or f"Towards {down} stale" in text
     assert f"Towards {up} w" not in text and f"Towards {down} w" not in text
