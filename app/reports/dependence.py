@@ -31,7 +31,7 @@ def draw_dependence(dependences: Sequence[Dependence], only: int | None = None) 
     every_answer = [y for each in dependences for line in each.answers.values() for y in line]
     shown = dependences if only is None else [dependences[only]]
     rows, columns = (len(shown) + 1) // 2, min(len(shown), 2)
-    row_inches = max(2.9 if each.type == "category" else 2.3 for each in shown)
+    row_inches = max(2.7 if each.type == "category" else 2.3 for each in dependences)
     figure = Figure((PHONE_INCHES * columns, row_inches * rows), layout="constrained")
     names = list(shown[0].answers)
     title = "Probability" if len(names) > 1 else f"Probability of “{short(names[0], 32)}”"

@@ -81,11 +81,12 @@ def draw_clusters(chart: ClusterMap) -> Figure:
     x, y = (_numbers(chart.axes[axis], both[:, axis]) for axis in (0, 1))
     marks = _plot_groups(axes, x.positions[:rows], y.positions[:rows], chart.clusters, count)
     centres = x.positions[rows:], y.positions[rows:]
-    numbered = count <= _MAX_NUMBERED_CENTRES
-    axes.plot(*centres, "o", ms=15 if numbered else 5, mfc="white", mec=INK, zorder=3)
-    for cluster in range(count if numbered else 0):
+    axes.plot(*centres, "o", ms=5, mfc="white", mec=INK, zorder=3)
+    # Each number brings its own circle, so that where centres overlap the upper one can be read.
+    circle = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": INK}
+    for cluster in range(count if count <= _MAX_NUMBERED_CENTRES else 0):
         place = centres[0][cluster], centres[1][cluster]
-        axes.text(*place, str(cluster), size=8, ha="center", va="center_baseline", zorder=4)
+        axes.text(*place, str(cluster), size=8, ha="center", va="center", bbox=circle, zorder=4)
     for axis, dimension in (axes.xaxis, x), (axes.yaxis, y):
         axis.set_label_text("\n".join(wrapped(short(dimension.title, 72), 200)))
         mark_numbers(axis)

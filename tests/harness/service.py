@@ -58,6 +58,9 @@ class Api(httpx.Client):
         body.setdefault("model", f"m{secrets.token_hex(5)}")
         return self.ok("POST", f"/v1/{algorithm}/jobs", params={"wait": wait}, json=body)
 
+    def finished(self, job: Any) -> Any:
+        return self.ok("GET", f"/v1/jobs/{job['id']}", params={"wait": 300})
+
     def train(self, algorithm: str, **body: Any) -> Any:
         job = self.job(algorithm, **body)
         assert job["status"] == "succeeded", job

@@ -48,7 +48,7 @@ def test_every_example_succeeds_in_order_on_an_empty_service(sqlite_url):
             reply = api.request(method, path.format(**given["path"]), params=given["query"], **body)
             assert reply.is_success, (path, reply.text)
             if "wait" in given["query"]:
-                assert reply.json()["status"] == "succeeded", reply.text
+                assert api.finished(reply.json())["status"] == "succeeded"
             if operation["operationId"] == "create_key":
                 api.headers["Authorization"] = f"Bearer {reply.json()['admin_key']}"
             previous, replies[operation["operationId"]] = reply.content, reply

@@ -75,7 +75,7 @@ def test_every_example_succeeds_in_order_after_the_quick_start(browser, sqlite_u
             if name == "create_key":
                 admin_key = response.json()["admin_key"]
             if response.request.method == "POST" and "wait=" in response.url:
-                assert response.json()["status"] == "succeeded"
+                assert server.api.finished(response.json())["status"] == "succeeded"
         assert count == 0
         with server.client(admin_key) as api:
             assert api.ok("GET", "/v1/models/fruit/versions")["total"] == 1
