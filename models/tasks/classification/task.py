@@ -20,11 +20,11 @@ from models.tasks.classification.costs import given_costs, raised_costs, rare_cl
 from models.tasks.classification.duplicates import duplicate_warnings
 from models.tasks.classification.evaluation import classifier_evaluation
 from models.tasks.classification.labels import check_class_count, match_labels
-from models.tasks.classification.leaks import leaking_features
 from models.tasks.classification.schemas import ClassifierEvaluation
 from models.tasks.classification.tally import Tally, tally_answers, tally_of
 from models.tasks.classification.warnings import tiny_classes, unpredicted_classes, weak_scores
 from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.leaks import leaking_features
 from models.tasks.uncertainty import design_effect
 
 _ROWS_FOR_CHECKING_COSTS = 4000

@@ -10,9 +10,10 @@ from models.core.contract import Json, Model, Predictions, Regressor, Target, Tr
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
 from models.core.metrics import VALUE_METRICS, Metric, MetricName
-from models.core.problems import Problem
+from models.core.problems import Notice, Problem
 from models.core.splits import Splits
 from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.leaks import leaking_features
 from models.tasks.regression.conformal import fit_intervals
 from models.tasks.regression.evaluation import (
     gains_over_the_mean,
@@ -57,6 +58,9 @@ class Regression(SupervisedTask):
 
     def check_test(self, training: Training, target: Target) -> None:
         _numbers(target)
+
+    def training_warnings(self, training: Training, seed: int) -> Iterator[Notice]:
+        return leaking_features(training, seed)
 
     def paired_lists(self, evaluation: Json) -> Iterator[tuple[Sized, Sized]]:
         yield evaluation["sample"]["predicted"], evaluation["sample"]["actual"]

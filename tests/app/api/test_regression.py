@@ -128,6 +128,13 @@ def test_a_target_is_read_as_any_number_column(sqlite_api):
     assert "option missing" in problem(refused, 422, "target_not_classes")["detail"]
 
 
+def test_a_feature_that_gives_the_number_away_is_named(sqlite_api):
+    frame = homes(500, 7).assign(tax=lambda homes: homes.price / 5)
+    job = sqlite_api.train("decision-tree", dataset=upload(sqlite_api, frame), target="price")
+    assert codes(job) == ["target_leak"]
+    assert "'tax'" in job["warnings"][0]["message"]
+
+
 def test_a_date_gives_its_hour_and_weekday(sqlite_api):
     at = pd.date_range("2024-01-01", periods=2000, freq="h")
     noise = np.random.default_rng(6).normal(size=2000)

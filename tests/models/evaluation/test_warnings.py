@@ -8,7 +8,7 @@ from models.core.data.hashing import row_hashes
 from models.core.data.table import Categorical
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Plan, candidates
-from models.tasks.classification.leaks import leaking_features
+from models.tasks.leaks import leaking_features
 from tests.algorithms import CLASSIFIERS
 from tests.models.evaluation.experiments import (
     NEAREST,

@@ -1,4 +1,4 @@
-"""Finds target leakage: a feature that alone gives the class, as one recorded afterwards would."""
+"""Finds target leakage: a feature that alone gives the target, as one recorded afterwards would."""
 
 from collections.abc import Iterator
 
@@ -17,8 +17,9 @@ _MIN_REPEATED_SHARE = 0.8
 
 
 def leaking_features(training: Training, seed: int) -> Iterator[Notice]:
-    sample = _balanced_sample(training.labels, seed)
-    labels, encoding = training.labels[sample], training.encoding
+    """A number to predict counts as the classes of its deciles."""
+    sample = _balanced_sample(training.strata, seed)
+    labels, encoding = training.strata[sample], training.encoding
     shares = np.bincount(labels) / len(labels)
     chance = 1 - float(shares @ shares)
     blocks = (
@@ -45,7 +46,7 @@ def _balanced_sample(labels: Codes, seed: int) -> Indices:
     # A stream of its own: a table may have been generated from the very same seed.
     [random] = np.random.default_rng(seed).spawn(1)
     sizes = np.bincount(labels)
-    rates = max(_SAMPLE_ROWS / len(sizes), _MIN_SAMPLED_PER_CLASS) / sizes
+    rates = max(_SAMPLE_ROWS / len(sizes), _MIN_SAMPLED_PER_CLASS) / np.maximum(sizes, 1)
     return random.permutation(np.flatnonzero(random.random(len(labels)) < rates[labels]))
 
 
