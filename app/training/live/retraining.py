@@ -76,7 +76,7 @@ def retraining_job(
         "features": [feature["name"] for feature in card["features"]],
         "exclude": [],
         "types": types | {f["name"]: f["type"] for f in card["features"] if f["name"] in types},
-        "evaluation": _evaluation(session, recipe, request, card["target"] is not None),
+        "evaluation": _evaluation(session, recipe, request, card, columns),
         "promote": request.promote,
         "force": request.force,
         "time_limit_seconds": request.time_limit_seconds or recipe.get("time_limit_seconds"),
@@ -98,7 +98,7 @@ def retraining_job(
 
 
 def _evaluation(
-    session: Session, recipe: Json, request: RetrainingCreate, has_target: bool
+    session: Session, recipe: Json, request: RetrainingCreate, card: Json, columns: set[str]
 ) -> EvaluationSpec:
     spec = request.evaluation or EvaluationSpec.model_validate(recipe.get("evaluation", {}))
     if not request.evaluation and spec.dataset and not session.get(DatasetRecord, spec.dataset):
@@ -112,9 +112,14 @@ def _evaluation(
         spec = EvaluationSpec(group_by=spec.group_by, time_by=spec.time_by)
     if request.promote != "if_better" or spec.asked_method == "dataset":
         return spec
-    if request.evaluation or not has_target:
+    if request.evaluation or card["target"] is None:
         raise Problem("invalid_evaluation", f"{NEEDS_TEST_ROWS}.", ["evaluation"])
-    return EvaluationSpec(outcomes=True, group_by=spec.group_by, time_by=spec.time_by)
+    if spec.group_by or spec.time_by:
+        return EvaluationSpec(outcomes=True, group_by=spec.group_by, time_by=spec.time_by)
+    # A job with test rows chooses no split, and on shuffled rows its intervals would be too narrow.
+    tested = card["evaluation"] or {}
+    chosen = {key: tested[key] for key in ("group_by", "time_by") if tested.get(key) in columns}
+    return EvaluationSpec(outcomes=True, **chosen)
 
 
 def _derived_recipe(card: Json) -> Json:

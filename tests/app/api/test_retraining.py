@@ -128,6 +128,19 @@ def test_if_better_compares_on_outcomes_that_neither_version_learnt(sqlite_api):
     assert "no better than version 2" in worse["warnings"][-1]["message"]
 
 
+def test_comparing_on_outcomes_keeps_the_split_that_the_live_version_chose(sqlite_api):
+    days = pd.date_range("2020-01-01", periods=500).strftime("%Y-%m-%d")
+    levels = np.random.default_rng(0).normal(0.2, 1, 500).cumsum()
+    rows = rows_of(pd.DataFrame({"day": days, "level": levels}))
+    first = sqlite_api.train("knn", rows=rows[:400], target="level")
+    assert first["evaluation"]["time_by"] == "day"
+    name = first["model"]
+    sqlite_api.predict(name, *rows[400:], ids=[*range(100)])
+    send_outcomes(sqlite_api, name, enumerate(levels[400:].tolist()))
+    _, card = retrain(sqlite_api, name, outcomes=True, promote="if_better")
+    assert card["recipe"]["evaluation"]["time_by"] == "day"
+
+
 def test_a_regression_learns_from_its_outcomes(sqlite_api):
     name, new = trained(sqlite_api, "spend"), customers(50, 1)
     sqlite_api.predict(name, *rows_of(new), ids=[*range(50)])
