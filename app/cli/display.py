@@ -3,21 +3,42 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import typer
 
 from app.cli.remedies import in_flags
+from models.core.messages import rounded
 from models.tasks import summarise
 from tellwhy.replies import Notice
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MAX_ITEMS = 20
 
 
 def _plain(value: object) -> str:
     """Users' text must not steer the terminal."""
-    text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    text = _text(value)
     return text if text.isprintable() else _CONTROL.sub(" ", text)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        return rounded(value)
+    if isinstance(value, dict):
+        return f"({_fields(value, '=')})"
+    if isinstance(value, list):
+        return f"[{_some([*map(_text, value)])}]"
+    return "" if value is None else str(value)
+
+
+def _fields(fields: Mapping[str, Any], sign: str) -> str:
+    return _some([f"{key}{sign}{_text(each)}" for key, each in fields.items() if each is not None])
+
+
+def _some(items: Sequence[str]) -> str:
+    return ", ".join(items[:_MAX_ITEMS]) + (", …" if items[_MAX_ITEMS:] else "")
 
 
 def say(text: str = "") -> None:
@@ -33,12 +54,33 @@ def show_json(value: Any) -> None:
 
 
 def show_warning(warning: Notice) -> None:
-    note(f"Warning: {in_flags(warning['message'])}")
+    _warn_once(warning["message"])
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """A job repeats what its upload said of the columns that it uses."""
+    note(f"Warning: {in_flags(message)}")
 
 
 def show_warnings(reply: Mapping[str, Any]) -> None:
     for warning in reply["warnings"]:
         show_warning(warning)
+
+
+def show_outline(fields: Mapping[str, Any], indent: str = "") -> None:
+    """JSON for people: the plain fields on one line, and below it a line for each listed object."""
+    lists = {
+        key: value
+        for key, value in fields.items()
+        if value and isinstance(value, list) and isinstance(value[0], dict)
+    }
+    plain = {key: value for key, value in fields.items() if key not in lists}
+    say(indent + _fields(plain, ": "))
+    for key, items in lists.items():
+        say(f"{indent}  {key}:")
+        for item in items:
+            show_outline(item, indent + "    ")
 
 
 def show_columns(columns: Mapping[str, Iterable[object]]) -> None:
@@ -77,15 +119,8 @@ def _cell(field: str, value: Any) -> object:
 
 def show_model(model: dict[str, Any]) -> None:
     say(f"{model['name']}@{model['version']}: {model['algorithm']} on {model['row_count']:,} rows")
-    say(
-        "Features: "
-        + ", ".join(f"{f['name']} ({f['type']})" for f in model["features"][:20])
-        + (", …" if model["features"][20:] else "")
-    )
-    say(
-        "Parameters: "
-        + ", ".join(f"{k}={_plain(v)}" for k, v in model["params"].items() if v is not None)
-    )
+    say("Features: " + _some([f"{f['name']} ({f['type']})" for f in model["features"]]))
+    say("Parameters: " + _fields(model["params"], "="))
     if model["leaderboard"]:
         say()
         show_items(model["leaderboard"], "rank", "algorithm", "metric", "score")

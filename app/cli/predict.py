@@ -1,6 +1,5 @@
 """`tellwhy predict`."""
 
-import json
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import cache
@@ -68,7 +67,12 @@ def predict(
     display.show_warnings(reply)
     if as_json:
         return display.show_json(reply)
-    return display.show_columns(_as_columns(reply["predictions"]))
+    display.show_columns(_as_columns(reply["predictions"]))
+    for row, answer in enumerate(reply["predictions"] if explain else []):
+        display.say()
+        display.say(f"Row {row}")
+        display.show_outline(answer["explanation"])
+    return None
 
 
 def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
@@ -79,6 +83,5 @@ def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
         found["probability"] = [*map(dict.get, found.pop("probabilities"), names)]
     if intervals := found.pop("interval", None):
         found |= {end: [each[end] for each in intervals] for end in ("low", "high")}
-    if "explanation" in found:
-        found["explanation"] = [json.dumps(e, ensure_ascii=False) for e in found.pop("explanation")]
+    found.pop("explanation", None)
     return {"row": range(len(answers)), **found}

@@ -14,6 +14,7 @@ from app.reports.pictures import drawings_of
 from app.reports.wording import plain_warning
 from app.serving.card import ModelMetadata
 from models import ALGORITHMS, algorithm_named
+from models.core.messages import rounded
 from models.core.data.labels import label_text
 from models.core.model_file import ModelFile
 from models.tasks import task_named
@@ -28,7 +29,7 @@ def _value(value: Any) -> str:
     if value is None:
         return _UNDEFINED
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+        return rounded(value)
     return short(label_text(value), 80)
 
 

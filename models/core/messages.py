@@ -18,6 +18,11 @@ def shown(value: object) -> str:
     return text if len(text) <= _MAX_CHARACTERS else text[:_MAX_CHARACTERS] + "…"
 
 
+def rounded(value: float, digits: int = 4) -> str:
+    """A figure for people: a price is 215,400, and not 2.154e+05."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+
+
 def listed(names: Sequence[object]) -> str:
     more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
     return ", ".join(map(shown, names[:_MAX_NAMES])) + more

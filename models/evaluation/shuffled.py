@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from models.core.messages import rounded
 from models.core.contract import Training
 from models.core.problems import Notice
 from models.evaluation.experiment import Experiment, ExperimentResult
@@ -23,8 +24,8 @@ def with_shuffled_score(
     if not shuffled:
         return result
     figures = [
-        f"{name.replace('_', ' ')} of {result.evaluation[name]:.3g} where shuffled rows give "
-        f"{shuffled[name]:.3g}"
+        f"{name.replace('_', ' ')} of {rounded(result.evaluation[name], 3)} where shuffled rows "
+        f"give {rounded(shuffled[name], 3)}"
         for name in dict.fromkeys([metric.name, "accuracy"])
         if result.evaluation.get(name) is not None and shuffled.get(name) is not None
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from models.core.arrays import Floats, Mask
-from models.core.messages import shown
+from models.core.messages import rounded, shown
 from models.core.problems import Notice
 from models.monitoring.drift import DriftTest, shares_of
 from models.monitoring.profile import (
@@ -125,7 +125,7 @@ def _shift(series: Series, old: Floats, new: Floats) -> str:
     if abs(after - before) >= 0.1 * series.deviation:
         digits = 3 + int(np.log10(max(abs(before) / (abs(after - before) or 1), 1)))
         return (
-            f"the mean is {_figure(after, digits)}, against {_figure(before, digits)} in training"
+            f"the mean is {rounded(after, digits)}, against {rounded(before, digits)} in training"
         )
     # The spread or the shape has changed, so name the edge at which the two differ most.
     old_shares, new_shares = (
@@ -133,13 +133,9 @@ def _shift(series: Series, old: Floats, new: Floats) -> str:
     )
     edge = int(np.abs(old_shares - new_shares)[: len(series.edges)].argmax())
     return (
-        f"{new_shares[edge]:.0%} are below {_figure(series.edges[edge], 3)}, against "
+        f"{new_shares[edge]:.0%} are below {rounded(series.edges[edge], 3)}, against "
         f"{old_shares[edge]:.0%} in training"
     )
-
-
-def _figure(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
 
 
 def _slot_name(series: Series, slot: int) -> str:

@@ -17,6 +17,17 @@ class Summary(NamedTuple):
     columns: tuple[str, ...]
 
 
+def how_tested(evaluation: dict[str, Any]) -> str:
+    """Which rows gave the scores, as the end of a sentence."""
+    if evaluation["method"] == "dataset":
+        return f"on {evaluation['rows']:,} rows"
+    if column := evaluation["time_by"]:
+        return f"on the latest rows by {column!r}"
+    if column := evaluation["group_by"]:
+        return f"on unseen values of {column!r}"
+    return f"by {evaluation['method'].replace('_', '-')}"
+
+
 def task_named(name: str) -> "Task":
     task: Task = import_module(f"{__name__}.{name}.task").TASK
     return task

@@ -127,6 +127,19 @@ def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
     assert (job["version"], job["promoted"]) == (3, True)
 
 
+def test_prices_and_reasons_are_printed_for_people(run, tmp_path):
+    lines = [f"{n},{n % 9},{200_000 + n % 9 * 30_000 + n * 37 % 1000}" for n in range(200)]
+    (path := tmp_path / "flats.csv").write_text("\n".join(["week,rooms,price", *lines, "0,x,2e5"]))
+    train = "train", path, "--target=price", "--algorithm=knn", "--time-by=week"
+    done = subprocess.run([*TELLWHY, *train], cwd=ROOT, capture_output=True, text=True, check=True)
+    assert done.stderr.count("In 'rooms'") == 1
+    assert "on the latest rows by 'week'" in done.stdout
+    printed = run("predict", "flats", "rooms=2", "--explain")
+    assert printed.splitlines()[1].split()[1].startswith("260,")
+    assert "  neighbours:" in printed and "{" not in printed
+    assert "e+0" not in done.stdout + printed
+
+
 def test_messages_name_flags_and_commands(run, table, monkeypatch, tmp_path):
     assert "`tellwhy models` lists" in run("models", "absent", code=1)
     both = "--target=fruit", "--feature=grams", "--exclude=grams"

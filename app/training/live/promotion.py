@@ -15,6 +15,7 @@ from app.training.evaluate import examples_for
 from app.training.live.learnt_rows import learnt_rows
 from app.training.specs import TrainingSpec
 from app.training.work import Work
+from models.core.messages import rounded
 from models.core.arrays import Mask
 from models.core.contract import Json
 from models.core.model_file import ModelFile
@@ -101,7 +102,7 @@ def _compare(work: Work, spec: TrainingSpec, new: ModelFile, rows: TestRows) -> 
     if is_better(task, ours, theirs, metric):
         return Verdict(beaten=version)
     name = task.metric(metric).name
-    scores = (f"{e[name]:.4g}" if e.get(name) is not None else "none" for e in (ours, theirs))
+    scores = (rounded(e[name]) if e.get(name) is not None else "none" for e in (ours, theirs))
     return Verdict(
         f"It does no better than version {version} on the {left:,} test rows that neither learnt "
         f"from: its {name} is {' against '.join(scores)}.{caveat}"

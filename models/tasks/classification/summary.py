@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from models.tasks import Summary
+from models.tasks import Summary, how_tested
 
 
 def summarise(evaluation: dict[str, Any]) -> Summary:
     low, high = evaluation["accuracy_interval"]["low"], evaluation["accuracy_interval"]["high"]
     headline = (
-        f"Accuracy {evaluation['accuracy']:.1%} ({low:.1%} to {high:.1%}) by "
-        f"{evaluation['method'].replace('_', '-')}; always guessing the commonest class gets "
+        f"Accuracy {evaluation['accuracy']:.1%} ({low:.1%} to {high:.1%}) "
+        f"{how_tested(evaluation)}; always guessing the commonest class gets "
         f"{evaluation['baseline']['accuracy']:.1%}"
     )
-    return Summary(
-        headline, evaluation["per_class"], ("label", "rows", "precision", "recall", "f1")
-    )
+    # A class that was neither tested nor predicted has no figures.
+    tested = [each for each in evaluation["per_class"] if each["rows"] or each["precision"] is not None]
+    return Summary(headline, tested, ("label", "rows", "precision", "recall", "f1", "roc_auc"))

@@ -5,6 +5,7 @@ from math import sqrt
 
 import numpy as np
 
+from models.core.messages import rounded
 from models.core.arrays import Floats
 from models.core.metrics import MAE, RMSE, VALUE_METRICS, MetricName
 from models.core.problems import Notice
@@ -76,6 +77,7 @@ def weak_scores(
     if own >= baseline or gains.mean() <= Z_95 * gains.std() * sqrt(design_effect / len(gains)):
         yield {
             "code": "no_better_than_baseline",
-            "message": f"With an {name} of {own:.4g}, the model is not clearly better than always "
-            f"guessing the mean ({baseline:.4g}). It needs more rows, or features that tell more.",
+            "message": f"With an {name} of {rounded(own)}, the model is not clearly better than "
+            f"always guessing the mean ({rounded(baseline)}). It needs more rows, or features that "
+            "tell more.",
         }
