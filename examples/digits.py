@@ -1,10 +1,11 @@
 """Handwritten digits: kNN on bitmaps. Your file is a zip of 0/1 text bitmaps named LABEL_N.txt."""
 
-import io
 import random
 import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from walkthrough import call, own_file, train
+from walkthrough import client, own_file
 
 # The strokes of a seven-segment display, as (top, left, bottom, right), and each digit's strokes.
 STROKES = [
@@ -24,22 +25,22 @@ def shaky_digit(digit: int, hand: random.Random) -> str:
     return "\n".join("".join(ink(y, x) for x in range(16)) for y in range(16))
 
 
-def made_up_digits() -> bytes:
-    file, hand = io.BytesIO(), random.Random(0)
-    with zipfile.ZipFile(file, "w") as archive:
+def made_up_digits(path: Path) -> Path:
+    hand = random.Random(0)
+    with zipfile.ZipFile(path, "w") as archive:
         for number in range(400):
             archive.writestr(f"{number % 10}_{number}.txt", shaky_digit(number % 10, hand))
-    return file.getvalue()
+    return path
 
 
-content = own_file(__doc__) or made_up_digits()
-dataset = call("POST", "/datasets", content=content)
-ref, scores = train("knn", model="digits", dataset=dataset["id"], target="label")
-print(f"{dataset['row_count']} digits: accuracy {scores['accuracy']:.1%}")
+with TemporaryDirectory() as folder:
+    file = own_file() or made_up_digits(Path(folder, "digits.zip"))
+    model = client.train(file, model="digits", target="label", algorithm="knn")
+    print(f"{model.card['row_count']} digits: accuracy {model.card['evaluation']['accuracy']:.1%}")
 
-# One bitmap goes to the predict route as it is.
-with zipfile.ZipFile(io.BytesIO(content)) as digits:
-    bitmap = digits.read([name for name in digits.namelist() if name.endswith(".txt")][-1])
-reply = call("POST", f"/models/{ref}/predict", files={"file": bitmap})
-print(bitmap.decode().replace("0", " ").replace("1", "#"))
-print("This is a", reply["predictions"][0]["label"])
+    # One bitmap is predicted as it is.
+    with zipfile.ZipFile(file) as digits:
+        names = [name for name in digits.namelist() if name.endswith(".txt")]
+        bitmap = Path(digits.extract(names[-1], folder))
+    print(bitmap.read_text().replace("0", " ").replace("1", "#"))
+    print("This is a", client.predict(model, bitmap)[0]["prediction"])

@@ -1,38 +1,23 @@
-"""From a drifting feed to a retrained, compared and promoted version, on made-up customers."""
+"""From a drifting feed to a retrained, compared and promoted version, on made-up subscribers."""
 
-import math
-import random
 import secrets
-from typing import Any
 
-from walkthrough import call, train
+from made_up import subscribers
+from walkthrough import client
 
 MODEL = f"churn-{secrets.token_hex(2)}"
-random.seed(0)
 
 
-def customer(usual_fee: float) -> dict[str, Any]:
-    """Those who call often leave, and so do those who pay more than others."""
-    fee, calls = random.gauss(usual_fee, 8), random.randint(0, 5)
-    log_odds = (fee - usual_fee) / 4 + calls - 3.5
-    left = random.random() < 1 / (1 + math.exp(-log_odds))
-    return {"monthly_fee": round(fee, 3), "calls": calls, "left": left}
-
-
-def serve_a_month(month: str, usual_fee: float, count: int) -> None:
+def serve_a_month(count: int, usual_fee: float, first_id: int) -> None:
     """Predicts with ids, and later sends what really happened."""
-    customers = {f"{month}-{number}": customer(usual_fee) for number in range(count)}
-    outcomes = [{"id": key, "actual": row.pop("left")} for key, row in customers.items()]
-    call(
-        "POST",
-        f"/models/{MODEL}/predict",
-        json={"rows": [*customers.values()], "ids": [*customers]},
-    )
-    call("POST", f"/models/{MODEL}/outcomes", json={"outcomes": outcomes})
+    rows = subscribers(count, usual_fee, first_id)
+    outcomes = {row["id"]: row.pop("left") for row in rows}
+    client.predict(MODEL, rows, ids="id")
+    client.record_outcomes(MODEL, outcomes)
 
 
 def show_monitoring() -> None:
-    found = call("GET", f"/models/{MODEL}/monitoring")
+    found = client.monitoring(MODEL)
     print(f"After {found['rows']:,} rows the traffic is {found['status']}.")
     for feature in found["features"]:
         if feature["drifted"]:
@@ -40,28 +25,22 @@ def show_monitoring() -> None:
     print("The {metric} is {live:.2f}, from {training:.2f}: {verdict}.\n".format(**found["score"]))
 
 
-def run_job(path: str, **request: Any) -> Any:
-    job = call("POST", path, params={"wait": 3600}, json=request)
-    if job["error"]:
-        raise SystemExit(job["error"]["message"])
-    return job
-
-
-train("decision-tree", model=MODEL, target="left", rows=[customer(40) for _ in range(1500)])
-serve_a_month("january", usual_fee=40, count=500)
+history = subscribers(1500, usual_fee=40)
+client.train(history, model=MODEL, target="left", algorithm="decision-tree", exclude=["id"])
+serve_a_month(500, usual_fee=40, first_id=10_000)
 show_monitoring()
 
 # Prices go up for everybody, so a fee that was high is now ordinary.
-serve_a_month("february", usual_fee=65, count=3000)
+serve_a_month(3000, usual_fee=65, first_id=20_000)
 show_monitoring()
 
 # A quarter of the outcomes is held out, and both versions are scored on it.
-job = run_job(f"/models/{MODEL}/retrainings", outcomes=True, promote="if_better")
-print(f"Version {job['version']} is {'live' if job['promoted'] else 'no better'}.\n")
+model = client.retrain(MODEL, outcomes=True, promote="if_better")
+print(f"Version {model.version} is {'live' if model.is_live else 'no better'}.\n")
 
-serve_a_month("march", usual_fee=65, count=500)
+serve_a_month(500, usual_fee=65, first_id=30_000)
 for version in (1, 2):
-    scores = run_job(f"/models/{MODEL}@{version}/evaluations", outcomes=True)["evaluation"]
+    scores = client.evaluate(f"{MODEL}@{version}", outcomes=True)
     print(
         f"Version {version} has an accuracy of {scores['accuracy']:.1%} on the {scores['rows']:,} "
         "outcomes that it did not learn from."

@@ -1,48 +1,30 @@
-"""What the walk-throughs share: their arguments, and their calls to the service."""
+"""What the walk-throughs share: a client, and the data that they learn from."""
 
 import argparse
-import os
+import sys
 from pathlib import Path
 from typing import Any
 
-import httpx
+from tellwhy import Client, Dataset
 
-_KEY = os.environ.get("TELLWHY_API_KEY")
-
-client = httpx.Client(
-    base_url=os.environ.get("TELLWHY_URL", "http://127.0.0.1:8000"),
-    headers={"Authorization": f"Bearer {_KEY}"} if _KEY else {},
-    timeout=None,
-)
+client = Client()
 
 
-def own_file(description: str | None) -> bytes | None:
+def own_file() -> Path | None:
     """The file that was named on the command line, if any."""
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("file", nargs="?", type=Path, help="your own data")
-    path = parser.parse_args().file
-    return path.read_bytes() if path else None
+    path: Path | None = parser.parse_args().file
+    return path
 
 
-def call(method: str, path: str, **options: Any) -> Any:
-    response = client.request(method, f"/v1{path}", **options)
-    if response.is_error:
-        raise SystemExit(response.json()["detail"])
-    return response.json()
+def first_row(dataset: Dataset) -> list[Any]:
+    """A list of one row, as `predict` and `explain` take it."""
+    rows: list[Any] = client.connection.call(
+        "GET", "datasets", dataset.id, "rows", query={"limit": 1}
+    )["rows"]
+    return rows
 
 
-def train(algorithm: str, **request: Any) -> tuple[str, Any]:
-    """A reference to the new version, and its evaluation."""
-    job = call("POST", f"/{algorithm}/jobs", params={"wait": 3600}, json=request)
-    if job["error"]:
-        raise SystemExit(job["error"]["message"])
-    return f"{job['model']}@{job['version']}", job["evaluation"]
-
-
-def first_row(dataset: Any) -> Any:
-    return call("GET", f"/datasets/{dataset['id']}/rows", params={"limit": 1})["rows"][0]
-
-
-def predict(ref: str, row: Any) -> Any:
-    reply = call("POST", f"/models/{ref}/predict", json={"rows": [row], "explain": True})
-    return reply["predictions"][0]
+def picture_url(ref: str, picture: str) -> str:
+    return f"{client.connection.url}/v1/models/{ref}/pictures/{picture}"

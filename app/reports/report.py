@@ -14,8 +14,8 @@ from app.reports.pictures import drawings_of
 from app.reports.wording import plain_warning
 from app.serving.card import ModelMetadata
 from models import ALGORITHMS, algorithm_named
-from models.core.messages import rounded
 from models.core.data.labels import label_text
+from models.core.messages import rounded
 from models.core.model_file import ModelFile
 from models.tasks import task_named
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from models.core.messages import rounded
 from models.core.contract import Training
+from models.core.messages import rounded
 from models.core.problems import Notice
 from models.evaluation.experiment import Experiment, ExperimentResult
 from models.evaluation.spec import Candidate, Plan

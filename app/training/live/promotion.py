@@ -15,9 +15,9 @@ from app.training.evaluate import examples_for
 from app.training.live.learnt_rows import learnt_rows
 from app.training.specs import TrainingSpec
 from app.training.work import Work
-from models.core.messages import rounded
 from models.core.arrays import Mask
 from models.core.contract import Json
+from models.core.messages import rounded
 from models.core.model_file import ModelFile
 from models.core.problems import Problem
 from models.evaluation.evaluate import evaluate, is_better

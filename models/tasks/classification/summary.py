@@ -13,5 +13,7 @@ def summarise(evaluation: dict[str, Any]) -> Summary:
         f"{evaluation['baseline']['accuracy']:.1%}"
     )
     # A class that was neither tested nor predicted has no figures.
-    tested = [each for each in evaluation["per_class"] if each["rows"] or each["precision"] is not None]
+    tested = [
+        each for each in evaluation["per_class"] if each["rows"] or each["precision"] is not None
+    ]
     return Summary(headline, tested, ("label", "rows", "precision", "recall", "f1", "roc_auc"))

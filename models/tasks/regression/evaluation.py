@@ -5,8 +5,8 @@ from math import sqrt
 
 import numpy as np
 
-from models.core.messages import rounded
 from models.core.arrays import Floats
+from models.core.messages import rounded
 from models.core.metrics import MAE, RMSE, VALUE_METRICS, MetricName
 from models.core.problems import Notice
 from models.core.splits import thinned
