@@ -21,7 +21,7 @@ define make_venv
 fi
 endef
 
-.PHONY: run test test-all test-slow test-bounds drill lint bench pins
+.PHONY: run test test-all test-slow test-bounds drill lint docs bench pins
 .NOTPARALLEL:
 
 run: .venv/.product
@@ -49,6 +49,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After changing a setting, a route or a code.
+docs: .venv/.product
+	$(BIN)/python -m docs.generate
 
 bench: .venv/.dev .venv-peers/.installed .venv-mlserver/.installed .venv-evidently/.installed
 	$(BIN)/python -m benchmarks $(ARGS)

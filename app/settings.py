@@ -18,52 +18,67 @@ class Settings(BaseSettings, Limits):
     )
 
     database_url: SecretStr = Field(
-        SecretStr("sqlite:///tellwhy.db"), description="`sqlite:///PATH` or `postgresql://…`."
+        SecretStr("sqlite:///tellwhy.db"),
+        description="The database, as `sqlite:///PATH` or `postgresql://…`.",
     )
-    api_key: SecretStr | None = Field(None, description="An admin key, which is not stored.")
-    root_path: str = Field("", description="The path under which a proxy serves it, such as `/ml`.")
+    api_key: SecretStr | None = Field(
+        None, description="An admin key. Setting it makes keys required, and it is not stored."
+    )
+    root_path: str = Field(
+        "", description="The path under which a proxy serves Tellwhy, such as `/ml`."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
-        "info", description="`debug` also logs predictions and probes that succeed."
+        "info", description="How much is logged: `debug`, `info`, `warning` or `error`."
     )
     max_json_bytes: PositiveInt = Field(
-        16 * MEBIBYTE, description="A JSON request other than a prediction, such as a job's rows."
+        16 * MEBIBYTE,
+        description="The largest JSON body other than a prediction's, such as a job with its rows.",
     )
     max_predict_bytes: PositiveInt = Field(
-        128 * MEBIBYTE, description="The body of one prediction request."
+        128 * MEBIBYTE, description="The largest body of a prediction request."
     )
     max_predict_rows: PositiveInt = Field(
-        100_000, description="Rows in one prediction; fewer in proportion past 100 classes."
+        100_000,
+        description="The most rows in one prediction request. A model with over 100 classes takes "
+        "proportionally fewer.",
     )
     max_explained_rows: PositiveInt = Field(
-        10_000, description="The same with `explain`; fewer in proportion past 30 features."
+        10_000,
+        description="The most rows in one request with `explain`. A model with over 30 features "
+        "takes proportionally fewer.",
     )
     max_reply_bytes: PositiveInt = Field(
-        256 * MEBIBYTE, description="The reply to one prediction request."
+        256 * MEBIBYTE, description="The largest reply to a prediction request."
     )
-    max_model_bytes: PositiveInt = Field(2048 * MEBIBYTE, description="An imported model file.")
+    max_model_bytes: PositiveInt = Field(
+        2048 * MEBIBYTE, description="The largest model file that can be imported."
+    )
     max_heavy_requests: PositiveInt = Field(
-        64, description="Heavy requests of each kind in progress in one API process."
+        64, description="How many heavy requests of each kind one API process works on at once."
     )
     max_bytes_in_flight: PositiveInt = Field(
-        512 * MEBIBYTE, description="Large bodies and replies held in one API process."
+        512 * MEBIBYTE,
+        description="The memory that large bodies and replies may hold in one API process.",
     )
-    max_queued_jobs: PositiveInt = Field(1000, description="Jobs that wait for a trainer.")
+    max_queued_jobs: PositiveInt = Field(1000, description="How many jobs may wait for a trainer.")
     model_cache_bytes: PositiveInt = Field(
-        2048 * MEBIBYTE, description="Loaded models in one API process."
+        2048 * MEBIBYTE, description="The memory for loaded models in one API process."
     )
     child_idle_seconds: PositiveFloat = Field(
         45, description="How long a child process with no work is kept."
     )
     monitoring_days: PositiveFloat = Field(
-        90, description="How long counts, and predictions sent with ids, are kept."
+        90, description="How long monitoring keeps its counts, and the predictions sent with ids."
     )
     monitoring_buffer_bytes: PositiveInt = Field(
-        64 * MEBIBYTE, description="Predictions with ids that wait in one API process to be saved."
+        64 * MEBIBYTE,
+        description="The memory, in one API process, for predictions that wait to be saved.",
     )
     job_seconds: PositiveFloat = Field(3600, description="How long a job may run.")
     job_memory_bytes: PositiveInt = Field(
         default_factory=lambda: memory_bytes() * 3 // 4,
-        description="One job's memory. By default, 3/4 of the machine's or the container's.",
+        description="The memory that one job may use. By default it is three quarters of the "
+        "machine's or the container's.",
     )
 
     @field_validator("database_url")

@@ -5,10 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from app.settings import Settings
+from docs import generate
 from models import ALGORITHMS
 from tellwhy import Client
 from tests.harness.service import ROOT, Server
@@ -16,9 +17,6 @@ from tests.harness.service import ROOT, Server
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 DOCS = "\n".join(page.read_text() for page in PAGES)
 SOURCE = "\n".join(p.read_text() for top in ("app", "models") for p in (ROOT / top).rglob("*.py"))
-
-PROBLEMS = "Problem|TooLarge|Malformed|WrongMediaType|Unauthorized|Forbidden|NotFound|Conflict|Busy"
-CODE = rf'(?:\b(?:{PROBLEMS}|Unavailable|StorageFull|Damaged|warn)\(\s*|code=|"code": )"([a-z_]+)"'
 
 
 @pytest.mark.slow
@@ -80,24 +78,52 @@ def test_every_method_of_the_client_is_documented():
     assert public <= set(re.findall(r"`(\w+)`", (ROOT / "docs/python.md").read_text()))
 
 
-def test_every_setting_is_documented():
-    read_directly = re.findall(r'"TELLWHY_(\w+)"', SOURCE)
-    for name in [*Settings.model_fields, *read_directly]:
-        assert f"`TELLWHY_{name.upper()}`" in DOCS
+@pytest.mark.slow
+def test_the_reference_pages_open_with_examples_that_work(sqlite_url):
+    def output_of(page):
+        block = re.search(r"```sh\n(.*?)\n```", (ROOT / f"docs/{page}.md").read_text(), re.S)[1]
+        script = block.replace(":8000", f":{server.port}")
+        path = f"{Path(sys.executable).parent}:{server.environment['PATH']}"
+        environment = server.environment | {"TELLWHY_URL": server.url, "PATH": path}
+        return subprocess.check_output(["sh", "-ec", script], cwd=ROOT, env=environment, text=True)
+
+    with Server(database_url=sqlite_url) as server:
+        assert '"label":"lemon"' in output_of("api")
+        refusal = json.loads(output_of("errors"))
+        shown = (ROOT / "docs/errors.md").read_text()
+        assert all(f'"{field}": "{refusal[field]}"' in shown for field in ("code", "detail"))
+        assert '"ready":true' in output_of("operations")
+        first, retried = map(json.loads, output_of("faults").splitlines()[1:])
+        assert first["id"] == retried["id"]
+        output_of("releases")
+        assert server.api.ok("GET", "/v1/models/orchard")["version"] == 1
+        assert server.api.ok("GET", "/v1/models/orchard/aliases/live/history")["total"] == 3
+        output_of("security")
+        assert server.api.get("/v1/models").status_code == 401
 
 
-def test_every_code_is_documented():
-    documented = re.findall(r"`(\w+)`", (ROOT / "docs/errors.md").read_text())
-    assert not set(re.findall(CODE, SOURCE)) - set(documented)
+@pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
+def test_generated_tables_are_up_to_date(page):
+    text = page.read_text()
+    assert text == generate.regenerated(text), "run `make docs`"
 
 
-def test_every_route_is_documented(sqlite_api):
-    def shape(route):
-        return re.sub("|".join([r"\{\w+\}", *ALGORITHMS]), "*", route)
+def test_every_generated_table_is_on_a_page_and_has_no_empty_cell():
+    assert {name for _, name, _ in generate.REGION.findall(DOCS)} == set(generate.TABLES)
+    assert not re.findall(r".*\|  \|.*", "\n".join(generate.TABLES.values()))
 
-    documented = set(map(shape, re.findall(r"`((?:GET|POST|PUT|DELETE) /\S+)`", DOCS)))
-    for path, methods in sqlite_api.ok("GET", "/openapi.json")["paths"].items():
-        assert {shape(f"{method.upper()} {path}") for method in methods} <= documented
+
+def test_the_table_of_routes_has_all_that_the_service_offers(sqlite_api):
+    listed = re.findall(r"^\| `(\w+ /\S+)`", generate.TABLES["routes"], re.M)
+    paths = sqlite_api.ok("GET", "/openapi.json")["paths"]
+    assert {route.replace("{algorithm}", name) for route in listed for name in ALGORITHMS} == {
+        f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
+    }
+
+
+def test_every_variable_that_is_read_directly_is_documented():
+    for name in re.findall(r'"(TELLWHY_\w+)"', SOURCE):
+        assert f"`{name}`" in DOCS
 
 
 def test_every_source_path_in_the_docs_exists():
@@ -110,3 +136,10 @@ def test_every_source_path_in_the_docs_exists():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings_that_exist(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (target or page)).read_text(), re.M)
+        assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}

@@ -101,15 +101,23 @@ class ReadOptions(BaseModel):
 class Limits(BaseModel):
     """Each is set above what users bring, and keeps memory and time bounded."""
 
-    max_upload_bytes: int = Field(2 << 30, gt=0, description="The largest file.")
+    max_upload_bytes: int = Field(
+        2 << 30, gt=0, description="The largest file that can be uploaded."
+    )
     max_unpacked_bytes: int = Field(
-        4 << 30, gt=0, description="The most that a compressed file may unpack to."
+        4 << 30,
+        gt=0,
+        description="The largest size of a file once it is unpacked, and of a stored dataset. A "
+        "sheet takes 32 bytes for each cell that it spans.",
     )
     max_archive_members: int = Field(200_000, gt=0, description="The most files in a zip.")
     max_columns: int = Field(20_000, gt=0, description="The most columns in a table.")
     max_cell_characters: int = Field(1_000_000, gt=0, description="The longest cell or text.")
     max_sheet_cells: int = Field(
-        50_000_000, gt=0, description="The most cells that a workbook's sheet may span."
+        50_000_000,
+        gt=0,
+        description="The most cells that a workbook's sheet may span. An ods counts all its "
+        "sheets together, twice.",
     )
     max_json_depth: int = Field(16, gt=0, description="The deepest nesting in a JSON row.")
 

@@ -148,14 +148,20 @@ BEARER = HTTPBearer(
 )
 
 
-def needs(scope: KeyScope) -> list[Any]:
-    """The dependencies of a route that needs a key of this scope, which OpenAPI then shows."""
+@dataclass(frozen=True)
+class ScopeCheck:
+    """Refuses a key below `scope`. The docs' table of routes reads each route's scope from it."""
 
-    async def check(context: CurrentContext) -> None:
-        if not allows(context.key_scope, scope):
+    scope: KeyScope
+
+    async def __call__(self, context: CurrentContext) -> None:
+        if not allows(context.key_scope, self.scope):
             raise Forbidden(
                 "insufficient_scope",
-                f"This needs a key with the scope {scope}; this one has {context.key_scope}.",
+                f"This needs a key with the scope {self.scope}; this one has {context.key_scope}.",
             )
 
-    return [Depends(BEARER), Depends(check)]
+
+def needs(scope: KeyScope) -> list[Any]:
+    """The dependencies of a route that needs a key of this scope, which OpenAPI then shows."""
+    return [Depends(BEARER), Depends(ScopeCheck(scope))]

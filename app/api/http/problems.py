@@ -114,9 +114,13 @@ def _classify(error: BaseException, request_id: str) -> tuple[int, Problem]:
     elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         error = errors.storage_full()
     if isinstance(error, Problem):
-        return _STATUSES.get(type(error), 422), error
+        return status_of(type(error)), error
     log.error("A request failed", exc_info=error, extra={"fields": {"request_id": request_id}})
     return 500, Problem("internal_error", "The fault is ours. The log has it under request_id.")
+
+
+def status_of(kind: type[Problem]) -> int:
+    return _STATUSES.get(kind, 422)
 
 
 def invalid_request(details: list[Any], skip: int = 0) -> Problem:

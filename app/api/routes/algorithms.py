@@ -71,12 +71,14 @@ def algorithm_router(name: str) -> APIRouter:
         body: Annotated[request_schema, _examples(example)],
         submission: CurrentSubmission,
     ) -> JobRead:
+        """Starts a job that trains a version with this algorithm."""
         asked: Any = body
         return await submission.train(asked, candidates(name, asked.params, asked.grid))
 
     async def predict(
         context: CurrentContext, ref: Annotated[str, ref_parameter(f"{example['model']}@latest")]
     ) -> Response:
+        """Predicts with a reply that is typed for this algorithm."""
         return await predicting.predict(context, ref, name)
 
     reply = predictions_schema(f"{prefix}Predictions", any_prediction_of(name))
@@ -96,6 +98,6 @@ auto_router = APIRouter(tags=["Auto"], route_class=JsonRoute, dependencies=needs
 async def train_the_best_classifier(
     body: Annotated[AutoJobCreate, _examples(_SUPERVISED_EXAMPLE)], submission: CurrentSubmission
 ) -> JobRead:
-    """Compares the algorithms on the same folds, keeps the winner, and gives the leaderboard."""
+    """Starts a job that compares the algorithms on the same folds, and keeps the best."""
     params = body.params.model_dump(exclude_unset=True)
     return await submission.train(body, auto_candidates(params))

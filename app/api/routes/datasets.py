@@ -62,7 +62,10 @@ def _record(service: Service, dataset_id: str) -> DatasetRecord:
 async def upload_dataset(
     context: CurrentContext, options: Annotated[ReadOptions, Query()]
 ) -> DatasetRead:
-    """Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is."""
+    """Stores a file as a dataset. Send it as the body, or as a form's `file`.
+
+    Takes delimited text, JSON, xlsx, Parquet, ARFF or a zip of labelled files, as it is.
+    """
     service = context.service
     limit_body(context, "max_upload_bytes")
     async with service.storing() as blob, uploaded_file(context) as (path, name):
@@ -80,6 +83,7 @@ async def upload_dataset(
 def list_datasets(
     service: CurrentService, offset: Offset = 0, limit: Limit = 100
 ) -> Page[DatasetSummary]:
+    """Lists the datasets."""
     query = newest_first(DatasetRecord).options(defer(DatasetRecord.description))
     with service.database.transaction() as session:
         records, total = paginate(session, query, offset, limit)
@@ -88,6 +92,7 @@ def list_datasets(
 
 @router.get("/v1/datasets/{id}")
 def get_dataset(service: CurrentService, id: Id) -> DatasetRead:
+    """Describes a dataset and each of its columns."""
     return _dataset_read(_record(service, id))
 
 
@@ -95,6 +100,7 @@ def get_dataset(service: CurrentService, id: Id) -> DatasetRead:
 async def get_rows(
     context: CurrentContext, id: Id, offset: Offset = 0, limit: Limit = 100
 ) -> Response:
+    """Shows a dataset's rows as they were read."""
     read = partial(in_child.rows_as_json, context.service.database, id, offset, limit)
     return PacedResponse([await context.browse(read)])
 
@@ -112,7 +118,10 @@ async def download_dataset(
         int | None, Query(ge=1, description="Only so many, such as a scoring job's answers.")
     ] = None,
 ) -> Response:
-    """The rows as a file. Parquet and JSON Lines are exact; CSV is safe for spreadsheets."""
+    """Downloads a dataset in the `format` `csv`, `parquet` or `jsonl`.
+
+    Parquet and JSON Lines are exact; CSV is safe for spreadsheets.
+    """
     service = context.service
     record = await run_in_threadpool(_record, service, id)
     if format == "parquet":
@@ -169,5 +178,6 @@ async def draw_scatter_plot(
     colour: Annotated[str | None, Query(description="By default the last category.")] = None,
     format: PictureFormat = "svg",
 ) -> Response:
+    """Draws the columns `x` and `y` as a scatter plot, coloured by `colour`."""
     draw = partial(scatter_plot, context.service.database, id, x, y, colour, format)
     return picture_response(await context.browse(draw), format)

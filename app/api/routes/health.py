@@ -29,12 +29,16 @@ class Readiness(Liveness):
 
 @router.get("/health/live")
 async def check_liveness() -> Liveness:
+    """Answers whenever the process is running."""
     return Liveness(live=True)
 
 
 @router.get("/health/ready")
 async def check_readiness(service: CurrentService) -> Readiness:
-    """503 until the kernels are loaded, or when there is neither a database nor a loaded model."""
+    """Says whether this process is ready to predict.
+
+    503 until the kernels are loaded, or when there is neither a database nor a loaded model.
+    """
     if not service.is_warm:
         raise Unavailable("starting", "The service is loading its kernels.")
     if service.alias_cache.is_database_down and not service.alias_cache.has_models:
@@ -45,6 +49,7 @@ async def check_readiness(service: CurrentService) -> Readiness:
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=needs("predict"))
 def get_metrics(service: CurrentService) -> Response:
+    """Gives the service's metrics, for Prometheus."""
     jobs: dict[Any, int] = {}
     # Before the query, so that a version added meanwhile is not taken for a deleted one.
     families = metrics.collect()

@@ -46,11 +46,13 @@ router.add_api_route("/v2/health/ready", health.check_readiness, name="server_re
 @_get("/v2")
 @_get("/v2/", include_in_schema=False)
 async def server_metadata() -> Json:
+    """Gives the server's name, version and extensions."""
     return {"name": "tellwhy", "version": VERSION, "extensions": ["binary_tensor_data"]}
 
 
 @_get("/v2/models/{ref}")
 async def model_metadata(context: CurrentContext, ref: Ref) -> Json:
+    """Describes a model's input and output tensors."""
     served = await context.model(ref)
     return {
         "name": served.stored.name,
@@ -62,11 +64,15 @@ async def model_metadata(context: CurrentContext, ref: Ref) -> Json:
 
 @_get("/v2/models/{ref}/ready")
 async def model_ready(context: CurrentContext, ref: Ref) -> Json:
+    """Says whether a model is ready to predict."""
     return {"name": (await context.model(ref)).stored.name, "ready": True}
 
 
 async def infer(context: CurrentContext, ref: Ref) -> Response:
-    """One `[rows, features]` tensor, or one tensor for each feature; as JSON or binary."""
+    """Predicts from tensors.
+
+    Send one `[rows, features]` tensor, or one tensor for each feature, as JSON or binary.
+    """
     served = await context.model(ref)
     size = limit_body(context, "max_predict_bytes")
     json_size = context.headers.get(b"inference-header-content-length")
@@ -77,15 +83,18 @@ async def infer(context: CurrentContext, ref: Ref) -> Response:
 
 @_get("/v2/models/{name}/versions/{version}")
 async def version_metadata(context: CurrentContext, name: Name, version: Version) -> Json:
+    """Describes one version's input and output tensors."""
     return await model_metadata(context, f"{name}@{version}")
 
 
 @_get("/v2/models/{name}/versions/{version}/ready")
 async def version_ready(context: CurrentContext, name: Name, version: Version) -> Json:
+    """Says whether one version is ready to predict."""
     return await model_ready(context, f"{name}@{version}")
 
 
 async def infer_with_version(context: CurrentContext, name: Name, version: Version) -> Response:
+    """Predicts from tensors with one version."""
     return await infer(context, f"{name}@{version}")
 
 

@@ -43,6 +43,7 @@ async def _rendered(
     response_model=reduce(or_, (algorithm_named(name).structure for name in ALGORITHMS)),
 )
 async def get_structure(context: CurrentContext, ref: Ref) -> Response:
+    """Shows what the model learnt, as JSON."""
     return PacedResponse([await _rendered(context, ref, model_structure)])
 
 
@@ -52,6 +53,7 @@ async def get_structure_as_text(
     ref: TreeRef,
     format: Annotated[str, path_parameter("For a tree, `rules` or `dot`.", "rules")],
 ) -> Response:
+    """Shows a tree as `rules`, or as `dot` for Graphviz."""
     text = await _rendered(context, ref, model_as_text, format)
     return inert_response(text, "text/plain; charset=utf-8")
 
@@ -68,13 +70,14 @@ async def draw_picture(
         int, Query(ge=1, le=MAX_TREE_DEPTH, description="How much of a tree to draw.")
     ] = DEFAULT_TREE_DEPTH,
 ) -> Response:
+    """Draws one of the model's pictures."""
     drawn = await _rendered(context, ref, model_picture, picture, format, depth)
     return picture_response(drawn, format)
 
 
 @router.get("/v1/models/{ref}/report", response_class=HTMLResponse)
 async def get_report(context: CurrentContext, ref: Ref) -> Response:
-    """One self-contained page that a non-specialist can read."""
+    """Gives the model's report, as one page that a non-specialist can read."""
     return inert_response(await _rendered(context, ref, model_report), "text/html; charset=utf-8")
 
 
@@ -95,7 +98,10 @@ async def export_model(
     ] = None,
     schema: Annotated[SqlName | None, Query(description="For SQL, that table's schema.")] = None,
 ) -> Response:
-    """The model as one `SELECT` that adds its answers to a table's columns, or as an ONNX file."""
+    """Exports the model as SQL or as ONNX.
+
+    The SQL is one `SELECT` that adds the model's answers to a table's columns.
+    """
     if format == "sql":
         names = [name for name in (schema, table or "input") if name]
         text = await _rendered(context, ref, model_as_sql, dialect or "sqlite", names)

@@ -22,7 +22,10 @@ router = APIRouter(tags=["Jobs"], route_class=JsonRoute, dependencies=needs("tra
 async def evaluate_on_a_dataset(
     ref: Ref, body: EvaluationCreate, submission: CurrentSubmission
 ) -> JobRead:
-    """The job's `evaluation` holds the scores."""
+    """Starts a job that tests a version on a `dataset`, or on its model's `outcomes`.
+
+    The job's `evaluation` holds the scores.
+    """
     return await submission.on_version("evaluation", ref, body)
 
 
@@ -30,7 +33,10 @@ async def evaluate_on_a_dataset(
 def list_evaluations(
     context: CurrentContext, ref: Ref, offset: Offset = 0, limit: Limit = 100
 ) -> Page[JobRead]:
-    """The evaluation jobs that succeeded, newest first. A bare name lists those of all versions."""
+    """Lists the evaluation jobs that succeeded, newest first.
+
+    A bare name lists those of all versions.
+    """
     with context.service.database.transaction() as session:
         version = resolve(session, ref if "@" in ref else f"{ref}@{LATEST}")
         query = jobs.evaluations_of(version.name, version.version if "@" in ref else None)
@@ -42,13 +48,16 @@ def list_evaluations(
 async def score_a_dataset(
     ref: Ref, body: DatasetJobCreate, submission: CurrentSubmission
 ) -> JobRead:
-    """The job's `scored_dataset` has the input's rows and columns, and then the predictions."""
+    """Starts a job that predicts every row of a `dataset`.
+
+    The job's `scored_dataset` has the input's rows and columns, and then the predictions.
+    """
     return await submission.on_version("scoring", ref, body)
 
 
 @router.post("/v1/models/{name}/retrainings", responses=JOB_RESPONSES)
 async def retrain(name: Name, body: RetrainingCreate, submission: CurrentSubmission) -> JobRead:
-    """Repeats the live version's recipe, on the same data, other data or more data."""
+    """Starts a job that repeats the live version's recipe, on the same, other or more data."""
     return await submission.retrain(name, body)
 
 
@@ -56,6 +65,7 @@ async def retrain(name: Name, body: RetrainingCreate, submission: CurrentSubmiss
 def list_jobs(
     service: CurrentService, status: JobStatus | None = None, offset: Offset = 0, limit: Limit = 100
 ) -> Page[JobSummary]:
+    """Lists the jobs, or only those with a given `status`."""
     query = newest_first(JobRecord).options(defer(JobRecord.order), defer(JobRecord.result))
     with service.database.transaction() as session:
         records, total = paginate(
@@ -66,11 +76,15 @@ def list_jobs(
 
 @router.get("/v1/jobs/{id}")
 async def get_job(context: CurrentContext, id: Id, wait: Wait = None) -> JobRead:
+    """Shows a job's progress or result. With `wait`, it waits for the job to finish."""
     return await wait_for_job(context, id, wait)
 
 
 @router.post("/v1/jobs/{id}/cancel")
 def cancel_job(context: CurrentContext, id: Id) -> JobRead:
-    """A job that has finished, or has stored its result, is left as it is."""
+    """Cancels a job.
+
+    A job that has finished, or has stored its result, is left as it is.
+    """
     with context.service.database.exclusive() as session:
         return job_read(context, jobs.cancel(session, id))

@@ -16,6 +16,7 @@ router = APIRouter(tags=["Keys"], route_class=JsonRoute, dependencies=needs("adm
 
 @router.get("/v1/keys")
 def list_keys(service: CurrentService, offset: Offset = 0, limit: Limit = 100) -> Page[KeyRead]:
+    """Lists the keys, without their secrets."""
     with service.database.transaction() as session:
         records, total = paginate(session, newest_first(KeyRecord), offset, limit)
     return Page(items=[*map(KeyRead.model_validate, records)], total=total)
@@ -23,7 +24,9 @@ def list_keys(service: CurrentService, offset: Offset = 0, limit: Limit = 100) -
 
 @router.post("/v1/keys", status_code=201)
 def create_key(service: CurrentService, body: KeyCreate) -> KeyCreated:
-    """From now on every request needs a key, so keep the reply: it is shown only once.
+    """Makes a key.
+
+    From now on every request needs a key, so keep the reply: it is shown only once.
 
     Give `key` to whoever it was made for. A service's first key brings an `admin_key` too, which is
     yours: this page goes on with it, and it is the one to enter under **Authorize**, or as the
@@ -39,5 +42,6 @@ def create_key(service: CurrentService, body: KeyCreate) -> KeyCreated:
 
 @router.delete("/v1/keys/{id}", status_code=204)
 def revoke_key(service: CurrentService, id: Id) -> None:
+    """Revokes a key."""
     with service.database.invalidating() as session:
         keys.revoke_key(session, id, has_other_admin=bool(service.settings.api_key))

@@ -49,6 +49,7 @@ def model_read(session: Session, record: VersionRecord) -> ModelRead:
 def list_models(
     service: CurrentService, search: Search = "", offset: Offset = 0, limit: Limit = 100
 ) -> Page[ModelSummary]:
+    """Lists each model's latest and live versions. `search` filters them by name."""
     with service.database.transaction() as session:
         records, total = paginate(session, latest_versions(search), offset, limit)
         aliases = aliases_of(session, [record.name for record in records])
@@ -61,7 +62,10 @@ def list_models(
 
 @router.get("/v1/models/{ref}")
 def get_model(context: CurrentContext, ref: Ref) -> ModelRead:
-    """A predict key gets no evaluation, leaderboard, recipe or warnings, which may quote rows."""
+    """Gives a version's card: its parameters, features, classes, importance and evaluation.
+
+    A predict key gets no evaluation, leaderboard, recipe or warnings, which may quote rows.
+    """
     with context.service.database.transaction() as session:
         model = model_read(session, resolve(session, ref))
     if not context.sees_training_rows:
@@ -76,6 +80,7 @@ def get_model(context: CurrentContext, ref: Ref) -> ModelRead:
 def list_versions(
     service: CurrentService, name: Name, offset: Offset = 0, limit: Limit = 100
 ) -> Page[VersionSummary]:
+    """Lists a model's versions."""
     with service.database.transaction() as session:
         records, total = paginate(session, versions_of(name), offset, limit)
         if not total:
@@ -85,7 +90,7 @@ def list_versions(
 
 @router.get("/v1/models/{ref}/openapi.json", response_model=Json)
 async def get_model_spec(context: CurrentContext, ref: Ref) -> Response:
-    """This model's own OpenAPI spec, to generate a typed client from."""
+    """Gives this model's own OpenAPI spec, to generate a typed client from."""
     served, offload = await context.model(ref), context.service.offload
     prefix = servers(context.service.settings.root_path)
     with offload.admission("browse"):
@@ -98,6 +103,6 @@ async def get_model_spec(context: CurrentContext, ref: Ref) -> Response:
 
 @router.get("/v1/models/{ref}/docs", response_class=HTMLResponse)
 async def get_model_docs(context: CurrentContext, ref: Ref) -> Response:
-    """This model's own docs page."""
+    """Gives this model's own docs page."""
     await context.model(ref)
     return docs_page(ref, context.link(DOCS_FILES), is_unfolded=True)

@@ -69,7 +69,10 @@ async def get_monitoring(
     ] = None,
     until: Annotated[datetime | None, Query(description="By default now.")] = None,
 ) -> MonitoringRead:
-    """Drift and live score. The period is widened to whole hours; a time with no offset is UTC."""
+    """Shows a version's drift and live score.
+
+    The period is widened to whole hours; a time with no offset is UTC.
+    """
     service, end = context.service, _seconds(until) if until else time.time()
     start = _seconds(since) if since else max(end - _DEFAULT_HOURS * HOUR, 0)
     if since and until and start >= end:
@@ -92,7 +95,7 @@ async def list_monitoring(
         Query(min_length=1, max_length=_MAX_MODELS, openapi_examples={"one": {"value": [MODEL]}}),
     ],
 ) -> Page[MonitoringSummary]:
-    """The last 7 days in brief, for each of these models whose live version had traffic."""
+    """Sums up the last 7 days for each named model whose live version had traffic."""
     hours = range(current_hour() - _DEFAULT_HOURS, current_hour() + 1)
 
     def read() -> list[MonitoringSummary]:
@@ -127,7 +130,10 @@ _OUTCOMES_BODY = {
 async def add_outcomes(
     context: CurrentContext, name: Name, options: Annotated[ReadOptions, Query()]
 ) -> OutcomesRead:
-    """What really happened: JSON, or a file with the columns `id` and `actual`."""
+    """Records what really happened to rows that were predicted with `ids`.
+
+    Send JSON, or a file with the columns `id` and `actual`.
+    """
     service, warnings = context.service, list[Notice]()
     card = await run_in_threadpool(_card, service, name)
     outcomes.check_takes_outcomes(card)
@@ -165,7 +171,7 @@ def list_kept_predictions(
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> Page[KeptPrediction]:
-    """The rows that were sent with `ids`, in the order of their ids."""
+    """Lists the rows that were predicted with `ids`, in the order of their ids."""
     service.recorder.save(with_counts=False)
     with service.database.transaction() as session:
         resolve(session, f"{name}@{LATEST}")

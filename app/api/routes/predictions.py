@@ -34,7 +34,8 @@ def add_predict_route(
         methods=["POST"],
         name=name,
         summary="Predict",
-        description="Takes JSON rows or, as `multipart/form-data`, a file. All options but "
+        description=f"{endpoint.__doc__}\n\n"
+        "Takes JSON rows or, as `multipart/form-data`, a file. All options but "
         "`explain` say how to read a file. With `Accept: text/csv` the reply is CSV.",
         dependencies=needs("predict"),
         response_model=reply,
@@ -51,6 +52,7 @@ def add_predict_route(
 
 
 async def predict(context: CurrentContext, ref: Ref) -> Response:
+    """Predicts JSON rows, or the rows of a file."""
     return await predicting.predict(context, ref)
 
 

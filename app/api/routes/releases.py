@@ -29,7 +29,10 @@ _BYTES = "application/octet-stream"
 
 @router.put("/v1/models/{name}/aliases/{alias}")
 def move_alias(service: CurrentService, name: Name, alias: Alias, body: AliasUpdate) -> MoveRead:
-    """Once this returns, every process and replica serves the new version."""
+    """Points an alias, such as `live`, at a version.
+
+    Once this returns, every process and replica serves the new version.
+    """
     with service.database.invalidating() as session:
         move = aliases.move(session, name, alias, body.version, force=body.force)
         return MoveRead.model_validate(move)
@@ -37,7 +40,7 @@ def move_alias(service: CurrentService, name: Name, alias: Alias, body: AliasUpd
 
 @router.post("/v1/models/{name}/aliases/{alias}/rollback")
 def roll_back_alias(service: CurrentService, name: Name, alias: Alias) -> MoveRead:
-    """Undoes the last move; again, the one before."""
+    """Undoes an alias's last move. A further call undoes the move before that."""
     with service.database.invalidating() as session:
         return MoveRead.model_validate(aliases.roll_back(session, name, alias))
 
@@ -46,6 +49,7 @@ def roll_back_alias(service: CurrentService, name: Name, alias: Alias) -> MoveRe
 def list_alias_moves(
     service: CurrentService, name: Name, alias: Alias, offset: Offset = 0, limit: Limit = 100
 ) -> Page[MoveRead]:
+    """Lists an alias's moves, newest first."""
     with service.database.transaction() as session:
         resolve(session, f"{name}@{alias}")
         records, total = paginate(session, aliases.history(name, alias), offset, limit)
@@ -58,6 +62,7 @@ def list_alias_moves(
     responses={200: {"content": {_BYTES: {"schema": FILE_SCHEMA}}}},
 )
 def download_model(service: CurrentService, ref: Ref) -> Response:
+    """Downloads a version as a model file."""
     with service.database.transaction() as session:
         record = resolve(session, ref)
     chunks = file_chunks(Blob(service.database, record.blob_id), record.size_bytes)
@@ -73,7 +78,7 @@ def download_model(service: CurrentService, ref: Ref) -> Response:
     openapi_extra={"requestBody": {"required": True, "content": FILE_CONTENT}},
 )
 async def import_model(context: CurrentContext, name: Name) -> ModelRead:
-    """Takes a model's file, as the route above downloads it.
+    """Imports a model file as a new version.
 
     Only a model's first version becomes `live` by itself.
     """

@@ -24,11 +24,13 @@ class AlgorithmRead(BaseModel):
 
 @router.get("/v1/access")
 async def get_access(context: CurrentContext) -> AccessRead:
+    """Gives the `scope` of the caller's key, which is `admin` while no key is needed."""
     return AccessRead.model_validate({"scope": context.key_scope})
 
 
 @router.get("/v1/algorithms")
 def list_algorithms() -> Page[AlgorithmRead]:
+    """Lists each algorithm's `name`, `title` and `tasks`."""
     algorithms = map(algorithm_named, ALGORITHMS)
     items = [AlgorithmRead.model_validate(each, from_attributes=True) for each in algorithms]
     return Page(items=items, total=len(items))
