@@ -1,4 +1,4 @@
-"""Each guide runs on a new service, and prints what its page shows."""
+"""The guides run, and print what their pages show."""
 
 import os
 import re
@@ -10,7 +10,6 @@ import pytest
 
 from tests.harness.service import ROOT, Server
 
-GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
 END_OF_BLOCK = "<end of block>"
 
 
@@ -24,9 +23,7 @@ def shape(output):
     return re.sub(r"\s", "", re.sub(r"-?\d+(?:[.,]\d+)*", "#", output))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.stem)
-def test_a_guide_prints_what_it_shows(guide, sqlite_url, tmp_path):
+def follow(guide, server, folder):
     """A `text` block is the output of the block before it, in which `…` stands for anything."""
     commands, shown = [], {}
     for language, block in re.findall(r"```(\w*)\n(.*?)```", guide.read_text(), re.S):
@@ -34,22 +31,33 @@ def test_a_guide_prints_what_it_shows(guide, sqlite_url, tmp_path):
             shown[len(commands) - 1] = block
         else:
             commands.append(as_shell(language, block))
-    assert shown
+    assert shown, guide.name
 
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    with Server(database_url=sqlite_url) as server:
-        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        done = subprocess.run(
-            ["sh", "-ec", "".join(commands).replace(":8000", f":{server.port}")],
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path, "TELLWHY_URL": server.url},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-    print(done.stdout)
-    assert done.returncode == 0
+    folder.mkdir()
+    (folder / "examples").symlink_to(ROOT / "examples")
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = subprocess.run(
+        ["sh", "-ec", "".join(commands).replace(":8000", f":{server.port}")],
+        cwd=folder,
+        env=os.environ | {"PATH": path, "TELLWHY_URL": server.url},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, f"{guide.name} printed:\n{done.stdout}"
     printed = done.stdout.split(END_OF_BLOCK)
     for number, block in shown.items():
         pattern = ".*".join(map(re.escape, shape(block).split("…")))
-        assert re.search(pattern, shape(printed[number])), block
+        difference = f"{guide.name} shows:\n{block}but printed:\n{printed[number]}"
+        assert re.search(pattern, shape(printed[number])), difference
+
+
+@pytest.mark.slow
+def test_the_guides_print_what_they_show(sqlite_url, tmp_path):
+    # A guide that makes a key goes last, since every later request would need it.
+    pages = (ROOT / "docs/guides").glob("*.md")
+    guides = sorted(pages, key=lambda page: ("keys create" in page.read_text(), page.name))
+    assert guides
+    with Server(database_url=sqlite_url) as server:
+        for guide in guides:
+            follow(guide, server, tmp_path / guide.stem)
