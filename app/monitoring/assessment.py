@@ -147,9 +147,8 @@ def _performance(
         is_defined = score.live is not None
         found = verdict(*scored, score.training, card["evaluation"]["rows"])
         score.verdict = found if is_defined else "too_few_outcomes"
-    # With few outcomes, no model can be told from guessing.
-    if score.verdict != "worse":
-        warnings = [each for each in warnings if each["code"] != "no_better_than_baseline"]
+    # That warning is about training, and with few outcomes no model can be told from guessing.
+    warnings = [each for each in warnings if each["code"] != "no_better_than_baseline"]
     return evaluation, score, scored, warnings
 
 

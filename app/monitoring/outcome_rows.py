@@ -5,6 +5,7 @@ copy of its own, which is the same for all its steps and is freed when it ends.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,7 @@ from app.registry.blobs import Blob
 from app.registry.records import Json
 from app.serving.card import LearntOutcomes
 from models.core.arrays import Floats, Mask
+from models.core.data.dates import seconds_from_iso
 
 _HELD_OUT_EVERY = 4
 _NO_LIMITS = Limits.model_construct(max_unpacked_bytes=1 << 62)
@@ -33,7 +35,7 @@ class OutcomeRows:
         stamps = np.frombuffer(blob.get(0), "<f8").reshape(-1, 2)
         self._times: Floats = stamps[:, 0]
         self.count = len(stamps)
-        self.held_out: Mask = stamps[:, 1] % _HELD_OUT_EVERY == 0
+        self._drawn: Mask = stamps[:, 1] % _HELD_OUT_EVERY == 0
         """What a job that also learns from outcomes tests on. An id is always on the same side."""
 
     def _copy(self, name: str) -> None:
@@ -49,17 +51,36 @@ class OutcomeRows:
     def all(self) -> Mask:
         return np.ones(self.count, bool)
 
-    def to_learn(self, *, holds_out: bool) -> LearntOutcomes:
+    def to_learn(self, *, holds_out: bool, time_by: str | None) -> LearntOutcomes:
         """The record of a version that learns from these rows."""
-        rows = int((~self.held_out).sum()) if holds_out else self.count
-        return LearntOutcomes(rows=rows, until=self._times.max(initial=0), held_out=holds_out)
+        record = LearntOutcomes(rows=0, until=self._times.max(initial=0), held_out=holds_out)
+        if holds_out and time_by:
+            # Rows from between those that were learnt would flatter a forecast.
+            times = self._column(time_by)
+            if len(distinct := np.unique(times[~np.isnan(times)])) > 1:
+                first = distinct[len(distinct) * (_HELD_OUT_EVERY - 1) // _HELD_OUT_EVERY]
+                record.held_out_from = time_by, float(first)
+        record.rows = int(self.learnt(record).sum())
+        return record
 
     def learnt(self, record: LearntOutcomes | Json | None) -> Mask:
         """The rows that the version with this record learnt from."""
         if record is None:
             return ~self.all
         record = LearntOutcomes.model_validate(record)
-        return (self._times <= record.until) & ~(self.held_out & record.held_out)
+        held_out = self._drawn & record.held_out
+        if record.held_out_from:
+            held_out = self._column(record.held_out_from[0]) >= record.held_out_from[1]
+        return (self._times <= record.until) & ~held_out
+
+    def _column(self, name: str) -> Floats:
+        """A number or date feature of every row; NaN where a row has none."""
+        values = np.full(self.count, np.nan)
+        for position, row in enumerate(_Rows(self._blob, "", self.all)):
+            with suppress(KeyError, TypeError, ValueError):
+                cell = row[name]
+                values[position] = seconds_from_iso(cell) if type(cell) is str else float(cell)
+        return values
 
     def table(self, target: str, wanted: Mask) -> StoredTable:
         """Those rows, of which there must be some, with the outcome in the column `target`."""

@@ -33,7 +33,10 @@ class LearntOutcomes(BaseModel):
 
     rows: int
     until: float = Field(description="When the last of their outcomes came, in seconds since 1970.")
-    held_out: bool = Field(description="Whether a quarter of the ids were left out, to test on.")
+    held_out: bool = Field(description="Whether a quarter of them were left out, to test on.")
+    held_out_from: tuple[str, float] | None = Field(
+        default=None, description="Under a split by time: its column, and that quarter's start."
+    )
 
 
 class Provenance(BaseModel):

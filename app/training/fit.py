@@ -57,7 +57,8 @@ class TrainingWork(Work):
     def _learnt_outcomes(self) -> LearntOutcomes | None:
         if not self._spec.outcomes:
             return None
-        return self.outcomes.to_learn(holds_out=self._spec.plan.evaluation.outcomes)
+        evaluation = self._spec.plan.evaluation
+        return self.outcomes.to_learn(holds_out=evaluation.outcomes, time_by=evaluation.time_by)
 
     @cached_property
     def dataset(self) -> StoredTable:

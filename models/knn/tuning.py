@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, TypeVar, get_args
 
+import numpy as np
+
 from models.core.contract import FitContext, Json, Training
 from models.core.metrics import Metric
 from models.core.views import Curve
@@ -19,6 +21,8 @@ Value = TypeVar("Value")
 _SCALES: tuple[Scaling, ...] = ("standard", "minmax", "log")
 _WEIGHTINGS: tuple[Weighting, ...] = ("relevance", "decorrelated", "none")
 _KS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 38, 50)
+_LARGE_KS = (100, 200, 400)
+_OTHERS_TO_REACH = 3
 _MAX_DECORRELATED = 100
 _SAME_SCORE = 1e-9
 """Scores this close, relative to their size, are a tie: a change of unit rounds them apart."""
@@ -53,6 +57,17 @@ def _options(value: Value | Literal["auto"], automatic: Sequence[Value]) -> Sequ
     return automatic if value == "auto" else [value]
 
 
+def _ks_to_try(training: Training) -> list[int]:
+    """Where nearly all rows are of one class, k must be large enough to reach a few others."""
+    ks = list(_KS)
+    if training.classes:
+        others = 1 - np.bincount(training.labels).max() / training.rows.size
+        ks += [
+            k for k in _LARGE_KS if k * others <= _OTHERS_TO_REACH and 10 * k <= training.rows.size
+        ]
+    return [k for k in ks if k < max(training.rows.size, 2)]
+
+
 def tune(
     training: Training, params: KnnParams, context: FitContext
 ) -> tuple[KnnParams, FeatureSpace, list[Curve]]:
@@ -62,7 +77,7 @@ def tune(
     whiten = 2 <= number_count <= _MAX_DECORRELATED
     usable = [name for name in _WEIGHTINGS if whiten or name != "decorrelated"]
     weightings = _options(params.feature_weights, usable)
-    ks = _options(params.k, [k for k in _KS if k < max(training.rows.size, 2)])
+    ks = _options(params.k, _ks_to_try(training))
     votings = _options(params.weights, get_args(Voting))
     rules = [VotingRule(k, voting) for k in ks for voting in votings]
     scale, weighting, rule = scales[0], weightings[0], rules[0]

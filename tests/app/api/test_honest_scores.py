@@ -66,7 +66,7 @@ def test_a_group_that_is_no_feature_still_splits_and_both_scores_are_told(sqlite
     assert scores["group_by"] == "patient"
     assert scores["shuffled"] < 0.6 * scores["log_loss"]
     assert f"{scores['shuffled']:.3g}" in warnings(job)["split_chosen"]
-    assert "Shuffled rows would" in sqlite_api.get(f"/v1/models/{job['model']}/report").text
+    assert "rows at random would give" in sqlite_api.get(f"/v1/models/{job['model']}/report").text
 
 
 @pytest.mark.parametrize("numbered", [False, True])

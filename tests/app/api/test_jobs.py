@@ -13,7 +13,7 @@ SLOW = {"target": "y", "grid": {"k": list(range(1, 100))}, "evaluation": {"folds
     ("change", "loc"),
     [
         ({"target": "friut"}, ["target"]),
-        ({"target": "width_cm"}, ["target"]),
+        ({"task": "regression"}, ["target"]),
         ({"features": ["grams", "size"]}, ["features", 1]),
         ({"features": ["fruit"]}, ["features", 0]),
         ({"types": {"size": "text"}}, ["types", "size"]),

@@ -167,3 +167,18 @@ def test_a_split_by_group_survives_outcomes_that_have_no_group(sqlite_api):
     name = sqlite_api.train("naive-bayes", **body)["model"]
     serve(sqlite_api, name, customers(100, 1))
     assert retrain(sqlite_api, name, outcomes=True)[0]["evaluation"]["rows"] == 700
+
+
+def test_a_forecast_is_compared_on_its_latest_outcomes(sqlite_api):
+    api, days = sqlite_api, pd.date_range("2024-01-01", periods=400).strftime("%Y-%m-%d")
+    sales = np.random.default_rng(0).normal(size=400).cumsum().round(2)
+    history = [{"day": day, "sales": sold} for day, sold in zip(days, sales.tolist(), strict=True)]
+    split = {"time_by": "day"}
+    name = api.train("knn", rows=history[:200], target="sales", evaluation=split)["model"]
+    api.predict(name, *history[200:], ids=[*days[200:]])
+    outcomes = [{"id": row["day"], "actual": row["sales"]} for row in history[200:]]
+    api.ok("POST", f"/v1/models/{name}/outcomes", json={"outcomes": outcomes})
+    body = {"outcomes": True, "promote": "if_better"}
+    job = api.ok("POST", f"/v1/models/{name}/retrainings?wait=60", json=body)
+    assert sorted(job["evaluation"]["sample"]["actual"]) == sorted(sales[350:])
+    assert api.ok("GET", f"/v1/models/{name}@2")["row_count"] == 350
