@@ -38,7 +38,7 @@ test-slow: .venv/.dev
 # Numba's cache does not tell checked code from unchecked, so this has a cache of its own.
 test-bounds: .venv/.dev
 	NUMBA_BOUNDSCHECK=1 TELLWHY_CACHE_DIR="$(CURDIR)/.bounds_cache" \
-		$(PYTEST) tests/bounds_checks.py tests/models tests/app/datasets $(ARGS)
+		$(PYTEST) -m 'not slow' tests/bounds_checks.py tests/models tests/app/datasets $(ARGS)
 
 # `make test-all` runs the short form.
 drill: .venv/.dev

@@ -39,6 +39,8 @@ class Job(JobSummary):
     evaluation: Json | None
     leaderboard: list[Json] | None
     scored_dataset: str | None
+    report_url: str | None
+    docs_url: str | None
 
 
 class Move(TypedDict):

@@ -38,6 +38,7 @@ def test_the_readmes_commands_take_a_fresh_clone_to_a_prediction(tmp_path):
     assert json.loads(by_curl)["predictions"][0]["label"] == by_command.split()[1] == "lemon"
 
 
+@pytest.mark.slow
 def test_the_python_page_runs(sqlite_server):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
     # Under a name of its own, since the server is shared.

@@ -7,6 +7,8 @@ import pytest
 from tests.harness.service import ROOT
 from tests.shared_data import shared_file
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("has_own_file", [False, True])
 @pytest.mark.parametrize(

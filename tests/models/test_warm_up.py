@@ -3,14 +3,17 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.harness.service import ROOT
 
+pytestmark = pytest.mark.slow
 SCRIPT = """
 import gc
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from models import ALGORITHMS, algorithm_named
-from models.core.samples import sample_table
+from models.core.samples import sample_table, target_for
 from models.core.contract import Training
 from models.core.data.table import Table
 from models.evaluation.experiment import Experiment
@@ -34,10 +37,11 @@ for rows, numbers, categories, texts, gaps, change in [
     )
     if change:
         table = Table(table.features, change(table.numbers))
-    for name in ALGORITHMS:
-        is_classifier = "classification" in algorithm_named(name).tasks
-        training = Training.of(table, target if is_classifier else None)
-        model = Experiment(Plan(candidates=candidates(name, {})), training).run().model
+    for name, task in [(n, task) for n in ALGORITHMS for task in algorithm_named(n).tasks]:
+        if task == "regression" and rows > 300:
+            continue
+        training = Training.of(table, target_for(task, target))
+        model = Experiment(Plan(candidates=candidates(name, {}), task=task), training).run().model
         model.predict(training.rows)
         model.explain(model.encoding.encode(table.take(np.arange(1)))[0])
         model.structure(), model.importance()

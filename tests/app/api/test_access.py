@@ -154,6 +154,7 @@ def test_logs_are_json_with_request_ids_and_without_secrets(locked):
     assert not re.search("private|the-admin-key|tw_", locked.output)
 
 
+@pytest.mark.slow
 def test_the_first_key_locks_the_service_but_not_its_owner_out(database_url):
     with Server("--trainers", 0, database_url=database_url) as server:
         made = server.api.ok("POST", "/v1/keys", json={"scope": "predict"})
@@ -163,6 +164,7 @@ def test_the_first_key_locks_the_service_but_not_its_owner_out(database_url):
         problem(admin.delete(f"/v1/keys/{key['id']}"), 409, "last_admin_key")
 
 
+@pytest.mark.slow
 def test_bound_beyond_loopback_it_makes_a_key_and_prints_it_once(tmp_path):
     url = f"sqlite:///{tmp_path}/exposed.db"
     with Server("--host", "0.0.0.0", "--trainers", 0, database_url=url) as server:

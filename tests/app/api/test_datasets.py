@@ -91,6 +91,7 @@ def test_a_file_is_predicted_and_answered_in_csv(sqlite_api):
     assert [row["prediction"]] == sqlite_api.labels(model, QUESTION)
 
 
+@pytest.mark.slow
 def test_limits_refuse_quickly(sqlite_url):
     limits = {"max_upload_bytes": 5000, "max_json_bytes": 3000, "max_predict_rows": 3}
     with Server(database_url=sqlite_url, max_columns=9, **limits) as server:
@@ -137,6 +138,7 @@ def test_a_large_file_counts_only_once_all_of_it_has_come(api):
     api.ok("DELETE", f"/v1/datasets/{dataset['id']}")
 
 
+@pytest.mark.slow
 def test_uploads_that_pause_hold_up_no_other(sqlite_api):
     rows, may_go_on = b"1.5,north\n2.5,south\n" * 600_000, threading.Event()
     paused = threading.Barrier(4)

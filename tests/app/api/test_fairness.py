@@ -16,6 +16,7 @@ from tests.app.fruit import QUESTION, ROWS, noise_csv, problem, train_fruit
 from tests.drill.workload import ENDLESS
 from tests.harness.service import Server, eventually, is_running
 
+pytestmark = pytest.mark.slow
 MEBIBYTE = 1 << 20
 NO_EVALUATION = {"method": "none"}
 

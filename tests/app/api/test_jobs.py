@@ -174,6 +174,7 @@ def test_dates_are_points_in_time(sqlite_api):
         assert day[:10] in str(sqlite_api.predict(model, [day], explain=True))
 
 
+@pytest.mark.slow
 def test_a_full_queue_refuses_and_jobs_wait_for_a_worker(database_url):
     with Server("--trainers", 0, database_url=database_url, max_queued_jobs=1) as server:
         body = {"model": "waiting", "rows": ROWS, "target": "fruit"}

@@ -39,6 +39,7 @@ def test_deleted_versions_leave_the_metrics(sqlite_url, workers):
         assert not versions_shown()
 
 
+@pytest.mark.slow
 def test_heavy_requests_are_bounded_and_shutdown_finishes_those_in_flight(sqlite_url):
     with Server(database_url=sqlite_url, max_heavy_requests=1) as server:
         model = train_fruit(server.api)["model"]

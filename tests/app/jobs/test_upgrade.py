@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
@@ -11,6 +12,8 @@ from app.registry.database import Database
 from app.registry.records import JobRecord, ProcessRecord
 from tests.app.fruit import ROWS, train_fruit
 from tests.harness.service import Program, Server, eventually
+
+pytestmark = pytest.mark.slow
 
 
 class FirstRelease:
