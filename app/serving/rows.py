@@ -23,6 +23,7 @@ from models.core.problems import Location, Problem, TooLarge
 _MAX_ERRORS = 6
 # Validation reports every wrong place in a row, which past this many would hold up other requests.
 _MANY_ERRORS = 1000
+_MANY_FEATURES = 1000
 _WRONG_SHAPE = ("dict_type", "tuple_type")
 
 
@@ -88,6 +89,10 @@ class RowReader:
             _ZERO_OR_ONE if kind == "number" and name in reading.booleans else _VALUE_SCHEMAS[kind]
             for name, kind in features
         ]
+        # Each use of a schema takes a kilobyte, and a reference to one is a little slower.
+        shared = {f"value-{id(each)}": each for each in values if len(values) > _MANY_FEATURES}
+        if shared:
+            values = [schema.definition_reference_schema(f"value-{id(each)}") for each in values]
         fields = dict(zip(self._names, map(schema.typed_dict_field, values), strict=True))
         unused = schema.typed_dict_field(schema.any_schema(), required=False)
         fields |= {name: unused for name in ignored if name not in fields}
@@ -105,7 +110,9 @@ class RowReader:
             "ids": schema.typed_dict_field(schema.any_schema(), required=False),
         }
         self.known_columns = fields.keys()
-        self._validator = SchemaValidator(schema.typed_dict_schema(body, extra_behavior="forbid"))
+        definitions: list[Any] = [{**each, "ref": name} for name, each in shared.items()]
+        request = schema.typed_dict_schema(body, extra_behavior="forbid")
+        self._validator = SchemaValidator(schema.definitions_schema(request, definitions))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A reader is pickled only to be sent to a child process."""

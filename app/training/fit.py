@@ -26,7 +26,8 @@ from app.training.examples import Examples, read_examples
 from app.training.live.clusters import live_clusters
 from app.training.live.promotion import TestRows, judge, promote
 from app.training.specs import TrainingSpec
-from app.training.splitting import SplitCandidate, ever_changing, read_key, suspected_keys
+from app.training.split_keys import ever_changing, read_key, suspected_keys
+from app.training.splitting import SplitCandidate
 from app.training.work import Work
 from models.core.contract import RowOrigins, Target, Training
 from models.core.data.table import Feature, Table
