@@ -6,7 +6,6 @@ A small job is done in `begin`. A large one is split into shards, which any trai
 
 from typing import TYPE_CHECKING
 
-from app.datasets.in_child import warm_up_reading
 from app.registry.database import Database
 from app.registry.lookup import by_id
 from app.registry.processes import alive_trainers
@@ -20,6 +19,7 @@ _SHARDS_PER_TRAINER = 4
 
 def prepare() -> None:
     """Load the libraries and kernels, before the first job needs them."""
+    from app.datasets.in_child import warm_up_reading
     from app.training import evaluate, fit, score  # noqa: F401
     from models.warm_up import warm_up
 

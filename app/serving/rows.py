@@ -92,8 +92,10 @@ class RowReader:
         # Each use of a schema takes a kilobyte, and a reference to one is a little slower.
         shared = {f"value-{id(each)}": each for each in values if len(values) > _MANY_FEATURES}
         if shared:
-            values = [schema.definition_reference_schema(f"value-{id(each)}") for each in values]
-        fields = dict(zip(self._names, map(schema.typed_dict_field, values), strict=True))
+            references = {name: schema.definition_reference_schema(name) for name in shared}
+            values = [references[f"value-{id(each)}"] for each in values]
+        field_of = {id(each): schema.typed_dict_field(each) for each in values}
+        fields = {name: field_of[id(each)] for name, each in zip(self._names, values, strict=True)}
         unused = schema.typed_dict_field(schema.any_schema(), required=False)
         fields |= {name: unused for name in ignored if name not in fields}
         row = schema.union_schema(

@@ -44,7 +44,7 @@ def test_redirects_and_location_keep_the_scheme_host_and_prefix(proxied, public_
     reply = proxied.post("/v1/knn/jobs", json={"model": "other", "rows": ROWS, "target": "fruit"})
     assert proxied.ok("GET", reply.url.join(reply.headers["location"]))["id"] == reply.json()["id"]
     job = proxied.ok("GET", f"/v1/jobs/{reply.json()['id']}?wait=300")
-    assert job["report_url"] == "/ml/v1/models/other@1/report"
+    assert job["report_url"] == f"/ml/v1/models/other@{job['version']}/report"
     page = proxied.get("/v1/models/none/report", headers={"Accept": "text/html"})
     assert 'href="/ml/docs"' in page.text
 

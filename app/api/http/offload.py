@@ -1,6 +1,8 @@
 """Keeps heavy work off the event loop, and refuses it when too much is in progress."""
 
 import asyncio
+import gc
+import math
 import threading
 import time
 from collections import Counter
@@ -32,6 +34,7 @@ Lane = Literal["small", "kernels", "python"]
 finish no sooner, and each would make the event loop wait longer for its turn."""
 
 _CHILDREN_PER_KIND = 2
+_SECONDS_BEFORE_COLLECTING = 10
 _UNCOUNTED_BYTES = MEBIBYTE
 
 
@@ -40,6 +43,7 @@ class Offloader:
         self._settings = settings
         self._admitted: Counter[Allowance] = Counter()
         self._bytes_in_flight = 0
+        self._collect_at = math.inf
         self._queues = {
             kind: ThreadPoolExecutor(_CHILDREN_PER_KIND, kind) for kind in get_args(WorkKind)
         }
@@ -59,6 +63,7 @@ class Offloader:
             yield
         finally:
             self._admitted[allowance] -= 1
+            self._collect_at = time.monotonic() + _SECONDS_BEFORE_COLLECTING
 
     def change_held_bytes(self, old_bytes: int, new_bytes: int) -> None:
         """Count the memory that one request holds, or raise `Busy` if others leave it no room."""
@@ -71,6 +76,10 @@ class Offloader:
     def release_memory_if_idle(self) -> None:
         """Not while large requests are in flight, which would only take that memory again."""
         if not self._bytes_in_flight:
+            # An idle process allocates too little to set off a full collection by itself.
+            if time.monotonic() > self._collect_at:
+                self._collect_at = math.inf
+                gc.collect()
             release_free_memory()
 
     async def in_thread(self, lane: Lane, work: Callable[[], Result]) -> Result:
