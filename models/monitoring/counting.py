@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.kernel import kernel, reordering_kernel
 from models.core.contract import Model, Predictions
 from models.core.data.encoding import Encoding, Rows, Unseen
 from models.core.problems import damaged_model
@@ -24,6 +24,7 @@ from models.monitoring.profile import (
 )
 
 _ANSWERS = -1
+_BLOCK_ROWS = 256
 _FARTHEST = 1e6
 """In scales. One absurd value must not use up the digits of a sum."""
 _BINNING = np.dtype(
@@ -137,20 +138,31 @@ def _binnings(places: Sequence[tuple[int, Series]]) -> NDArray[Any]:
     return np.array(records, _BINNING)
 
 
-@inlined_kernel
-def _add_value(binning: Any, value: float, counts: Floats) -> None:
-    series, edges, below = np.uint64(binning["series"]), binning["edges"], 0
-    if value != value:
-        counts[series, MISSING] += 1
-        return
-    for edge in range(MAX_EDGES):
-        below += edges[edge] < value
-    counts[series, np.uint64(FIRST_BIN + below)] += 1
-    scaled = value / binning["scale"] - binning["origin"] / binning["scale"]
-    counts[series, SUM] += max(-_FARTHEST, min(scaled, _FARTHEST))
+@reordering_kernel
+def _add_values(binning: Any, values: Floats, counts: Floats) -> int:
+    """Returns the outliers. Each loop runs along the values, so that it is vectorised."""
+    series, low, high = binning["series"], binning["low"], binning["high"]
+    factor, origin = 1 / binning["scale"], binning["origin"]
+    left, outliers, total = 0, 0, 0.0
+    for place in range(len(values)):
+        value = values[place]
+        left += value == value
+        outliers += (value < low) | (value > high)
+        scaled = max(-_FARTHEST, min((value - origin) * factor, _FARTHEST))
+        total += scaled if value == value else 0.0
+    counts[series, MISSING] += len(values) - left
+    counts[series, SUM] += total
+    for slot in range(MAX_EDGES):
+        edge, above = binning["edges"][slot], 0
+        for place in range(len(values) if left else 0):
+            above += values[place] > edge
+        counts[series, FIRST_BIN + slot] += left - above
+        left = above
+    counts[series, FIRST_BIN + MAX_EDGES] += left
+    return outliers
 
 
-@borrowing_kernel
+@kernel
 def _count(
     binnings: NDArray[Any],
     spans: Indices,
@@ -162,13 +174,16 @@ def _count(
     counts: Floats,
 ) -> int:
     """`spans` holds (series, column, first and last place in `slots`). Returns the outliers."""
-    outliers = 0
-    for row in range(len(labels)):
+    outliers, block = 0, np.empty(min(len(labels), _BLOCK_ROWS))
+    for start in range(0, len(labels), _BLOCK_ROWS):
+        values = block[: len(labels) - start]
         for binning in binnings:
-            column = binning["column"]
-            value = scores[row, 0] if column == _ANSWERS else numbers[row, np.uint64(column)]
-            _add_value(binning, value, counts)
-            outliers += (value < binning["low"]) | (value > binning["high"])
+            is_answers = binning["column"] == _ANSWERS
+            source, column = (scores, 0) if is_answers else (numbers, binning["column"])
+            for place in range(len(values)):
+                values[place] = source[np.uint64(start + place), np.uint64(column)]
+            outliers += _add_values(binning, values, counts)
+    for row in range(len(labels)):
         for span in range(len(spans)):
             column = spans[span, 1]
             code = labels[row] if column == _ANSWERS else categories[row, np.uint64(column)]
@@ -177,7 +192,7 @@ def _count(
     return outliers
 
 
-@borrowing_kernel
+@kernel
 def _count_texts(
     binnings: NDArray[Any],
     word_starts: Indices,
@@ -187,6 +202,7 @@ def _count_texts(
     totals: Indices,
     counts: Floats,
 ) -> None:
+    shares = np.empty(len(starts) - 1)
     for binning in binnings:
         text = binning["column"]
         for row in range(len(starts) - 1):
@@ -195,4 +211,5 @@ def _count_texts(
                 if word_starts[text] <= words[entry] < word_starts[text + 1]:
                     known += occurrences[entry]
             total = totals[text, row]
-            _add_value(binning, 1 - known / total if total else np.nan, counts)
+            shares[row] = 1 - known / total if total else np.nan
+        _add_values(binning, shares, counts)
