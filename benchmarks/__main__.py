@@ -6,7 +6,7 @@ from importlib import import_module
 
 from app.runtime.compiling import compile_kernels
 from benchmarks import suites
-from benchmarks.race import HEADER, run_race
+from benchmarks.race import print_races
 
 
 def main() -> None:
@@ -19,13 +19,10 @@ def main() -> None:
     compile_kernels()
     for name in arguments.suites or known:
         suite = import_module(f"{suites.__name__}.{name}")
-        print(f"\n## {name}\n", flush=True)
+        print(f"\n## {name}", flush=True)
         races = [race for race in getattr(suite, "RACES", ()) if arguments.only in race.name]
         if races:
-            print(HEADER)
-        for race in races:
-            for cores in arguments.cores:
-                print(run_race(suite.__name__, race, cores), flush=True)
+            print_races(suite.__name__, races, arguments.cores)
         if hasattr(suite, "main") and not (races and arguments.only):
             suite.main(arguments.only)
 

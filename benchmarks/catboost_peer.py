@@ -20,11 +20,11 @@ def main(source: str, destination: str) -> None:
         verbose=False,
         allow_writing_files=False,
     )
-    start, cpu_start = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     model.fit(train, truth)
-    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    seconds = time.perf_counter() - start
     answers = model.predict(test) if is_regression else model.predict_proba(test)
-    np.savez(destination, answers=answers, seconds=seconds, cpu_seconds=cpu_seconds)
+    np.savez(destination, answers=answers, seconds=seconds)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+)
 from benchmarks.race import ROOT
 from benchmarks.tables import TABLES, indexed_tables, our_table, our_target
 from models.core.arrays import Floats, Indices
@@ -134,11 +138,9 @@ def _print_shares(title: str, lines: dict[str, list[tuple[str, bool]]]) -> None:
     shares = {
         name: pd.DataFrame(found).groupby(0, sort=False)[1].mean() for name, found in lines.items()
     }
-    headings = [title, *next(iter(shares.values())).index]
-    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    print_header(title, *next(iter(shares.values())).index)
     for name, line in shares.items():
-        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in line)} |")
-    print(flush=True)
+        print_row(name, *(f"{share:.1%}" for share in line))
 
 
 def print_alarms() -> None:

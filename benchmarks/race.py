@@ -6,13 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from benchmarks.markdown import print_header, print_row, ratio_cells
 
 ROOT = Path(__file__).resolve().parents[1]
 PEER_PYTHON = os.environ.get("PEER_PYTHON", str(ROOT / ".venv-peers/bin/python"))
@@ -54,34 +56,28 @@ def own_peak_megabytes() -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def ratio_cell(ratio: float, target: float) -> str:
-    return f"**{ratio:.1f}×**" if ratio >= target else f"{ratio:.2f}× (missed)"
+def print_races(suite: str, races: Sequence[Race], core_counts: Sequence[int]) -> None:
+    times = "Tellwhy, ms", "Fastest peer, ms"
+    print_header("Work", "Cores", *times, "Ratio", "Target", "Peak MB, ours / peer", "Answers")
+    for race in races:
+        for cores in core_counts:
+            _print_race(suite, race, cores)
 
 
-def run_race(suite: str, race: Race, cores: int) -> str:
-    """One line of a Markdown table."""
+def _print_race(suite: str, race: Race, cores: int) -> None:
     laps = {name: _run_apart(suite, race, name, cores) for name in race.contenders}
     ours = laps.pop(OURS)
     fastest = min(laps, key=lambda name: laps[name].seconds)
     peer = laps[fastest]
-    ratio = peer.seconds / ours.seconds
-    cells = [
+    print_row(
         race.name,
         cores,
         f"{ours.seconds * 1000:,.1f}",
         f"{fastest} {peer.seconds * 1000:,.1f}",
-        ratio_cell(ratio, race.target),
-        f"{race.target:g}×",
+        *ratio_cells(peer.seconds / ours.seconds, race.target),
         f"{ours.peak_megabytes:.0f} / {peer.peak_megabytes:.0f}",
         race.agreement(ours.answer, peer.answer),
-    ]
-    return "| " + " | ".join(map(str, cells)) + " |"
-
-
-HEADER = (
-    "| Work | Cores | Tellwhy, ms | Fastest peer, ms | Ratio | Target | Peak MB, ours / peer "
-    "| Answers |\n|---|---|---|---|---|---|---|---|"
-)
+    )
 
 
 def _run_apart(suite: str, race: Race, contender: str, cores: int) -> Lap:

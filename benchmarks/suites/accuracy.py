@@ -12,6 +12,10 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+)
 from benchmarks.tables import (
     TABLES,
     TEXTS,
@@ -183,13 +187,3 @@ def _print_regressions(name: str, sources: Sources) -> None:
 
 def _regression_cells(ratio: float, coverage: float, gap: float) -> list[str]:
     return [f"{ratio:.3f}", f"{coverage:.1%}", f"{gap:+.1%}"]
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
-
-
-def print_row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)

@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from benchmarks.markdown import (
+    print_against_limit,
+    print_limits_header,
+)
 from benchmarks.race import OURS, Contender, Race
 from benchmarks.tables import DATA, Split, our_table, our_training
 
@@ -211,8 +215,9 @@ def main(only: str) -> None:
     start = time.perf_counter()
     tracemalloc.start()
     Experiment(plan, training).run()
+    seconds = time.perf_counter() - start
     peak = 1 + tracemalloc.get_traced_memory()[1] / split.train.nbytes
     tracemalloc.stop()
-    print("\n| Default job, 1,000,000 × 30 | Seconds | Peak of arrays, over the table | Target |")
-    print("|---|---|---|---|")
-    print(f"| boosted-trees | {time.perf_counter() - start:.0f} | {peak:.2f}× | Under 3× |")
+    print_limits_header()
+    name = f"Peak of arrays over the table, in a default job on 1,000,000 × 30 ({seconds:.0f} s)"
+    print_against_limit(name, peak, 3, "times")

@@ -8,8 +8,11 @@ from io import BytesIO
 from typing import Any
 
 from benchmarks.generated import blobs_frame
+from benchmarks.markdown import (
+    print_against_limit,
+    print_limits_header,
+)
 from benchmarks.race import ROOT
-from benchmarks.suites.service import print_row
 from benchmarks.watching import seconds_of
 from tellwhy import Client
 from tests.harness.service import Api, Server
@@ -51,10 +54,10 @@ def _through_the_client(client: Client, frame: Any) -> None:
 
 
 def main(only: str) -> None:
-    print("| Work | Measured | Target |\n|---|---|---|")
+    print_limits_header()
     for code in "from tellwhy import Client", "from tellwhy import Client; Client()":
         if only in code:
-            print_row(f"`{code}`", _seconds_in_a_new_process(code), 0.2)
+            print_against_limit(f"`{code}`", _seconds_in_a_new_process(code), 0.2)
     if only not in "frame":
         return
     polars = blobs_frame(_ROWS, _COLUMNS)
@@ -71,4 +74,4 @@ def main(only: str) -> None:
     own, *ours = map(min, zip(*turns, strict=True))
     for library, seconds in zip(work, ours, strict=True):
         name = f"A {library} frame trained and scored, {seconds:.1f} s against {own:.1f} s"
-        print_row(name, seconds / own, 1.3, "times")
+        print_against_limit(name, seconds / own, 1.3, "times")

@@ -1,13 +1,17 @@
 """Unpruned trees beside scikit-learn's, grown by the same criterion; then our default fit."""
 
-import time
 from collections.abc import Callable
 from functools import partial
+from timeit import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.markdown import (
+    print_against_limit,
+    print_limits_header,
+)
 from benchmarks.race import OURS, Race
 from benchmarks.tables import (
     TABLES,
@@ -137,12 +141,11 @@ RACES = [
 def main(only: str) -> None:
     from models.decision_tree import ALGORITHM
 
-    print("\n| Default fit, search included | ms | Target, ms |\n|---|---|---|")
+    print_limits_header()
     for name, target in _DEFAULT_FIT_SECONDS.items():
-        split, times = TABLES[name](), []
+        split = TABLES[name]()
         training = our_training(split.train, split.train_labels)
-        for _ in range(3):
-            start = time.perf_counter()
-            ALGORITHM.fit(training, ALGORITHM.params())
-            times.append(time.perf_counter() - start)
-        print(f"| {name} | {min(times) * 1000:.1f} | {target * 1000:g} |")
+        fit = partial(ALGORITHM.fit, training, ALGORITHM.params())
+        print_against_limit(
+            f"Default fit, search included: {name}", min(repeat(fit, repeat=3, number=1)), target
+        )

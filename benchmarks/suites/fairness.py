@@ -4,8 +4,11 @@ import os
 import tempfile
 import time
 
+from benchmarks.markdown import (
+    print_against_limit,
+    print_limits_header,
+)
 from benchmarks.servers.load import Call, put_load
-from benchmarks.suites.service import print_row
 from tests.drill.crowd import Crowd, pss_bytes
 from tests.harness.service import Server, eventually
 
@@ -25,12 +28,14 @@ def small_p99_milliseconds(server: Server, crowd: Crowd) -> float:
 
 
 def main(only: str) -> None:
-    print("| Work | Measured | Target |\n|---|---|---|")
+    print_limits_header()
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(database_url=f"sqlite:///{folder}/db") as server,
     ):
         p99 = small_p99_milliseconds(server, Crowd(server))
-        print_row("p99 of one-row predictions, among heavy callers", p99, 25, "ms")
+        print_against_limit("p99 of one-row predictions, among heavy callers", p99, 25, "ms")
         time.sleep(_IDLE_SECONDS)
-        print_row("All processes, a minute later (PSS)", pss_bytes(server) / 1e6, 400, "MB")
+        print_against_limit(
+            "All processes, a minute later (PSS)", pss_bytes(server) / 1e6, 400, "MB"
+        )

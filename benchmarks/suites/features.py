@@ -16,6 +16,10 @@ import polars as pl
 from app.registry.database import Database
 from app.registry.records import BlobRecord, ModelRecord, VersionRecord
 from benchmarks.generated import blobs_frame
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+)
 from benchmarks.race import ROOT
 from benchmarks.watching import seconds_of
 from models import ALGORITHMS
@@ -147,15 +151,15 @@ def main(only: str) -> None:
                 {name: seconds_of(work) for name, work in _steps(server, rows, Path(folder))}
                 for rows in _SIZES
             )
-            print(f"| Seconds for | {_SIZES[0]:,} rows | {_SIZES[1]:,} rows |\n|---|---|---|")
+            print_header("Seconds for", *(f"{rows:,} rows" for rows in _SIZES))
             for name, seconds in small.items():
-                print(f"| {name} | {seconds:.2f} | {large[name]:.2f} |")
+                print_row(name, f"{seconds:.2f}", f"{large[name]:.2f}")
             _add_empty_models(url)
-            print(f"\n| With {_MODEL_COUNT:,} models | Seconds |\n|---|---|")
+            print_header(f"With {_MODEL_COUNT:,} models", "Seconds")
             for name, work in {
                 "The last page of 100": partial(_get, server.api, "/v1/models?offset=9900"),
                 "All in one page": partial(_get, server.api, "/v1/models?limit=10000"),
                 "`tellwhy models`": partial(_command, server, "models"),
                 "`tellwhy --help`": partial(_command, server, "--help"),
             }.items():
-                print(f"| {name} | {seconds_of(work):.2f} |")
+                print_row(name, f"{seconds_of(work):.2f}")

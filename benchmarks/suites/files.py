@@ -10,7 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.generated import blobs, blobs_csv, messages_csv, mixed_csv, pixels_csv
-from benchmarks.race import PEER_PYTHON, ROOT, Lap, ratio_cell
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+    ratio_cells,
+)
+from benchmarks.race import PEER_PYTHON, ROOT, Lap
 from benchmarks.watching import watched
 from tests.harness.service import Api, Server
 
@@ -60,21 +65,19 @@ def _first_prediction(api: Api, path: Path, algorithm: str) -> Any:
     return next(iter(answer.values()))
 
 
-def _row(name: str, ours: Lap, theirs: Lap, target: float) -> None:
-    cells = [
+def _print_laps(name: str, ours: Lap, theirs: Lap, target: float) -> None:
+    print_row(
         name,
         f"{ours.seconds:.2f} / {theirs.seconds:.2f}",
-        ratio_cell(theirs.seconds / ours.seconds, target),
-        f"{target:g}×",
+        *ratio_cells(theirs.seconds / ours.seconds, target),
         f"{ours.peak_megabytes:.0f} / {theirs.peak_megabytes:.0f}",
         "equal" if ours.answer == theirs.answer else "differ",
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    )
 
 
 def main(only: str) -> None:
-    print("| Work | Seconds, ours / script | Ratio | Target | MB added / script's peak | Answers |")
-    print("|---" * 6 + "|")
+    memory = "MB added / script's peak"
+    print_header("Work", "Seconds, ours / script", "Ratio", "Target", memory, "Answers")
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(database_url=f"sqlite:///{folder}/db") as server,
@@ -88,7 +91,7 @@ def main(only: str) -> None:
                 time.sleep(_SETTLE_SECONDS)
                 laps.append((watched(server.process, work), _script(task, path)))
             ours, theirs = map(min, zip(*laps, strict=True))
-            _row(name, ours, theirs, 1)
+            _print_laps(name, ours, theirs, 1)
             return ours, theirs
 
         for kind, make in _UPLOADS:
@@ -103,7 +106,7 @@ def main(only: str) -> None:
         ]
         if len(pairs) == len(_SCRIPTS_PARAMS):
             total, their_total = (_together(laps) for laps in zip(*pairs, strict=True))
-            _row("The four together", total, their_total, 2)
+            _print_laps("The four together", total, their_total, 2)
 
 
 def _together(laps: tuple[Lap, ...]) -> Lap:

@@ -8,6 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.generated import blobs
+from benchmarks.markdown import (
+    marked,
+    print_header,
+    print_row,
+)
 from benchmarks.watching import seconds_of
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import Training
@@ -57,20 +62,18 @@ def _measured(algorithm: str, rows: int, shape: tuple[int, int]) -> tuple[float,
     return seconds_of(job), (held + peak) / (8 * rows * (sum(shape) + 1))
 
 
-def _memory_cell(share: float) -> str:
-    return f"{share:.1f}×" + ("" if share < _MEMORY_TARGET else " (missed)")
-
-
 def main(only: str) -> None:
     warm_up()
-    print(f"| Job | Seconds, {_ROWS[0]:,} / {_ROWS[1]:,} rows | Growth | Peak over the table |")
-    print("|---" * 4 + "|")
+    print_header(
+        "Job", f"Seconds, {_ROWS[0]:,} / {_ROWS[1]:,} rows", "Growth", "Peak over the table"
+    )
     for algorithm in ALGORITHMS:
         for label, shape in _SHAPES.items():
             if only in (name := f"{algorithm}, {label}"):
                 (short, long), shares = zip(
                     *(_measured(algorithm, n, shape) for n in _ROWS), strict=True
                 )
-                peaks = " / ".join(map(_memory_cell, shares))
-                cells = name, f"{short:.2f} / {long:.2f}", f"{long / short:.1f}×", peaks
-                print(f"| {' | '.join(cells)} |", flush=True)
+                peaks = (marked(f"{share:.1f}×", is_met=share < _MEMORY_TARGET) for share in shares)
+                print_row(
+                    name, f"{short:.2f} / {long:.2f}", f"{long / short:.1f}×", " / ".join(peaks)
+                )

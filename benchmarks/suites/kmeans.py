@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+)
 from benchmarks.race import OURS, Contender, Race
 from benchmarks.tables import DATA, letter, mnist_images, our_training
 
@@ -165,8 +169,7 @@ RACES = [
 
 
 def main(only: str) -> None:
-    print("\n| Data | k | Seeds within 0.1% of the best known | Worst seed | Seconds a fit |")
-    print("|---|---|---|---|---|")
+    print_header("Data", "k", "Seeds within 0.1% of the best known", "Worst seed", "Seconds a fit")
     for name, (k, best) in _BEST_KNOWN.items():
         if only.lower() in f"inertia {name}":
             rows, began = _shared_points(name), time.perf_counter()
@@ -174,4 +177,4 @@ def main(only: str) -> None:
             seconds = (time.perf_counter() - began) / _SEEDS
             excess = np.array([model.structure()["inertia"] / best - 1 for model in models])
             within = f"{np.sum(excess <= 0.001)} of {_SEEDS}"
-            print(f"| {name} | {k} | {within} | {excess.max():+.4%} | {seconds:.2f} |")
+            print_row(name, k, within, f"{excess.max():+.4%}", f"{seconds:.2f}")

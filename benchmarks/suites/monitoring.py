@@ -14,6 +14,11 @@ import sqlalchemy as sa
 
 from app.registry.database import Database
 from benchmarks import drift_simulation
+from benchmarks.markdown import (
+    marked,
+    print_limits_header,
+    print_row,
+)
 from benchmarks.servers.load import RANDOM, Call, put_load
 from benchmarks.servers.workloads import WORKLOADS, training_table
 from benchmarks.suites.serving import LOAD_CORE, SERVER_CORE
@@ -32,8 +37,8 @@ _SENT_ROWS, _COPIES = 10_000, 100
 _NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
 
 
-def _print_row(name: str, measured: str, is_met: bool, target: str) -> None:
-    print(f"| {name} | {measured}{'' if is_met else ' (missed)'} | {target} |", flush=True)
+def _print_result(name: str, measured: str, is_met: bool, target: str) -> None:
+    print_row(name, marked(measured, is_met=is_met), target)
 
 
 def _rows() -> tuple[list[Any], list[int]]:
@@ -81,7 +86,7 @@ def counting_cost() -> None:
         rounds = [[put_load(call, 32, 2, LOAD_CORE) for call in calls] for _ in range(_COST_ROUNDS)]
     ours, without = (max(laps).requests_per_second for laps in zip(*rounds, strict=True))
     measured = f"{1 - ours / without:.1%}: {ours:,.0f} requests a second, from {without:,.0f}"
-    _print_row("Counting's cost, one row", measured, ours >= 0.9 * without, "10%")
+    _print_result("Counting's cost, one row", measured, ours >= 0.9 * without, "10%")
 
 
 def keeping(kind: str) -> None:
@@ -103,11 +108,15 @@ def keeping(kind: str) -> None:
                 f"{rate:,.0f} a second of {offered.requests_per_second * size:,.0f} sent, on "
                 f"{busy:.0%} of the core"
             )
-            _print_row(f"Rows kept, {size} to a request, {kind}", measured, rate >= 5000, "5,000")
+            _print_result(
+                f"Rows kept, {size} to a request, {kind}", measured, rate >= 5000, "5,000"
+            )
             server.api.ok("GET", "/v1/models/tree/monitoring")  # It waits for any that are left.
         last_bytes, most = _sql(url, stored_bytes), (len(rows[0]) + 2) * SLOTS * 8
         measured = f"{first_bytes:,} bytes after {len(rows)} rows, {last_bytes:,} after {count():,}"
-        _print_row(f"An hour's counts, {kind}", measured, last_bytes <= most, f"{most:,} at most")
+        _print_result(
+            f"An hour's counts, {kind}", measured, last_bytes <= most, f"{most:,} at most"
+        )
 
 
 def million_rows(kind: str) -> None:
@@ -137,10 +146,10 @@ def million_rows(kind: str) -> None:
         first, *later = (seconds_of(ask) for _ in range(4))
         measured = f"{min(later):.2f} s, and {first:.2f} s the first time"
         name = f"`monitoring`, a million outcomes, {kind}"
-        _print_row(name, measured, max(first, *later) <= 1, "1 s")
+        _print_result(name, measured, max(first, *later) <= 1, "1 s")
         assert abs(ask()["score"]["outcomes"] / (_SENT_ROWS * _COPIES) - 1) < 0.03
         seconds = seconds_of(partial(ask, params={"since": int(time.time()) - 3600}))
-        _print_row(f"{name}, of the last hour", f"{seconds:.2f} s", seconds <= 1, "1 s")
+        _print_result(f"{name}, of the last hour", f"{seconds:.2f} s", seconds <= 1, "1 s")
 
 
 def main(only: str) -> None:
@@ -153,6 +162,6 @@ def main(only: str) -> None:
         timings[f"timings: ids {kind}"] = partial(keeping, kind)
         timings[f"timings: million {kind}"] = partial(million_rows, kind)
     if chosen := [timing for name, timing in timings.items() if only in name]:
-        print("| Work | Measured | Target |\n|---|---|---|")
+        print_limits_header()
     for timing in chosen:
         timing()

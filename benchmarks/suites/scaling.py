@@ -8,7 +8,11 @@ from functools import partial
 from typing import Any
 
 from benchmarks.generated import blobs_csv
-from benchmarks.race import ratio_cell
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+    ratio_cells,
+)
 from benchmarks.watching import watched
 from tests.harness.postgres import Postgres
 from tests.harness.service import TELLWHY, Api, Program, Server
@@ -39,12 +43,13 @@ def _timed_search(server: Server, database_url: str, worker_count: int) -> tuple
 
 def _search(server: Server, database_url: str) -> None:
     (one, answer), (two, spread) = (_timed_search(server, database_url, n) for n in (1, 2))
-    print("| Search | One one-core worker | Two | Ratio | Target | Answers |\n" + "|---" * 6 + "|")
-    print(
-        f"| {len(answer[0])} trees × {_FOLDS} folds, {_SEARCH_ROWS:,} rows | {one:.1f} s "
-        f"| {two:.1f} s | {ratio_cell(one / two, _TARGET)} | {_TARGET}× "
-        f"| {'equal' if answer == spread else 'differ'} |\n",
-        flush=True,
+    print_header("Search", "One one-core worker", "Two", "Ratio", "Target", "Answers")
+    print_row(
+        f"{len(answer[0])} trees × {_FOLDS} folds, {_SEARCH_ROWS:,} rows",
+        f"{one:.1f} s",
+        f"{two:.1f} s",
+        *ratio_cells(one / two, _TARGET),
+        "equal" if answer == spread else "differ",
     )
 
 
@@ -56,7 +61,7 @@ def _download(api: Api, dataset: str) -> int:
 def _scoring(server: Server, database_url: str) -> None:
     api = server.api
     header, _, block = blobs_csv(_BLOCK_ROWS, _COLUMNS).partition(b"\n")
-    print("| File | Scoring | Worker's peak | Download | API's peak |\n" + "|---" * 5 + "|")
+    print_header("File", "Scoring", "Worker's peak", "Download", "API's peak")
     with Program("worker", "--trainers", 1, database_url=database_url) as worker:
         sample = api.upload(blobs_csv(1000, _COLUMNS))["id"]
         model = api.train("naive-bayes", dataset=sample, target="y")["model"]
@@ -68,15 +73,15 @@ def _scoring(server: Server, database_url: str) -> None:
             )
             _, download = _measured(server, partial(_download, api, job["scored_dataset"]))
             size = f"{count * len(block) / 1e6:.0f} MB, {dataset['row_count']:,} rows"
-            print(f"| {size} | {scoring} | {download} |", flush=True)
+            print_row(size, *scoring, *download)
 
 
-def _measured(program: Program, work: Callable[[], Any]) -> tuple[Any, str]:
+def _measured(program: Program, work: Callable[[], Any]) -> tuple[Any, list[str]]:
     """The answer, and cells for the time and for the peak memory of all the program's processes."""
     family = [program.process, *program.process.children(recursive=True)]
     before = sum(process.memory_info().rss for process in family) / 2**20
     lap = watched(program.process, work)
-    return lap.answer, f"{lap.seconds:.1f} s | {before + lap.peak_megabytes:.0f} MB"
+    return lap.answer, [f"{lap.seconds:.1f} s", f"{before + lap.peak_megabytes:.0f} MB"]
 
 
 def main(only: str) -> None:

@@ -13,7 +13,12 @@ import httpx
 import numpy as np
 
 from benchmarks.generated import blobs, blobs_csv
-from benchmarks.race import PEER_PYTHON, ROOT, ratio_cell
+from benchmarks.markdown import (
+    print_header,
+    print_row,
+    ratio_cells,
+)
+from benchmarks.race import PEER_PYTHON, ROOT
 from benchmarks.servers.load import Call, Throughput, put_load
 from benchmarks.servers.workloads import WORKLOADS, training_table
 from tests.harness.service import TELLWHY, Program, Server, eventually, free_port
@@ -118,7 +123,7 @@ def _labels(call: Call) -> Any:
     return np.array([next(iter(prediction.values())) for prediction in reply["predictions"]])
 
 
-def _fight(server: Server, duel: Duel) -> str:
+def _print_duel(server: Server, duel: Duel) -> None:
     table = training_table(duel.workload)[0]
     frame = table.sample(duel.rows, replace=True, random_state=0)
     ours, connections = _our_call(server, duel, frame), 32 if duel.rows == 1 else 4
@@ -130,18 +135,16 @@ def _fight(server: Server, duel: Duel) -> str:
         ]
         memory = [program.process.memory_info().rss >> 20 for program in (server, peer)]
     best, their_best = (max(laps) for laps in zip(*rounds, strict=True))
-    cells = [
+    print_row(
         duel.name,
         _PEER_NAMES.get(duel.peer, duel.peer),
         f"{best.requests_per_second:,.0f} / {their_best.requests_per_second:,.0f}",
-        ratio_cell(best.requests_per_second / their_best.requests_per_second, duel.target),
-        f"{duel.target:g}×",
+        *ratio_cells(best.requests_per_second / their_best.requests_per_second, duel.target),
         f"{best.p99_milliseconds:.1f} / {their_best.p99_milliseconds:.1f}",
         f"{memory[0]} / {memory[1]}",
         # Cluster numbers are arbitrary.
         "–" if duel.workload == "kmeans" else f"{agreed:.0%} equal",
-    ]
-    return f"| {' | '.join(cells)} |"
+    )
 
 
 def _under_pressure(server: Server) -> tuple[Throughput, Throughput]:
@@ -185,14 +188,14 @@ def main(only: str) -> None:
             if only in "under pressure":
                 idle, pressed = _under_pressure(server)
                 print(
-                    f"p99 of small requests: {idle.p99_milliseconds:.1f} ms idle, "
-                    f"{pressed.p99_milliseconds:.1f} ms under pressure (target: under 25 ms)\n"
+                    f"\np99 of small requests: {idle.p99_milliseconds:.1f} ms idle, "
+                    f"{pressed.p99_milliseconds:.1f} ms under pressure (target: under 25 ms)"
                 )
-        print("| Work | Peer | Requests/s, ours / peer | Ratio | Target | p99, ms | MB | Answers |")
-        print("|---" * 8 + "|")
+        rates = "Requests/s, ours / peer"
+        print_header("Work", "Peer", rates, "Ratio", "Target", "p99, ms", "MB", "Answers")
         pinned = ["taskset", "-c", SERVER_CORE, *TELLWHY]
         with Server("--trainers", 0, command=pinned, **settings) as server:
             time.sleep(_SETTLE_SECONDS)  # Its reader process starts up on the same core.
             for duel in DUELS:
                 if only in f"{duel.name} {duel.peer}":
-                    print(_fight(server, duel), flush=True)
+                    _print_duel(server, duel)

@@ -10,7 +10,7 @@ from app.reports.canvas import COLOURS, FAINT, MUTED, plot_axes, rendered
 from benchmarks.race import ROOT
 
 _RATIO = re.compile(r"\| \*{0,2}([\d.]+)×(?:\*\*| \(missed\)) \| [\d.]+× \|")
-"""A ratio as `ratio_cell` writes it, and then its target."""
+"""A ratio and its target, as `ratio_cells` writes them."""
 _TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100)
 
 
