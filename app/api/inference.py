@@ -2,6 +2,7 @@
 
 from pydantic import ValidationError
 
+from app.api.http.access import Headers
 from app.api.http.bodies import parse_json
 from app.api.http.problems import invalid_request
 from app.api.reply_formats import Reply
@@ -15,13 +16,20 @@ from models.core.data.table import Table
 from models.core.messages import hint, shown
 
 
+def stated_json_size(headers: Headers) -> int | None:
+    """How many of the body's bytes are JSON, if binary tensors follow them."""
+    if (stated := headers.get(b"inference-header-content-length")) is None:
+        return None
+    if len(stated) > 20 or not stated.isdigit():
+        raise Malformed("invalid_tensor", "Inference-Header-Content-Length must be a number.")
+    return int(stated)
+
+
 def read_inference(
-    reader: RowReader, json_size: bytes | None, body: bytes
+    reader: RowReader, json_size: int | None, body: bytes
 ) -> tuple[InferenceRequest, Table]:
     view = memoryview(body)
-    if json_size is not None and not (json_size[:20].isdigit() and len(json_size) <= 20):
-        raise Malformed("invalid_tensor", "Inference-Header-Content-Length must be a number.")
-    end = len(view) if json_size is None else int(json_size)
+    end = len(view) if json_size is None else json_size
     try:
         asked = InferenceRequest.model_validate(parse_json(view[:end]))
     except ValidationError as error:

@@ -25,7 +25,7 @@ from models.core.problems import Notice, Problem
 
 Result = TypeVar("Result")
 
-_INLINE_JSON_BYTES = 128 << 10
+_INLINE_BYTES = 128 << 10
 _LOCAL_BYTES = 1 << 20
 _PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain|ids)"')
 
@@ -77,8 +77,12 @@ async def parsed_body(
     context: RequestContext,
     size: int | None,
     parse: Callable[[bytes], Result],
+    slow_bytes: int | None = None,
 ) -> Result:
-    """`parse` must pickle: a child process parses a large body, or one with formatted values."""
+    """`parse` must pickle: a child process parses a large body, or one with formatted values.
+
+    `slow_bytes` is how much of the body is parsed a value at a time, if that is not all of it.
+    """
     if b"content-encoding" in context.headers and decompress_body(context, "max_predict_bytes"):
         size = None
     if size is None or size > _LOCAL_BYTES:
@@ -86,7 +90,7 @@ async def parsed_body(
     body = await read_body(context)
     if len(body) <= _LOCAL_BYTES:
         try:
-            if len(body) <= _INLINE_JSON_BYTES or not is_json(context):
+            if (slow_bytes or len(body)) <= _INLINE_BYTES:
                 return parse(body)
             with context.service.offload.admission("small"):
                 return await context.service.offload.in_thread("small", partial(parse, body))

@@ -1,6 +1,7 @@
 """A task's outputs in each form that a caller gets: JSON objects, columns and tensors."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,17 @@ class ModelOutputs:
                 )
         return columns
 
+    @cached_property
+    def _label_arrays(self) -> list[NDArray[Any]]:
+        return [label_array(output.labels or ()) for output in self.parts]
+
     def as_tensors(self, predictions: Predictions) -> dict[str, NDArray[Any]]:
         """Each is (rows, values)."""
         tensors = {}
-        for output in self.parts:
+        for output, labels in zip(self.parts, self._label_arrays, strict=True):
             values = output.read(predictions)
             if output.labels:
-                values = label_array(output.labels)[values]
+                values = labels.take(values)
             elif values.dtype.kind == "i":
                 values = values.astype(np.int64)
             tensors[output.tensor] = np.ascontiguousarray(

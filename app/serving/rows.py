@@ -79,6 +79,7 @@ class RowReader:
         self._respell = respeller.apply if respeller.is_needed else None
         self.features = features
         self.max_rows = max_rows
+        self.takes_only_numbers = all(feature.type == "number" for feature in features)
         self._names = [feature.name for feature in features]
         pick = itemgetter(*self._names)
         self._as_tuple = pick if len(features) > 1 else lambda row: (pick(row),)

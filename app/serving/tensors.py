@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -55,6 +56,7 @@ class InferenceRequest(BaseModel):
     outputs: list[WantedOutput] | None = None
 
 
+@cache
 def _dtype(datatype: Datatype) -> np.dtype[Any]:
     return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
 
@@ -83,9 +85,11 @@ def read_inputs(reader: RowReader, inputs: Sequence[InputTensor], binary: memory
     if len(binary) or len(arrays) < len(inputs):
         raise _invalid("The request holds bytes that no input claims, or one input twice.")
     matrix = _in_feature_order(reader, arrays)
-    all_numbers = all(feature.type == "number" for feature in reader.features)
-    if all_numbers and matrix.dtype.kind in "fiu" and not np.isinf(matrix).any():
-        return reader.read_numbers(np.array(matrix, np.float64))
+    if reader.takes_only_numbers and matrix.dtype.kind in "fiu":
+        # Copied first: the body's bytes may be unaligned, and NumPy tests those slowly.
+        numbers = np.array(matrix, np.float64)
+        if not np.isinf(numbers).any():
+            return reader.read_numbers(numbers)
     return reader.read_rows(_as_objects(matrix).tolist())
 
 

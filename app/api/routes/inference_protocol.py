@@ -10,7 +10,7 @@ from app.api.answering import answer
 from app.api.http.bodies import limit_body
 from app.api.http.context import CurrentContext, needs
 from app.api.http.middleware import DirectRoute
-from app.api.inference import InferenceReply, read_inference
+from app.api.inference import InferenceReply, read_inference, stated_json_size
 from app.api.openapi import examples
 from app.api.openapi.service_spec import schema_reference
 from app.api.parameters import Name, Ref, path_parameter
@@ -75,9 +75,11 @@ async def infer(context: CurrentContext, ref: Ref) -> Response:
     """
     served = await context.model(ref)
     size = limit_body(context, "max_predict_bytes")
-    json_size = context.headers.get(b"inference-header-content-length")
+    json_size = stated_json_size(context.headers)
     read = partial(read_inference, served.reader, json_size)
-    asked, table = await parsed_body(context, size, read)
+    # Binary numbers are only copied, which takes less time than handing them to a thread.
+    slow_bytes = json_size if served.reader.takes_only_numbers else None
+    asked, table = await parsed_body(context, size, read, slow_bytes)
     return await answer(context, table, InferenceReply(served, asked))
 
 
