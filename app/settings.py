@@ -62,7 +62,9 @@ class Settings(BaseSettings, Limits):
     )
     max_queued_jobs: PositiveInt = Field(1000, description="How many jobs may wait for a trainer.")
     model_cache_bytes: PositiveInt = Field(
-        2048 * MEBIBYTE, description="The memory for loaded models in one API process."
+        default_factory=lambda: min(2048 * MEBIBYTE, memory_bytes() // 4),
+        description="The memory for loaded models in one API process. By default it is 2 GiB, or a "
+        "quarter of the machine's or the container's memory if that is less.",
     )
     child_idle_seconds: PositiveFloat = Field(
         45, description="How long a child process with no work is kept."

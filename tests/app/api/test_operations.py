@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from app.settings import Settings
 from tests.app.callers import half_an_upload, metric_samples
 from tests.app.fruit import QUESTION, problem, train_fruit
 from tests.harness.service import ROOT, TELLWHY, Server, eventually, is_running
@@ -55,6 +56,12 @@ def test_heavy_requests_are_bounded_and_shutdown_finishes_those_in_flight(sqlite
             assert b" 201 " in upload.recv(100)
         assert server.process.wait(60) == 0
         eventually(lambda: not any(map(is_running, family)))
+
+
+@pytest.mark.parametrize(("memory", "cache"), [(1 << 30, 256 << 20), (64 << 30, 2 << 30)])
+def test_the_model_cache_fits_the_memory_that_the_process_may_use(monkeypatch, memory, cache):
+    monkeypatch.setattr("app.settings.memory_bytes", lambda: memory)
+    assert Settings().model_cache_bytes == cache
 
 
 @pytest.mark.parametrize(
