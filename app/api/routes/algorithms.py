@@ -94,10 +94,19 @@ class AutoJobCreate(SupervisedCreate):
 auto_router = APIRouter(tags=["Auto"], route_class=JsonRoute, dependencies=needs("train"))
 
 
-@auto_router.post("/v1/auto/jobs", responses=JOB_RESPONSES)
-async def train_the_best_classifier(
+@auto_router.post(
+    "/v1/auto/jobs",
+    # Clients that were generated from the spec of 0.1.0 call it by this name.
+    name="train_the_best_classifier",
+    summary="Train the best model",
+    responses=JOB_RESPONSES,
+)
+async def train_the_best_model(
     body: Annotated[AutoJobCreate, _examples(_SUPERVISED_EXAMPLE)], submission: CurrentSubmission
 ) -> JobRead:
-    """Starts a job that compares the algorithms on the same folds, and keeps the best."""
+    """Starts a job that compares the algorithms on the same folds, and keeps the best.
+
+    It trains a classifier or a regression, as `task` or else the target decides.
+    """
     params = body.params.model_dump(exclude_unset=True)
     return await submission.train(body, auto_candidates(params))

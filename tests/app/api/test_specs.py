@@ -30,6 +30,12 @@ def test_a_models_spec_has_its_features_and_an_example_that_works(sqlite_api, al
     assert sqlite_api.ok("POST", path, json=example)["warnings"] == []
 
 
+def test_the_auto_route_keeps_its_released_operation_id_under_a_true_summary(sqlite_api):
+    operation = sqlite_api.ok("GET", "/openapi.json")["paths"]["/v1/auto/jobs"]["post"]
+    assert operation["operationId"] == "train_the_best_classifier"
+    assert operation["summary"] == "Train the best model"
+
+
 def test_a_generated_client_predicts(sqlite_server, tmp_path, monkeypatch):
     spec = f"{sqlite_server.url}/v1/models/{train_fruit(sqlite_server.api)['model']}/openapi.json"
     command = ["openapi-python-client", "generate", "--url", spec, "--fail-on-warning"]
