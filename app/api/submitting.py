@@ -165,7 +165,7 @@ class Submission:
     async def _reply(self, job_id: str) -> JobRead:
         job = await wait_for_job(self.context, job_id, self.wait)
         self.response.status_code = 202 if job.status in UNFINISHED else 200
-        self.response.headers["Location"] = f"{self.service.settings.root_path}/v1/jobs/{job_id}"
+        self.response.headers["Location"] = self.context.link(f"/v1/jobs/{job_id}")
         return job
 
 

@@ -10,6 +10,7 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from app.monitoring.hourly_counts import HOUR
 from app.registry.database import Database, avoid_sorting, database_time, insert_into
 from app.registry.records import Json, PredictionRecord, Record, TrafficRecord
 from app.registry.versions import lock_version
@@ -181,7 +182,7 @@ def expire(database: Database, before: float) -> None:
     """Deletes some of the predictions, and the counts, that are older. Call it regularly."""
     keys: Any = sa.tuple_(*_TABLE.primary_key)
     old = sa.select(*_TABLE.primary_key).where(_TABLE.c.created_at < before)
-    old_hours = TrafficRecord.hour < int(before // 3600)
+    old_hours = TrafficRecord.hour < int(before // HOUR)
     # Looking first spares an idle service a write.
     with database.transaction() as session:
         if session.scalar(sa.select(old.exists())):

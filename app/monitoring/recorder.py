@@ -30,8 +30,10 @@ from models.core.data.table import Table
 from models.core.problems import Problem
 from models.monitoring.profile import row_count
 
-SAVE_SECONDS = 0.25
+_SAVE_SECONDS = 0.25
 """How often kept predictions are saved."""
+SAVED_EVERYWHERE_SECONDS = 4 * _SAVE_SECONDS
+"""How long to wait until every replica has saved the predictions that it holds now."""
 _COUNTS_SECONDS = 2.0
 _MAX_UNSAVED_HOURS = 24
 _BYTES_PER_REQUEST, _BYTES_PER_ROW = 1500, 100
@@ -92,7 +94,7 @@ class Recorder:
 
     def _keep_saving(self) -> None:
         counts_due = 0.0
-        while not self._stopped.wait(SAVE_SECONDS):
+        while not self._stopped.wait(_SAVE_SECONDS):
             if with_counts := time.monotonic() >= counts_due:
                 counts_due = time.monotonic() + _COUNTS_SECONDS
             if not self._try_to_save(with_counts=with_counts):

@@ -138,6 +138,14 @@ def hold_body(context: RequestContext) -> None:
     context.receive = receive_and_hold
 
 
+def expect_json(context: RequestContext) -> None:
+    """Set the request up to read a JSON body that is not a prediction's."""
+    if limit_body(context, "max_json_bytes") != 0 and not is_json(context):
+        raise not_json()
+    decompress_body(context, "max_json_bytes")
+    hold_body(context)
+
+
 async def read_body(context: RequestContext) -> bytes:
     chunks = []
     while True:
@@ -183,10 +191,7 @@ class JsonRoute(APIRoute):
 
         async def handle_json(request: Request) -> Response:
             context = await context_of(request)
-            if limit_body(context, "max_json_bytes") != 0 and not is_json(context):
-                raise not_json()
-            decompress_body(context, "max_json_bytes")
-            hold_body(context)
+            expect_json(context)
             return await handle(_JsonRequest(request.scope, context.receive))
 
         return handle_json if self.body_field else handle

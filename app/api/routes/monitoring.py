@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from app.api.http.bodies import hold_body, is_json, limit_body, parse_json, read_body
+from app.api.http.bodies import expect_json, is_json, limit_body, parse_json, read_body
 from app.api.http.context import CurrentContext, CurrentService, Service, needs
 from app.api.http.problems import invalid_request
 from app.api.http.uploads import FILE_CONTENT, uploaded_file
@@ -23,7 +23,7 @@ from app.monitoring import kept, outcomes
 from app.monitoring.assessment import assess, summarise
 from app.monitoring.hourly_counts import HOUR, current_hour
 from app.monitoring.outcomes import OutcomesCreate, OutcomesRead
-from app.monitoring.recorder import SAVE_SECONDS
+from app.monitoring.recorder import SAVED_EVERYWHERE_SECONDS
 from app.monitoring.schemas import MonitoringRead, MonitoringSummary
 from app.registry.aliases import aliased_version
 from app.registry.database import paginate
@@ -139,8 +139,7 @@ async def add_outcomes(
     outcomes.check_takes_outcomes(card)
     with service.offload.admission("store"):
         if is_json(context):
-            limit_body(context, "max_json_bytes")
-            hold_body(context)
+            expect_json(context)
             found = await run_in_threadpool(_parse_outcomes, card, await read_body(context))
         else:
             limit_body(context, "max_predict_bytes")
@@ -208,7 +207,7 @@ def delete_kept_predictions(
 ) -> Deleted:
     """Forgets the rows, answers and outcomes that are kept under these ids."""
     # So that no replica still holds one that it would save afterwards.
-    time.sleep(4 * SAVE_SECONDS)
+    time.sleep(SAVED_EVERYWHERE_SECONDS)
     service.recorder.save(with_counts=False)
     with service.database.transaction() as session:
         resolve(session, f"{name}@{LATEST}")
