@@ -190,7 +190,7 @@ WARNINGS: dict[str, Meanings] = {
     "Predicting and monitoring": {
         "drift": "The rows or the answers are distributed differently from those of training.",
         "no_profile": "The version is too old to have its drift judged. Train it again.",
-        "out_of_range": "A number lies far outside the training values. It was used as it is.",
+        "out_of_range": "A number or a date lies far outside the training values. It was used.",
         "unseen_category": "A category was not seen in training, so it counts as missing.",
     },
 }

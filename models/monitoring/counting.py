@@ -44,6 +44,10 @@ class Outliers(NamedTuple):
     values: list[float]
 
 
+class FarDates(Outliers):
+    """The outliers of a date feature. The values are seconds since 1970."""
+
+
 class RowCounter:
     def __init__(self, profile: TrainingProfile, encoding: Encoding) -> None:
         self.profile = profile
@@ -56,6 +60,7 @@ class RowCounter:
             raise damaged_model("its profile names a feature that it does not have")
         self._numbers = _binnings([(i, s) for i, s in places if s.kind in ("number", "presence")])
         self._texts = _binnings([(i, s) for i, s in places if s.kind == "text"])
+        self._is_date = [feature.type == "date" for feature in encoding.number_features]
         self._word_starts = np.array(encoding.word_starts)
         categories = [(i, s) for i, s in places if s.kind == "category"]
         self._category_series = {s.name: i for i, s in categories if s.column is not None}
@@ -107,7 +112,7 @@ class RowCounter:
         values = numbers[:, binnings["column"]]
         is_far = (values < binnings["low"]) | (values > binnings["high"])
         return [
-            Outliers(
+            (FarDates if self._is_date[binnings[place]["column"]] else Outliers)(
                 self.profile.series[binnings[place]["series"]].name,
                 np.flatnonzero(is_far[:, place]),
                 values[is_far[:, place], place].tolist(),

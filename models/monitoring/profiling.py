@@ -27,6 +27,9 @@ _UNKNOWN_WORD_EDGES = [0.0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0
 _HUGE = 1e150
 _EDGE_MARGIN = 0.05
 """In standard deviations. Rounding a value must not move it to another bin."""
+_TESTED_SHARE = 0.2
+"""Of the rows. By default, a split by time tests on so many of the latest."""
+_LEAST_HORIZON_SECONDS = 14 * 86_400
 
 
 def training_profile(
@@ -52,7 +55,10 @@ def training_profile(
     for place in np.argsort(-np.array(importance), kind="stable")[:MAX_SERIES].tolist():
         name, kind = feature = encoding.inputs[place]
         column = columns[feature]
-        if feature.is_numeric and (kind == "date" or name in ever_changing):
+        if kind == "date":
+            usual_range = _usual_dates(rows.numbers[:, column], lows[column], highs[column])
+            found = Series(name=name, kind="presence", column=column, usual_range=usual_range)
+        elif kind == "number" and name in ever_changing:
             found = Series(name=name, kind="presence", column=column)
         elif kind == "number":
             found = _numbers(name, column, rows.numbers[:, column], lows[column], highs[column])
@@ -121,6 +127,21 @@ def _categories(name: str, column: int | None, levels: Sequence[Label], sizes: I
     codes = np.argsort(-sizes, kind="stable")[: min(MAX_LEVELS, np.count_nonzero(sizes))].tolist()
     names = [label_text(levels[code]) for code in codes]
     return Series(name=name, kind="category", column=column, codes=codes, levels=names)
+
+
+def _usual_dates(cells: Floats, first: float, last: float) -> tuple[float, float] | None:
+    """The training dates, widened at each end by the time that the outermost rows there span.
+
+    That is how far ahead a split by time looks, so nothing is known of answers beyond it.
+    """
+    if np.isnan(cells).all():
+        return None
+    early, late = np.nanquantile(cells, [_TESTED_SHARE, 1 - _TESTED_SHARE])
+    horizons = np.maximum([early - first, last - late], _LEAST_HORIZON_SECONDS)
+    # Rounded outwards, so that probing for the warning cannot find the first or the last date.
+    steps = 2.0 ** np.floor(np.log2(horizons / 4))
+    low, high = np.array([first - horizons[0], last + horizons[1]]) // steps
+    return float(low * steps[0]), float((high + 1) * steps[1])
 
 
 def _numbers(name: str, column: int | None, cells: Floats, low: float, high: float) -> Series:

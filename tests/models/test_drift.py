@@ -94,3 +94,38 @@ def test_rounding_is_no_drift(watch):
     table = draw(5000, 4)
     table.numbers[:, :4] *= 1 + 1e-7
     assert not watch(table)
+
+
+DAY = 86_400
+
+
+def far_days(trained_days, asked_days):
+    """Those of `asked_days` that a model of `trained_days` warns of."""
+    features, algorithm = [Feature("at", "date")], algorithm_named("decision-tree")
+    trained, asked = (
+        Table(features, (19_000.0 + np.array(days))[:, None] * DAY)
+        for days in (trained_days, asked_days)
+    )
+    training = Training.of(trained, np.arange(len(trained_days), dtype=float))
+    model = algorithm.fit(training, algorithm.params())
+    profile, rows = training_profile(model, training, [1.0], None), model.encoding.encode(asked)[0]
+    found = RowCounter(profile, model.encoding).add(
+        profile.empty_counts(), rows, model.predict(rows)
+    )
+    return [asked_days[row] for dates in found for row in dates.rows]
+
+
+@pytest.mark.parametrize(
+    ("trained", "near", "far"),
+    [
+        (range(-730, 0), [-800, -1, 7, 140, np.nan], [-1000, 185, 730]),
+        (range(-3650, 0, 30), [7, 365], [1000]),
+        (np.arange(-3, 0, 1 / 24), [7, 13], [30]),
+        ([0] * 50, [-7, 7], [-30, 30]),
+        ([-45_000, *range(-730, 0)], [7, 140], [185]),
+        ([np.nan] * 50, [0, 10_000], []),
+    ],
+    ids=["daily", "monthly", "three days", "one day", "a stray early date", "no dates"],
+)
+def test_a_date_is_far_once_it_is_further_ahead_than_a_test_by_time_looks(trained, near, far):
+    assert far_days(trained, near + far) == far

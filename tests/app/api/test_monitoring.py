@@ -1,5 +1,6 @@
 """Drift, kept predictions and outcomes, through a running service."""
 
+import gzip
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -80,6 +81,24 @@ def test_a_broken_feed_is_named_in_a_scoring_job_a_reply_and_the_metrics(sqlite_
     )
 
 
+def test_a_forecast_far_past_the_training_dates_is_warned_of(sqlite_api):
+    api, days = sqlite_api, pd.date_range("2023-01-01", "2024-12-31")
+    dataset = api.upload(pd.DataFrame({"day": days, "sold": range(731)}).to_csv(index=False))["id"]
+    asked = {"dataset": dataset, "target": "sold", "task": "regression"}
+    name = api.train("decision-tree", evaluation={"time_by": "day"}, **asked)["model"]
+    assert api.predict(name, ["2025-01-07"])["warnings"] == []
+    dataset = {"dataset": api.upload("day\n2025-01-07\n2026-01-07\n")["id"]}
+    for reply, row in [
+        (api.predict(name, ["2026-01-07"]), 0),
+        (api.predict(name, ["2025-01-07"], ["2026-01-07"]), 1),
+        (api.ok("POST", f"/v1/models/{name}/scorings?wait=60", json=dataset), 1),
+    ]:
+        (warning,) = reply["warnings"]
+        assert (warning["code"], warning["loc"]) == ("out_of_range", ["rows", row, "day"])
+        assert "'2026-01-07T00:00:00Z' lies far outside the training dates" in warning["message"]
+        assert "retrain" in warning["message"]
+
+
 def test_performance_is_an_evaluation_of_the_answers_that_were_given(api):
     name, new = trained(api), customers(600, 3)
     ids = [f"order/{number}'; --" for number in range(600)]
@@ -108,6 +127,25 @@ def test_a_regression_takes_numbers_as_outcomes(sqlite_api):
     assert monitoring(sqlite_api, name)["score"]["verdict"] == "too_few_outcomes"
     send_outcomes(sqlite_api, name, enumerate(new.spend.tolist()))
     assert 0.8 < monitoring(sqlite_api, name)["performance"]["interval_coverage"] <= 1
+
+
+def test_outcomes_may_be_gzipped(sqlite_api):
+    name = trained(sqlite_api)
+    sqlite_api.predict(name, [50, 1, "plus"], ids=["a"])
+    body = gzip.compress(b'{"outcomes": [{"id": "a", "actual": true}]}')
+    headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+    reply = sqlite_api.ok("POST", f"/v1/models/{name}/outcomes", content=body, headers=headers)
+    assert reply["recorded"] == 1
+
+
+def test_a_huge_outcome_is_refused_in_a_file_as_in_json(sqlite_api):
+    name = trained(sqlite_api, "spend")
+    path = f"/v1/models/{name}/outcomes"
+    sqlite_api.predict(name, *rows_of(customers(2, 6)), ids=["a", "b"])
+    body = {"outcomes": [{"id": "b", "actual": 1e300}]}
+    problem(sqlite_api.post(path, json=body), 422, "invalid_value")
+    refusal = sqlite_api.post(path, content="id,actual\na,50\nb,1e300\n")
+    assert "'b'" in problem(refusal, 422, "invalid_value")["detail"]
 
 
 def test_kept_rows_are_read_deleted_and_go_with_their_model(api):
