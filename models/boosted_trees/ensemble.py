@@ -1,36 +1,23 @@
 """All that a boosted model computes: a linear start plus a sum of trees, over derived columns."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from models.boosted_trees.columns import LARGEST_VALUE, Columns
+from models.boosted_trees.columns import Columns
+from models.boosted_trees.forest import StoredForest
 from models.boosted_trees.linear import LinearStart
 from models.core.arrays import Floats
 from models.core.data.encoding import Encoding, Rows
-from models.core.data.table import Feature
 from models.core.fitted_state import FittedState
-from models.core.problems import damaged_model
-from models.trees.nodes import Forest
 from models.trees.scan import BinnedForest
 from models.trees.shapley import expected_sums, shapley_values
-from models.trees.storage import forest_arrays, load_forest
 from models.trees.walk import ForestWalker
 
 _MOST_ROWS_WALKED = 12
-_LARGEST_WEIGHT_RATIO = 2.0**32
 
 
 def score_count(class_count: int) -> int:
     """One for a number, or for the log odds of the second of two classes; else one for each."""
     return class_count if class_count > 2 else 1
-
-
-def ensemble_arrays(
-    columns: Columns, start: LinearStart, forest: Forest
-) -> dict[str, NDArray[Any]]:
-    return columns.arrays() | start.arrays() | forest_arrays(forest)
 
 
 class Ensemble:
@@ -41,16 +28,8 @@ class Ensemble:
         self.columns = Columns.checked(encoding, score_count(class_count), fitted)
         width = len(self.columns.features)
         self.start = LinearStart.checked(fitted, width, self.output_count)
-        as_numbers = Encoding([Feature(str(i), "number") for i in range(width)], [], [])
-        self.forest = load_forest(fitted, as_numbers, self.output_count, multiway=False)
-        weights, values = self.forest.weights, self.forest.values.values
-        if (
-            weights.min() < 1
-            or weights.max() > _LARGEST_WEIGHT_RATIO
-            or abs(values).max(initial=0) > LARGEST_VALUE
-        ):
-            raise damaged_model("its leaves hold a value out of range")
-        self._binned = BinnedForest.of(self.forest, width)
+        self.forest = StoredForest.checked(fitted, width, self.output_count).as_forest(width)
+        self._binned = BinnedForest.of(self.forest)
         self._walker = ForestWalker(self.forest, self.output_count)
         self._has_slopes = bool(self.start.slopes.any())
         self._players = encoding.input_of_feature[self.columns.features]

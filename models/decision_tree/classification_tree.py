@@ -17,7 +17,7 @@ from models.core.problems import damaged_model
 from models.decision_tree.growth.criteria import GINI, INFORMATION_GAIN, class_terms
 from models.decision_tree.tree import MAX_ROWS, Tree, stored_params
 from models.trees.nodes import Forest
-from models.trees.storage import load_nodes, node_arrays
+from models.trees.storage import check_row_counts, load_nodes, node_arrays
 from models.trees.walk import ForestWalker
 
 _SMOOTHING = 0.5
@@ -148,7 +148,7 @@ def _dense(by_class: Sparse, class_count: int) -> Floats:
 def load_tree(fitted: FittedState, encoding: Encoding, class_count: int) -> ClassificationTree:
     """What `ClassificationTree.arrays` stored, once it is known to be safe to use."""
     params = stored_params(fitted, class_count)
-    nodes = load_nodes(fitted, encoding, np.array([0]), params.splits == "multiway")
+    nodes = load_nodes(fitted, encoding, params.splits == "multiway")
     counts = fitted.sparse("counts", len(nodes), class_count)
     weights = fitted.array("class_weights", np.float64, (class_count,), 1 / MAX_ROWS, MAX_ROWS)
     if np.any(np.diff(counts.starts) == 0) or np.any(
@@ -156,5 +156,5 @@ def load_tree(fitted: FittedState, encoding: Encoding, class_count: int) -> Clas
     ):
         raise damaged_model("its row counts are out of range")
     tree = ClassificationTree(nodes, params, counts, weights)
-    tree.check_rows()
+    check_row_counts(nodes, tree.rows)
     return tree

@@ -62,7 +62,7 @@ class SplitDescriber:
 
     def __init__(self, nodes: TreeNodes, encoding: Encoding) -> None:
         self._nodes, self._encoding = nodes, encoding
-        self._first_category = len(encoding.number_features)
+        self._first_category = nodes.first_category
         self._first_word = self._first_category + len(encoding.category_features)
         self.features = feature_of_each_column(encoding)
         self._conditions: dict[int, list[Condition]] = {}

@@ -35,4 +35,4 @@ def formula(model: TreeModel, row: Row) -> Estimate:
 def _walk(tree: Tree, row: Row) -> Walk:
     codes = [where(code < 0, math.nan, code) for code in row.categories]
     shares = tree.weights / tree.weights[tree.nodes.parents]
-    return Walk([*row.numbers, *codes], tree.nodes, len(row.numbers), shares)
+    return Walk([*row.numbers, *codes], tree.nodes, shares)

@@ -14,7 +14,7 @@ from models.core.data.sparse import Sparse
 from models.core.fitted_state import FittedState
 from models.decision_tree.tree import MAX_ROWS, Tree, stored_params
 from models.trees.nodes import Forest
-from models.trees.storage import load_nodes, node_arrays
+from models.trees.storage import check_row_counts, load_nodes, node_arrays
 from models.trees.walk import ForestWalker
 
 _SPREAD_SHRINKAGE = 10.0
@@ -87,7 +87,7 @@ class RegressionTree(Tree):
 def load_tree(fitted: FittedState, encoding: Encoding) -> RegressionTree:
     """What `RegressionTree.arrays` stored, once it is known to be safe to use."""
     params = stored_params(fitted, class_count=0)
-    nodes = load_nodes(fitted, encoding, np.array([0]), params.splits == "multiway")
+    nodes = load_nodes(fitted, encoding, params.splits == "multiway")
     tree = RegressionTree(
         nodes,
         params,
@@ -95,5 +95,5 @@ def load_tree(fitted: FittedState, encoding: Encoding) -> RegressionTree:
         fitted.array("means", np.float64, (len(nodes),), -_LARGEST_MEAN, _LARGEST_MEAN),
         fitted.array("variances", np.float64, (len(nodes),), 0, _LARGEST_MEAN**2),
     )
-    tree.check_rows()
+    check_row_counts(nodes, tree.rows)
     return tree

@@ -55,8 +55,7 @@ def search(
 
     def score(fold: _Fold, tree: Tree, strength: float | str | None) -> float:
         if isinstance(strength, float):
-            leaves = leaves_at(fold.tree, params.pruning, strength)
-            tree.walker.columns[:] = np.where(leaves, -1, tree.nodes.columns)
+            tree.walker.stop_at(leaves_at(fold.tree, params.pruning, strength))
         labels, scores = tree.estimate(fold.rows)[0]
         if not training.classes:
             return VALUE_METRICS[metric.name].score(fold.truth, scores[:, 0])

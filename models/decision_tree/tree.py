@@ -83,11 +83,6 @@ class Tree(ABC):
         _shrink(parents, sizes / (sizes + shrinkage), means, results)
         return results
 
-    def check_rows(self) -> None:
-        splits = self.nodes.columns >= 0
-        if not np.array_equal(self.nodes.sum_of_children(self.rows), self.rows * splits):
-            raise damaged_model("its row counts do not add up")
-
 
 @borrowing_kernel
 def _shrink(parents: Indices, kept: Floats, means: Floats, results: Floats) -> None:

@@ -110,7 +110,6 @@ class Walk(Expression):
     """
 
     nodes: TreeNodes
-    first_category: int
     shares: Floats
     """(nodes,): what each takes of a row that its parent blends."""
 

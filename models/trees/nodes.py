@@ -28,6 +28,8 @@ class TreeNodes:
     """The branch that a missing value takes; -1 to blend all the branches."""
     routes: Sparse
     """(nodes, categories): the branch that a category takes."""
+    first_category: int
+    """The first column that is not a number."""
     multiway: bool = False
     """Whether a category with no route is blended. Otherwise it takes branch 1."""
 

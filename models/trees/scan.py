@@ -42,21 +42,21 @@ class BinnedForest(NamedTuple):
     """The `edge_table` that the nodes' bins refer to."""
 
     @classmethod
-    def of(cls, forest: Forest, column_count: int) -> Self:
-        """Raises `damaged_model` for a forest that does not have this form."""
+    def of(cls, forest: Forest) -> Self:
+        """From trees of that form, in which only the leaves have values.
+
+        Raises `damaged_model` if a tree blends, or there are too many leaves or thresholds.
+        """
         trees, values, weights = forest
         starts = np.append(trees.roots, len(trees))
         sizes, is_leaf = np.diff(starts), trees.columns < 0
-        if not np.array_equal(np.diff(values.starts), is_leaf):
-            raise damaged_model("its leaves do not have one value each")
         outputs = values.columns[values.starts[trees.roots]]
-        if not np.array_equal(outputs.repeat(sizes)[is_leaf], values.columns):
-            raise damaged_model("one of its trees adds to several outputs")
         nodes = np.zeros(len(trees), BINNED_NODE)
         splits = np.flatnonzero(~is_leaf)
         splits = splits[trees.columns[splits].argsort()]
         edges = []
-        for same in np.split(splits, trees.columns[splits].searchsorted(range(1, column_count))):
+        column_starts = trees.columns[splits].searchsorted(range(1, trees.first_category))
+        for same in np.split(splits, column_starts):
             distinct, places = np.unique(trees.thresholds[same], return_inverse=True)
             edges.append(distinct[distinct < ANY_NUMBER])
             nodes["bin"][same] = places + 1

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Codes, Floats, Indices
+from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.encoding import Rows
-from models.core.data.sparse import row_of_each_value
+from models.trees.descent import Lanes, Steps, descend, steps_of, stopping_at
 from models.trees.nodes import Forest
 
 _BLEND = -1
@@ -22,12 +22,11 @@ _LANES = 256
 """How many paths, each of one row through one tree, are followed at once."""
 _PATHS_PER_CHUNK = 8192
 _LINKS = ("column", "missing_branch", "first_child", "parent", "first_route", "first_value")
-_NODE = np.dtype([("threshold", "f8"), ("bitset", "i8"), *((name, "i4") for name in _LINKS)])
-_BITSET_SIZE = 64
-"""For its first categories, a binary split keeps the branch as a bit, which spares a search."""
+_NODE = np.dtype([("threshold", "f8"), *((name, "i4") for name in _LINKS)])
 
-_Splits = tuple[NDArray[Any], Codes, int]
-"""`_NODE` records; routes as (category, branch) pairs; the branch of a category with no route."""
+_Splits = tuple[Steps, NDArray[Any], Codes, int]
+"""The steps; `_NODE` records; routes as (category, branch) pairs; the branch of a category with no
+route."""
 _Leaves = tuple[Codes, Floats, Floats, Floats]
 """The columns and the values of `Forest.values`; `Forest.weights`; the pseudo-counts."""
 _Cells = tuple[Floats, Codes, Indices, Codes]
@@ -50,16 +49,22 @@ class ForestWalker:
         real["first_child"], real["parent"] = nodes.first_children, nodes.parents
         real["column"] = nodes.columns
         self.columns: Codes = real["column"]
-        """Writing -1 here makes a node a leaf, which tries a pruning without packing again."""
-        self.nbytes = packed.nbytes + values.values.nbytes
+        """What each node tests; -1 in a leaf."""
+        self._nodes, self._steps = nodes, steps_of(nodes)
+        self.nbytes = packed.nbytes + self._steps.nbytes + values.values.nbytes
         routes = np.column_stack((nodes.routes.columns, nodes.routes.values.astype(np.int32)))
-        zeros = (routes[:, 0] < _BITSET_SIZE) & (routes[:, 1] == 0)
-        bits = np.int64(1) << routes[zeros, 0]
-        np.bitwise_and.at(packed["bitset"], row_of_each_value(nodes.routes)[zeros], ~bits)
-        self._splits = packed, routes, _BLEND if nodes.multiway else 1
+        self._splits = self._steps, packed, routes, _BLEND if nodes.multiway else 1
         pseudo_counts = np.empty(0) if pseudo_counts is None else pseudo_counts
         self._leaves = values.columns, values.values, weights, pseudo_counts
         self._roots, self._output_count = nodes.roots, output_count
+
+    def stop_at(self, leaves: Mask) -> None:
+        """From now on these nodes are leaves, in place of any from an earlier call.
+
+        This tries a pruning without packing again.
+        """
+        self.columns[:] = np.where(leaves, -1, self._nodes.columns)
+        self._splits = stopping_at(self._steps, leaves), *self._splits[1:]
 
     def walk(self, rows: Rows, top: int | None = None) -> tuple[Floats, Codes]:
         """The summed outputs (rows, outputs) of all the trees, or of the subtree at node `top`.
@@ -70,9 +75,8 @@ class ForestWalker:
         numbers, categories, (word_starts, words, _) = rows
         size, cells = len(numbers), (numbers, categories, word_starts, words)
         results = np.zeros((size, self._output_count)), np.empty(size, np.int32)
-        if (
-            size <= _LANES
-        ):  # Always one chunk, and for one row the detour costs as much as the walk.
+        # For one row, going through `map_chunks` would cost as much as the walk.
+        if size <= _LANES:
             self._walk_chunk(roots, cells, results, 0, size)
         else:
             chunk_size = max(_LANES, _PATHS_PER_CHUNK // len(roots))
@@ -93,34 +97,35 @@ def _walk(
     roots: Indices,
     cells: _Cells,
     span: tuple[int, int],
-    lanes: NDArray[Any],
+    lanes: Lanes,
     results: tuple[Floats, Codes],
 ) -> None:
-    """Many paths descend a level at a time, so that their waits for memory overlap."""
-    nodes, (sums, stops) = splits[0], results
-    rows, reached, moving = lanes[0], lanes[1], lanes[2]
+    """The paths go together as far as `descend` takes them, and each finishes on its own."""
+    (steps, nodes, _, _), (sums, stops) = splits, results
+    rows, reached, pseudo_counts = lanes[0], lanes[1], leaves[3]
     pseudo_weight = 0.0
-    for pseudo_count in leaves[3]:
+    for pseudo_count in pseudo_counts:
         pseudo_weight += pseudo_count
     for first in range(span[0], span[1], _LANES):
         size = min(_LANES, span[1] - first)
         for tree in range(0, len(roots), _LANES // size):
-            used, count = 0, np.uint64(0)
+            count = 0
             for root in roots[tree : tree + _LANES // size]:
                 for row in range(first, first + size):
-                    rows[used], reached[used], moving[count] = row, root, used
-                    used, count = used + 1, count + np.uint64(nodes[root]["column"] >= 0)
-            while count:
-                still_moving, count = moving[:count], np.uint64(0)
-                for lane in still_moving:
-                    branch = _branch(splits, reached[lane], cells, rows[lane])
-                    if branch != _BLEND:
-                        reached[lane] = nodes[reached[lane]]["first_child"] + branch
-                        moving[count] = lane
-                        count += np.uint64(nodes[reached[lane]]["column"] >= 0)
-            for lane in range(used):
-                stops[rows[lane]] = reached[lane]
-                _add_leaves(splits, leaves, pseudo_weight, reached[lane], cells, rows[lane], sums)
+                    rows[count], reached[count] = row, root
+                    count += 1
+            descend(steps, cells[0], cells[1], lanes, count)
+            for lane in range(count):
+                row, at = rows[lane], reached[lane]
+                if nodes[at]["column"] < 0:
+                    stops[row] = at
+                    pseudo_share = _add_leaf(nodes, leaves, pseudo_weight, at, 1.0, sums[row])
+                else:
+                    stops[row], pseudo_share = _add_subtree(
+                        splits, leaves, pseudo_weight, at, cells, row, sums[row]
+                    )
+                for output in range(len(pseudo_counts) if pseudo_weight else 0):
+                    sums[row, output] += pseudo_share * pseudo_counts[output]
 
 
 @inlined_kernel
@@ -135,7 +140,7 @@ def _find(ascending: Codes, start: int, end: int, wanted: int) -> int:
 @inlined_kernel
 def _branch(splits: _Splits, at: int, cells: _Cells, row: int) -> int:
     """The branch that the row takes at node `at`, or `_BLEND`."""
-    nodes, routes, unrouted_branch = splits
+    _, nodes, routes, unrouted_branch = splits
     numbers, categories, word_starts, words = cells
     node = nodes[at]
     category = node["column"] - numbers.shape[1]
@@ -148,14 +153,26 @@ def _branch(splits: _Splits, at: int, cells: _Cells, row: int) -> int:
     code = categories[row, category]
     if code < 0:
         return int(node["missing_branch"])
-    if code < _BITSET_SIZE and unrouted_branch != _BLEND:
-        return int(node["bitset"] >> code & 1)
     route = _find(routes[:, 0], node["first_route"], nodes[at + 1]["first_route"], code)
     return int(unrouted_branch if route < 0 else routes[route, 1])
 
 
 @inlined_kernel
-def _add_leaves(
+def _add_leaf(
+    nodes: NDArray[Any], leaves: _Leaves, pseudo_weight: float, at: int, share: float, sums: Floats
+) -> float:
+    """Adds that share of the leaf's values to `sums`; returns its share of the pseudo-counts."""
+    outputs, values, weights, pseudo_counts = leaves
+    divisor = weights[at] + pseudo_weight if len(pseudo_counts) else 1.0
+    for place in range(
+        np.uint32(nodes[at]["first_value"]), np.uint32(nodes[at + 1]["first_value"])
+    ):
+        sums[np.uint32(outputs[place])] += share * values[place] / divisor
+    return float(share / divisor)
+
+
+@inlined_kernel
+def _add_subtree(
     splits: _Splits,
     leaves: _Leaves,
     pseudo_weight: float,
@@ -163,23 +180,24 @@ def _add_leaves(
     cells: _Cells,
     row: int,
     sums: Floats,
-) -> None:
-    """Add to `sums[row]` the output of leaf `top`, or the blend of the leaves below node `top`."""
-    nodes, (outputs, values, weights, pseudo_counts) = splits[0], leaves
-    at, share, pseudo_share = top, 1.0, 0.0
+) -> tuple[int, float]:
+    """Adds to `sums` the leaf that the row reaches from node `top`, or its blend of leaves.
+
+    Returns that leaf or the node where blending begins, and the share of the pseudo-counts.
+    """
+    nodes, weights = splits[1], leaves[2]
+    at, first_blend, share, pseudo_share = int(top), -1, 1.0, 0.0
     while True:
         while nodes[at]["column"] >= 0:
             branch = _branch(splits, at, cells, row)
             child = nodes[at]["first_child"] + max(branch, 0)
             if branch == _BLEND:
+                first_blend = at if first_blend < 0 else first_blend
                 share *= weights[child] / weights[at]
             at = child
-        divisor = weights[at] + pseudo_weight if len(pseudo_counts) else 1.0
-        pseudo_share += share / divisor
-        for place in range(nodes[at]["first_value"], nodes[at + 1]["first_value"]):
-            sums[row, outputs[place]] += share * values[place] / divisor
+        pseudo_share += _add_leaf(nodes, leaves, pseudo_weight, at, share, sums)
         # Climbing back to the next branch of a blend, by testing each node again, needs no stack.
-        while at != top:
+        while 0 <= first_blend < at:
             parent = nodes[at]["parent"]
             if _branch(splits, parent, cells, row) == _BLEND:
                 share *= weights[parent] / weights[at]
@@ -188,7 +206,5 @@ def _add_leaves(
                     share *= weights[at] / weights[parent]
                     break
             at = parent
-        if at == top:
-            break
-    for output in range(len(pseudo_counts)):
-        sums[row, output] += pseudo_share * pseudo_counts[output]
+        if first_blend < 0 or at == first_blend:
+            return at, pseudo_share

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from models.boosted_trees.fitting.booster import Booster
+from models.boosted_trees.forest import StoredForest
 from models.boosted_trees.linear import ColumnRanges, LinearStart
 from models.core.arrays import Codes, Floats, Indices
-from models.core.data.sparse import Sparse, empty_sparse
-from models.trees.nodes import Forest, TreeNodes
 from models.trees.scan import BINNED_NODE, BinnedNodes
 
 
@@ -24,7 +23,7 @@ class Part(NamedTuple):
 
 def assemble(
     parts: Sequence[Part], edges: Floats, ranges: ColumnRanges, offsets: Floats
-) -> tuple[LinearStart, Forest]:
+) -> tuple[LinearStart, StoredForest]:
     """The outputs are in the targets' own units, plus `offsets`."""
     slopes, intercepts, trees = np.zeros((len(edges), len(offsets))), offsets.copy(), []
     for booster, rounds, weight, first in parts:
@@ -50,7 +49,7 @@ def assemble(
 
 def _forest(
     nodes: BinnedNodes, roots: Indices, sizes: Indices, outputs: Codes, edges: Floats
-) -> Forest:
+) -> StoredForest:
     """Those trees, with their nodes in breadth-first order and their bins as thresholds."""
     is_split, first_children = nodes["column"] >= 0, nodes["first_child"].astype(np.int64)
     levels = [(roots, np.arange(len(roots)))]
@@ -62,14 +61,12 @@ def _forest(
     nodes = nodes.take(places[trees.argsort(kind="stable")])
     columns = nodes["column"].copy()
     is_split = columns >= 0
-    tree_nodes = TreeNodes(
-        sizes.cumsum() - sizes,
-        columns,
-        2 * is_split.astype(np.int32),
-        np.where(is_split, edges[columns, nodes["bin"].astype(np.int64) - 1], 0),
-        np.where(is_split, nodes["missing_branch"].astype(np.int32), -1),
-        empty_sparse(len(nodes)),
+    return StoredForest(
+        tree_roots=sizes.cumsum() - sizes,
+        tree_outputs=outputs,
+        node_columns=columns,
+        node_thresholds=np.where(is_split, edges[columns, nodes["bin"].astype(np.int64) - 1], 0),
+        node_missing_branches=np.where(is_split, nodes["missing_branch"].astype(np.int32), -1),
+        node_row_counts=nodes["weight"].copy(),
+        leaf_values=nodes["value"][~is_split],
     )
-    starts = np.concatenate(([0], (~is_split).cumsum()))
-    values = Sparse(starts, outputs.repeat(sizes)[~is_split], nodes["value"][~is_split])
-    return Forest(tree_nodes, values, nodes["weight"].copy())

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.boosted_trees.columns import Columns
-from models.boosted_trees.ensemble import ensemble_arrays
 from models.boosted_trees.fitting.assembly import Part, assemble
 from models.boosted_trees.fitting.bags import BagMaker
 from models.boosted_trees.fitting.defaults import TableSize, bag_count, boosters_to_try
@@ -125,7 +124,8 @@ class _Fit:
         offsets = np.zeros(2)
         if training.classes:  # Weighting a class multiplies its odds by its weight.
             offsets = maker.target.as_scores(np.log(training.class_weights(self._params)))
-        arrays = ensemble_arrays(columns, *assemble(parts, maker.edges, maker.ranges, offsets))
+        start, forest = assemble(parts, maker.edges, maker.ranges, offsets)
+        arrays = columns.arrays() | start.arrays() | forest.arrays()
         first, *others = (member.settings.model_dump() for member in self._members)
         del first["weight"]
         params = self._params.model_dump() | first | {"bags": len(bags), "blend": others}

@@ -22,9 +22,16 @@ def assemble_tree(growth: GrownTree, training: Training, params: TreeParams) -> 
     growth.nodes.clear()
     # Breadth-first order also leaves no trace of which thread grew what.
     grown = grown.take(np.argsort(grown["depth"] * np.int64(len(growth.rows)) + grown["first_row"]))
-    routes = _routes(grown, growth.rows, training, multiway)
-    fields = [grown[f].copy() for f in ("column", "branch_count", "threshold", "missing_branch")]
-    nodes = TreeNodes(np.array([0]), fields[0], fields[1], fields[2], fields[3], routes, multiway)
+    nodes = TreeNodes(
+        roots=np.array([0]),
+        columns=grown["column"].copy(),
+        branch_counts=grown["branch_count"].copy(),
+        thresholds=grown["threshold"].copy(),
+        missing_branches=grown["missing_branch"].copy(),
+        routes=_routes(grown, growth.rows, training, multiway),
+        first_category=training.rows.numbers.shape[1],
+        multiway=multiway,
+    )
     if not training.classes:
         means, variances = _moments(
             grown, growth.rows, np.ascontiguousarray(training.values, float)

@@ -83,7 +83,7 @@ def _branches(graph: Graph, walk: Walk, level: range, visits: Visits, cells: str
     column = add("Gather", nodes.columns.clip(min=0).astype(np.int64), visits.nodes)
     value = add("Gather", cells, add("Add", add("Mul", visits.rows, len(walk.operands)), column))
     branch = graph.integers(add("Greater", value, add("Gather", nodes.thresholds, visits.nodes)))
-    if nodes.columns[level].max() >= walk.first_category:
+    if nodes.columns[level].max() >= nodes.first_category:
         starts, codes, branches = nodes.routes
         routes = slice(starts[level.start], starts[level.stop])
         keys = codes[routes] * np.int64(len(nodes)) + row_of_each_value(nodes.routes)[routes]
@@ -94,7 +94,7 @@ def _branches(graph: Graph, walk: Walk, level: range, visits: Visits, cells: str
             values_int64s=[_BLEND, *branches[routes].astype(int).tolist()],
             default_int64=_BLEND if nodes.multiway else 1,
         )
-        branch = add("Where", add("Less", column, walk.first_category), branch, routed)
+        branch = add("Where", add("Less", column, nodes.first_category), branch, routed)
     if_missing = add("Gather", nodes.missing_branches.astype(np.int64), visits.nodes)
     return add("Where", add("IsNaN", value), if_missing, branch)
 

@@ -81,7 +81,7 @@ def _child(walk: Walk, node: int, columns: Sequence[str], dialect: Dialect) -> s
         return str(first + branch if branch >= 0 else -first)
 
     cases = [(f"{column} IS NULL", visit(nodes.missing_branches[node]))]
-    if nodes.columns[node] < walk.first_category:
+    if nodes.columns[node] < nodes.first_category:
         cases.append((f"{column} <= {dialect.number(nodes.thresholds[node])}", visit(0)))
         return case(cases, visit(1))
     starts, codes, branches = nodes.routes

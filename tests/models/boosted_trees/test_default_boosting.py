@@ -137,11 +137,17 @@ def test_a_blend_must_leave_some_weight():
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("gap_branches", lambda array: np.full_like(array, -1)),
+        ("node_missing_branches", lambda array: np.full_like(array, -1)),
         ("lookup_starts", lambda array: array[::-1]),
         ("linear_highs", lambda array: array - 1e9),
-        ("values_columns", lambda array: np.roll(array, 1)),
-        ("weights", lambda array: array * 1e-30),
+        ("tree_outputs", lambda array: array + 100),
+        ("node_columns", lambda array: array[::-1]),
+        ("node_row_counts", lambda array: array * 1e-30),
+        ("node_row_counts", np.ones_like),
+        ("tree_roots", lambda array: array[::-1]),
+        ("tree_roots", lambda array: np.append(0, array[:-1])),
+        ("tree_roots", lambda array: array + (array > 0)),
+        ("tree_roots", lambda array: array * 10**6),
     ],
 )
 def test_a_model_file_that_boosting_cannot_have_written_is_refused(name, change):

@@ -1,6 +1,5 @@
-"""Random forests of every kind of split: stored, loaded, and walked beside a plain reference."""
+"""Random forests of every kind of split: walked beside a plain reference."""
 
-import io
 from collections import deque
 from dataclasses import replace
 
@@ -8,10 +7,9 @@ import numpy as np
 import pytest
 
 from models.core.data.sparse import Sparse
-from models.core.fitted_state import FittedState
 from models.core.problems import Problem
 from models.trees.nodes import Forest, TreeNodes
-from models.trees.storage import forest_arrays, load_forest
+from models.trees.storage import check_shape
 from models.trees.walk import ForestWalker
 from tests.models.decision_tree.trees import MIXED_TYPES, mixed_table
 from tests.models.tables import training_of
@@ -64,6 +62,7 @@ def forest_of(trees):
         field("threshold"),
         field("missing", np.int32),
         Sparse(starts, codes, np.zeros(len(codes))),
+        first_category=CATEGORY,
     )
     values = Sparse(np.arange(len(nodes) + 1), field("output", np.int32), field("value"))
     return Forest(splits, values, field("weight"))
@@ -97,17 +96,9 @@ def random_trees(count):
     return [random_tree(random, tree % OUTPUTS) for tree in range(count)]
 
 
-def loaded(arrays):
-    return load_forest(FittedState({}, arrays), ENCODING, OUTPUTS, multiway=False)
-
-
-def test_three_thousand_trees_are_saved_loaded_and_summed():
-    trees, file = random_trees(3000), io.BytesIO()
-    arrays = forest_arrays(forest_of(trees))
-    assert arrays.keys() == forest_arrays(forest_of(trees[:1])).keys()
-    np.savez(file, **arrays)
-    file.seek(0)
-    walker = ForestWalker(loaded(dict(np.load(file))), OUTPUTS)
+def test_three_thousand_trees_are_summed():
+    trees = random_trees(3000)
+    walker = ForestWalker(forest_of(trees), OUTPUTS)
     sums, _ = walker.walk(ROWS)
     for row in range(0, ROWS.size, 7):
         np.testing.assert_allclose(sums[row], expected_sums(trees, row), atol=1e-9)
@@ -139,13 +130,20 @@ def test_pruning_a_forest_leaves_each_tree_its_own_nodes():
     ],
 )
 def test_wrong_roots_are_refused(change):
-    forest = forest_of(random_trees(10))
-    nodes = replace(forest.nodes, roots=change(forest.nodes.roots))
+    nodes = forest_of(random_trees(10)).nodes
+    check_shape(nodes)
     with pytest.raises(Problem, match="do not form a tree"):
-        loaded(forest_arrays(forest._replace(nodes=nodes)))
+        check_shape(replace(nodes, roots=change(nodes.roots)))
 
 
-def test_weights_that_do_not_add_up_are_refused():
-    forest = forest_of(random_trees(10))
-    with pytest.raises(Problem, match="do not add up"):
-        loaded(forest_arrays(forest._replace(weights=np.ones_like(forest.weights))))
+def test_a_walker_that_stops_at_some_nodes_answers_as_the_pruned_trees_do():
+    trees = random_trees(40)
+    forest = forest_of(trees)
+    walker, is_root = ForestWalker(forest, OUTPUTS), forest.nodes.parents < 0
+    walker.stop_at(np.ones_like(is_root))
+    walker.stop_at(~is_root | (forest.nodes.columns < 0))
+    for tree in trees:
+        for child in tree["children"]:
+            child["children"] = []
+    expected = [expected_sums(trees, row) for row in range(ROWS.size)]
+    np.testing.assert_allclose(walker.walk(ROWS)[0], expected, atol=1e-9)
