@@ -59,14 +59,18 @@ def _nearest_two_batch(block: Floats32, lanes: int, centres: Floats32, ranks: Fl
                 ranks[next_sums + lane] += (
                     (x0 - b0) ** 2 + (x1 - b1) ** 2 + (x2 - b2) ** 2 + (x3 - b3) ** 2
                 )
+        # Counted in float32, since AVX2 would convert a choice of int64s one lane at a time.
+        number = np.float32(2 * pair)
+        next_number = number + np.float32(1)
         for lane in range(lanes):
             a, b, best = ranks[sums + lane], ranks[next_sums + lane], ranks[least + lane]
             low, high = min(a, b), max(a, b)
-            winner = np.float32(2 * pair) if a <= b else np.float32(2 * pair + 1)
+            winner = number if a <= b else next_number
             held = ranks[lane]
-            ranks[lane] = winner if low < best else held
+            # Without the added zeros LLVM emits masked stores, which are slow on AMD processors.
+            ranks[lane] = (winner if low < best else held) + np.float32(0)
             ranks[second + lane] = min(min(ranks[second + lane], high), max(best, low))
-            ranks[least + lane] = min(best, low)
+            ranks[least + lane] = min(best, low) + np.float32(0)
             ranks[sums + lane] = ranks[next_sums + lane] = 0
     for lane in range(lanes):
         ranks[least + lane] = np.sqrt(ranks[least + lane])
