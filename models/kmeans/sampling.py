@@ -28,16 +28,21 @@ def _coincide(dense: Floats, sparse: Sparse, row: int, other: int) -> bool:
     return True
 
 
+@inlined_kernel
+def _add_if_new(dense: Floats, sparse: Sparse, row: int, found: Indices, count: int) -> int:
+    """Appends the row to `found[:count]` if it differs from those. Returns the new count."""
+    for earlier in range(count):
+        if _coincide(dense, sparse, row, found[earlier]):
+            return count
+    found[count] = row
+    return count + 1
+
+
 @borrowing_kernel
 def _find_distinct(dense: Floats, sparse: Sparse, order: Indices, found: Indices) -> int:
     count = 0
     for row in order:
-        earlier = 0
-        while earlier < count and not _coincide(dense, sparse, row, found[earlier]):
-            earlier += 1
-        if earlier == count:
-            found[count] = row
-            count += 1
+        count = _add_if_new(dense, sparse, row, found, count)
         if count == len(found):
             break
     return count
@@ -56,13 +61,8 @@ def _count_distinct(
 ) -> None:
     """`found` is (clusters, most): room for each cluster's first distinct rows."""
     for row, cluster in enumerate(labels):
-        count, earlier = counts[cluster], 0
-        if count < found.shape[1]:
-            while earlier < count and not _coincide(dense, sparse, row, found[cluster, earlier]):
-                earlier += 1
-            if earlier == count:
-                found[cluster, count] = row
-                counts[cluster] += 1
+        if counts[cluster] < found.shape[1]:
+            counts[cluster] = _add_if_new(dense, sparse, row, found[cluster], counts[cluster])
 
 
 def distinct_counts(points: Points, labels: Codes, k: int, most: int) -> Indices:
