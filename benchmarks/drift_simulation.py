@@ -16,10 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-)
+from benchmarks.markdown import print_header, print_row
 from benchmarks.race import ROOT
 from benchmarks.tables import TABLES, indexed_tables, our_table, our_target
 from models.core.arrays import Floats, Indices

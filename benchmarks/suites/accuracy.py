@@ -12,10 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-)
+from benchmarks.markdown import print_header, print_row
 from benchmarks.tables import (
     TABLES,
     TEXTS,

@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.markdown import (
-    print_against_limit,
-    print_limits_header,
-)
+from benchmarks.markdown import print_against_limit, print_limits_header
 from benchmarks.race import OURS, Contender, Race
 from benchmarks.tables import DATA, Split, our_table, our_training
 

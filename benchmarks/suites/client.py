@@ -8,10 +8,7 @@ from io import BytesIO
 from typing import Any
 
 from benchmarks.generated import blobs_frame
-from benchmarks.markdown import (
-    print_against_limit,
-    print_limits_header,
-)
+from benchmarks.markdown import print_against_limit, print_limits_header
 from benchmarks.race import ROOT
 from benchmarks.watching import seconds_of
 from tellwhy import Client

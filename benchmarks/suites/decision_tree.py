@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.markdown import (
-    print_against_limit,
-    print_limits_header,
-)
+from benchmarks.markdown import print_against_limit, print_limits_header
 from benchmarks.race import OURS, Race
 from benchmarks.tables import (
     TABLES,

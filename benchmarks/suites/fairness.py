@@ -4,10 +4,7 @@ import os
 import tempfile
 import time
 
-from benchmarks.markdown import (
-    print_against_limit,
-    print_limits_header,
-)
+from benchmarks.markdown import print_against_limit, print_limits_header
 from benchmarks.servers.load import Call, put_load
 from tests.drill.crowd import Crowd, pss_bytes
 from tests.harness.service import Server, eventually

@@ -16,10 +16,7 @@ import polars as pl
 from app.registry.database import Database
 from app.registry.records import BlobRecord, ModelRecord, VersionRecord
 from benchmarks.generated import blobs_frame
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-)
+from benchmarks.markdown import print_header, print_row
 from benchmarks.race import ROOT
 from benchmarks.watching import seconds_of
 from models import ALGORITHMS

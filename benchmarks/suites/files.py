@@ -10,11 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.generated import blobs, blobs_csv, messages_csv, mixed_csv, pixels_csv
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-    ratio_cells,
-)
+from benchmarks.markdown import print_header, print_row, ratio_cells
 from benchmarks.race import PEER_PYTHON, ROOT, Lap
 from benchmarks.watching import watched
 from tests.harness.service import Api, Server

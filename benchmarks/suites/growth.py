@@ -8,11 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.generated import blobs
-from benchmarks.markdown import (
-    marked,
-    print_header,
-    print_row,
-)
+from benchmarks.markdown import marked, print_header, print_row
 from benchmarks.watching import seconds_of
 from models import ALGORITHMS, algorithm_named
 from models.core.contract import Training

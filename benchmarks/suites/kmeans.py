@@ -7,10 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-)
+from benchmarks.markdown import print_header, print_row
 from benchmarks.race import OURS, Contender, Race
 from benchmarks.tables import DATA, letter, mnist_images, our_training
 

@@ -14,11 +14,7 @@ import sqlalchemy as sa
 
 from app.registry.database import Database
 from benchmarks import drift_simulation
-from benchmarks.markdown import (
-    marked,
-    print_limits_header,
-    print_row,
-)
+from benchmarks.markdown import marked, print_limits_header, print_row
 from benchmarks.servers.load import RANDOM, Call, put_load
 from benchmarks.servers.workloads import WORKLOADS, training_table
 from benchmarks.suites.serving import LOAD_CORE, SERVER_CORE

@@ -18,10 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-)
+from benchmarks.markdown import print_header, print_row
 from benchmarks.race import PEER_PYTHON, ROOT
 from benchmarks.suites.accuracy import JobScores, default_job, peer_answers
 from benchmarks.tables import TEXTS, Split, indexed_tables, our_table, reuters

@@ -8,11 +8,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.generated import blobs_csv
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-    ratio_cells,
-)
+from benchmarks.markdown import print_header, print_row, ratio_cells
 from benchmarks.watching import watched
 from tests.harness.postgres import Postgres
 from tests.harness.service import TELLWHY, Api, Program, Server

@@ -9,10 +9,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.markdown import (
-    print_against_limit,
-    print_limits_header,
-)
+from benchmarks.markdown import print_against_limit, print_limits_header
 from benchmarks.tables import DATA
 from benchmarks.watching import seconds_of
 from models import ALGORITHMS

@@ -13,11 +13,7 @@ import httpx
 import numpy as np
 
 from benchmarks.generated import blobs, blobs_csv
-from benchmarks.markdown import (
-    print_header,
-    print_row,
-    ratio_cells,
-)
+from benchmarks.markdown import print_header, print_row, ratio_cells
 from benchmarks.race import PEER_PYTHON, ROOT
 from benchmarks.servers.load import Call, Throughput, put_load
 from benchmarks.servers.workloads import WORKLOADS, training_table
