@@ -11,6 +11,8 @@ import orjson
 from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Model, Predictions, Training
 from models.core.data.encoding import Rows
+from models.core.data.labels import MISSING
+from models.core.data.sparse import Sparse, take_rows
 from models.core.splits import Splits
 from models.evaluation.importance import permutation_importance
 from models.tasks.contract import HeldOut, SupervisedTask
@@ -61,10 +63,29 @@ def test_own_folds(
     def on_fold(own_held: Indices, model: Model) -> None:
         for fold in range(splits.fold_count):
             if np.array_equal(own_held, np.flatnonzero(splits.fold_of_row == fold)):
-                rows = training.rows.take(held := splits.sides(fold)[1])
+                kept, held = splits._replace(max_kept=None).sides(fold)
+                rows = _without_unseen(training, kept, held)
                 trials[fold] = _test(task, model, training, splits, held, rows, all_classes)
 
     return fit(training, on_fold), trials
+
+
+def _without_unseen(training: Training, kept: Indices, held: Indices) -> Rows:
+    """The `held` rows, less the categories and words that no `kept` row has.
+
+    The fold's model has codes for those, but the stored model has none for a new row's. There an
+    unseen category counts as missing, which may give quite another answer.
+    """
+    encoding, rows = training.encoding, training.rows.take(held)
+    for column, count in enumerate(encoding.level_counts):
+        is_seen = np.zeros(count + 1, np.bool_)  # The last is for `MISSING`, which is -1.
+        is_seen[training.rows.categories[kept, column]] = True
+        rows.categories[~is_seen[rows.categories[:, column]], column] = MISSING
+    starts, columns, counts = rows.words
+    seen_words = take_rows(training.rows.words, kept).columns
+    stays = np.bincount(seen_words, minlength=encoding.word_starts[-1])[columns] > 0
+    words = Sparse(np.append(0, np.cumsum(stays))[starts], columns[stays], counts[stays])
+    return rows._replace(words=words)
 
 
 def _test(

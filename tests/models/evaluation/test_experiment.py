@@ -6,11 +6,12 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from models.core.contract import Algorithm
+from models.core.contract import Algorithm, Training
 from models.core.data.table import Categorical
 from models.core.problems import Problem
 from models.core.samples import sample_training
 from models.core.splits import stratified_folds
+from models.evaluation.evaluate import evaluate
 from models.evaluation.experiment import Experiment
 from models.evaluation.result import Evaluation, LeaderboardEntry
 from models.evaluation.spec import Plan, candidates
@@ -249,3 +250,17 @@ def test_only_a_candidate_that_is_clearly_behind_skips_the_later_folds():
     training = training_of(centres[chosen] + random.normal(0, 0.4, (800, 20)), chosen % 2)
     outcome = Experiment(plan, training).run()
     assert (outcome.algorithm.name, outcome.evaluation["rows"]) == ("knn", 800)
+
+
+def test_a_model_that_validates_itself_meets_unseen_categories_as_missing_ones():
+    """Each of the rare makes occurs once, so a new row's is unseen. Cheap cars have no make."""
+
+    def cars(first):
+        makes = [*(f"rare {first + n}" for n in range(100)), *[None] * 100, *["a", "b"] * 200]
+        prices = np.repeat([100.0, 0.0, 50.0], [100, 100, 400])
+        return table_of({"make": makes}), prices + np.random.default_rng(first).normal(size=600)
+
+    plan = Plan(candidates=defaults("boosted-trees"), task="regression")
+    outcome = Experiment(plan, Training.of(*cars(0))).run()
+    tested = evaluate(outcome.model, *cars(100), 0)[0]
+    assert outcome.evaluation["rmse"] == pytest.approx(tested["rmse"], rel=0.1)
