@@ -37,8 +37,10 @@ from models.core.splits import SplitKey
 from models.evaluation.experiment import Experiment, ExperimentResult
 from models.evaluation.partial_dependence import partial_dependence
 from models.evaluation.shuffled import with_shuffled_score
+from models.evaluation.spec import Plan
 from models.evaluation.split_choice import choose_split_key
 from models.evaluation.telling_words import telling_words
+from models.evaluation.textbook import with_default_calibration
 from models.evaluation.trial import Trial
 from models.monitoring.profile import TrainingProfile
 from models.monitoring.profiling import training_profile
@@ -131,9 +133,15 @@ class TrainingWork(Work):
         return Training.of(others, target, key)
 
     @cached_property
+    def _plan(self) -> Plan:
+        plan, warnings = with_default_calibration(self._spec.plan, self._training.rows.size)
+        self._warnings += warnings
+        return plan
+
+    @cached_property
     def _experiment(self) -> Experiment:
         test = self._test(self._test_rows) if self._test_rows else None
-        return Experiment(self._spec.plan, replace(self._training, origins=self._origins), test)
+        return Experiment(self._plan, replace(self._training, origins=self._origins), test)
 
     def _origins(self) -> RowOrigins:
         description, types = self.dataset.description, (self._spec.recipe or {}).get("types", {})
@@ -182,7 +190,7 @@ class TrainingWork(Work):
 
     def _publish_version(self, result: ExperimentResult) -> None:
         if self._spec.split_candidates:
-            result = with_shuffled_score(result, self._spec.plan, self._training)
+            result = with_shuffled_score(result, self._plan, self._training)
         with self.database.transaction() as session:
             file_name = dataset_name(session, self.job.dataset)
         about = ModelMetadata(

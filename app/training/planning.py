@@ -23,7 +23,6 @@ from models import algorithm_named
 from models.core.data.table import Feature
 from models.core.problems import Location, Notice, Problem
 from models.evaluation.spec import Candidate, Plan
-from models.tasks import task_named
 
 
 def named_dataset(session: Session, dataset_id: str, loc: Location) -> DatasetRecord:
@@ -67,7 +66,7 @@ def _training_job(
     (target, asked_task, objective), spec = request.aim(), request.evaluation
     live = aliased_version(session, request.model, LIVE)
     types = inherited_types(live.card, description) if live else {}
-    types.pop(str(target), None)
+    types = {name: kind for name, kind in types.items() if name != target}
     columns = ColumnSelector(description, types | request.types)
     algorithm = candidates[0].algorithm if len({c.algorithm for c in candidates}) == 1 else "auto"
     served = [task for c in candidates for task in algorithm_named(c.algorithm).tasks]
@@ -110,10 +109,6 @@ def _training_job(
     recipe = request.model_dump(mode="json", exclude={"rows", "params"})
     recipe |= {"algorithm": algorithm, "params": params, "dataset": dataset.id}
     recipe["evaluation"]["dataset"] = spec.dataset
-    if "calibrate" in task_named(plan.task).options and plan.calibrate is None:
-        # Whoever fixes a parameter expects the textbook's probabilities.
-        fixed = [name for name, value in params.items() if value != "auto"]
-        plan = plan.model_copy(update={"calibrate": set(fixed) <= {"class_weights"}})
     plan.check(description.row_count, features)
     # Rows that the live version accepts must not be refused for a column that it ignores.
     accepted = {*names, *(live.card["ignored"] if live else ())}

@@ -40,7 +40,7 @@ class Objective(BaseModel):
     calibrate: bool | None = Field(
         default=None,
         description="Whether to calibrate probabilities on held-out rows. By default yes, unless "
-        "`params` fixes one of the algorithm's parameters.",
+        "`params` ask for the textbook model, such as a tree with `pruning: none`.",
     )
     coverage: float | None = Field(
         default=None,
@@ -118,7 +118,7 @@ class Task(ABC):
         return iter(())
 
     def paired_lists(self, evaluation: Json) -> Iterator[tuple[Sized, Sized]]:
-        """Those that pictures draw against each other. An imported model's must be as long."""
+        """Pairs of the evaluation's lists that are drawn together, so must be equally long."""
         return iter(())
 
     def card_fields(self, model: Model) -> Json:
@@ -131,7 +131,7 @@ class SupervisedTask(Task):
 
     @abstractmethod
     def needs_held_out_rows(self, objective: Objective) -> bool:
-        """Whether `calibrate` does."""
+        """Whether `calibrate` needs estimates for held-out rows to reach this objective."""
 
     @abstractmethod
     def calibrate(
@@ -147,7 +147,7 @@ class SupervisedTask(Task):
     def finish(
         self, model: Model, training: Training, objective: Objective, params: Json
     ) -> tuple[Model, list[Notice]]:
-        """Adjusts the calibration to the stored model, which the held-out rows did not meet."""
+        """Adjusts the calibration, which was fitted to the folds' models, to the stored one."""
         return model, []
 
     @abstractmethod
@@ -167,7 +167,7 @@ class SupervisedTask(Task):
 
     @abstractmethod
     def squared_errors(self, truth: NDArray[Any], estimates: Predictions) -> Floats:
-        """Each row's."""
+        """The squared error of each row's estimate."""
 
     @abstractmethod
     def evaluate_held_out(

@@ -8,7 +8,7 @@ from models.core.arrays import Codes, Floats
 from models.core.calibration import ClassCalibration
 from models.core.splits import thinned
 
-_MIN_ROWS = 30
+MIN_CALIBRATED_ROWS = 30
 _MAX_CELLS = 200_000
 _MAX_CELLS_FOR_SMOOTHING = 8_000
 _MIN_ROWS_PER_CLASS = 20
@@ -39,7 +39,7 @@ def fit_calibration(
     """
     start = np.append(1.0, np.zeros(len(priors)))
     curve = _Curve(0, _SMOOTHINGS[1] * smooth, start)
-    if len(truth) >= _MIN_ROWS:
+    if len(truth) >= MIN_CALIBRATED_ROWS:
         if smooth:
             sample = _sample(truth, estimates, _MAX_CELLS_FOR_SMOOTHING)
             curves = [curve := _newton(*sample, priors, s, curve.coefficients) for s in _SMOOTHINGS]

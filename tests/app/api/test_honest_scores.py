@@ -149,6 +149,21 @@ def test_a_rare_class_has_true_probabilities_and_is_still_predicted(sqlite_api, 
     assert job["evaluation"]["average_precision"] > 3 * (frame.y == "fraud").mean()
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [("decision-tree", {"max_depth": 2}), ("boosted-trees", {"rounds": 20}), ("knn", {"k": 50})],
+)
+def test_setting_a_parameter_loses_neither_calibration_nor_a_rare_class(
+    sqlite_api, algorithm, params
+):
+    job = train(sqlite_api, rare_positives(), algorithm, params=params)
+    rows = np.random.default_rng(5).normal(size=(4000, 3)).tolist()
+    answers = sqlite_api.predict(job["model"], *rows)["predictions"]
+    assert min(answer["probabilities"]["fraud"] for answer in answers) > 0
+    assert "fraud" in {answer["label"] for answer in answers}
+    assert "rare_class_lifted" in warnings(job)
+
+
 def test_costs_decide_the_label_and_leave_the_probabilities(sqlite_api):
     rows = [[a, 0, 0] for a in np.linspace(-1, 5, 200).tolist()]
     jobs = [train(sqlite_api, rare_positives(), "naive-bayes", costs=c) for c in ({}, {"fraud": 9})]

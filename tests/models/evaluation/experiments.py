@@ -17,7 +17,7 @@ def defaults(*names):
 
 
 def outcome_of(tried, columns, labels=None, *, types=None, test=None, key=None, **plan):
-    """As in the service, probabilities are calibrated unless a parameter is given."""
+    """Probabilities are calibrated by default only if no parameter is given."""
     training = training_of(columns, labels, types)
     if key is not None:
         ((kind, column),) = plan["evaluation"].items()
