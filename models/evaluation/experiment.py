@@ -84,7 +84,7 @@ class Experiment:
         if not self._splits:
             self._self_validating = []
         self._tried = [each for each in plan.candidates if each not in self._self_validating]
-        # The others then meet one fold at first, and the rest only if they can still win.
+        # The others are then tested on one fold, and on the rest only if they can still win.
         self._is_race = bool(self._self_validating and self._splits and self._splits.fold_count > 1)
 
     def _held_out_splits(self, task: SupervisedTask) -> Splits | None:
@@ -241,8 +241,8 @@ class Experiment:
         running, out = [], []
         for candidate, trials in started:
             result = self._result(candidate, trials, splits._replace(fold_count=1))
-            if last_word := dropped(task, self._metric, self._training, result, leader):
-                out.append(last_word)
+            if final := dropped(task, self._metric, self._training, result, leader):
+                out.append(final)
             else:
                 running.append((candidate, trials))
         steps = [(each, fold) for fold in range(1, splits.fold_count) for each, _ in running]

@@ -27,7 +27,7 @@ class CandidateResult(NamedTuple):
     model: Model | None = None
     """Its fit on all the rows, if the trials came from that."""
     dropped: bool = False
-    """Whether it met only the first fold."""
+    """Whether it was tested on the first fold only."""
 
     def answers(self) -> Predictions:
         """For the held-out rows, as the stored model would give them."""

@@ -1,4 +1,4 @@
-"""Drops a candidate after its first fold if it is clearly behind one that has met every fold."""
+"""Drops a candidate after its first fold if it is clearly behind one tested on every fold."""
 
 from math import sqrt
 
@@ -21,9 +21,9 @@ def dropped(
     started: CandidateResult,
     leader: CandidateResult,
 ) -> CandidateResult | None:
-    """The last word on `started`, which has met the first fold alone; None if it is still in.
+    """The final result of `started`, tested on the first fold only; None if it goes on.
 
-    It is out if it trails by the job's metric, and by squared error beyond chance. Its scores are
+    It is dropped if it trails by the metric, and by squared error beyond chance. Its scores are
     then the leader's, moved by the gap between the two on that fold.
     """
     if not started.estimates or not leader.estimates or len(started.estimates.rows) < _MIN_ROWS:

@@ -16,9 +16,8 @@ def with_shuffled_score(
     key, metric = training.split_key, result.metric
     if not key or not result.evaluation:
         return result
-    winner = Candidate(algorithm=result.algorithm.name, params=plan.candidates[0].params)
-    if result.leaderboard:
-        winner = Candidate(algorithm=result.algorithm.name, params=result.leaderboard[0]["params"])
+    params = result.leaderboard[0]["params"] if result.leaderboard else plan.candidates[0].params
+    winner = Candidate(algorithm=result.algorithm.name, params=params)
     alone = plan.model_copy(update={"candidates": [winner]})
     shuffled = Experiment(alone, replace(training, split_key=None)).run().evaluation
     if not shuffled:

@@ -36,8 +36,8 @@ def leaking_features(training: Training, seed: int) -> Iterator[Notice]:
         yield {
             "code": "target_leak",
             "message": f"The target can be read from one feature alone: {listed(found)}. If that "
-            "is known only after the outcome, the score is too good to be true; leave it out of "
-            "`features`.",
+            "is known only after the outcome, the score is too good to be true; name it in "
+            "`exclude`.",
         }
 
 

@@ -1,11 +1,22 @@
 """What the error bars of every task need."""
 
+from math import sqrt
+
 import numpy as np
 
 from models.core.arrays import Floats, Indices
 from models.core.contract import Training
 
 Z_95 = 1.959963984540054
+
+
+def wilson_bounds(hits: float, rows: float) -> tuple[float, float]:
+    """The ends of the 95% Wilson score interval of the share `hits / rows`."""
+    centre = hits + Z_95**2 / 2
+    margin = Z_95 * sqrt(max(hits * (rows - hits), 0) / rows + Z_95**2 / 4)
+    total = rows + Z_95**2
+    low = (centre - margin) / total if hits else 0.0
+    return low, (centre + margin) / total if hits < rows else 1.0
 
 
 def design_effect(training: Training, rows: Indices, terms: Floats) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import sqrt
 
 import numpy as np
 
@@ -19,18 +18,12 @@ from models.tasks.classification.schemas import (
 )
 from models.tasks.classification.tally import CUTS, FALSE_POSITIVE_RATES, Tally
 from models.tasks.contract import Figures
-from models.tasks.uncertainty import Z_95
+from models.tasks.uncertainty import wilson_bounds
 
 
 def wilson_interval(hits: float, rows: float) -> Interval:
-    """The 95% Wilson score interval of the share `hits / rows`."""
-    centre = hits + Z_95**2 / 2
-    margin = Z_95 * sqrt(max(hits * (rows - hits), 0) / rows + Z_95**2 / 4)
-    total = rows + Z_95**2
-    return {
-        "low": (centre - margin) / total if hits else 0.0,
-        "high": (centre + margin) / total if hits < rows else 1.0,
-    }
+    low, high = wilson_bounds(hits, rows)
+    return {"low": low, "high": high}
 
 
 def classifier_evaluation(

@@ -5,11 +5,10 @@ from itertools import compress
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Codes, Floats, Mask
 from models.core.calibration import ClassCalibration
 from models.core.contract import Classifier, Json, Model, Predictions, Target, Training
 from models.core.data.encoding import Rows
-from models.core.data.hashing import is_among, row_hashes
 from models.core.data.labels import Label, label_text
 from models.core.messages import listed
 from models.core.metrics import CLASS_METRICS, Metric, MetricName
@@ -17,13 +16,13 @@ from models.core.problems import Notice
 from models.core.splits import Splits, thinned
 from models.tasks.classification.calibration import fit_calibration
 from models.tasks.classification.costs import given_costs, raised_costs, rare_classes, recognisable
-from models.tasks.classification.duplicates import duplicate_warnings
 from models.tasks.classification.evaluation import classifier_evaluation
 from models.tasks.classification.labels import check_class_count, match_labels
 from models.tasks.classification.schemas import ClassifierEvaluation
 from models.tasks.classification.tally import Tally, tally_answers, tally_of
 from models.tasks.classification.warnings import tiny_classes, unpredicted_classes, weak_scores
 from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.duplicates import Duplicates
 from models.tasks.leaks import leaking_features
 from models.tasks.uncertainty import design_effect
 
@@ -139,18 +138,14 @@ class Classification(SupervisedTask):
         selection_bias: Figures,
     ) -> Evaluated:
         truth = training.labels[answers.rows]
-        tally, right = (
-            tally_of(truth, *answers.predictions, answers.folds),
-            answers.predictions.labels == truth,
-        )
+        tally = tally_of(truth, *answers.predictions, answers.folds)
+        right = answers.predictions.labels == truth
         effect = design_effect(training, answers.rows, right.astype(float))
         evaluation = classifier_evaluation(tally, training.classes, selection_bias, effect)
-        hashes, sides = row_hashes(training.rows), map(splits.sides, range(splits.fold_count))
-        is_duplicate = np.concatenate([is_among(hashes[b], hashes[a]) for a, b in sides])
         return dict(evaluation), [
             *weak_scores(evaluation, tally, metric, effect),
             *unpredicted_classes(evaluation, len(training.classes)),
-            *duplicate_warnings(training.rows, is_duplicate, right),
+            *_duplicate_warnings(Duplicates.in_folds(training, splits), right),
         ]
 
     def evaluate(
@@ -166,8 +161,8 @@ class Classification(SupervisedTask):
         tally, right = tally_answers(model, rows, truth, len(labels))
         evaluation, warnings = _evaluated(tally, labels, len(model.classes), unknown, metric)
         if training_rows is not None:
-            is_duplicate = is_among(row_hashes(rows), row_hashes(training_rows))
-            warnings += duplicate_warnings(training_rows, is_duplicate, right)
+            duplicates = Duplicates.in_test(model.encoding, training_rows, rows)
+            warnings += _duplicate_warnings(duplicates, right)
         return evaluation, warnings
 
     def align(
@@ -205,8 +200,12 @@ def _evaluated(
     return dict(evaluation), warnings
 
 
+def _duplicate_warnings(duplicates: Duplicates, right: Mask) -> Iterator[Notice]:
+    return duplicates.warnings(right, lambda rows: f"accuracy is {right[rows].mean():.1%}")
+
+
 def _sets_own_costs(objective: Objective) -> bool:
-    """Costs can only lower the accuracy, and a textbook model keeps the textbook's labels."""
+    """Costs can only lower the accuracy, and an uncalibrated model keeps its own labels."""
     return bool(objective.calibrate) and objective.costs is None and objective.metric != "accuracy"
 
 

@@ -1,6 +1,6 @@
-"""A regression's reported figures, and the warning that follows from them."""
+"""A regression's reported figures, and the warnings that follow from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import sqrt
 
 import numpy as np
@@ -11,11 +11,13 @@ from models.core.metrics import MAE, RMSE, VALUE_METRICS, MetricName
 from models.core.problems import Notice
 from models.core.splits import thinned
 from models.tasks.contract import Figures
+from models.tasks.duplicates import Duplicates
 from models.tasks.regression.schemas import RegressionEvaluation, SizeRange
 from models.tasks.uncertainty import Z_95
 
 _SIZE_RANGES = 5
 _SAMPLE_ROWS = 500
+_CAP_QUANTILES = (1, 0.99, 0.9)
 
 
 def regression_evaluation(
@@ -61,7 +63,7 @@ def regression_evaluation(
     }
 
 
-def gains_over_the_mean(truth: Floats, values: Floats, metric: MetricName) -> Floats:
+def _gains_over_the_mean(truth: Floats, values: Floats, metric: MetricName) -> Floats:
     """How much smaller each row's error is than the baseline's, in units of the largest error."""
     errors = np.abs([truth - truth.mean(), truth - values])
     losses = (errors / (errors.max() or 1)) ** (1 if metric == "mae" else 2)
@@ -69,15 +71,35 @@ def gains_over_the_mean(truth: Floats, values: Floats, metric: MetricName) -> Fl
 
 
 def weak_scores(
-    evaluation: RegressionEvaluation, gains: Floats, metric: MetricName, design_effect: float = 1
+    evaluation: RegressionEvaluation,
+    truth: Floats,
+    values: Floats,
+    metric: MetricName,
+    design_effect: Callable[[Floats], float] = lambda terms: 1,
 ) -> Iterator[Notice]:
+    """Warns unless the predicted `values` clearly beat always guessing the mean."""
     name, own, baseline = "RMSE", evaluation["rmse"], evaluation["baseline"]["rmse"]
     if metric == "mae":
         name, own, baseline = "MAE", evaluation["mae"], evaluation["baseline"]["mae"]
-    if own >= baseline or gains.mean() <= Z_95 * gains.std() * sqrt(design_effect / len(gains)):
+    gains = _gains_over_the_mean(truth, values, metric)
+    # A few huge gains make the standard error as large as the mean. Capping them can only lower
+    # the mean, so a lead that is clear without them is a true one.
+    capped = (np.minimum(gains, cap) for cap in np.quantile(gains, _CAP_QUANTILES))
+    is_clear = any(g.mean() > Z_95 * g.std() * sqrt(design_effect(g) / len(g)) for g in capped)
+    if own >= baseline or not is_clear:
         yield {
             "code": "no_better_than_baseline",
             "message": f"With an {name} of {rounded(own)}, the model is not clearly better than "
             f"always guessing the mean ({rounded(baseline)}). It needs more rows, or features that "
             "tell more.",
         }
+
+
+def duplicate_warnings(duplicates: Duplicates, truth: Floats, values: Floats) -> Iterator[Notice]:
+    """An answer counts as right if its error is at most the median one of the fresh rows."""
+    errors = np.abs(truth - values)
+    fresh = errors[~duplicates.is_duplicate]
+    right = errors <= (np.median(fresh) if len(fresh) else 0)
+    return duplicates.warnings(
+        right, lambda rows: f"the RMSE is {rounded(RMSE.score(truth[rows], values[rows]))}"
+    )

@@ -1,6 +1,7 @@
 """Regression: a number, and an interval that holds the true one at a stated rate."""
 
 from collections.abc import Iterator, Sequence, Sized
+from functools import partial
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from models.core.metrics import VALUE_METRICS, Metric, MetricName
 from models.core.problems import Notice, Problem
 from models.core.splits import Splits
 from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.duplicates import Duplicates
 from models.tasks.leaks import leaking_features
 from models.tasks.regression.conformal import fit_intervals
 from models.tasks.regression.evaluation import (
-    gains_over_the_mean,
+    duplicate_warnings,
     regression_evaluation,
     weak_scores,
 )
@@ -100,9 +102,11 @@ class Regression(SupervisedTask):
     ) -> Evaluated:
         truth, scores = training.values[answers.rows], answers.predictions.scores
         evaluation = regression_evaluation(truth, scores, selection_bias)
-        gains = gains_over_the_mean(truth, scores[:, 0], metric)
-        effect = design_effect(training, answers.rows, gains)
-        return dict(evaluation), [*weak_scores(evaluation, gains, metric, effect)]
+        effect = partial(design_effect, training, answers.rows)
+        return dict(evaluation), [
+            *weak_scores(evaluation, truth, scores[:, 0], metric, effect),
+            *duplicate_warnings(Duplicates.in_folds(training, splits), truth, scores[:, 0]),
+        ]
 
     def evaluate(
         self,
@@ -113,7 +117,12 @@ class Regression(SupervisedTask):
         metric: MetricName = "auto",
         training_rows: Rows | None = None,
     ) -> Evaluated:
-        return self.evaluate_answers((), target, model.predict(rows), metric)
+        answers = model.predict(rows)
+        evaluation, warnings = self.evaluate_answers((), target, answers, metric)
+        if training_rows is not None:
+            duplicates = Duplicates.in_test(model.encoding, training_rows, rows)
+            warnings += duplicate_warnings(duplicates, _numbers(target), answers.scores[:, 0])
+        return evaluation, warnings
 
     def align(
         self, classes: Sequence[Label], target: Target, answers: Predictions
@@ -125,8 +134,7 @@ class Regression(SupervisedTask):
     ) -> Evaluated:
         truth, scores = _numbers(target), answers.scores
         evaluation = regression_evaluation(truth, scores)
-        gains = gains_over_the_mean(truth, scores[:, 0], metric)
-        return dict(evaluation), [*weak_scores(evaluation, gains, metric)]
+        return dict(evaluation), [*weak_scores(evaluation, truth, scores[:, 0], metric)]
 
 
 def _numbers(target: Target) -> Floats:

@@ -4,10 +4,12 @@ import pytest
 from sklearn.datasets import load_iris
 
 from benchmarks.tables import TABLES, our_training
+from models.core.contract import Predictions, Training
 from models.core.data.hashing import row_hashes
 from models.core.data.table import Categorical
 from models.evaluation.experiment import Experiment
 from models.evaluation.spec import Plan, candidates
+from models.tasks import task_named
 from models.tasks.leaks import leaking_features
 from tests.algorithms import CLASSIFIERS
 from tests.models.evaluation.experiments import (
@@ -86,6 +88,53 @@ def test_testing_on_the_training_rows_is_warned_of():
     points, labels = blobs(100)
     test = table_of(points), Categorical.of(labels.tolist())
     assert "duplicate_rows" in codes(outcome_of(NEAREST, points, labels, test=test).warnings)
+
+
+def numbers_to_predict(count):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(count, 3))
+    return points, points.sum(1) + random.standard_t(3, count)
+
+
+def regression_of(columns, values, types=None, test=None):
+    training = Training.of(table_of(columns, types), values)
+    return Experiment(Plan(candidates=NEAREST, task="regression"), training, test).run()
+
+
+@pytest.mark.parametrize("copies", [0, 60, 300, 3000])
+def test_a_regression_is_warned_of_duplicates_too(copies):
+    points, values = numbers_to_predict(300)
+    rows = np.arange(300 + copies) % 300
+    warnings = regression_of(points[rows], values[rows]).warnings
+    found = [each["message"] for each in warnings if each["code"] == "duplicate_rows"]
+    assert len(found) == bool(copies)
+    assert copies != 60 or "rows, the RMSE is 2." in found[0]
+
+
+def test_testing_a_regression_on_its_training_rows_is_warned_of():
+    points, values = numbers_to_predict(100)
+    outcome = regression_of(points, values, test=(table_of(points), values))
+    assert "duplicate_rows" in codes(outcome.warnings)
+
+
+def test_rows_of_the_same_day_are_no_duplicates():
+    days = np.arange(3650) // 10
+    sales = days % 7 + np.random.default_rng(0).normal(size=3650)
+    outcome = regression_of({"day": days * 86_400.0}, sales, {"day": "date"})
+    assert outcome.model.encoding.date_parts
+    assert "duplicate_rows" not in codes(outcome.warnings)
+
+
+@pytest.mark.parametrize("has_skill", [True, False])
+def test_a_long_tailed_target_is_judged_rightly_against_the_baseline(has_skill):
+    random, warned = np.random.default_rng(0), 0
+    for _ in range(100):
+        sizes = random.lognormal(0, 2, 300)
+        truth = sizes * random.lognormal(0, 0.2, 300)
+        values = sizes if has_skill else random.lognormal(1.5, 0.3, 300)
+        answers = Predictions(np.zeros(300, np.int32), np.tile(values[:, None], 3))
+        warned += len(task_named("regression").evaluate_answers((), truth, answers, "auto")[1])
+    assert warned == 0 if has_skill else warned >= 95
 
 
 def test_row_hashes_tell_rows_apart():
