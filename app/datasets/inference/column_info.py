@@ -7,7 +7,7 @@ from itertools import islice
 
 import polars as pl
 
-from app.datasets.description import ColumnInfo, Profile, TopValue
+from app.datasets.description import CellRules, ColumnInfo, Profile, TopValue
 from app.datasets.inference.cells import json_number, read_numbers, typed_labels
 from app.datasets.inference.column_names import names_id, names_row_number
 from app.datasets.inference.column_types import ColumnInference
@@ -22,7 +22,7 @@ _MIN_ID_ROWS = 10
 _MIN_ROWS_WITH_GAPS = 50
 _MAX_MEAN_GAP = 4
 _NEARLY_ALL = 0.95
-TOP_VALUES = 10
+_TOP_VALUES = 10
 _EXAMINED_VALUES = 20
 _SHORT_CELL = 50
 _WITH_UNIT = re.compile(
@@ -34,6 +34,13 @@ _REGION = re.compile("(?i)eu|emea|apac|apj|latam|asia|europe")
 _PANDAS_INDEX = re.compile(r"__index_level_[0-9]+__|Unnamed: 0")
 # Every program agrees on the century of a two-digit year from here to today.
 _FIRST_USUAL_YEAR = 1970
+
+
+def top_values(counts: Counter[str], rules: CellRules) -> list[TopValue]:
+    """A category's commonest values, for its profile."""
+    top = sorted(counts, key=lambda text: (-counts[text], text))[:_TOP_VALUES]
+    labels = typed_labels(top, rules.decimal, rules.percent) if rules.literals else top
+    return [TopValue(value=v, count=counts[text]) for v, text in zip(labels, top, strict=True)]
 
 
 class ColumnDescriber:
@@ -68,10 +75,10 @@ class ColumnDescriber:
         self._rules.literals = self._column.heading.origin != "strings" and not merges_labels
         profile = stats.profile(json_number)
         profile.whole = stats.whole
-        is_id = self._rows >= _MIN_ID_ROWS and self._numbers_rows()
+        is_id = self._rows >= _MIN_ID_ROWS and self._are_row_numbers()
         return self._info("number", is_id, self._rows - stats.count, profile)
 
-    def _numbers_rows(self) -> bool:
+    def _are_row_numbers(self) -> bool:
         """Whether the column's integers are an id, though its name does not call them one."""
         stats = self._column.numbers
         if not stats.are_distinct_integers(self._rows):
@@ -123,9 +130,7 @@ class ColumnDescriber:
         if self._context.options.merge_spellings is not False and self._declared is None:
             self._merge_spellings(counts)
             profile.distinct -= len(rules.spellings)
-        top = sorted(counts, key=lambda value: (-counts[value], value))[:TOP_VALUES]
-        labels = typed_labels(top, rules.decimal, rules.percent) if rules.literals else top
-        profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
+        profile.top = top_values(counts, rules)
         if not filled:
             self._warn("empty_column", "there are no values.")
         return self._info("category", False, self._rows - filled, profile)
@@ -155,7 +160,7 @@ class ColumnDescriber:
         length, mostly_distinct = self._column.strings.mean_words(), distinct * 2 > filled
         if length >= 3:
             return mostly_distinct or distinct > 3
-        are_names = distinct <= TOP_VALUES and all(map(str.istitle, self._column.strings.counts))
+        are_names = distinct <= _TOP_VALUES and all(map(str.istitle, self._column.strings.counts))
         return length >= 1.8 and mostly_distinct and distinct > 2 and not are_names
 
     def _merge_spellings(self, counts: Counter[str]) -> None:

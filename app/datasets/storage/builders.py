@@ -1,6 +1,7 @@
 """Builders that turn a stored column's cells into values of one type, part by part."""
 
 from collections.abc import Sequence
+from types import NoneType
 
 import numpy as np
 import polars as pl
@@ -148,8 +149,11 @@ def json_values(
     ]
 
 
-def typed_series(cells: StringCells, column: ColumnInfo, missing: Sequence[str]) -> pl.Series:
-    """The values of `json_values`, in one type: as strings if the labels are of several."""
+def typed_series(cells: Cells, column: ColumnInfo, missing: Sequence[str]) -> pl.Series:
+    """The values of `json_values`, in one type: as strings if the labels are of several.
+
+    `cells` may be floats only if the column is of numbers that are not all whole.
+    """
     if column.feature.is_numeric:
         numbers = parsed_cells(cells, column.used_as, column.rules, missing).values
         series = pl.Series(numbers, nan_to_null=True)
@@ -159,8 +163,9 @@ def typed_series(cells: StringCells, column: ColumnInfo, missing: Sequence[str])
             return series
         if not (np.abs(numbers) >= EXACT_INTEGERS).any():
             return series.cast(pl.Int64)
+    assert isinstance(cells, StringCells)
     values = json_values(cells, column, missing)
-    kinds = {type(value) for value in values if value is not None}
+    kinds = set(map(type, values)) - {NoneType}
     if len(kinds) > 1 and kinds != {int, float}:
         return pl.Series([None if value is None else label_text(value) for value in values])
     return pl.Series(values, strict=False)

@@ -26,6 +26,10 @@ MAX_LINE_BYTES = 24
 _DIGITS_LIMIT = 1 << 57
 # With more places, `decode` could round the wrong way.
 _MAX_PLACES = 20
+# No two decimals of up to 15 digits are nearest to the same float.
+_UNIQUE_DIGITS_LIMIT = 1e15
+# Polars writes a smaller float with an exponent.
+_SMALLEST_PLAIN = 1e-5
 _DIVISORS = np.full(FORM_MASK + 1, np.nan)
 _DIVISORS[: 2 * _MAX_PLACES + 2] = [s * 10**n for n in range(_MAX_PLACES + 1) for s in (1, -1)]
 _NEWLINE, _MINUS, _ZERO = b"\n-0"
@@ -86,6 +90,32 @@ def write_decimals(codes: CellCodes, mark: int, lines: Bytes, size: int) -> int:
         size = write_decimal(code, mark, lines, size) + 1
         lines[size - 1] = _NEWLINE
     return size
+
+
+@borrowing_kernel
+def encode(values: Floats, codes: CellCodes) -> bool:
+    """Fill `codes` with each float's shortest decimal, such as 1.5 or 2.0, and EMPTY for NaN.
+
+    Returns False if some float would need an exponent, or too many digits.
+    """
+    most_places = 1
+    for row in range(len(values)):
+        size = abs(values[row])
+        if np.isnan(size):
+            codes[row] = EMPTY
+            continue
+        while True:
+            scaled = np.rint(size * _DIVISORS[2 * most_places])
+            if scaled >= _UNIQUE_DIGITS_LIMIT or 0 < size < _SMALLEST_PLAIN:
+                return False
+            if scaled / _DIVISORS[2 * most_places] == size:
+                break
+            most_places += 1
+        digits, places = int(scaled), most_places
+        while places > 1 and digits % 10 == 0:
+            digits, places = digits // 10, places - 1
+        codes[row] = digits << FORM_BITS | places << 1 | int(np.signbit(values[row]))
+    return True
 
 
 @instruction(float64)

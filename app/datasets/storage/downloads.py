@@ -8,6 +8,7 @@ import polars as pl
 
 from app.datasets.description import ColumnInfo
 from app.datasets.storage.builders import typed_series
+from app.datasets.storage.parts import read_columns
 from app.datasets.storage.table import StoredTable
 
 
@@ -21,13 +22,18 @@ def json_lines(table: StoredTable, index: int) -> bytes:
 def write_parquet(table: StoredTable, path: Path) -> None:
     """Each part goes to a file first, since a column's type is known only after the last."""
     columns, missing = table.description.columns, table.description.reading.missing
+    # Whole numbers are read as strings, since a float would round the long ones.
+    decimals = {
+        c.rules.position: c.rules.decimal if c.used_as == "number" and not c.profile.whole else None
+        for c in columns
+    }
     with TemporaryDirectory(prefix="tellwhy-") as folder:
         parts = []
         for index in range(len(table.description.part_rows)):
-            cells = table.strings(index, columns)
-            values = [typed_series(cells[column.name], column, missing) for column in columns]
-            file = Path(folder, str(index))
-            pl.DataFrame({str(n): series for n, series in enumerate(values)}).write_parquet(file)
+            cells = read_columns(table.get_part(index), decimals, missing)
+            values = [typed_series(cells[c.rules.position], c, missing) for c in columns]
+            frame = pl.DataFrame({str(n): series for n, series in enumerate(values)})
+            frame.write_parquet(file := Path(folder, str(index)), compression="lz4")
             parts.append(pl.scan_parquet(file, glob=False))
         whole = pl.concat(parts, how="vertical_relaxed")
         final = [_final(whole, str(n), column) for n, column in enumerate(columns)]

@@ -6,16 +6,16 @@ from functools import partial
 
 import polars as pl
 
-from app.datasets.description import ColumnInfo, Description, Profile, TopValue
-from app.datasets.inference.cells import Cells, StringCells, json_number, typed_labels
-from app.datasets.inference.column_info import TOP_VALUES
+from app.datasets.description import ColumnInfo, Description, Profile
+from app.datasets.inference.cells import Cells, StringCells, json_number
+from app.datasets.inference.column_info import top_values
 from app.datasets.inference.dates import iso_date
 from app.datasets.inference.stats import NumberStats, StringStats
 from app.datasets.ingest import PutPart, warnings_for_model
 from app.datasets.model_schema import ModelSchema, name_key
 from app.datasets.options import DecimalMark
 from app.datasets.storage.builders import json_values, parsed_cells
-from app.datasets.storage.parts import Part, locate_columns
+from app.datasets.storage.parts import Part, read_columns
 from app.datasets.storage.table import StoredTable
 from models.core.data.labels import MISSING, Label, Matcher, label_text
 from models.core.data.table import FeatureType, Table
@@ -161,11 +161,9 @@ def _profile_columns(table: StoredTable) -> None:
         for position, column in columns.items()
     }
     marks = {p: c.rules.decimal if c.used_as == "number" else None for p, c in columns.items()}
-    for index in range(len(description.part_rows)):
-        for part, indices in locate_columns(table.get_part(index), columns):
-            found = part.read({i: marks[position] for position, i in indices.items()}, missing)
-            for position, cells in zip(indices, found.values(), strict=True):
-                _add(stats[position], cells, columns[position], missing, part.row_count)
+    for index, rows in enumerate(description.part_rows):
+        for position, cells in read_columns(table.get_part(index), marks, missing).items():
+            _add(stats[position], cells, columns[position], missing, rows)
     for position, column in columns.items():
         column.missing = description.row_count - stats[position].count
         column.profile = _profile(stats[position], column)
@@ -195,7 +193,5 @@ def _profile(stats: NumberStats | StringStats, column: ColumnInfo) -> Profile:
         counts[rules.spellings.get(text, text)] += count
     profile = Profile(distinct=stats.distinct() - (len(stats.counts) - len(counts)))
     if column.type == "category":
-        top = sorted(counts, key=lambda text: (-counts[text], text))[:TOP_VALUES]
-        labels = typed_labels(top, rules.decimal, rules.percent) if rules.literals else top
-        profile.top = [TopValue(value=v, count=counts[t]) for v, t in zip(labels, top, strict=True)]
+        profile.top = top_values(counts, rules)
     return profile

@@ -27,6 +27,10 @@ from models.core.arrays import Floats, Indices, Mask
 PART_BYTES = 8 << 20
 """About how much text a reader puts in one part."""
 
+_Column = NDArray[Any]
+"""Cell codes, or floats."""
+
+_FLOAT_BYTES = 8
 _NO_CELL = pl.Series([None], dtype=pl.String)
 
 
@@ -44,27 +48,29 @@ class Part:
         self.width = len(self._string_counts)
         self._starts = list(accumulate(self._string_counts, initial=0))
         self._strings = np.frombuffer(data, np.uint8, self.header["word_bytes"], header_end + 1)
-        self._arrays: list[NDArray[Any]] = []
+        self._arrays: list[_Column] = []
         self.end = header_end + 1 + len(self._strings)
         for kind in self.header["types"]:
             self._arrays.append(np.frombuffer(data, kind, self.row_count, self.end))
             self.end += self._arrays[-1].nbytes
 
     @classmethod
-    def _of(cls, packed: PackedCells, floats: Sequence[Floats] = (), **extra: object) -> Self:
-        columns = [
-            codes.astype(np.min_scalar_type(largest).newbyteorder("<"))
-            for codes, largest in zip(packed.codes, packed.codes.max(axis=1).tolist(), strict=True)
-        ]
-        columns += [values.astype("<f8") for values in floats]
+    def _of(cls, packed: PackedCells, numbers: Mapping[int, _Column], **extra: object) -> Self:
+        """The packed columns, with `numbers` put among them at their positions."""
+        rows, string_counts = packed.codes.shape[1], packed.string_counts.tolist()
+        columns: list[_Column] = list(packed.codes)
+        for position in sorted(numbers):
+            columns.insert(position, numbers[position])
+            string_counts.insert(position, 0)
+        columns = [_narrowed(column) for column in columns]
         header = {
-            "rows": packed.codes.shape[1],
-            "text_bytes": packed.text_bytes,
+            "rows": rows,
+            "text_bytes": packed.text_bytes + _FLOAT_BYTES * rows * len(numbers),
             "delimiter": packed.delimiter,
             "quote": packed.quote,
             "decimal": packed.decimal,
             "word_bytes": len(packed.strings),
-            "word_counts": packed.string_counts.tolist() + [0] * len(floats),
+            "word_counts": string_counts,
             "types": [column.dtype.str for column in columns],
             **extra,
         }
@@ -83,19 +89,25 @@ class Part:
             packed = pack(text, width, delimiter, quote)
         except IrregularText:
             return None
-        return cls._of(packed), packed.lines
+        return cls._of(packed, {}), packed.lines
 
     @classmethod
     def of_rows(cls, rows: Iterable[Iterable[object]], width: int) -> Self:
         output = io.StringIO()
         csv.writer(output).writerows(rows)
-        return cls._of(pack(output.getvalue().encode(), width))
+        return cls._of(pack(output.getvalue().encode(), width), {})
 
     @classmethod
-    def of_frame(cls, frame: pl.DataFrame, floats: Sequence[Floats] = (), **extra: object) -> Self:
+    def of_frame(cls, frame: pl.DataFrame, **extra: object) -> Self:
+        """Floats are packed directly, and other columns through their text."""
+        found = enumerate(map(_without_text, frame))
+        numbers = {position: column for position, column in found if column is not None}
+        if len(numbers) == frame.width:
+            del numbers[0]  # `pack` needs a column.
+        others = frame[:, [position for position in range(frame.width) if position not in numbers]]
         output = io.BytesIO()
-        frame.write_csv(output, include_header=False)
-        return cls._of(pack(output.getvalue(), frame.width), floats, **extra)
+        others.write_csv(output, include_header=False)
+        return cls._of(pack(output.getvalue(), others.width), numbers, **extra)
 
     def read(
         self, decimals: Mapping[int, DecimalMark | None], missing: Sequence[str]
@@ -168,14 +180,14 @@ class Part:
             return codes, pl.Series(column, nan_to_null=True)
         return column, self.strings_of(index)
 
-    def _array(self, index: int) -> NDArray[Any]:
-        # JSON rows may bring new keys after this part was all_texts.
+    def _array(self, index: int) -> _Column:
+        # JSON rows may bring new keys after this part was stored.
         if index >= self.width:
             return np.full(self.row_count, EMPTY)
         column = self._arrays[index]
         return column.astype(np.int64 if column.dtype.kind == "u" else np.float64)
 
-    def _decoded(self, columns: dict[int, NDArray[Any]]) -> dict[int, StringCells]:
+    def _decoded(self, columns: dict[int, _Column]) -> dict[int, StringCells]:
         found = {
             index: StringCells(
                 pl.Series(values, nan_to_null=True).cast(pl.String), np.arange(len(values))
@@ -244,6 +256,31 @@ class Part:
         is_number = np.isfinite(values) & strings.str.contains("[.,eE]").to_numpy()
         is_missing = strings.str.strip_chars(" ").is_in(missing).to_numpy()
         return np.where(is_number & ~is_missing, values, np.nan), is_number | is_missing
+
+
+def _without_text(cells: pl.Series) -> _Column | None:
+    """Floats as cell codes, which mostly take less room, or else as they are; None for others."""
+    if cells.dtype != pl.Float64 or np.isinf(values := cells.to_numpy(writable=True)).any():
+        return None
+    codes = np.empty(len(values), np.int64)
+    return codes if cell_codes.encode(values, codes) else values
+
+
+def _narrowed(column: _Column) -> _Column:
+    """In the smallest little-endian type that holds it."""
+    kind = column.dtype if column.dtype == float else np.min_scalar_type(int(column.max()))
+    return column.astype(kind.newbyteorder("<"))
+
+
+def read_columns(
+    data: bytes, decimals: Mapping[int, DecimalMark | None], missing: Sequence[str]
+) -> dict[int, Cells]:
+    """`Part.read` for stored data, by position in the dataset."""
+    found: dict[int, Cells] = {}
+    for part, indices in locate_columns(data, decimals):
+        cells = part.read({index: decimals[at] for at, index in indices.items()}, missing)
+        found.update(zip(indices, cells.values(), strict=True))
+    return found
 
 
 def locate_columns(data: bytes, positions: Iterable[int]) -> Iterator[tuple[Part, dict[int, int]]]:

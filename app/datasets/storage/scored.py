@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -17,19 +16,19 @@ from models.core.data.table import Categorical
 
 
 def with_columns(data: bytes, new: Mapping[str, NDArray[Any] | Categorical]) -> bytes:
-    """A stored part with more columns: one of labels or whole numbers, then some of floats."""
-    (name, first), *others = new.items()
-    heading = [name, "number", "typed"]
-    if isinstance(first, Categorical):
-        all_strings = all(isinstance(value, str) for value in first.values)
-        heading = [name, "category", "strings" if all_strings else "typed"]
-        cells = pl.Series([*map(label_text, first.values)], dtype=pl.String).gather(first.codes)
-    else:
-        cells = pl.Series(first)
-    added = [heading, *([name, "number", "typed"] for name, _ in others)]
-    floats = [np.asarray(values) for _, values in others]
+    """A stored part with more columns, each of labels or of numbers."""
+    added, columns = [], []
+    for name, values in new.items():
+        if isinstance(values, Categorical):
+            all_strings = all(isinstance(label, str) for label in values.values)
+            added.append([name, "category", "strings" if all_strings else "typed"])
+            labels = pl.Series(name, [*map(label_text, values.values)], pl.String)
+            columns.append(labels.gather(values.codes))
+        else:
+            added.append([name, "number", "typed"])
+            columns.append(pl.Series(name, values))
     # The new columns go first, where their position is the same in parts of any width.
-    return Part.of_frame(cells.to_frame(), floats, added=added).data + data
+    return Part.of_frame(pl.DataFrame(columns), added=added).data + data
 
 
 def as_read_by_model(source: Description, inputs: Description) -> Description:

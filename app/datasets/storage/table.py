@@ -16,7 +16,7 @@ from app.datasets.options import DecimalMark
 from app.datasets.prefetch import prefetch_map
 from app.datasets.storage.builders import CategoryBuilder, NumberBuilder, TextBuilder, json_values
 from app.datasets.storage.csv_rows import csv_rows
-from app.datasets.storage.parts import locate_columns
+from app.datasets.storage.parts import locate_columns, read_columns
 from models.core.data.labels import Label
 from models.core.data.table import Categorical, Feature, Table
 from models.core.problems import Notice
@@ -138,10 +138,7 @@ class StoredTable:
     ) -> None:
         def read(work: tuple[int, bytes]) -> dict[int, Cells]:
             start, data = work
-            found: dict[int, Cells] = {}
-            for part, indices in locate_columns(data, (position for position, _ in columns)):
-                cells = part.read({i: decimals.get(p) for p, i in indices.items()}, self._missing)
-                found.update(zip(indices, cells.values(), strict=True))
+            found = read_columns(data, {at: decimals.get(at) for at, _ in columns}, self._missing)
             for position, column in columns:
                 if isinstance(column, NumberBuilder):
                     column.add(found[position], start)

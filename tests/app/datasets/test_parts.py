@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from app.datasets.storage.parts import Part
@@ -95,3 +96,21 @@ def test_counts_hold_when_strings_are_listed_many_times():
         counts = np.bincount(cells)
         assert column.profile.distinct == np.count_nonzero(counts)
         assert [top.count for top in column.profile.top] == sorted(counts, reverse=True)[:10]
+
+
+def test_floats_are_packed_as_their_text_would_be():
+    random = np.random.default_rng(0)
+    odd = [0.0, -0.0, 1e-5, 9e-6, 1.2345678901234e-5, 0.1 + 0.2, 1e13, 1e14, 1e16, 1e300, np.inf]
+    columns = [[1.5, value, None] for value in odd]
+    columns += [random.normal(0, 10.0**n, 3).round(p) for n in range(-5, 17) for p in range(18)]
+    frame = pl.DataFrame({str(n): pl.Series(values) for n, values in enumerate(columns)})
+    for mixed in (frame, frame.with_columns(pl.lit("a,b").alias("7"), pl.lit(None).alias("20"))):
+        rows = list(csv.reader(io.StringIO(mixed.write_csv(include_header=False))))
+        assert cells_of(Part.of_frame(mixed)) == rows
+
+
+def test_short_floats_take_little_room_and_nan_is_missing():
+    frame = pl.DataFrame({"y": ["a", "b"], "short": [0.25, np.nan], "long": [1 / 3, np.nan]})
+    part = Part.of_frame(frame)
+    assert part.header["types"] == ["|u1", "<u2", "<f8"]
+    np.testing.assert_array_equal(part.columns[1:], [[0.25, np.nan], [1 / 3, np.nan]])
