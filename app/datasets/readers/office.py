@@ -5,10 +5,11 @@ from pathlib import Path
 from posixpath import basename
 from zipfile import ZipFile
 
-from app.datasets.context import unreadable
+import olefile
+
 from models.core.problems import Problem
 
-_PIECE_BYTES = 1 << 20
+_MANIFEST_BYTES = 1 << 20
 # A document also lists the types of what is embedded in it, so only its main part counts.
 _MAIN_TYPE = re.compile(
     r"""application/vnd\.(?:[\w.-]+\.main(?=[+"'])|oasis\.opendocument\.\w+)""", re.IGNORECASE
@@ -35,7 +36,7 @@ def is_workbook(archive: ZipFile) -> bool:
     if manifest is None:
         return "xl/workbook.xml" in names
     with archive.open(manifest) as stream:
-        main = " ".join(_MAIN_TYPE.findall(stream.read(_PIECE_BYTES).decode("latin-1")))
+        main = " ".join(_MAIN_TYPE.findall(stream.read(_MANIFEST_BYTES).decode("latin-1")))
     if re.search("spreadsheet|excel", main) or "xl/workbook.xml" in names:
         return True
     kinds = (kind for pattern, kind in _DOCUMENTS.items() if re.search(pattern, main))
@@ -46,15 +47,14 @@ def _is_manifest(name: str) -> bool:
     return name == "mimetype" or basename(name).lower() == "[content_types].xml"
 
 
-def unreadable_workbook(path: Path, error: BaseException) -> Problem:
-    """Why it did not open. Word and PowerPoint once used the container of an xls, too."""
-    with path.open("rb") as file:
-        # A piece is whole sectors, so no name in the container's directory is cut in two.
-        while piece := file.read(_PIECE_BYTES):
-            for stream, kind in _OLD_DOCUMENTS.items():
-                if stream.encode("utf-16-le") in piece:
-                    return not_a_table(kind)
-    return unreadable("a workbook", error)
+def xls_stream(path: Path) -> bytes:
+    """The workbook in a compound file. Any other document of that kind is refused by name."""
+    with olefile.OleFileIO(path) as container:
+        for name in ("Workbook", "Book"):
+            if container.exists(name):
+                return bytes(container.openstream(name).read())
+        kinds = (kind for name, kind in _OLD_DOCUMENTS.items() if container.exists(name))
+        raise not_a_table(next(kinds, "a document"))
 
 
 def not_a_table(kind: str) -> Problem:

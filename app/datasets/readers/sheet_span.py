@@ -4,6 +4,7 @@ A sheet loads as one rectangle, so a small file with one far cell could take all
 """
 
 import re
+import struct
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -11,9 +12,12 @@ from typing import IO
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
+import olefile
 
 from app.datasets import swar
-from app.datasets.context import ReadContext
+from app.datasets.context import ReadContext, unreadable
+from app.datasets.readers.office import xls_stream
+from app.datasets.readers.xls_size import sheet_sizes
 from app.datasets.swar import Bytes, byte_at
 from models.core.arrays import Indices
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
@@ -33,6 +37,8 @@ _COLUMNS_REPEATED = re.compile(rb"""columns-repeated\s*=\s*["']\+?([0-9]{1,18})"
 
 
 def check_spans(path: Path, context: ReadContext) -> None:
+    if olefile.isOleFile(path):
+        _check_xls(path, context)
     if not is_zipfile(path):
         return
     with ZipFile(path) as archive:
@@ -54,6 +60,16 @@ def check_spans(path: Path, context: ReadContext) -> None:
 def check_span(cells: int, context: ReadContext) -> None:
     context.limits.enforce("max_sheet_cells", cells, "A sheet's span in cells")
     context.check_unpacked(cells * _LOADED_CELL_BYTES)
+
+
+def _check_xls(path: Path, context: ReadContext) -> None:
+    """All of an xls's sheets load at once."""
+    try:
+        sizes = list(sheet_sizes(xls_stream(path)))
+    except (OSError, ValueError, struct.error) as error:
+        raise unreadable("a workbook", error) from None
+    check_span(sum(size.cells for size in sizes), context)
+    context.check_unpacked(sum(size.text_length for size in sizes))
 
 
 def _shared_string_lengths(archive: ZipFile) -> Indices:

@@ -1,16 +1,15 @@
 """Reads one sheet of an xlsx, xlsb, xls or ods workbook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from app.datasets.context import HEAD_ROWS, Block, Line, ReadContext, in_blocks
+from app.datasets.context import HEAD_ROWS, Block, Line, ReadContext, Row, in_blocks, unreadable
 from app.datasets.readers.layout.body import TableBody
 from app.datasets.readers.layout.table_start import find_layout
-from app.datasets.readers.office import unreadable_workbook
 from app.datasets.readers.sheet_span import check_span, check_spans
 from models.core.data.labels import label_text
 from models.core.messages import hint, listed, shown
@@ -23,13 +22,13 @@ def read_workbook(path: Path, context: ReadContext) -> Iterator[Block]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheet = _choose_sheet(workbook, context)
     except CalamineError as error:
-        raise unreadable_workbook(path, error) from None
+        raise unreadable("a workbook", error) from None
     context.reading.sheet = sheet.name
     context.check_width(sheet.width)
-    check_span(sheet.width * sheet.height, context)  # An xls is measured only now.
+    check_span(sheet.width * sheet.height, context)  # An xlsx need not give its cells' places.
     rows = enumerate(sheet.iter_rows() if sheet.height else (), 1)
     decimal = context.options.decimal or "."
-    lines = (Line(number, [_text(cell, decimal) for cell in cells]) for number, cells in rows)
+    lines = (Line(number, _texts(cells, decimal)) for number, cells in rows)
     lines = (line for line in lines if line.number > (context.options.skip_rows or 0))
     head = list(islice((line for line in lines if any(line.cells)), HEAD_ROWS))
     layout = find_layout(head, context)
@@ -64,6 +63,11 @@ def _choose_sheet(workbook: CalamineWorkbook, context: ReadContext) -> CalamineS
         message = f"Read the sheet {fullest.name!r} of {listed(names)}. Set sheet to read another."
         context.warn("several_sheets", message)
     return fullest
+
+
+def _texts(cells: Sequence[object], decimal: str) -> Row:
+    """Empty for a blank row, of which a sheet with one far cell has very many."""
+    return [] if cells.count("") == len(cells) else [_text(cell, decimal) for cell in cells]
 
 
 def _text(cell: object, decimal: str) -> str:

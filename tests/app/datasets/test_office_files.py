@@ -1,4 +1,5 @@
 import io
+import struct
 import zipfile
 
 import pytest
@@ -15,6 +16,10 @@ from tests.app.datasets.workbooks import (
     ods_row,
     office_file,
     xls,
+    xls_cell,
+    xls_of,
+    xls_record,
+    xls_section,
     xlsb,
 )
 
@@ -120,5 +125,30 @@ def test_a_shared_string_counts_once_for_each_cell(monkeypatch):
     assert isinstance(refusal(sharing(150), limits), TooLarge)
 
 
-def test_an_xls_is_held_to_the_limit_on_cells():
-    assert isinstance(refusal(xls(TABLE), {"max_sheet_cells": 5}), TooLarge)
+def test_an_xls_is_measured_by_all_its_sheets_before_it_loads(monkeypatch):
+    # An embedded chart keeps its points in records like a sheet's.
+    chart = xls_section(0x20, xls_cell(60_000, 200, 1))
+    cells = [xls_cell(r, c, value) for r, row in enumerate(TABLE) for c, value in enumerate(row)]
+    run = xls_record(0xBD, struct.pack("<HH12xH", 0, 2, 3))
+    data = xls_of([chart + b"".join(cells), run])
+    assert read(data, {"max_sheet_cells": 10}).cells() == TABLE[1:]
+    monkeypatch.delattr("app.datasets.readers.workbook.CalamineWorkbook")
+    assert isinstance(refusal(data, {"max_sheet_cells": 9}), TooLarge)
+    far_corners = xls_of([xls_cell(0, 0, 1) + xls_cell(65_535, 255, 1)] * 3)
+    assert "SHEET_CELLS" in refusal(far_corners).message
+
+
+def test_a_shared_string_of_an_xls_counts_once_for_each_cell(monkeypatch):
+    # The first has a run of styles, and goes on in a second record with wider characters.
+    first = xls_record(0xFC, struct.pack("<8xHBH", 4, 0x8, 1) + b"na")
+    second = b"\1" + "me".encode("utf-16-le") + bytes(4) + struct.pack("<HB", 900, 0) + b"x" * 900
+    cells = (xls_record(0xFD, struct.pack("<H4xI", row, row > 0)) for row in range(101))
+    data = xls_of([b"".join(cells)], first + xls_record(0x3C, second))
+    assert read(data, header=True).values("name") == ["x" * 900] * 100
+    monkeypatch.delattr("app.datasets.readers.workbook.CalamineWorkbook")
+    assert isinstance(refusal(data, {"max_unpacked_bytes": 90_003}), TooLarge)
+
+
+@pytest.mark.parametrize("size", [9, 600, 1100, 1560])
+def test_an_xls_that_was_cut_short_is_refused(size):
+    assert refusal(xls(TABLE)[:size]).code in ("unreadable_file", "unknown_format", "no_rows")

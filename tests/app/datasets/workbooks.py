@@ -1,6 +1,7 @@
 """The least that makes a workbook of one sheet, Data, in the formats that openpyxl cannot write."""
 
 import struct
+from itertools import accumulate
 from xml.sax.saxutils import escape
 
 from tests.app.datasets.reading import zipped
@@ -43,26 +44,40 @@ def ods_of(body):
 
 
 def xls(rows):
-    """BIFF8 records, in a compound file."""
+    cells = (xls_cell(r, c, value) for r, row in enumerate(rows) for c, value in enumerate(row))
+    return xls_of([b"".join(cells)])
 
-    def record(kind, data=b""):
-        return struct.pack("<HH", kind, len(data)) + data
 
-    def stream(kind, records):
-        return record(0x809, struct.pack("<HH12x", 0x600, kind)) + records + record(0xA)
+def xls_record(kind, data=b""):
+    return struct.pack("<HH", kind, len(data)) + data
 
-    def cell(row, column, value):
-        place = struct.pack("<HH2x", row, column)
-        if isinstance(value, str):
-            text = struct.pack("<H?", len(value), True) + value.encode("utf-16-le")
-            return record(0x204, place + text)
-        return record(0x203, place + struct.pack("<d", value))
 
-    def contents(sheet_start):
-        return stream(0x5, record(0x85, struct.pack("<I2xBx4s", sheet_start, 4, b"Data")))
+def xls_section(kind, records):
+    return xls_record(0x809, struct.pack("<HH12x", 0x600, kind)) + records + xls_record(0xA)
 
-    cells = (cell(r, c, value) for r, row in enumerate(rows) for c, value in enumerate(row))
-    return compound_file(contents(len(contents(0))) + stream(0x10, b"".join(cells)))
+
+def xls_cell(row, column, value):
+    place = struct.pack("<HH2x", row, column)
+    if isinstance(value, str):
+        text = struct.pack("<H?", len(value), True) + value.encode("utf-16-le")
+        return xls_record(0x204, place + text)
+    return xls_record(0x203, place + struct.pack("<d", value))
+
+
+def xls_of(sheets, shared_strings=b""):
+    """BIFF8 records, in a compound file. Each sheet is given as its records."""
+    sections = [xls_section(0x10, records) for records in sheets]
+    names = [b"Data", *(b"Tab%d" % n for n in range(2, len(sheets) + 1))]
+
+    def contents(first_start):
+        starts = accumulate(map(len, sections[:-1]), initial=first_start)
+        entries = (
+            xls_record(0x85, struct.pack("<I2xBx4s", start, 4, name))
+            for start, name in zip(starts, names, strict=True)
+        )
+        return xls_section(0x5, b"".join(entries) + shared_strings)
+
+    return compound_file(contents(len(contents(0))) + b"".join(sections))
 
 
 def compound_file(workbook, stream="Workbook"):
