@@ -18,6 +18,7 @@ from app.datasets.prefetch import prefetch_map
 from app.datasets.readers.layout.body import TableBody
 from app.datasets.readers.layout.dialect import BrokenQuote, Dialect, sniff, split_lines
 from app.datasets.readers.layout.header import is_numeric
+from app.datasets.readers.layout.returns import has_lone_returns, rejoined
 from app.datasets.readers.layout.table_start import TableLayout, find_layout
 from app.datasets.storage import parts
 from app.datasets.storage.parts import Part
@@ -34,14 +35,20 @@ def read_delimited(path: Path, context: ReadContext) -> Iterator[Block]:
     csv.field_size_limit(context.limits.max_cell_characters)
     try:
         with path.open("rb") as file:
-            dialect, layout = _read_head(file, context)
-            yield from _DelimitedReader(file, dialect, layout, context).blocks()
+            yield from _DelimitedReader(file, _read_head(file, context), context).blocks()
     except csv.Error:
         subject = "The length of a cell, or of what follows an unclosed quote,"
         raise context.limits.exceeded("max_cell_characters", subject) from None
 
 
-def _read_head(file: BinaryIO, context: ReadContext) -> tuple[Dialect, TableLayout]:
+class _Head(NamedTuple):
+    dialect: Dialect
+    layout: TableLayout
+    has_line_feeds: bool
+    """Whether lines end in LF or CRLF, so that a carriage return alone may be part of a cell."""
+
+
+def _read_head(file: BinaryIO, context: ReadContext) -> _Head:
     """Detect the dialect and the layout, and leave the file at the first row of data."""
     start = file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
     skipped = context.options.skip_rows or 0
@@ -59,7 +66,8 @@ def _read_head(file: BinaryIO, context: ReadContext) -> tuple[Dialect, TableLayo
     head = [Line(n + skipped, cells) for n, cells in dialect.head(table)]
     layout = find_layout(head, context)
     file.seek(start + len("".join(lines[: layout.start - 1]).encode()))
-    return dialect, layout
+    has_line_feeds = any(lines[number - 2].endswith("\n") for number, _ in head[1:])
+    return _Head(dialect, layout, has_line_feeds)
 
 
 def _read_lines(file: BinaryIO, size: int) -> bytes:
@@ -71,7 +79,7 @@ def _read_lines(file: BinaryIO, size: int) -> bytes:
         if len(tail) < _TAIL_BYTES:
             file.seek(start)
             return file.read()
-        if end := re.search(rb"\n|\r(?=[^\n])", tail):
+        if end := re.search(rb"\n", tail) or re.search(rb"\r(?=[^\n])", tail):
             file.seek(start)
             return file.read(size + end.end())
         size += _TAIL_BYTES - 1
@@ -88,12 +96,11 @@ class _Chunk(NamedTuple):
 
 
 class _DelimitedReader:
-    def __init__(
-        self, file: BinaryIO, dialect: Dialect, layout: TableLayout, context: ReadContext
-    ) -> None:
-        self._file, self._dialect, self._layout, self._context = file, dialect, layout, context
-        self._body = TableBody(layout, context)
-        self._line = layout.start
+    def __init__(self, file: BinaryIO, head: _Head, context: ReadContext) -> None:
+        self._file, self._context = file, context
+        self._dialect, self._layout, self._has_line_feeds = head
+        self._body = TableBody(head.layout, context)
+        self._line = head.layout.start
         self._unclosed = b""
         """The end of the last chunk, from a row whose quoted cell goes on in the next."""
         self._broken: list[int] = []
@@ -140,6 +147,12 @@ class _DelimitedReader:
     def _split(self, text: bytes, is_last: bool) -> Iterator[Line]:
         lines, first = split_lines(text), self._line
         self._line += len(lines)
+        rows = self._rows(lines, first, is_last)
+        if self._has_line_feeds and has_lone_returns(lines):
+            return rejoined(rows, lines, first, self._layout.width)
+        return rows
+
+    def _rows(self, lines: list[str], first: int, is_last: bool) -> Iterator[Line]:
         for row in self._dialect.split(lines, first):
             if not isinstance(row, BrokenQuote):
                 yield row

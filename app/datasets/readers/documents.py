@@ -9,6 +9,8 @@ from app.datasets.options import Format
 from app.datasets.readers.layout.dialect import sniff, split_lines
 from models.core.problems import Problem
 
+_HEAD_BYTES = 1 << 20
+
 
 def bitmap_lines(text: str) -> list[str] | None:
     lines = [line for line in map(str.strip, text.splitlines()) if line]
@@ -54,7 +56,10 @@ def read_text(path: Path, context: ReadContext) -> Iterator[Block]:
 def read_lines(path: Path, context: ReadContext) -> Iterator[Block]:
     context.unit = "line"
     context.headings = [text_heading(context)]
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open("rb") as start:
+        # Where lines end in LF or CRLF, a carriage return alone is part of a text.
+        newline = "\n" if b"\n" in start.read(_HEAD_BYTES)[:-1] else None
+    with path.open(encoding="utf-8-sig", newline=newline) as file:
         # A line that is cut here is over the limit on a cell's length.
         lines = iter(lambda: file.readline(2 * context.limits.max_cell_characters), "")
         texts = enumerate(map(str.strip, lines), 1)

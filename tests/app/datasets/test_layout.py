@@ -285,3 +285,50 @@ def test_single_quotes_and_apostrophes(text, cells):
 )
 def test_a_run_of_tabs_is_one_only_if_that_makes_the_rows_even(text, cells):
     assert read(text).cells() == cells
+
+
+NOTES = [[f"name {n}", n + 0.5, f"note {n}"] for n in range(400)]
+
+
+def lines_of(rows):
+    return ["name,size,note", *(",".join(map(str, row)) for row in rows)]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("row", [0, 200, 399])
+@pytest.mark.parametrize("cell", ["one\rtwo", "one\r\rtwo\rthree"])
+@pytest.mark.parametrize("column", [0, 2])
+def test_a_carriage_return_stays_in_its_cell(small_parts, end, row, cell, column):
+    rows = [list(cells) for cells in NOTES]
+    rows[row][column] = cell
+    dataset = read(end.join(lines_of(rows)))
+    assert (dataset.names, dataset.cells()) == (["name", "size", "note"], rows)
+    assert not dataset.warnings
+
+
+@pytest.mark.parametrize("place", [1, 2])
+def test_a_carriage_return_may_be_in_every_line_of_pasted_files(place):
+    cells = [line.split(",") for line in lines_of(NOTES)]
+    dataset = read("".join(f"{','.join(c[:place])}\r,{','.join(c[place:])}\n" for c in cells))
+    assert (dataset.names, dataset.cells()) == (["name", "size", "note"], NOTES)
+
+
+@pytest.mark.parametrize("ends", [["\r"], ["\r\r\n"], ["\n\r"], ["\r", "\n"], ["\n", "\r", "\r\n"]])
+def test_a_carriage_return_between_whole_rows_ends_a_line(small_parts, ends):
+    text = "".join(line + ends[n % len(ends)] for n, line in enumerate(lines_of(NOTES)))
+    assert read(text).cells() == read(text.rstrip() + "\n").cells() == NOTES
+
+
+def test_a_file_of_only_carriage_returns_may_have_short_rows_or_one_column():
+    assert read("a,b\r1,x\r2,y\r3\r4,z\r").values("a") == [1, 2, 3, 4]
+    assert read("a\r1\r2\r3\n").values("a") == [1, 2, 3]
+
+
+@pytest.mark.parametrize("text", ["word\nred\ngre\ren\nblue\n", "a,b,c\n1,x,y\n2,p\rq\n3,x,y\n"])
+def test_a_carriage_return_is_named_where_the_width_does_not_settle_it(text):
+    assert refusal(text).message.startswith("Line 3 holds a carriage return")
+
+
+def test_a_carriage_return_does_not_split_a_line_that_is_a_text():
+    assert read("one\rtwo\r\nthree\r\n", format="lines").values("text") == ["one\rtwo", "three"]
+    assert read("one\rtwo\n", format="lines").values("text") == ["one", "two"]

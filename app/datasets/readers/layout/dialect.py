@@ -14,6 +14,7 @@ from app.datasets.inference.cells import NUMBER_LIKE, NUMBER_PATTERNS
 from app.datasets.inference.dates import DATE_LIKE
 from app.datasets.model_schema import name_key
 from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
+from app.datasets.readers.layout.returns import has_lone_returns, rejoined_head
 
 _HEAD_CELLS = 20_000
 _NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)?"
@@ -56,16 +57,17 @@ class Dialect(NamedTuple):
     def head(self, lines: Sequence[str]) -> list[Line]:
         """The first non-blank rows. The lines may end in the middle of a row."""
         rows: list[Line] = []
-        cells = 0
+        filled = cells = 0
         for row in self.split(lines):
-            is_cut = isinstance(row, BrokenQuote) and row.is_unclosed and len(rows) > 1
-            if is_cut or len(rows) == HEAD_ROWS or (cells > _HEAD_CELLS and len(rows) > 20):
+            is_cut = isinstance(row, BrokenQuote) and row.is_unclosed and filled > 1
+            if is_cut or filled == HEAD_ROWS or (cells > _HEAD_CELLS and filled > 20):
                 break
-            line = row.line if isinstance(row, BrokenQuote) else row
+            rows.append(line := row.line if isinstance(row, BrokenQuote) else row)
             if not is_blank(line.cells):
-                rows.append(line)
-                cells += len(line.cells)
-        return rows
+                filled, cells = filled + 1, cells + len(line.cells)
+        if rows and has_lone_returns(lines[: rows[-1].number]):
+            rows = rejoined_head(rows, lines)
+        return [row for row in rows if not is_blank(row.cells)]
 
     def _unpadded(self, line: str) -> str:
         if self.delimiter == SPACES:
