@@ -108,9 +108,11 @@ def _unwrapped(value: Any) -> list[Any]:
     if tables:
         rows, names = tables.get("rows") or tables.popitem()[1], value.get("columns")
         if isinstance(names, list) and all(isinstance(row, list) for row in rows):
+            _check_lengths([names, *rows], 'The rows and "columns"')
             return [dict(zip(map(str, names), row, strict=True)) for row in rows]
         return rows
     if members and all(isinstance(member, list) for member in members):
+        _check_lengths(members, "The columns")
         return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
     if members and all(isinstance(m, dict) and m.keys() == members[0].keys() for m in members):
         if all(key.isdigit() for key in members[0]):
@@ -118,6 +120,15 @@ def _unwrapped(value: Any) -> list[Any]:
         if len(members) > 1:
             return members
     return [value]
+
+
+def _check_lengths(arrays: list[Any], subject: str) -> None:
+    if len(lengths := set(map(len, arrays))) > 1:
+        raise Problem(
+            "invalid_rows",
+            f"{subject} hold from {min(lengths):,} to {max(lengths):,} values. Make them equally "
+            "long, with null for a missing value.",
+        )
 
 
 def read_rows(rows: Iterator[Any], context: ReadContext) -> Iterator[Block]:

@@ -254,3 +254,10 @@ def test_arff_values_may_be_parted_by_spaces():
     head = "@relation r\n@attribute a numeric\n@attribute b real\n@attribute y string\n@data\n"
     dataset = read(head + "1 2 p\n3  ? 'q r'\n5, 6 s\n")
     assert dataset.cells() == [[1, 2, "p"], [3, None, "q r"], [5, 6, "s"]]
+
+
+@pytest.mark.parametrize(
+    "text", ['{"a": [1, 2], "b": [1]}', '{"columns": ["a", "b"], "data": [[1, 2], [1]]}']
+)
+def test_json_arrays_of_different_lengths_are_refused_as_such(text):
+    assert "from 1 to 2 values" in refusal(text).message
