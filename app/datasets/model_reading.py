@@ -31,6 +31,10 @@ class ModelReading(BaseModel):
         {}, description="For each column of false and true, its values for those two."
     )
 
+    string_labels: list[str] = Field(
+        [], description='The target, if its classes are strings though some spell numbers, as "1".'
+    )
+
     def decimal_of(self, name: str) -> DecimalMark | None:
         """None if the numbers were never text, and so had no mark."""
         if name in self.decimal_commas:

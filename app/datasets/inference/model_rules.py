@@ -3,16 +3,17 @@
 An option given with a file comes first, then what the file's own cells prove, then the model.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import get_args
 
-from app.datasets.description import ColumnInfo, Description
-from app.datasets.inference.cells import DEFAULT_MISSING, StringCells, extra_markers
+from app.datasets.description import CellRules, ColumnInfo, Description
+from app.datasets.inference.cells import DEFAULT_MISSING, StringCells, extra_markers, typed_labels
 from app.datasets.inference.dates import AMBIGUOUS_DATE, SHORT_YEAR, dates_in
 from app.datasets.inference.decimals import decimal_evidence
 from app.datasets.model_reading import USUAL_LAST_YEAR, Booleans, ModelReading, booleans_among
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import DateOrder, DecimalMark
+from models.core.data.labels import Label
 
 Sample = Callable[[list[ColumnInfo]], Mapping[str, StringCells]]
 """Gives the first cells of these columns, by name."""
@@ -45,7 +46,15 @@ def learn_reading(description: Description, schema: ModelSchema, sample: Sample)
                 reading.last_years[name] = rules.last_year or USUAL_LAST_YEAR
         if rules.percent == "points" and not _holds_fractions(column, sample):
             reading.percent_points.append(name)
+        if name == schema.target and _are_strings_of_numbers(schema.classes or (), rules):
+            reading.string_labels.append(name)
     return reading
+
+
+def _are_strings_of_numbers(classes: Sequence[Label], rules: CellRules) -> bool:
+    """Whether all are strings, and some would be numbers in a file that had none of the others."""
+    texts = [label for label in classes if isinstance(label, str)]
+    return len(texts) == len(classes) and typed_labels(texts, rules.decimal, rules.percent) != texts
 
 
 def _booleans(column: ColumnInfo, kind: str, schema: ModelSchema) -> Booleans | None:
@@ -76,6 +85,8 @@ def apply_reading(description: Description, schema: ModelSchema, sample: Sample)
     for column in description.columns:
         name, rules = column.name, column.rules.model_copy()
         rules.booleans = reading.booleans.get(name)
+        if name in reading.string_labels and file.format not in ("json", "parquet"):
+            rules.literals = False
         kept = {*rules.kept, *reading.kept.get(name, ())}
         rules.kept = sorted(kept.difference(extra_markers(file.missing), reading.missing))
         if "percent" not in file.given:

@@ -197,3 +197,28 @@ def test_a_year_of_two_digits_falls_in_the_century_that_it_did_in_training(api):
     model = nearest(api, "born,y\n" + births)["model"]
     assert file_labels(api, model, "born\n25/12/33\n") == ["old"]
     assert api.labels(model, ["25/12/33"], ["1933-12-25"], ["25/12/90"]) == ["old", "old", "young"]
+
+
+def coded(*codes):
+    return "x,y\n" + "".join(f"{n}.5,{codes[n % len(codes)]}\n" for n in range(12))
+
+
+@pytest.mark.parametrize("odd", ["A3", "007"])
+def test_classes_that_were_strings_stay_so_when_only_digits_are_left(api, odd):
+    model = nearest(api, coded(1, 2, odd))["model"]
+    assert api.labels(model, [0.5], [2.5]) == ["1", odd]
+    body = {"dataset": api.upload(coded(1, 2))["id"], "promote": True, "force": True}
+    job = api.ok("POST", f"/v1/models/{model}/retrainings?wait=300", json=body)
+    assert job["promoted"], job
+    assert api.labels(model, [0.5], [1.5]) == ["1", "2"]
+    nearest(api, coded(2, 1), model=model)
+    assert api.labels(f"{model}@3", [0.5], [1.5]) == ["2", "1"]
+
+
+def test_integer_classes_follow_words_and_json(api):
+    model = nearest(api, coded("cat", "dog"))["model"]
+    nearest(api, coded(1, 2), model=model)
+    assert api.labels(f"{model}@2", [0.5]) == [1]
+    model = nearest(api, coded(1, 2, "A3"))["model"]
+    nearest(api, orjson.dumps([{"x": n + 0.5, "y": 1 + n % 2} for n in range(12)]), model=model)
+    assert api.labels(f"{model}@2", [0.5]) == [1]
