@@ -43,7 +43,9 @@ class WordWeights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Columns:
+class SplitColumns:
+    """Derives those numbers from rows."""
+
     encoding: Encoding
     lookups: Lookups
     words: WordWeights
@@ -59,10 +61,8 @@ class Columns:
         starts = fitted.array("lookup_starts", np.int64, (len(sources) + 1,), 0, len(keys))
         if np.any(np.diff(starts) <= 0):
             raise damaged_model("its lookups are out of order")
-        values, defaults = (
-            floats("lookup_values", len(keys)),
-            floats("lookup_defaults", len(sources)),
-        )
+        values = floats("lookup_values", len(keys))
+        defaults = floats("lookup_defaults", len(sources))
         word_count = encoding.word_starts[-1]
         words = WordWeights(
             floats("word_inverse_frequencies", word_count),
@@ -81,14 +81,14 @@ class Columns:
         encoding = self.encoding
         place = {feature: position for position, feature in enumerate(encoding.features)}
         stacked = np.array([place[feature] for feature in encoding.stacked_features])
-        texts = stacked[len(stacked) - len(encoding.text_features) :]
         numbers = stacked[: len(encoding.number_features)]
+        texts = stacked[len(stacked) - len(encoding.text_features) :]
         scores = texts.repeat(self.words.biases.shape[1])
         return np.concatenate((numbers, stacked[self.lookups.sources], scores))
 
     @cached_property
     def _text_of_word(self) -> Indices:
-        return np.arange(len(self.words.biases)).repeat(np.diff(self.encoding.word_starts))
+        return text_of_each_word(self.encoding)
 
     def of(self, rows: Rows) -> Floats:
         """(rows, columns)."""
@@ -100,6 +100,10 @@ class Columns:
             vectors = tfidf(self.encoding, rows.words, self.words.inverse_frequencies)
             _score_texts(*vectors, self._text_of_word, *self.words[1:], columns)
         return columns
+
+
+def text_of_each_word(encoding: Encoding) -> Indices:
+    return np.arange(len(encoding.vocabularies)).repeat(np.diff(encoding.word_starts))
 
 
 @borrowing_kernel

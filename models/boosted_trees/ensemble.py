@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.boosted_trees.columns import Columns
+from models.boosted_trees.columns import SplitColumns
 from models.boosted_trees.forest import StoredForest
 from models.boosted_trees.linear import LinearStart
 from models.core.arrays import Floats
@@ -13,6 +13,8 @@ from models.trees.shapley import expected_sums, shapley_values
 from models.trees.walk import ForestWalker
 
 _MOST_ROWS_WALKED = 12
+_TYPICAL_SCALED_VALUE = 1 / 8
+"""Roughly how far a value lies from its column's centre, as a share of the range."""
 
 
 def score_count(class_count: int) -> int:
@@ -25,7 +27,7 @@ class Ensemble:
 
     def __init__(self, encoding: Encoding, class_count: int, fitted: FittedState) -> None:
         self.output_count = score_count(class_count) + (class_count == 0)
-        self.columns = Columns.checked(encoding, score_count(class_count), fitted)
+        self.columns = SplitColumns.checked(encoding, score_count(class_count), fitted)
         width = len(self.columns.features)
         self.start = LinearStart.checked(fitted, width, self.output_count)
         self.forest = StoredForest.checked(fitted, width, self.output_count).as_forest(width)
@@ -55,27 +57,23 @@ class Ensemble:
         if self._has_slopes:
             terms = self.start.ranges.scaled(columns) * (mix @ self.start.slopes.T)
             np.add.at(values.T, self._players, terms.T)
-        return mix @ (
-            self.start.intercepts + expected_sums(self._binned, self.output_count)
-        ), values
+        expected = self.start.intercepts + expected_sums(self._binned, self.output_count)
+        return mix @ expected, values
 
     def variation_by_column(self, score_count: int) -> Floats:
         """Roughly how far each column moves the scores: the spread between its splits' branches."""
         trees, nodes = self.forest.nodes, self._binned.nodes
-        sizes = np.diff(self._binned.starts)
-        totals = (
-            nodes["value"] * nodes["weight"] * (self._binned.outputs < score_count).repeat(sizes)
-        )
+        sizes, weights = np.diff(self._binned.starts), nodes["weight"]
+        is_score = (self._binned.outputs < score_count).repeat(sizes)
+        totals = nodes["value"] * weights * is_score
         splits = np.flatnonzero(trees.columns >= 0)
         first = trees.first_children[splits]
         # Each pass carries the leaves' totals one level up.
         while not np.array_equal(totals[splits], sums := totals[first] + totals[first + 1]):
             totals[splits] = sums
-        means, weights = totals / nodes["weight"], nodes["weight"]
-        shares = (
-            np.minimum(weights[first], weights[first + 1])
-            / weights[trees.roots].repeat(sizes)[splits]
-        )
-        gaps = shares * abs(means[first] - means[first + 1])
-        from_trees = np.bincount(trees.columns[splits], gaps, len(self._players))
-        return np.asarray(from_trees + abs(self.start.slopes[:, :score_count]).sum(1) / 8)
+        means, tree_weights = totals / weights, weights[trees.roots].repeat(sizes)
+        shares = np.minimum(weights[first], weights[first + 1]) / tree_weights[splits]
+        moves = shares * abs(means[first] - means[first + 1])
+        from_trees = np.bincount(trees.columns[splits], moves, len(self._players))
+        from_slopes = abs(self.start.slopes[:, :score_count]).sum(1) * _TYPICAL_SCALED_VALUE
+        return np.asarray(from_trees + from_slopes)

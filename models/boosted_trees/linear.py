@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from models.boosted_trees.columns import LARGEST_VALUE
 from models.core.arrays import Floats
-from models.core.compute.kernel import borrowing_kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
 
@@ -22,8 +22,7 @@ class ColumnRanges(NamedTuple):
 
     def scaled(self, columns: Floats) -> Floats:
         scaled = np.empty(columns.shape)
-        for_no_outputs = np.empty((columns.shape[1], 0))
-        _add_terms(columns, *self, for_no_outputs, scaled, np.empty((len(columns), 0)))
+        _scale(columns, *self, scaled)
         return scaled
 
 
@@ -54,29 +53,28 @@ class LinearStart(NamedTuple):
 
     def add_slopes(self, columns: Floats, sums: Floats) -> None:
         """Adds all but the intercepts to `sums` (rows, outputs)."""
-        _add_terms(columns, *self.ranges, self.slopes, _NO_ROWS, sums)
+        _add_terms(columns, *self.ranges, self.slopes, sums)
 
 
-_NO_ROWS = np.empty((0, 0))
+@inlined_kernel
+def _scaled(value: float, low: float, high: float, centre: float) -> float:
+    scaled = (min(max(value, low), high) - centre) / (high - low)
+    return scaled if value == value else 0.0
+
+
+@borrowing_kernel
+def _scale(columns: Floats, lows: Floats, highs: Floats, centres: Floats, scaled: Floats) -> None:
+    for row in range(len(columns)):
+        for at in range(len(lows)):
+            scaled[row, at] = _scaled(columns[row, at], lows[at], highs[at], centres[at])
 
 
 @borrowing_kernel
 def _add_terms(
-    columns: Floats,
-    lows: Floats,
-    highs: Floats,
-    centres: Floats,
-    slopes: Floats,
-    scaled: Floats,
-    sums: Floats,
+    columns: Floats, lows: Floats, highs: Floats, centres: Floats, slopes: Floats, sums: Floats
 ) -> None:
-    """Also fills `scaled`, unless it has no rows."""
     for row in range(len(columns)):
-        for column in range(len(lows)):
-            value, low, high = columns[row, column], lows[column], highs[column]
-            term = (min(max(value, low), high) - centres[column]) / (high - low)
-            term = term if value == value else 0.0
-            if len(scaled):
-                scaled[row, column] = term
+        for at in range(len(lows)):
+            term = _scaled(columns[row, at], lows[at], highs[at], centres[at])
             for output in range(slopes.shape[1]):
-                sums[row, output] += term * slopes[column, output]
+                sums[row, output] += term * slopes[at, output]

@@ -40,10 +40,8 @@ class BoostedModel(Model):
 
     @property
     def microseconds_per_row(self) -> float:
-        trees, words = (
-            self.ensemble.forest.nodes,
-            _WORDS_PER_TEXT * len(self.encoding.text_features),
-        )
+        trees = self.ensemble.forest.nodes
+        words = _WORDS_PER_TEXT * len(self.encoding.text_features)
         terms = (len(self.ensemble.columns.features) + words) * self.ensemble.output_count
         return 0.5 + 0.02 * len(trees.roots) + 0.0002 * len(trees) + 0.005 * terms
 

@@ -1,1 +1,1 @@
-"""What every tree model shares: nodes as arrays, their storage, and the walk that predicts."""
+"""What every tree model shares: nodes as arrays, their storage, and the ways to predict."""

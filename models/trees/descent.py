@@ -16,7 +16,7 @@ from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.data.sparse import row_of_each_value
 from models.trees.nodes import TreeNodes
 
-Steps = NDArray[Any]
+StepRecords = NDArray[Any]
 Lanes = NDArray[np.uint32]
 
 _BITSET_SIZE = 64
@@ -33,7 +33,7 @@ _STEP = np.dtype(
 )
 
 
-def steps_of(nodes: TreeNodes) -> Steps:
+def steps_of(nodes: TreeNodes) -> StepRecords:
     """Rows stop at leaves, and at splits that test a word or are multiway."""
     categories = nodes.columns - nodes.first_category
     tests_number = (nodes.columns >= 0) & (categories < 0)
@@ -50,14 +50,16 @@ def steps_of(nodes: TreeNodes) -> Steps:
     return steps
 
 
-def stopping_at(steps: Steps, leaves: Mask) -> Steps:
+def stopping_at(steps: StepRecords, leaves: Mask) -> StepRecords:
     """A copy in which rows also stop at these nodes."""
     # They get the step of the last node, which is always a leaf.
     return steps.take(np.where(leaves, -1, np.arange(len(steps))))
 
 
 @borrowing_kernel
-def descend(steps: Steps, numbers: Floats, categories: Codes, lanes: Lanes, count: int) -> None:
+def descend(
+    steps: StepRecords, numbers: Floats, categories: Codes, lanes: Lanes, count: int
+) -> None:
     """Moves each of the first `count` lanes on to the node where it stops.
 
     `lanes` is (3, lanes): each one's row, its node, and working space.

@@ -104,11 +104,8 @@ def add_trees(
                     continue
                 # Taking 1 from a byte turns the missing values' bin from the lowest to the highest.
                 shift, cells = node["missing_branch"], bins[node["column"], first:]
-                limit, here, child = (
-                    np.uint8(node["bin"] - shift),
-                    np.uint16(at),
-                    node["first_child"],
-                )
+                limit = np.uint8(node["bin"] - shift)
+                here, child = np.uint16(at), node["first_child"]
                 for row in range(len(reached)):
                     below = np.uint16(child + (np.uint8(cells[row] - shift) > limit))
                     reached[row] = below if reached[row] == here else reached[row]

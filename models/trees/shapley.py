@@ -43,10 +43,8 @@ def shapley_values(
     rules = _quadrature_rules((min(most_splits, player_count) + 1) // 2)
 
     def of_chunk(start: int, end: int) -> Floats:
-        bins, values = (
-            binned(numbers[start:end], forest.edges),
-            np.zeros((player_count, end - start)),
-        )
+        bins = binned(numbers[start:end], forest.edges)
+        values = np.zeros((player_count, end - start))
         weights = mix[start:end].T.copy()
         _add_values(
             forest.nodes, forest.starts, forest.outputs, players, rules, bins, weights, values
@@ -86,10 +84,10 @@ def _add_values(
         tree, weights = nodes[starts[number] : starts[number + 1]], mix[outputs[number]]
         count = -1
         for first in range(0, len(weights), _LANES):
-            lanes, wanted = weights[first : first + _LANES], False
+            lanes, has_weight = weights[first : first + _LANES], False
             for weight in lanes:
-                wanted |= weight != 0
-            if not wanted:
+                has_weight |= weight != 0
+            if not has_weight:
                 continue
             if count < 0:
                 count = (_trace_paths(tree, players, paths, lifts) + 1) // 2
@@ -161,12 +159,8 @@ def _add_point(
         chance = tree[child]["weight"] / tree[parent]["weight"]
         scale = chance / (1 + (lifts[earlier] - 1) * t)
         taken, left = scale * (1 + (lifts[child] - 1) * t), scale * (1 - t)
-        before, after, above, here = (
-            follows[earlier],
-            follows[child],
-            products[parent],
-            products[child],
-        )
+        before, after = follows[earlier], follows[child]
+        above, here = products[parent], products[child]
         for lane in range(width):
             factor = chance + before[lane] * (left - chance) + after[lane] * (taken - left)
             here[lane] = above[lane] * factor
@@ -179,12 +173,8 @@ def _add_point(
         left = -1 / (1 - t)
         was = (lifts[earlier] - 1) / (1 + (lifts[earlier] - 1) * t) - left
         now = (lifts[child] - 1) / (1 + (lifts[child] - 1) * t) - left
-        before, after, above, here = (
-            follows[earlier],
-            follows[child],
-            products[parent],
-            products[child],
-        )
+        before, after = follows[earlier], follows[child]
+        above, here = products[parent], products[child]
         totals = values[paths[child, 1], first:]
         for lane in range(width):
             totals[lane] += here[lane] * (after[lane] * now - before[lane] * was)

@@ -14,7 +14,7 @@ from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.encoding import Rows
-from models.trees.descent import Lanes, Steps, descend, steps_of, stopping_at
+from models.trees.descent import Lanes, StepRecords, descend, steps_of, stopping_at
 from models.trees.nodes import Forest
 
 _BLEND = -1
@@ -24,7 +24,7 @@ _PATHS_PER_CHUNK = 8192
 _LINKS = ("column", "missing_branch", "first_child", "parent", "first_route", "first_value")
 _NODE = np.dtype([("threshold", "f8"), *((name, "i4") for name in _LINKS)])
 
-_Splits = tuple[Steps, NDArray[Any], Codes, int]
+_Splits = tuple[StepRecords, NDArray[Any], Codes, int]
 """The steps; `_NODE` records; routes as (category, branch) pairs; the branch of a category with no
 route."""
 _Leaves = tuple[Codes, Floats, Floats, Floats]

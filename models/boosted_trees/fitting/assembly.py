@@ -12,7 +12,7 @@ from models.core.arrays import Codes, Floats, Indices
 from models.trees.scan import BINNED_NODE, BinnedNodes
 
 
-class Part(NamedTuple):
+class WeightedBooster(NamedTuple):
     """A booster's first `rounds`, times `weight`, added to the outputs from `first_output` on."""
 
     booster: Booster
@@ -22,11 +22,11 @@ class Part(NamedTuple):
 
 
 def assemble(
-    parts: Sequence[Part], edges: Floats, ranges: ColumnRanges, offsets: Floats
+    boosters: Sequence[WeightedBooster], edges: Floats, ranges: ColumnRanges, offsets: Floats
 ) -> tuple[LinearStart, StoredForest]:
     """The outputs are in the targets' own units, plus `offsets`."""
     slopes, intercepts, trees = np.zeros((len(edges), len(offsets))), offsets.copy(), []
-    for booster, rounds, weight, first in parts:
+    for booster, rounds, weight, first in boosters:
         target = booster.target
         own, scale = slice(first, first + target.score_count), weight * target.deviation
         slopes[:, own] += scale * booster.slopes

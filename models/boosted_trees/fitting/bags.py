@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.boosted_trees.columns import Columns
+from models.boosted_trees.columns import SplitColumns
 from models.boosted_trees.fitting.linear_start import column_ranges, fit_linear_start
 from models.boosted_trees.fitting.lookups import LookupLearner
 from models.boosted_trees.fitting.target import BoostTarget
@@ -30,7 +30,7 @@ class Bag(NamedTuple):
     number: int
     kept: Indices
     held: Indices
-    columns: Columns
+    columns: SplitColumns
     """As learnt from the kept rows."""
     data: BinnedRows
     linear: tuple[LinearStart, Floats] | None
@@ -50,10 +50,10 @@ class BagMaker:
         self._lookups = LookupLearner(training, self.target)
         self._texts = TextLearner(training, self.target)
         self.all_rows = np.arange(training.rows.size)
-        self.columns, self._crossed = self._learn_columns(self.all_rows, 0)
+        self.columns, self._out_of_fold = self._learn_columns(self.all_rows, 0)
         """As learnt from all the rows, which is how the stored model has them."""
         sample = thinned(self.all_rows, _SAMPLE_ROWS)
-        ordered = self._columns_of(self.columns, self._crossed, self.all_rows, sample).T.copy()
+        ordered = self._columns_of(self.columns, self._out_of_fold, self.all_rows, sample).T.copy()
         parallel_map(np.ndarray.sort, list(ordered))
         most = int(np.clip(len(sample) // _ROWS_PER_BIN, _MIN_EDGES, MAX_EDGES))
         self.edges = edge_table([_edges(column, most) for column in ordered])
@@ -64,19 +64,19 @@ class BagMaker:
         return parallel_map(lambda n: self._bag(n, *sides[n], linear), range(len(sides)))
 
     def _bag(self, number: int, kept: Indices, held: Indices, linear: bool) -> Bag:
-        columns, crossed = self.columns, self._crossed
+        columns, out_of_fold = self.columns, self._out_of_fold
         if len(held):
-            columns, crossed = self._learn_columns(kept, number)
+            columns, out_of_fold = self._learn_columns(kept, number)
         rows, start = np.concatenate((kept, held)), None
         if linear:
             sample = thinned(np.arange(len(kept)), _SAMPLE_ROWS)
-            values = self._columns_of(columns, crossed, rows, sample)
+            values = self._columns_of(columns, out_of_fold, rows, sample)
             start = fit_linear_start(self.ranges, values, self.target, kept[sample])
         bins: Bytes = np.empty((len(self.edges), len(rows)), np.uint8)
         scores = np.zeros((len(rows) * linear, self.target.score_count))
 
         def fill(first: int, end: int) -> None:
-            values = self._columns_of(columns, crossed, rows, np.arange(first, end))
+            values = self._columns_of(columns, out_of_fold, rows, np.arange(first, end))
             bins[:, first:end] = binned(values, self.edges)
             if start:
                 start.add_slopes(values, scores[first:end])
@@ -85,11 +85,12 @@ class BagMaker:
         started = (start, (scores + start.intercepts).T) if start else None
         return Bag(number, kept, held, columns, BinnedRows.of(bins, len(kept)), started)
 
-    def _learn_columns(self, kept: Indices, number: int) -> tuple[Columns, Floats]:
-        """Also the last columns, those that depend on the target, cross-fitted for the `kept`."""
+    def _learn_columns(self, kept: Indices, number: int) -> tuple[SplitColumns, Floats]:
+        """Also the `kept` rows' out-of-fold values of the last columns, which use the target."""
         folds, key = np.zeros(len(kept), np.int64), self._training.split_key
         if self._lookups.has_means or self._training.encoding.text_features:
             groups = key.take(kept) if key and key.kind == "group_by" else None
+            # Folds by group replace the plain ones, if there are enough groups.
             for each in (None, groups) if groups else (None,):
                 with suppress(Problem):  # There is one row, or one group.
                     strata, seed = self._training.strata[kept], self._seed + number + 1
@@ -97,14 +98,15 @@ class BagMaker:
                     folds = splits.fold_of_row.astype(np.int64)
         lookups, means = self._lookups.learn(kept, folds)
         words, scores = self._texts.learn(kept, folds)
-        return Columns(self._training.encoding, lookups, words), np.hstack((means, scores))
+        return SplitColumns(self._training.encoding, lookups, words), np.hstack((means, scores))
 
     def _columns_of(
-        self, columns: Columns, crossed: Floats, rows: Indices, places: Indices
+        self, columns: SplitColumns, out_of_fold: Floats, rows: Indices, places: Indices
     ) -> Floats:
-        """For `rows[places]`. The first of the `rows` are those of `crossed`."""
-        values, is_kept = columns.of(self._training.rows.take(rows[places])), places < len(crossed)
-        values[is_kept, values.shape[1] - crossed.shape[1] :] = crossed[places[is_kept]]
+        """The columns of `rows[places]`. `rows` begins with the kept, which get `out_of_fold`."""
+        values = columns.of(self._training.rows.take(rows[places]))
+        is_kept, first = places < len(out_of_fold), values.shape[1] - out_of_fold.shape[1]
+        values[is_kept, first:] = out_of_fold[places[is_kept]]
         return values
 
 

@@ -1,4 +1,4 @@
-"""What each `auto` stands for, before any held-out row has had a say."""
+"""What each `auto` stands for, before the search on held-out rows."""
 
 from math import sqrt
 from typing import Any, NamedTuple
@@ -59,7 +59,7 @@ def bag_count(params: BoostParams, size: TableSize) -> int:
 
 
 def boosters_to_try(params: BoostParams, size: TableSize) -> list[BoosterSettings]:
-    """Where `rounds` is `auto`, theirs is the most that may be grown, which bounds the model."""
+    """Under `rounds: auto`, a booster's `rounds` is its limit, which bounds the model's size."""
     names = BoosterSettings.model_fields
     given = {name: value for name, value in params if name in names and value != "auto"}
     tried = [BoosterSettings(**_sized(shape, size) | given) for shape in _shapes(params, size)]

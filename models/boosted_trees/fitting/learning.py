@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.boosted_trees.columns import Columns
-from models.boosted_trees.fitting.assembly import Part, assemble
+from models.boosted_trees.columns import SplitColumns
+from models.boosted_trees.fitting.assembly import WeightedBooster, assemble
 from models.boosted_trees.fitting.bags import BagMaker
 from models.boosted_trees.fitting.defaults import TableSize, bag_count, boosters_to_try
 from models.boosted_trees.fitting.members import Member, blend_weights, grow, with_learning_rates
@@ -77,7 +77,7 @@ class _Fit:
     def _grow(
         self, sides: _Sides, settings: Sequence[BoosterSettings], span: tuple[float, float]
     ) -> None:
-        """Keeps the members that earn a place, with their rounds and weights settled."""
+        """Grows a member for each of `settings`, and keeps those with a weight in the blend."""
         params, seed, holds_out = self._params, self._context.seed, len(sides[0][1]) > 0
         self._members, self._spread = [], []  # Frees the bags of an earlier search.
         bags = self._maker.bags(sides, linear=any(each.start == "linear" for each in settings))
@@ -111,12 +111,14 @@ class _Fit:
             )
 
     def _fitted(
-        self, bags: Sequence[int], columns: Columns, curves: Sequence[Curve] = ()
+        self, bags: Sequence[int], columns: SplitColumns, curves: Sequence[Curve] = ()
     ) -> FittedState:
-        """The mean of those bags."""
+        """The model that is the mean of these bags."""
         training, maker = self._training, self._maker
-        parts = [
-            Part(member.boosters[bag], member.rounds, member.settings.weight / len(bags), output)
+        boosters = [
+            WeightedBooster(
+                member.boosters[bag], member.rounds, member.settings.weight / len(bags), output
+            )
             for output, members in enumerate((self._members, self._spread))
             for member in members
             for bag in bags
@@ -124,7 +126,7 @@ class _Fit:
         offsets = np.zeros(2)
         if training.classes:  # Weighting a class multiplies its odds by its weight.
             offsets = maker.target.as_scores(np.log(training.class_weights(self._params)))
-        start, forest = assemble(parts, maker.edges, maker.ranges, offsets)
+        start, forest = assemble(boosters, maker.edges, maker.ranges, offsets)
         arrays = columns.arrays() | start.arrays() | forest.arrays()
         first, *others = (member.settings.model_dump() for member in self._members)
         del first["weight"]

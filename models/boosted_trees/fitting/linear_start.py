@@ -34,24 +34,24 @@ def fit_linear_start(
     design = np.column_stack((ranges.scaled(columns), np.ones(len(rows))))
     # A column that hardly varies in these rows gets no great slope.
     penalties = np.append(_PENALTY * np.maximum(design[:, :-1].var(0), 1e-3), 0)
-    wanted, curvature = target.wanted(rows), 0.1 if target.class_count else 1.0
+    responses, curvature = target.responses(rows), 0.1 if target.class_count else 1.0
     inverse = np.linalg.inv(curvature * design.T @ design + np.diag(penalties))
     weights = np.zeros((target.score_count, design.shape[1]))
     weights[:, -1] = target.constant(rows)
     scores, direction, last_size = weights @ design.T, np.zeros_like(weights), np.inf
     for _ in range(_STEPS if target.class_count else 1):
         estimates = target.estimates(scores)
-        gradient = (estimates - wanted) @ design + penalties * weights
+        gradient = (estimates - responses) @ design + penalties * weights
         if (size := np.vdot(gradient, descent := gradient @ inverse)) < 1e-12:
             break
         direction, last_size = size / last_size * direction - descent, size
         change = direction @ design.T
-        bend, limit = np.vdot(change, change), np.inf
+        step_curvature, limit = np.vdot(change, change), np.inf
         if target.class_count:
             moved = estimates * change
-            bend = np.vdot(moved, change) - (moved.sum(0) ** 2).sum()
+            step_curvature = np.vdot(moved, change) - (moved.sum(0) ** 2).sum()
             limit = _LARGEST_STEP / abs(change).max()
-        step = -np.vdot(gradient, direction) / (bend + (penalties * direction**2).sum())
+        step = -np.vdot(gradient, direction) / (step_curvature + (penalties * direction**2).sum())
         step = np.clip(step, -limit, limit)
         weights, scores = weights + step * direction, scores + step * change
     return LinearStart(ranges, weights[:, :-1].T.copy(), weights[:, -1].copy())

@@ -28,10 +28,12 @@ class CodedColumn(NamedTuple):
     source: int
     keys: Floats
     places: NDArray[np.integer]
-    """Each row's position in `keys`, or their number for a missing number."""
+    """Each row's position in `keys`; `len(keys)` for a missing number."""
 
 
 class LookupLearner:
+    """Chooses the lookups once, so that every bag learns the same ones from its own rows."""
+
     def __init__(self, training: Training, target: BoostTarget) -> None:
         self._target = target
         self._outputs = np.arange(1)
@@ -55,25 +57,21 @@ class LookupLearner:
         A row's own means come from the other `folds`, or the trees would read its target in them.
         """
         tables = [(column, _log_counts(column), 0.0) for column in self._counted]
-        crossed = np.empty((len(kept), len(self._averaged) * len(self._outputs)))
+        out_of_fold = np.empty((len(kept), len(self._averaged) * len(self._outputs)))
         fold_count = folds.max() + 1
-        wanted = self._target.wanted(kept)[self._outputs] if self._averaged else np.empty(0)
+        responses = self._target.responses(kept)[self._outputs] if self._averaged else np.empty(0)
         for column in self._averaged:
-            cells, shape = (
-                column.places[kept] * fold_count + folds,
-                (len(column.keys) + 1, fold_count),
-            )
+            cells = column.places[kept] * fold_count + folds
+            shape = len(column.keys) + 1, fold_count
             counts = np.bincount(cells, minlength=shape[0] * fold_count).reshape(shape)
-            for values in wanted:
+            for values in responses:
                 prior = float(values.mean())
                 sums = np.bincount(cells, values - prior, counts.size).reshape(shape)
-                sums[-1] = 0
-                total, count = (
-                    sums.sum(1, keepdims=True),
-                    counts.sum(1, keepdims=True) + _PRIOR_ROWS,
-                )
+                sums[-1] = 0  # A missing number gets the prior.
+                total = sums.sum(1, keepdims=True)
+                count = counts.sum(1, keepdims=True) + _PRIOR_ROWS
                 others = prior + (total - sums) / (count - counts)
-                crossed[:, len(tables) - len(self._counted)] = others.ravel()[cells]
+                out_of_fold[:, len(tables) - len(self._counted)] = others.ravel()[cells]
                 tables.append((column, prior + (total / count)[:-1, 0], prior))
         lookups = Lookups(
             np.array([column.source for column, _, _ in tables], np.int64),
@@ -82,7 +80,7 @@ class LookupLearner:
             np.concatenate([np.empty(0), *(values for _, values, _ in tables)]),
             np.array([default for _, _, default in tables], float),
         )
-        return lookups, crossed
+        return lookups, out_of_fold
 
     def _integer_codes(self, numbers: Floats) -> Iterator[CodedColumn]:
         sample = thinned(np.arange(len(numbers)), _SAMPLE_ROWS)
@@ -90,13 +88,13 @@ class LookupLearner:
         for source in np.flatnonzero(~np.any(abs(first - np.rint(first)) > 0, axis=0)).tolist():
             values = numbers[:, source]
             known = sample[~np.isnan(values[sample])]
-            if _acts_as_code(values[known], self._target.wanted(known)[self._outputs]):
+            if _acts_as_code(values[known], self._target.responses(known)[self._outputs]):
                 keys = np.unique(values[~np.isnan(values)])
                 yield CodedColumn(source, keys, keys.searchsorted(values))
 
 
 def _log_counts(column: CodedColumn) -> Floats:
-    """Each level's. An unseen level counts as one row, like the training rows that it resembles.
+    """The log of each level's rows. An unseen level counts as one row, like the rarest.
 
     A fraction keeps common levels of the same count apart, so that trees can single them out.
     """
@@ -106,7 +104,7 @@ def _log_counts(column: CodedColumn) -> Floats:
     return np.log(np.maximum(counts, 1) + is_common * np.arange(size) / size)
 
 
-def _acts_as_code(values: Floats, wanted: Floats) -> bool:
+def _acts_as_code(values: Floats, responses: Floats) -> bool:
     """Whether the target differs between neighbouring values far more than chance would have it.
 
     This is the F test of a nested analysis of variance.
@@ -115,11 +113,11 @@ def _acts_as_code(values: Floats, wanted: Floats) -> bool:
     if not _MIN_CODES <= len(keys) <= len(values) / _MIN_ROWS_PER_CODE or np.any(keys % 1):
         return False
     runs = places // _NEIGHBOURING_CODES
-    by_key = sum((np.bincount(places, each) ** 2 / counts).sum() for each in wanted)
-    by_run = sum((np.bincount(runs, each) ** 2 / np.bincount(runs)).sum() for each in wanted)
+    by_key = sum((np.bincount(places, each) ** 2 / counts).sum() for each in responses)
+    by_run = sum((np.bincount(runs, each) ** 2 / np.bincount(runs)).sum() for each in responses)
     freedom = len(keys) - runs.max() - 1
-    within = ((wanted**2).sum() - by_key) / (len(values) - len(keys))
+    within = ((responses**2).sum() - by_key) / (len(values) - len(keys))
     needed = max(_LEAST_VARIANCE_RATIO, 1 + _STANDARD_ERRORS * np.sqrt(2 / freedom))
-    overall = by_key - (wanted.sum(1) ** 2).sum() / len(values) - within * (len(keys) - 1)
+    overall = by_key - (responses.sum(1) ** 2).sum() / len(values) - within * (len(keys) - 1)
     is_jagged = by_key - by_run - within * freedom > _LEAST_JAGGED_SHARE * overall
     return bool(is_jagged and (by_key - by_run) / freedom > needed * within)

@@ -37,8 +37,8 @@ class BoostTarget:
     def score_count(self) -> int:
         return score_count(self.class_count)
 
-    def wanted(self, rows: Indices) -> Floats:
-        """What `estimates` should be for these rows."""
+    def responses(self, rows: Indices) -> Floats:
+        """(outputs, rows): what `estimates` should be, which for a class is 0 or 1."""
         truth = self.truth[rows][None]
         if not self.class_count:
             return truth
@@ -57,6 +57,7 @@ class BoostTarget:
         return log_odds if self.class_count > 2 else log_odds[-1:] - log_odds[0]
 
     def estimates(self, scores: Floats) -> Floats:
+        """The probabilities that the scores stand for; for a number, the scores themselves."""
         if not self.class_count:
             return scores
         return np.asarray(np.exp(scores - self._log_total(scores)))

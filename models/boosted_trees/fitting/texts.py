@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.boosted_trees.columns import WordWeights
+from models.boosted_trees.columns import WordWeights, text_of_each_word
 from models.boosted_trees.fitting.target import BoostTarget
 from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.compute.kernel import kernel
@@ -21,36 +21,30 @@ class TextLearner:
         self._target, self._word_starts = target, encoding.word_starts
         self._inverse_frequencies = inverse_frequencies(encoding, words)
         vectors = tfidf(encoding, words, self._inverse_frequencies)
-        text_of_word = np.arange(len(encoding.vocabularies)).repeat(np.diff(encoding.word_starts))
-        self._texts = [
-            keep_columns(vectors, text_of_word == text)
-            for text in range(len(encoding.vocabularies))
-        ]
+        text_of_word, texts = text_of_each_word(encoding), range(len(encoding.vocabularies))
+        self._texts = [keep_columns(vectors, text_of_word == text) for text in texts]
 
     def learn(self, kept: Indices, folds: Indices) -> tuple[WordWeights, Floats]:
         """The mean of the models that each leave out one of the `folds` of the `kept` rows, and
         each of those rows' scores from the model that left it out."""
         count, fold_count = self._target.score_count, folds.max() + 1
-        weights, biases = (
-            np.zeros((self._word_starts[-1], count)),
-            np.zeros((len(self._texts), count)),
-        )
-        crossed = np.empty((len(kept), len(self._texts), count))
+        weights = np.zeros((self._word_starts[-1], count))
+        biases = np.zeros((len(self._texts), count))
+        out_of_fold = np.empty((len(kept), len(self._texts), count))
         for text, vectors in enumerate(self._texts):
-            wanted = np.ascontiguousarray(self._target.wanted(kept).T)
+            responses = np.ascontiguousarray(self._target.responses(kept).T)
             classifies = self._target.class_count > 0
-            wanted = 2 * wanted - 1 if classifies else wanted
+            responses = 2 * responses - 1 if classifies else responses
             words = weights[self._word_starts[text] : self._word_starts[text + 1]]
             order = np.random.default_rng(0).permutation(len(kept))
             for fold in range(fold_count):
                 found, is_held = np.zeros((len(words) + 1, count)), folds == fold
-                scores = _fit(*vectors, kept, order, is_held, wanted, classifies, found)
-                crossed[is_held, text] = scores[is_held]
+                scores = _fit(*vectors, kept, order, is_held, responses, classifies, found)
+                out_of_fold[is_held, text] = scores[is_held]
                 words += found[:-1] / fold_count
                 biases[text] += found[-1] / fold_count
-        return WordWeights(self._inverse_frequencies, weights, biases), crossed.reshape(
-            len(kept), -1
-        )
+        learnt = WordWeights(self._inverse_frequencies, weights, biases)
+        return learnt, out_of_fold.reshape(len(kept), -1)
 
 
 @kernel
@@ -61,7 +55,7 @@ def _fit(
     rows: Indices,
     order: Indices,
     is_held: Mask,
-    wanted: Floats,
+    responses: Floats,
     classifies: bool,
     weights: Floats,
 ) -> Floats:
@@ -69,18 +63,15 @@ def _fit(
 
     Fills `weights` (words and then the bias, outputs), and returns the held-out rows' scores.
     """
-    duals, scores = np.zeros(wanted.shape), np.empty(wanted.shape)
+    duals, scores = np.zeros(responses.shape), np.empty(responses.shape)
     for number in range(_PASSES + 1):
         for place in order:
             if is_held[place] != (number == _PASSES):
                 continue
             entries = range(starts[rows[place]], starts[rows[place] + 1])
-            for output in range(wanted.shape[1]):
-                score, target, dual = (
-                    weights[-1, output],
-                    wanted[place, output],
-                    duals[place, output],
-                )
+            for output in range(responses.shape[1]):
+                target, dual = responses[place, output], duals[place, output]
+                score = weights[-1, output]
                 for entry in entries:
                     score += amounts[entry] * weights[words[entry], output]
                 scores[place, output] = score

@@ -97,10 +97,8 @@ def _grow_tree(
         leaf, node = growing[at], tree[at]
         node["weight"] = leaf["end"] - leaf["start"]
         if leaf["gain"] >= 0:
-            gradient, hessian = (
-                (leaf["total"] >> 32) * units[0],
-                (leaf["total"] & 0xFFFFFFFF) * units[1],
-            )
+            gradient = (leaf["total"] >> 32) * units[0]
+            hessian = (leaf["total"] & 0xFFFFFFFF) * units[1]
             step = -gradient / (hessian + rules.l2)
             if rules.classifies:
                 step = min(max(step, -_LARGEST_STEP), _LARGEST_STEP)

@@ -41,9 +41,9 @@ def find_split(
         l2,
         np.float32(_ROUNDING * (total >> 32) ** 2 / (hessian + l2)),
     )
-    # One column is certain to be tried, however small the share.
-    best, column, is_drawn = 255, -1, False
+    best, column, is_drawn = 255, -1, False  # As a key of `_best_cut`, 255 is no gain.
     random, halves = next_random(random), left_sums.view(np.int32)
+    # One column is certain to be tried, however small the share.
     certain = data.sweeps[int(uniform(random) * len(data.sweeps))]["column"]
     for number in range(len(data.sweeps)):
         sweep = data.sweeps[number]
