@@ -27,22 +27,23 @@ _STEP = np.dtype(
         ("number", "u4"),
         ("category", "u4"),
         ("jump", "i4"),  # From the node to its first child; 0 where rows stop.
-        ("missing_branch", "i2"),
-        ("outside_bitset", "i2"),  # Masks the codes that the bitset cannot answer for.
+        ("missing_jump", "i4"),  # To the child that takes missing values; 0 if they are blended.
+        ("outside_bitset", "i4"),  # Masks the codes that the bitset cannot answer for.
     ]
 )
 
 
 def steps_of(nodes: TreeNodes) -> StepRecords:
-    """Rows stop at leaves, and at splits that test a word or are multiway."""
+    """Rows stop at leaves, and at splits that test a word, are multiway or list no category."""
     categories = nodes.columns - nodes.first_category
     tests_number = (nodes.columns >= 0) & (categories < 0)
     tests_subset = (np.diff(nodes.routes.starts) > 0) & (not nodes.multiway)
     steps = np.empty(len(nodes), _STEP)
     steps["threshold"] = np.where(tests_number, nodes.thresholds, np.inf)
     steps["number"], steps["category"] = nodes.columns * tests_number, categories * tests_subset
-    steps["jump"] = (nodes.first_children - np.arange(len(nodes))) * (tests_number | tests_subset)
-    steps["missing_branch"] = np.where(tests_number | tests_subset, nodes.missing_branches, -1)
+    jumps = (nodes.first_children - np.arange(len(nodes))) * (tests_number | tests_subset)
+    steps["jump"], missing = jumps, nodes.missing_branches
+    steps["missing_jump"] = (jumps + missing) * ((jumps > 0) & (missing >= 0))
     steps["bitset"], steps["outside_bitset"] = -1 * tests_subset, -_BITSET_SIZE * tests_subset
     zeros = (nodes.routes.columns < _BITSET_SIZE) & (nodes.routes.values == 0)
     bits = np.int64(1) << nodes.routes.columns[zeros]
@@ -81,15 +82,15 @@ def descend(
 @inlined_kernel
 def _jump(step: Any, numbers: Floats, categories: Codes) -> int:
     """From a node to the row's child; 0 if the row would be blended, or the step cannot tell."""
-    jump, missing_branch = int(step["jump"]), step["missing_branch"]
+    jump = int(step["jump"])
     if len(numbers):
         value = numbers[step["number"]]
         if value != value and step["threshold"] < np.inf:
-            return int(jump + missing_branch if missing_branch >= 0 else 0)
+            return int(step["missing_jump"])
         jump += value > step["threshold"]
     if len(categories):
         code = categories[step["category"]]
         if code & step["outside_bitset"]:
-            return int(jump + missing_branch if code < 0 and missing_branch >= 0 else 0)
+            return int(step["missing_jump"] if code < 0 else 0)
         jump += step["bitset"] >> (code & _BITSET_SIZE - 1) & 1
     return jump

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.core.data.sparse import Sparse
+from models.core.data.encoding import Rows
+from models.core.data.sparse import Sparse, empty_sparse
 from models.core.problems import Problem
 from models.trees.nodes import Forest, TreeNodes
 from models.trees.storage import check_shape
@@ -147,3 +148,18 @@ def test_a_walker_that_stops_at_some_nodes_answers_as_the_pruned_trees_do():
             child["children"] = []
     expected = [expected_sums(trees, row) for row in range(ROWS.size)]
     np.testing.assert_allclose(walker.walk(ROWS)[0], expected, atol=1e-9)
+
+
+def test_a_split_routes_any_number_of_categories():
+    codes = np.arange(-1, 200, dtype=np.int32)
+    leaves = [
+        {"column": -1, "threshold": 0.0, "missing": -1, "listed": [], "children": [], "value": v}
+        | {"output": 0, "weight": 1.0}
+        for v in (0.0, 1.0)
+    ]
+    split = {"column": CATEGORY, "listed": range(0, 200, 3), "children": leaves, "weight": 2.0}
+    rows = Rows(np.full((len(codes), CATEGORY), np.nan), codes[:, None], empty_sparse(len(codes)))
+    for missing_branch, if_missing in ((0, 0), (1, 1), (-1, 0.5)):
+        forest = forest_of([leaves[0] | split | {"missing": missing_branch}])
+        sums = ForestWalker(forest, 1).walk(rows)[0][:, 0]
+        assert sums.tolist() == [if_missing, *(codes[1:] % 3 > 0)]
