@@ -18,6 +18,8 @@ from models.core.disclosure import Disclosure
 from models.core.fitted_state import FittedState
 
 _WORDS_PER_TEXT = 500
+_DERIVED_BYTES_PER_NODE = 110
+"""The trees are also kept as a `Forest`, packed for the walk, and binned for the scan."""
 
 
 class FeatureUse(TypedDict):
@@ -44,6 +46,10 @@ class BoostedModel(Model):
         words = _WORDS_PER_TEXT * len(self.encoding.text_features)
         terms = (len(self.ensemble.columns.features) + words) * self.ensemble.output_count
         return 0.5 + 0.02 * len(trees.roots) + 0.0002 * len(trees) + 0.005 * terms
+
+    @property
+    def memory_bytes(self) -> int:
+        return super().memory_bytes + _DERIVED_BYTES_PER_NODE * len(self.ensemble.forest.nodes)
 
     def structure(self) -> Json:
         trees, features = self.ensemble.forest.nodes, self.encoding.features

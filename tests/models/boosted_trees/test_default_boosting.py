@@ -1,5 +1,7 @@
 """What the defaults learn from each kind of column, and how they use held-out rows."""
 
+import copy
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -155,6 +157,15 @@ def test_a_model_file_that_boosting_cannot_have_written_is_refused(name, change)
     arrays = {**model.fitted.arrays, name: change(model.fitted.arrays[name])}
     with pytest.raises(Problem, match="not a usable model file"):
         type(model)(model.encoding, model.classes, replace(model.fitted, arrays=arrays))
+
+
+def test_a_model_knows_roughly_how_much_memory_it_holds():
+    fitted = plain(sample_training(2000), rounds=200, leaves=30, min_rows_leaf=2)
+    tracemalloc.start()
+    model = type(fitted)(fitted.encoding, fitted.classes, copy.deepcopy(fitted.fitted))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert model.memory_bytes == pytest.approx(held, rel=0.25)
 
 
 def test_a_hundred_classes_are_learnt():
