@@ -1,16 +1,14 @@
 """The client's methods. `docs/python.md` shows them in use."""
 
 import os
-import shutil
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextlib import ExitStack
 from datetime import date
-from pathlib import Path
-from typing import IO, Any, Literal, Self, TypeVar, Unpack, cast, overload
+from typing import Any, Literal, Self, TypeVar, Unpack, cast, overload
 
 from tellwhy.connection import Connection
-from tellwhy.errors import warn
-from tellwhy.jobs import JobRunner
+from tellwhy.downloads import Destination, FileFormat, download, format_of
+from tellwhy.errors import JobFailed, JobInterrupted, warn
+from tellwhy.jobs import JobClient
 from tellwhy.model import Model
 from tellwhy.options import Promote, ReadOptions, TrainingOptions, training_fields
 from tellwhy.outcomes import Outcomes, id_queries, send_outcomes
@@ -18,15 +16,14 @@ from tellwhy.predicting import Ids, Predictor
 from tellwhy.progress import is_watched
 from tellwhy.replies import Dataset, Job, JobSummary, Json, Move, Notice, Recorded, Scope
 from tellwhy.tables import Data, FilePath, Frame, Rows, opened
+from tellwhy.uploads import Uploads
 from tellwhy.values import json_value
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 Ref = str | Model
 """`name` for its live version, `name@3`, `name@ALIAS`, or a `Model`."""
-FileFormat = Literal["csv", "parquet", "jsonl"]
 Dialect = Literal["sqlite", "postgres", "duckdb"]
-Destination = FilePath | IO[bytes]
 FrameT = TypeVar("FrameT", bound=Frame)
 
 
@@ -53,7 +50,7 @@ class Client:
         self.connection = Connection(url, key, timeout, retry_seconds)
         self._call = self.connection.call
         shows_progress = is_watched() if progress is None else progress
-        self._jobs = JobRunner(self.connection, on_warning, on_upload, shows_progress)
+        self._jobs = JobClient(self.connection, on_warning, on_upload, shows_progress)
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +65,8 @@ class Client:
 
     def upload(self, data: Data, *, read: ReadOptions | None = None) -> Dataset:
         """Store data, to use it in several jobs."""
-        with self._jobs.stored(data, read, keep=True) as dataset:
+        with Uploads(self._jobs, read) as uploads:
+            dataset, uploads.keep = uploads.add(data), True
             return dataset
 
     def datasets(self) -> list[Json]:
@@ -80,9 +78,9 @@ class Client:
     def download_dataset(
         self, dataset: Dataset | str, to: Destination, *, format: FileFormat | None = None
     ) -> None:
-        """The format is by default the one that the file's name ends in, or else CSV."""
-        query = {"format": format or _format_of(to)}
-        self._download(to, "datasets", _id_of(dataset), "file", query=query)
+        """The format is by default the one that the file's name ends in; CSV if it names none."""
+        query = {"format": format or format_of(to)}
+        download(self.connection, to, "datasets", _id_of(dataset), "file", query=query)
 
     def delete_dataset(self, dataset: Dataset | str) -> None:
         self._call("DELETE", "datasets", _id_of(dataset))
@@ -102,14 +100,13 @@ class Client:
     ) -> Model:
         """Add a version to `model`, and wait for it. It is scored on `test`, if that is given."""
         body = training_fields({"model": model, "target": target, **options})
-        with ExitStack() as uploads:
-            dataset = uploads.enter_context(self._jobs.stored(data, read, keep=True))
+        with Uploads(self._jobs, read) as uploads:
+            dataset = uploads.add(data)
             categories = dict.fromkeys({*dataset.categories} & {*dataset.columns}, "category")
             body |= {"dataset": dataset.id, "types": categories | body["types"]}
             if test is not None:
-                body["evaluation"]["dataset"] = self._keep(uploads, test, read)
-            job = self.connection.start_job(algorithm, "jobs", body=body)
-        return self._trained(job)
+                body["evaluation"]["dataset"] = uploads.add(test).id
+            return self._trained(self.connection.start_job(algorithm, "jobs", body=body), uploads)
 
     def retrain(
         self,
@@ -126,8 +123,9 @@ class Client:
     ) -> Model:
         """Repeat the live version's job: on `data` instead of its own, or with rows added.
 
-        `append` adds rows, and `outcomes` adds the kept predictions whose outcome is known.
-        With no `test`, `if_better` compares the versions on those outcomes.
+        `append` adds rows. `outcomes` says whether to add the kept predictions whose outcome is
+        known; without new `data`, the default is what the live version did. With no `test`,
+        `if_better` compares the versions on those outcomes.
         """
         body: Json = {
             "promote": promote,
@@ -135,20 +133,25 @@ class Client:
             "outcomes": outcomes,
             "evaluation": evaluation,
         }
-        with ExitStack() as uploads:
-            for field, rows in ("dataset", data), ("append", append):
-                body[field] = None if rows is None else self._keep(uploads, rows, read)
+        # The service copies appended rows into a new dataset, so their upload is never kept.
+        with Uploads(self._jobs, read) as uploads, Uploads(self._jobs, read) as appended:
+            if data is not None:
+                body["dataset"] = uploads.add(data).id
+            if append is not None:
+                body["append"] = appended.add(append).id
             if test is not None:
-                tested_on = self._keep(uploads, test, read)
-                body["evaluation"] = {**(evaluation or {}), "dataset": tested_on}
+                body["evaluation"] = {**(evaluation or {}), "dataset": uploads.add(test).id}
             job = self.connection.start_job("models", name, "retrainings", body=body)
-        return self._trained(job)
+            return self._trained(job, uploads)
 
-    def _keep(self, uploads: ExitStack, data: Data, read: ReadOptions | None) -> str:
-        return uploads.enter_context(self._jobs.stored(data, read, keep=True)).id
-
-    def _trained(self, job: Job) -> Model:
-        job = self._jobs.wait(job)
+    def _trained(self, job: Job, uploads: Uploads) -> Model:
+        """The uploads are kept for retraining, unless the job is known to have added no version."""
+        uploads.keep = True
+        try:
+            job = self._jobs.wait(job)
+        except (JobFailed, JobInterrupted) as end:
+            uploads.keep = end.job["version"] is not None
+            raise
         card = self._call("GET", "models", f"{job['model']}@{job['version']}")
         return Model(self.connection, card, job)
 
@@ -205,8 +208,9 @@ class Client:
         read: ReadOptions | None = None,
     ) -> None:
         """Write the data's own columns and their predictions to a file, through a scoring job."""
-        with self._jobs.scored(str(ref), data, read) as scored:
-            self.download_dataset(scored, to, format=format)
+        format = format or format_of(to)
+        with Uploads(self._jobs, read) as uploads:
+            self.download_dataset(uploads.add_scored(str(ref), data), to, format=format)
 
     def evaluate(
         self,
@@ -217,12 +221,10 @@ class Client:
         read: ReadOptions | None = None,
     ) -> Json:
         """The model's scores on data that has the target, or on the kept rows' `outcomes`."""
-        with ExitStack() as uploads:
+        with Uploads(self._jobs, read) as uploads:
             body: Json = {"outcomes": outcomes or None}
             if data is not None:
-                body["dataset"] = uploads.enter_context(
-                    self._jobs.stored(data, read, keep=False)
-                ).id
+                body["dataset"] = uploads.add(data).id
             job = self._jobs.run("models", ref, "evaluations", body=body)
         return cast(Json, job["evaluation"])
 
@@ -243,7 +245,7 @@ class Client:
         return self.connection.send("GET", "models", ref, "export", query=query).text
 
     def export_onnx(self, ref: Ref, to: Destination) -> None:
-        self._download(to, "models", ref, "export", query={"format": "onnx"})
+        download(self.connection, to, "models", ref, "export", query={"format": "onnx"})
 
     # Monitoring
 
@@ -301,7 +303,7 @@ class Client:
         return self.connection.list_all("models", name, "aliases", alias, "history")
 
     def download_model(self, ref: Ref, to: Destination) -> None:
-        self._download(to, "models", ref, "file")
+        download(self.connection, to, "models", ref, "file")
 
     def import_model(self, name: str, path: FilePath) -> Model:
         """Add a downloaded model as a version of `name`."""
@@ -332,21 +334,6 @@ class Client:
     def revoke_key(self, id: str) -> None:
         self._call("DELETE", "keys", id)
 
-    def _download(self, to: Destination, *path: object, query: Json | None = None) -> None:
-        """`to` is touched only once the whole reply has arrived."""
-        from tempfile import TemporaryFile
-
-        with TemporaryFile() as whole, ExitStack() as files:
-            self.connection.send("GET", *path, query=query, into=whole)
-            if isinstance(to, str | os.PathLike):
-                to = files.enter_context(Path(to).open("wb"))
-            shutil.copyfileobj(whole, to)
-
 
 def _id_of(dataset: Dataset | str) -> str:
     return dataset.id if isinstance(dataset, Dataset) else dataset
-
-
-def _format_of(to: Destination) -> str:
-    suffix = Path(to).suffix[1:].lower() if isinstance(to, str | os.PathLike) else ""
-    return suffix if suffix in ("parquet", "jsonl") else "csv"

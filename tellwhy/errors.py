@@ -3,7 +3,7 @@
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tellwhy.replies import FieldError, Job, Notice
 
@@ -63,6 +63,20 @@ class TellwhyWarning(UserWarning):
 
     def __str__(self) -> str:
         return f"{self.message} [{self.code}]"
+
+
+def condensed(notices: Iterable[Notice]) -> Iterator[Notice]:
+    """A reply warns of up to 100 cells, one by one. Here each column's first stands for them."""
+    groups: dict[object, list[Notice]] = {}
+    for position, notice in enumerate(notices):
+        match notice.get("loc"):
+            case ["rows", _, column]:
+                groups.setdefault((notice["code"], column), []).append(notice)
+            case _:
+                groups[position] = [notice]
+    for first, *others in groups.values():
+        more = f" The same goes for {len(others)} more of its values." if others else ""
+        yield first | {"message": first["message"] + more}
 
 
 def warn(notice: Notice) -> None:

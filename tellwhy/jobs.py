@@ -1,18 +1,13 @@
-"""Uploads data, and runs jobs on it to their end."""
+"""Runs jobs to their end, and tells the caller of their progress and warnings."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 from tellwhy.connection import Connection
-from tellwhy.errors import JobFailed, JobInterrupted, Refused, TellwhyError
-from tellwhy.options import ReadOptions
+from tellwhy.errors import JobFailed, JobInterrupted
 from tellwhy.progress import ProgressBar
 from tellwhy.replies import Dataset, Job, Notice
-from tellwhy.tables import Data, opened, table_of
-from tellwhy.tables.table import Table
 
 _WAIT_SECONDS = 10
 _WATCHED_WAIT_SECONDS = 0.3
@@ -20,7 +15,7 @@ _CANCELLED = Notice(code="cancelled", message="The job was cancelled.")
 
 
 @dataclass
-class JobRunner:
+class JobClient:
     connection: Connection
     on_warning: Callable[[Notice], None]
     on_upload: Callable[[Dataset], None]
@@ -29,42 +24,6 @@ class JobRunner:
     def report(self, warnings: Iterable[Notice]) -> None:
         for warning in warnings:
             self.on_warning(warning)
-
-    def upload(self, data: Data | Table, read: ReadOptions | None) -> Dataset:
-        if isinstance(data, str | PathLike):
-            with opened(data) as file:
-                reply = self.connection.call("POST", "datasets", file=file, query=read)
-            dataset = Dataset.of(reply)
-        else:
-            table = data if isinstance(data, Table) else table_of(data)
-            if not len(table):
-                raise Refused("no_rows", "The data has no rows.")
-            reply = self.connection.call("POST", "datasets", file=table.as_file(), query=read)
-            dataset = Dataset.of(reply, table.categories)
-        self.on_upload(dataset)
-        return dataset
-
-    @contextmanager
-    def stored(
-        self, data: Data | Table, read: ReadOptions | None, *, keep: bool, quiet: bool = False
-    ) -> Iterator[Dataset]:
-        """The data as a dataset. An upload is deleted afterwards; with `keep`, only on an error."""
-        if isinstance(data, Dataset):
-            yield data
-            return
-        dataset, is_kept = self.upload(data, read), False
-        try:
-            self.report([] if quiet else dataset.description["warnings"])
-            yield dataset
-            is_kept = keep
-        finally:
-            if not is_kept:
-                self.discard("datasets", dataset.id)
-
-    def discard(self, *path: object) -> None:
-        """Delete what the client made for itself, without hiding a result or another error."""
-        with suppress(TellwhyError):
-            self.connection.call("DELETE", *path, repeatable=False)
 
     def run(self, *path: object, body: Mapping[str, Any]) -> Job:
         return self.wait(self.connection.start_job(*path, body=body))
@@ -89,14 +48,3 @@ class JobRunner:
             failure.job = job
             raise failure
         return job
-
-    @contextmanager
-    def scored(self, ref: str, data: Data | Table, read: ReadOptions | None) -> Iterator[str]:
-        """The id of a dataset of the data and its predictions, which is deleted afterwards."""
-        # A file's warnings may be about its rows. Those of a frame are only about guessed types.
-        with self.stored(data, read, keep=False, quiet=isinstance(data, Table)) as dataset:
-            job = self.run("models", ref, "scorings", body={"dataset": dataset.id})
-        try:
-            yield str(job["scored_dataset"])
-        finally:
-            self.discard("datasets", job["scored_dataset"])

@@ -7,13 +7,14 @@ from os import PathLike
 from typing import Any
 
 from tellwhy.answers import answer_types, as_classes, flattened
-from tellwhy.errors import Refused
-from tellwhy.jobs import JobRunner
+from tellwhy.errors import Refused, condensed
+from tellwhy.jobs import JobClient
 from tellwhy.options import ReadOptions
 from tellwhy.progress import ProgressBar
 from tellwhy.replies import Dataset, Json
 from tellwhy.tables import Data, FilePath, opened, table_of
 from tellwhy.tables.table import Columns, RowList, Table
+from tellwhy.uploads import Uploads
 from tellwhy.values import column_name
 
 Ids = Iterable[Any] | Hashable
@@ -28,7 +29,7 @@ _TOO_LARGE = 413
 class Predictor:
     """One call of `predict` or `explain`."""
 
-    jobs: JobRunner
+    jobs: JobClient
     ref: str
     explain: bool
     read: ReadOptions | None
@@ -52,7 +53,7 @@ class Predictor:
     def _for_file(self, path: FilePath) -> list[Json]:
         with opened(path) as file:
             reply = self._send(file=file)
-        self.jobs.report(reply["warnings"])
+        self.jobs.report(condensed(reply["warnings"]))
         return [*map(flattened, reply["predictions"])]
 
     def _for_table(self, table: Table, ids: Ids | None) -> Any:
@@ -95,7 +96,8 @@ class Predictor:
     def _by_job(self, data: Data | Table, reader: Table, card: Json) -> Columns:
         names, file = list(answer_types(card)), BytesIO()
         query = {"format": reader.download_format, "last_columns": len(names)}
-        with self.jobs.scored(self.ref, data, self.read) as scored:
+        with Uploads(self.jobs, self.read) as uploads:
+            scored = uploads.add_scored(self.ref, data)
             self.jobs.connection.send("GET", "datasets", scored, "file", query=query, into=file)
         # By position, since an answer is renamed if the data has a column such as `low`.
         columns = dict(zip(names, reader.read_download(file), strict=True))
@@ -119,7 +121,7 @@ class Predictor:
                         raise
                     size = (stop - start) // 2
                     continue
-                for warning in reply["warnings"]:
+                for warning in condensed(reply["warnings"]):
                     self.jobs.on_warning(warning | {"message": warning["message"] + offset})
                 yield from map(flattened, reply["predictions"])
                 start, self.ref = stop, f"{reply['model']}@{reply['version']}"

@@ -27,7 +27,7 @@ class JobSummary(TypedDict):
     model: str
     version: int | None
     promoted: bool
-    dataset: str
+    dataset: str | None
     warnings: list[Notice]
     error: Notice | None
     created_at: str

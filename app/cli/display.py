@@ -11,6 +11,7 @@ import typer
 from app.cli.remedies import in_flags
 from models.core.messages import rounded
 from models.tasks import summarise
+from tellwhy.errors import condensed
 from tellwhy.replies import Notice
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -64,17 +65,17 @@ def _warn_once(message: str) -> None:
 
 
 def show_warnings(reply: Mapping[str, Any]) -> None:
-    for warning in reply["warnings"]:
+    for warning in condensed(reply["warnings"]):
         show_warning(warning)
+
+
+def _is_objects(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def show_outline(fields: Mapping[str, Any], indent: str = "") -> None:
     """JSON for people: the plain fields on one line, and below it a line for each listed object."""
-    lists = {
-        key: value
-        for key, value in fields.items()
-        if value and isinstance(value, list) and isinstance(value[0], dict)
-    }
+    lists = {key: value for key, value in fields.items() if _is_objects(value)}
     plain = {key: value for key, value in fields.items() if key not in lists}
     say(indent + _fields(plain, ": "))
     for key, items in lists.items():
@@ -120,7 +121,9 @@ def _cell(field: str, value: Any) -> object:
 def show_model(model: dict[str, Any]) -> None:
     say(f"{model['name']}@{model['version']}: {model['algorithm']} on {model['row_count']:,} rows")
     say("Features: " + _some([f"{f['name']} ({f['type']})" for f in model["features"]]))
-    say("Parameters: " + _fields(model["params"], "="))
+    # Nested settings, such as those of a blend's members, would fill several lines.
+    params = {name: each for name, each in model["params"].items() if not _is_objects(each)}
+    say("Parameters: " + _fields(params, "="))
     if model["leaderboard"]:
         say()
         show_items(model["leaderboard"], "rank", "algorithm", "metric", "score")

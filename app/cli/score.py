@@ -8,7 +8,8 @@ import typer
 from app.cli import display
 from app.cli.calling import client_or_exit
 from app.cli.options import AsJson, InputFile, Output, ReadOptions, Ref, Url, destination, reading
-from tellwhy.client import DEFAULT_URL, Dialect, FileFormat
+from tellwhy.client import DEFAULT_URL, Dialect
+from tellwhy.downloads import FileFormat, format_of
 
 
 def evaluate(
@@ -47,6 +48,10 @@ def score(
 ) -> None:
     """Write a file of any size again, with its predictions as further columns."""
     to = destination(output, is_text=format != "parquet")
+    try:
+        format = format or format_of(to)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--output") from None
     with client_or_exit(url) as client:
         client.score(model, file, to, format=format, read=reading(read))
 

@@ -176,9 +176,17 @@ def _run_and_show(client: Client, job: Callable[[], Model], as_json: bool) -> No
     if as_json:
         return display.show_json(model.job)
     display.show_model(model.card)
+    if model.is_live and (replaced := _replaced_version(client, model)):
+        display.say()
+        display.say(f"Version {model.version} is now live, in place of version {replaced}.")
     for line in _usage_lines(client, model.name if model.is_live else model.ref):
         display.say(line)
     return None
+
+
+def _replaced_version(client: Client, model: Model) -> int | None:
+    moves = client.history(model.name)
+    return next((move["previous"] for move in moves if move["version"] == model.version), None)
 
 
 def _usage_lines(client: Client, ref: str) -> list[str]:

@@ -96,6 +96,7 @@ def test_a_file_is_scored_with_its_own_columns(run, server, table, tmp_path):
     assert json.loads(run("evaluate", "scorer", table, "--json"))["accuracy"] == 1
     assert server.api.ok("GET", "/v1/datasets")["total"] == before
     assert "no folder" in run("score", "scorer", table, "-o", tmp_path / "no" / "x.csv", code=2)
+    assert ".xlsx file cannot" in run("score", "scorer", table, "-o", tmp_path / "x.xlsx", code=2)
 
 
 def test_a_model_is_exported_in_each_format(run, server, tmp_path):
@@ -125,6 +126,8 @@ def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
     (path := tmp_path / "more.csv").write_text("x,y\n0.7,a\n")
     job = json.loads(run("retrain", "watched", "--append", path, "--promote", "--json"))
     assert (job["version"], job["promoted"]) == (3, True)
+    printed = run("retrain", "watched", "--no-outcomes", "--promote")
+    assert "on 201 rows" in printed and "Version 4 is now live, in place of version 3." in printed
 
 
 def test_prices_and_reasons_are_printed_for_people(run, tmp_path):

@@ -82,6 +82,7 @@ def test_errors_have_the_services_code_and_remedy(client, name):
     with pytest.raises(JobFailed, match="distinct") as failure:
         client.train(ROWS, model=name, algorithm="kmeans", features=["fruit"], params={"k": 5})
     assert failure.value.job == client.job(failure.value.job["id"])
+    assert client.datasets() == before
 
 
 @pytest.mark.parametrize("alias", ["..", "", "../../versions/1"])
@@ -99,6 +100,14 @@ def test_warnings_point_to_the_callers_line(sqlite_server, client, name):
     assert (caught[0].message.code, caught[0].filename) == ("unseen_category", __file__)
 
 
+def test_a_columns_unseen_values_give_one_warning(client, name, notices):
+    client.train(ROWS, model=name, **FRUIT)
+    notices.clear()
+    client.predict(name, [QUESTION | {"colour": f"blue {n}"} for n in range(40)])
+    (notice,) = notices
+    assert "'blue 0'" in notice["message"] and "39 more" in notice["message"]
+
+
 def test_progress_is_shown_and_an_interrupt_cancels_the_job(
     sqlite_server, name, tmp_path, monkeypatch, capsys
 ):
@@ -113,7 +122,9 @@ def test_progress_is_shown_and_an_interrupt_cancels_the_job(
     with Client(sqlite_server.url, progress=True) as client:
         with pytest.raises(KeyboardInterrupt):
             client.train(path, model=name, target="y")
-        assert client.jobs(limit=1)[0]["status"] == "cancelled"
+        (job,) = client.jobs(limit=1)
+        assert job["status"] == "cancelled"
+        assert job["dataset"] not in [dataset["id"] for dataset in client.datasets()]
     assert "0%" in capsys.readouterr().err
 
 
@@ -160,6 +171,27 @@ def test_a_model_is_retrained_on_new_rows_more_rows_or_outcomes(client, name):
     scores = client.evaluate(first, outcomes=True)
     assert [job["evaluation"] for job in client.evaluations(name)] == [scores]
     assert client.evaluations(added) == []
+
+    assert client.retrain(name, outcomes=True, promote=True).card["row_count"] == 17
+    assert client.retrain(name).card["row_count"] == 17
+    assert client.retrain(name, outcomes=False).card["row_count"] == 15
+
+
+def test_only_the_uploads_that_a_version_needs_are_kept(sqlite_server, client, name):
+    def stored():
+        return {dataset["id"] for dataset in client.datasets()}
+
+    def fail(notice):
+        raise RuntimeError(notice["code"])
+
+    before = stored()
+    first = client.train(ROWS, model=name, **FRUIT)
+    longer = client.retrain(name, append=ROWS[:3])
+    assert stored() - before == {first.card["dataset"], longer.card["dataset"]}
+    assert client.dataset(longer.card["dataset"]).row_count == 15
+    with Client(sqlite_server.url, on_warning=fail) as strict, pytest.raises(RuntimeError):
+        strict.train(ROWS, model=name, **FRUIT)
+    assert client.model(f"{name}@3").card["dataset"] in stored()
 
 
 def test_a_key_is_needed_and_comes_from_the_environment(guarded, monkeypatch):
