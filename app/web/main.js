@@ -1,8 +1,9 @@
 // Shows the page that the address names, once it is known what the caller may do.
 
-import { checkAccess } from "./lib/access.js";
+import { checkAccess, may } from "./lib/access.js";
 import { keyRefusals } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
+import { deleteReleasedUploads, releaseUploads } from "./lib/uploads.js";
 import { modelsPage } from "./list/page.js";
 import { modelPage } from "./model/page.js";
 import { keyButton, keyPage } from "./parts/key.js";
@@ -33,6 +34,7 @@ function failurePage(error) {
 async function currentPage() {
   try {
     await checkAccess();
+    if (may("train")) deleteReleasedUploads();
     fill(keySlot, keyButton(show));
     return await pageAt(location.hash);
   } catch (error) {
@@ -53,6 +55,7 @@ function moveFocus(previousId) {
 
 async function show() {
   const visit = ++lastVisit;
+  releaseUploads();
   main.ariaBusy = "true";
   const page = await currentPage();
   if (visit !== lastVisit) return;
@@ -64,5 +67,8 @@ async function show() {
 }
 
 addEventListener("hashchange", show);
+addEventListener("pagehide", releaseUploads);
+// A page that the Back button restores has lost its uploads.
+addEventListener("pageshow", ({ persisted }) => persisted && show());
 keyRefusals.addEventListener("refused", show);
 show();

@@ -1,7 +1,7 @@
 // Reasons that add up, drawn as bars for and against the answer.
 
 import { h } from "../lib/dom.js";
-import { cell, count, number, signed } from "../lib/format.js";
+import { cell, count, number, signed, withoutMidnight } from "../lib/format.js";
 import { bars, legend } from "../parts/bars.js";
 import { note } from "../parts/layout.js";
 
@@ -22,7 +22,8 @@ function signedBars(parts, ...lastParts) {
 /** A feature's part, or the parts of a text's words where the explanation has them. */
 function partsOf({ feature, value, contribution, evidence, words, absent_words }) {
   if (!words?.length) {
-    return [{ label: feature, detail: String(value ?? ""), size: contribution ?? evidence }];
+    const detail = withoutMidnight(String(value ?? ""));
+    return [{ label: feature, detail, size: contribution ?? evidence }];
   }
   const parts = words.map((each) => ({
     label: `“${each.word}”`,

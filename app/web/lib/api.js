@@ -42,16 +42,20 @@ async function errorOf(response) {
   return new ApiError(message, { status: response.status, code });
 }
 
-/** The response, or an `ApiError`. The body is `json` or a `file`; `key` tries another key. */
-export async function send(method, route, { query = {}, json, file, accept, key, signal } = {}) {
+/**
+ * The response, or an `ApiError`. The body is `json` or a `file`, and `key` tries another key.
+ * Other options, such as `signal`, are those of `fetch`.
+ */
+export async function send(method, route, { query = {}, json, file, accept, key, ...others } = {}) {
   const headers = { Accept: accept ?? "application/json" };
   const bearer = key ?? storedKey();
   if (bearer) headers.Authorization = `Bearer ${bearer}`;
   if (json) headers["Content-Type"] = "application/json";
   const body = file ? formWith(file) : JSON.stringify(json);
-  const request = { method, headers, body, signal };
+  const request = { method, headers, body, ...others };
   const response = await fetch(addressOf(route, query), request).catch((error) => {
-    throw signal?.aborted ? error : new ApiError("The service cannot be reached. Is it running?");
+    if (error.name === "AbortError") throw error;
+    throw new ApiError("The service cannot be reached. Is it running?");
   });
   if (response.ok) return response;
   if (response.status === 401 && key === undefined) keyRefusals.dispatchEvent(new Event("refused"));
@@ -70,3 +74,5 @@ export async function call(method, route, options) {
 
 export const get = (route, query) => call("GET", route, { query });
 export const post = (route, json) => call("POST", route, { json });
+
+export const isUnfinished = (job) => job.status === "queued" || job.status === "running";

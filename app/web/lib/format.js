@@ -32,6 +32,9 @@ export const count = (size, noun) => `${number(size)} ${noun}${size === 1 ? "" :
 /** A value of the user's own, unrounded. */
 export const cell = (value) => (value === null || value === undefined ? "missing" : String(value));
 
+/** The API's form of a date, without a time that says nothing. Anything else stays as it is. */
+export const withoutMidnight = (text) => text.replace(/^(\d{4}-\d\d-\d\d)T00:00:00Z$/, "$1");
+
 export function moment(time, options = { dateStyle: "medium", timeStyle: "short" }) {
   return new Date(time).toLocaleString(LOCALE, options);
 }

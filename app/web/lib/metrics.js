@@ -23,11 +23,18 @@ export function metricValue(name, value) {
   return value === null || value === undefined ? "–" : (METRICS[name]?.format ?? number)(value);
 }
 
-/** The figure to lead with: a classifier's accuracy, or else the score that it was chosen by. */
-export function headline({ accuracy, metric, score }) {
-  const [name, value] = accuracy === null ? [metric, score] : ["accuracy", accuracy];
-  return {
-    title: value === null ? "Not scored" : metricTitle(name),
-    value: metricValue(name, value),
-  };
+/** The score that a version was chosen by. Accuracy alone would flatter one with a rare class. */
+export function headline({ metric, score }) {
+  if (score === null) return { title: "Not scored", value: "–" };
+  const hint = METRICS[metric]?.isError ? `, ${direction(metric)}` : "";
+  return { title: metricTitle(metric) + hint, value: metricValue(metric, score) };
+}
+
+/** For a model's heading: accuracy beside that of guessing, where the key may see both. */
+export function scoreInWords({ metric, score, evaluation }) {
+  const guess = evaluation?.baseline?.accuracy;
+  if (guess !== undefined) {
+    return `Accuracy ${percent(evaluation.accuracy)}, where guessing gets ${percent(guess)}`;
+  }
+  return score === null ? "Not scored" : `${metricTitle(metric)} ${metricValue(metric, score)}`;
 }

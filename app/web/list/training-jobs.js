@@ -2,6 +2,7 @@
 
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { deleteReleasedUploads } from "../lib/uploads.js";
 import { jobProgress } from "../parts/job.js";
 import { errorNotice, goodNotice } from "../parts/notices.js";
 
@@ -21,7 +22,10 @@ function ending({ status, model, version, error }) {
 
 function followed(job) {
   const { element, finished } = jobProgress(job, `Training ${job.model}`);
-  finished.then((result) => element.replaceWith(ending(result)));
+  finished.then((result) => {
+    element.replaceWith(ending(result));
+    deleteReleasedUploads();
+  });
   return element;
 }
 

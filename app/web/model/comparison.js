@@ -10,6 +10,8 @@ import { caption, card, note, table } from "../parts/layout.js";
 import { Outlet } from "../parts/outlet.js";
 
 const MAX_NAMED = 5;
+const DIFFERENT_ROWS =
+  "They may have been tested on different rows, so these scores do not show which is better.";
 
 /** A predict key gets no evaluation, only the headline figures. */
 const scoresOf = (model) => ({
@@ -39,6 +41,13 @@ function mostImportant({ importance }) {
     .join(", ");
 }
 
+/** Equal for two versions whose scores are of the same rows. */
+function testRowsOf({ dataset, row_count, outcomes, evaluation }) {
+  const { dataset: testDataset, method, rows, group_by, time_by } = evaluation ?? {};
+  if (testDataset) return testDataset;
+  return JSON.stringify([dataset, row_count, outcomes, method, rows, group_by, time_by]);
+}
+
 function comparisonTable([left, right]) {
   const row = (title, describe) => [title, describe(left, right), describe(right, left)];
   const metrics = Object.keys(METRICS).filter((name) =>
@@ -58,8 +67,7 @@ function comparisonTable([left, right]) {
   ];
   return [
     h("div.comparison", table(["", `Version ${left.version}`, `Version ${right.version}`], rows)),
-    left.dataset !== right.dataset &&
-      note("They learnt from different uploads, so their scores may be of different rows."),
+    testRowsOf(left) !== testRowsOf(right) && note(DIFFERENT_ROWS),
   ];
 }
 

@@ -5,7 +5,7 @@ import { algorithmTitle, loadAlgorithms } from "../lib/algorithms.js";
 import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, day } from "../lib/format.js";
-import { headline } from "../lib/metrics.js";
+import { scoreInWords } from "../lib/metrics.js";
 import { badge, note } from "../parts/layout.js";
 import { later } from "../parts/outlet.js";
 import { callsTab } from "./calls.js";
@@ -25,11 +25,10 @@ const TABS = [
 ];
 
 function heading(model) {
-  const score = headline(model);
   const facts = [
     model.target === null ? "Groups similar rows" : `Predicts “${model.target}”`,
     algorithmTitle(model.algorithm),
-    `${score.title} ${score.value}`,
+    scoreInWords(model),
     `${count(model.row_count, "row")}, ${day(model.created_at)}`,
   ];
   const state = model.aliases.includes("live") ? badge("Live", "good") : badge("Not live", "warn");

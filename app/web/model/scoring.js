@@ -1,11 +1,11 @@
 // Predicts every row of a file, and offers the result as a download.
 
 import { may } from "../lib/access.js";
-import { call, get, path, post, send } from "../lib/api.js";
-import { discardDataset } from "../lib/datasets.js";
+import { path, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { save, stem } from "../lib/saving.js";
+import { releaseUploads, Upload } from "../lib/uploads.js";
 import { button } from "../parts/controls.js";
 import { announceUpload, dropZone } from "../parts/drop-zone.js";
 import { succeeded } from "../parts/job.js";
@@ -15,36 +15,19 @@ import { Outlet } from "../parts/outlet.js";
 
 const MAX_NAMED = 12;
 
-/** Run `work`, and then delete the dataset. */
-async function temporarily(datasetId, work) {
-  try {
-    return await work();
-  } finally {
-    await discardDataset(datasetId);
-  }
-}
-
 /** A job takes a file of any size and keeps its columns, but needs a train key. */
-async function scoreInJob(ref, file, outlet) {
-  const { id } = await call("POST", "v1/datasets", { file, signal: announceUpload(outlet, file) });
-  const { scored_dataset, warnings } = await temporarily(id, async () => {
-    const job = await post(path`v1/models/${ref}/scorings`, { dataset: id });
-    return succeeded(outlet, job, `Scoring ${file.name}`);
-  });
-  return temporarily(scored_dataset, async () => {
-    const route = path`v1/datasets/${scored_dataset}`;
-    const { row_count } = await get(route);
-    const csv = await (await send("GET", `${route}/file`)).blob();
-    return {
-      csv,
-      warnings,
-      summary: `${count(row_count, "row")}, with your columns and then the answers.`,
-    };
-  });
+async function scoreInJob(ref, file, upload, outlet) {
+  await upload.store(file);
+  const job = await upload.startJob(path`v1/models/${ref}/scorings`);
+  const { scored_dataset, warnings } = await succeeded(outlet, job, `Scoring ${file.name}`);
+  const route = path`v1/datasets/${scored_dataset}/file`;
+  const csv = await (await send("GET", route, { signal: upload.signal })).blob();
+  const rows = count(upload.dataset.row_count, "row");
+  return { csv, warnings, summary: `${rows}, with your columns and then the answers.` };
 }
 
-async function scoreAtOnce(ref, file, outlet) {
-  const options = { file, accept: "text/csv", signal: announceUpload(outlet, file) };
+async function scoreAtOnce(ref, file, upload) {
+  const options = { file, accept: "text/csv", signal: upload.signal };
   const response = await send("POST", path`v1/models/${ref}/predict`, options);
   const warningCount = Number(response.headers.get("Tellwhy-Warnings"));
   const message = `The file gave ${count(warningCount, "warning")}, such as for values that the model has not seen.`;
@@ -68,11 +51,22 @@ function resultCard(file, { csv, warnings, summary }) {
 export async function scoringTab({ ref, features }) {
   const outlet = new Outlet();
   const score = may("train") ? scoreInJob : scoreAtOnce;
-  const onFile = (file) => outlet.run(async () => resultCard(file, await score(ref, file, outlet)));
+
+  async function scoreFile(file) {
+    releaseUploads(); // This file takes the place of one that is still being scored.
+    const upload = new Upload();
+    announceUpload(outlet, file, upload);
+    try {
+      return resultCard(file, await score(ref, file, upload, outlet));
+    } finally {
+      await upload.release();
+    }
+  }
+
   const names = features.slice(0, MAX_NAMED).map(({ name }) => [" ", h("code", name)]);
   const others = features.length > MAX_NAMED && ` and ${features.length - MAX_NAMED} more`;
   return [
-    dropZone("Drop a file to score", onFile),
+    dropZone("Drop a file to score", (file) => outlet.run(() => scoreFile(file))),
     note("It needs these columns:", names, others),
     outlet.element,
   ];

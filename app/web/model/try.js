@@ -2,7 +2,7 @@
 
 import { path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, withoutMidnight } from "../lib/format.js";
 import { disclosure, field, select, submitButton } from "../parts/controls.js";
 import { card, note } from "../parts/layout.js";
 import { emptyState } from "../parts/notices.js";
@@ -24,7 +24,7 @@ function inputFor({ name, type }, schema, example) {
     type === "text"
       ? h("textarea", { rows: 3, placeholder: "Type or paste a text" })
       : h("input", {
-          value: String(example ?? ""),
+          value: withoutMidnight(String(example ?? "")),
           placeholder: type === "date" ? "YYYY-MM-DD" : "Missing",
         });
   return { name, control, value: () => (control.value.trim() ? control.value : null) };

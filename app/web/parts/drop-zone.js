@@ -1,4 +1,4 @@
-// Takes one file, dropped or chosen, and uploads it.
+// Takes one file, dropped or chosen, and shows that it is being sent.
 
 import { h } from "../lib/dom.js";
 import { button } from "./controls.js";
@@ -28,10 +28,8 @@ export function dropZone(title, onFile) {
   return zone;
 }
 
-/** Say in `outlet` that a file is on its way, and give the signal of its Cancel button. */
-export function announceUpload(outlet, file) {
-  const upload = new AbortController();
-  const cancel = button("Cancel", () => upload.abort());
+/** Say in `outlet` that a file is on its way, with a button that releases its `upload`. */
+export function announceUpload(outlet, file, upload) {
+  const cancel = button("Cancel", () => upload.release());
   outlet.show(h("div.card.spread", waiting(`Reading ${file.name}…`), cancel));
-  return upload.signal;
 }

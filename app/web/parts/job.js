@@ -1,14 +1,12 @@
 // A job's progress, with a button that cancels it.
 
-import { get, path, post } from "../lib/api.js";
+import { get, isUnfinished, path, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { button } from "./controls.js";
 import { errorNotice } from "./notices.js";
 import { Outlet } from "./outlet.js";
 
 const POLL_SECONDS = 1;
-
-export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 
 const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_SECONDS * 1000));
 

@@ -22,7 +22,9 @@ function valuesOf({ min, max, top, distinct }) {
     const others = distinct - common.length;
     return common.join(", ") + (others > 0 ? ` and ${number(others)} more` : "");
   }
-  return min === null ? count(distinct, "different value") : `${min} to ${max}`;
+  if (min === null) return count(distinct, "different value");
+  // Of a date and time, the day is enough here.
+  return [min, max].map((end) => String(end).split("T")[0]).join(" to ");
 }
 
 export class ColumnTable {

@@ -1,7 +1,7 @@
 // The choices that make a training job, and its progress.
 
 import { algorithms, algorithmTitle } from "../lib/algorithms.js";
-import { get, path, post } from "../lib/api.js";
+import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { stem } from "../lib/saving.js";
 import { field, select, submitButton } from "../parts/controls.js";
@@ -49,7 +49,8 @@ async function mayUse(name) {
   return confirmed(`There is already a model named ${name}`, consequence, "Add a version");
 }
 
-export function trainingForm(dataset, preset) {
+export function trainingForm(upload, preset) {
+  const { dataset } = upload;
   const columns = new ColumnTable(dataset, preset);
   const target = targetSelect(dataset.columns, preset.target);
   const algorithm = h("select");
@@ -74,14 +75,8 @@ export function trainingForm(dataset, preset) {
     const model = name.value;
     if (model !== preset.name && !(await mayUse(model))) return;
     const settings = targetName() === preset.target && preset.settings;
-    const body = {
-      ...settings,
-      model,
-      dataset: dataset.id,
-      target: targetName(),
-      ...columns.jobFields,
-    };
-    const job = await post(path`v1/${algorithm.value}/jobs`, body);
+    const fields = { ...settings, model, target: targetName(), ...columns.jobFields };
+    const job = await upload.startJob(path`v1/${algorithm.value}/jobs`, fields);
     const { version } = await succeeded(outlet, job, `Training ${model}`);
     if (outlet.element.isConnected) location.hash = path`#/models/${model}@${version}`;
   }

@@ -156,7 +156,18 @@ def test_drift_and_the_live_score_show_on_the_tab_and_in_the_list(page, visit, s
     expect(page.get_by_role("img", name="live score").locator("circle")).to_have_count(1)
     press(page, "Retrain")
     expect(page.locator(".comparison")).to_contain_text("Version 2")
+    expect(page.get_by_text("tested on different rows")).to_be_visible()
     assert sqlite_api.ok("GET", f"/v1/models/{name}@2")["row_count"] > len(ROWS) * 20
+
+
+def test_accuracy_is_shown_only_beside_that_of_guessing(page, visit, sqlite_api):
+    rows = [{"x": n % 7, "fraud": n % 20 == 0} for n in range(200)]
+    name = sqlite_api.train("naive-bayes", rows=rows, target="fraud")["model"]
+    visit(f"models/{name}/versions")
+    expect(page.locator("main header")).to_contain_text("where guessing gets 95%")
+    expect(page.locator(".versions")).to_contain_text("Log loss, lower is better")
+    visit(f"?search={name}")
+    expect(page.get_by_role("row", name=name)).to_contain_text("Log loss")
 
 
 def test_the_copied_calls_run(page, visit, awkward):
