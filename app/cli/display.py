@@ -30,15 +30,16 @@ def _text(value: object) -> str:
     if isinstance(value, dict):
         return f"({_fields(value, '=')})"
     if isinstance(value, list):
-        return f"[{_some([*map(_text, value)])}]"
+        return f"[{some([*map(_text, value)])}]"
     return "" if value is None else str(value)
 
 
 def _fields(fields: Mapping[str, Any], sign: str) -> str:
-    return _some([f"{key}{sign}{_text(each)}" for key, each in fields.items() if each is not None])
+    return some([f"{key}{sign}{_text(each)}" for key, each in fields.items() if each is not None])
 
 
-def _some(items: Sequence[str]) -> str:
+def some(items: Sequence[str]) -> str:
+    """The first items of a list that may be long."""
     return ", ".join(items[:_MAX_ITEMS]) + (", …" if items[_MAX_ITEMS:] else "")
 
 
@@ -120,7 +121,7 @@ def _cell(field: str, value: Any) -> object:
 
 def show_model(model: dict[str, Any]) -> None:
     say(f"{model['name']}@{model['version']}: {model['algorithm']} on {model['row_count']:,} rows")
-    say("Features: " + _some([f"{f['name']} ({f['type']})" for f in model["features"]]))
+    say("Features: " + some([f"{f['name']} ({f['type']})" for f in model["features"]]))
     # Nested settings, such as those of a blend's members, would fill several lines.
     params = {name: each for name, each in model["params"].items() if not _is_objects(each)}
     say("Parameters: " + _fields(params, "="))

@@ -11,8 +11,6 @@ from tellwhy.client import DEFAULT_URL
 
 GONE_WRONG = 4
 
-_SHOWN_IDS = 10
-
 
 def monitor(
     model: Ref,
@@ -68,6 +66,5 @@ def outcomes(
     if as_json:
         return display.show_json(reply)
     if unknown := reply["unknown"]:
-        some = ", ".join(map(str, unknown[:_SHOWN_IDS])) + (", …" if unknown[_SHOWN_IDS:] else "")
-        display.note(f"Warning: No prediction is kept for these ids: {some}")
+        display.note(f"Warning: No prediction is kept for these ids: {display.some(unknown)}")
     return display.say(f"Outcomes recorded: {reply['recorded']:,}")

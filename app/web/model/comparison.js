@@ -66,15 +66,16 @@ function comparisonTable([left, right]) {
     row("Most important", mostImportant),
   ];
   return [
-    h("div.comparison", table(["", `Version ${left.version}`, `Version ${right.version}`], rows)),
     testRowsOf(left) !== testRowsOf(right) && note(DIFFERENT_ROWS),
+    h("div.comparison", table(["", `Version ${left.version}`, `Version ${right.version}`], rows)),
   ];
 }
 
-/** It starts with the version on show and the newest other one. */
+/** It starts with the version on show and the live one, or else the newest other one. */
 export function comparison(model, versions) {
   const choices = versions.map(({ version }) => [version, `Version ${version}`]);
-  const other = versions.find(({ version }) => version !== model.version);
+  const others = versions.filter(({ version }) => version !== model.version);
+  const other = others.find(({ aliases }) => aliases.includes("live")) ?? others[0];
   const selects = [model, other].map(({ version }) =>
     select(choices, version, { onchange: compare }),
   );

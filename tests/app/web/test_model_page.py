@@ -154,10 +154,11 @@ def test_drift_and_the_live_score_show_on_the_tab_and_in_the_list(page, visit, s
     visit(f"models/{name}/monitoring")
     expect(page.locator(".tile", has_text="Live score")).to_contain_text("120 outcomes")
     expect(page.get_by_role("img", name="live score").locator("circle")).to_have_count(1)
+    train_fruit(sqlite_api, model=name)
     press(page, "Retrain")
-    expect(page.locator(".comparison")).to_contain_text("Version 2")
+    expect(page.locator(".comparison thead th")).to_have_text(["", "Version 3", "Version 1"])
     expect(page.get_by_text("tested on different rows")).to_be_visible()
-    assert sqlite_api.ok("GET", f"/v1/models/{name}@2")["row_count"] > len(ROWS) * 20
+    assert sqlite_api.ok("GET", f"/v1/models/{name}@3")["row_count"] > len(ROWS) * 20
 
 
 def test_accuracy_is_shown_only_beside_that_of_guessing(page, visit, sqlite_api):

@@ -38,7 +38,7 @@ def start_training(page, server, name):
 
 def test_a_file_that_was_never_trained_on_goes_with_its_page(page, visit, sqlite_api):
     train_fruit(sqlite_api)
-    for leave in go_to_the_list, lambda page: page.goto("about:blank"):
+    for leave in go_to_the_list, lambda page: page.close():
         visit("new")
         choose_file(page, "unwanted.csv", CSV)
         expect(page.get_by_role("heading", name="unwanted.csv")).to_be_visible()
