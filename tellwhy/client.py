@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any, Literal, Self, TypeVar, Unpack, cast, overload
 
 from tellwhy.connection import Connection
-from tellwhy.downloads import Destination, FileFormat, download, format_of
 from tellwhy.errors import JobFailed, JobInterrupted, warn
 from tellwhy.jobs import JobClient
 from tellwhy.model import Model
@@ -16,7 +15,8 @@ from tellwhy.predicting import Ids, Predictor
 from tellwhy.progress import is_watched
 from tellwhy.replies import Dataset, Job, JobSummary, Json, Move, Notice, Recorded, Scope
 from tellwhy.tables import Data, FilePath, Frame, Rows, opened
-from tellwhy.uploads import Uploads
+from tellwhy.transfers.downloads import Destination, FileFormat, download, format_of
+from tellwhy.transfers.uploads import Uploads
 from tellwhy.values import json_value
 
 DEFAULT_URL = "http://127.0.0.1:8000"

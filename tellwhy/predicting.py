@@ -14,7 +14,7 @@ from tellwhy.progress import ProgressBar
 from tellwhy.replies import Dataset, Json
 from tellwhy.tables import Data, FilePath, opened, table_of
 from tellwhy.tables.table import Columns, RowList, Table
-from tellwhy.uploads import Uploads
+from tellwhy.transfers.uploads import Uploads
 from tellwhy.values import column_name
 
 Ids = Iterable[Any] | Hashable

@@ -9,7 +9,7 @@ from app.cli import display
 from app.cli.calling import client_or_exit
 from app.cli.options import AsJson, InputFile, Output, ReadOptions, Ref, Url, destination, reading
 from tellwhy.client import DEFAULT_URL, Dialect
-from tellwhy.downloads import FileFormat, format_of
+from tellwhy.transfers.downloads import FileFormat, format_of
 
 
 def evaluate(

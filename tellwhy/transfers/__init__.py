@@ -1,0 +1,1 @@
+"""Moving data to the service and back."""
