@@ -63,9 +63,9 @@ def descend(
 ) -> None:
     """Moves each of the first `count` lanes on to the node where it stops.
 
-    `lanes` is (3, lanes): each one's row, its node, and working space.
+    `lanes` is (4, lanes): each one's row, its node, and two rows of working space.
     """
-    rows, reached, moving = lanes[0], lanes[1], lanes[2]
+    rows, reached, moving, moved = lanes[0], lanes[1], lanes[2], lanes[3]
     for lane in range(count):
         moving[lane] = lane
     left = np.uint64(count)
@@ -75,8 +75,11 @@ def descend(
             lane = moving[place]
             jump = _jump(steps[reached[lane]], numbers[rows[lane]], categories[rows[lane]])
             reached[lane] += jump
-            moving[left] = lane
-            left += np.uint64(jump != 0)
+            moved[place] = jump != 0
+        # Dropping the lanes that stopped is a pass of its own, so that no step waits for another.
+        for place in range(before):
+            moving[left] = moving[place]
+            left += np.uint64(moved[place])
 
 
 @inlined_kernel

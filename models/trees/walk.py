@@ -86,7 +86,7 @@ class ForestWalker:
     def _walk_chunk(
         self, roots: Indices, cells: _Cells, results: tuple[Floats, Codes], start: int, end: int
     ) -> None:
-        lanes = np.empty((3, _LANES), np.uint32)
+        lanes = np.empty((4, _LANES), np.uint32)
         _walk(self._splits, self._leaves, roots, cells, (start, end), lanes, results)
 
 
