@@ -2,6 +2,7 @@
 
 const SCHEME = "key";
 const STORED_KEY = "tellwhy-docs-key";
+const SCHEMA_REFERENCE = /"#\/components\/schemas\/([^"]+)"/g;
 
 // Swagger UI's own `persistAuthorization` would keep the key on disk after the tab has closed.
 const keepsTheKey = () => ({
@@ -70,6 +71,32 @@ const choosesExampleFiles = () => ({
   },
 });
 
+// Swagger UI would parse the whole spec again each time that a route is unfolded, which is slow.
+const resolvesOnlyWhatIsShown = ({ fn }) => {
+  const resolve = fn.resolveSubtree;
+  const resolveSubtree = (spec, path, options) => resolve(trimmed(spec, path), path, options);
+  return { fn: { resolveSubtree } };
+};
+
+// The spec with only the route or schema at `path`, and the schemas that it leads to.
+function trimmed(spec, path) {
+  const [section, route] = path;
+  const all = spec.components.schemas;
+  const schemas = {};
+  const follow = (part) => {
+    for (const [, name] of JSON.stringify(part).matchAll(SCHEMA_REFERENCE)) keep(name);
+  };
+  const keep = (name) => {
+    if (Object.hasOwn(schemas, name) || !Object.hasOwn(all, name)) return;
+    schemas[name] = all[name];
+    follow(all[name]);
+  };
+  const paths = section === "paths" ? { [route]: spec.paths[route] } : {};
+  follow(paths);
+  if (section === "components") keep(path[2]);
+  return { ...spec, paths, components: { ...spec.components, schemas } };
+}
+
 const ui = SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#docs",
@@ -79,7 +106,7 @@ const ui = SwaggerUIBundle({
   defaultModelsExpandDepth: 0,
   showCommonExtensions: true,
   validatorUrl: null,
-  plugins: [keepsTheKey, showsReplies, choosesExampleFiles],
+  plugins: [keepsTheKey, showsReplies, choosesExampleFiles, resolvesOnlyWhatIsShown],
   onComplete() {
     const key = sessionStorage.getItem(STORED_KEY);
     if (key) ui.preauthorizeApiKey(SCHEME, key);
