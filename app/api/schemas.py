@@ -75,7 +75,7 @@ class JobRead(JobSummary):
     scored_dataset: str | None = Field(None, description="The dataset that a scoring job made.")
 
 
-class VersionSummary(_Stored):
+class _Version(_Stored):
     name: str
     version: int
     algorithm: str
@@ -83,20 +83,16 @@ class VersionSummary(_Stored):
     accuracy: float | None
     metric: str | None
     score: float | None
+
+
+class VersionSummary(_Version):
     size_bytes: int
     aliases: list[str] = []
 
 
-class ModelSummary(_Stored):
+class ModelSummary(_Version):
     """A model, described by its latest version."""
 
-    name: str
-    version: int
-    algorithm: str
-    task: TaskName
-    accuracy: float | None
-    metric: str | None
-    score: float | None
     aliases: dict[str, int] = {}
     live: VersionSummary | None = Field(None, description="The version that `live` points to.")
 

@@ -28,7 +28,8 @@ def cell_warnings(found: Sequence[OddCells]) -> list[Notice]:
     """The first cells of each kind, and how many more there are."""
     warnings = []
     for kind, (code, words) in _CODES_AND_WORDS.items():
-        columns = [each for each in found if type(each) is kind]
+        if not (columns := [each for each in found if type(each) is kind]):
+            continue
         cells = (
             (row, column.feature, value)
             for column in nsmallest(_MAX_WARNINGS, columns, lambda c: (c.rows[0], c.feature))

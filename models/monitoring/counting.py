@@ -26,7 +26,7 @@ from models.monitoring.profile import (
 _ANSWERS = -1
 _BLOCK_ROWS = 256
 _FARTHEST = 1e6
-"""In scales. One absurd value must not use up the digits of a sum."""
+"""Scaled values are clipped to this, so that one huge value does not swamp a sum."""
 _BINNING = np.dtype(
     [
         *((name, "i8") for name in ("series", "column")),
@@ -49,6 +49,8 @@ class FarDates(Outliers):
 
 
 class RowCounter:
+    """A profile's bins, packed into arrays for the kernels."""
+
     def __init__(self, profile: TrainingProfile, encoding: Encoding) -> None:
         self.profile = profile
         places = [*enumerate(profile.series)]
@@ -58,9 +60,13 @@ class RowCounter:
             for s in profile.series
         ) or any(s.column is None and s.kind == "text" for s in profile.series):
             raise damaged_model("its profile names a feature that it does not have")
-        self._numbers = _binnings([(i, s) for i, s in places if s.kind in ("number", "presence")])
+        numbers = [(i, s) for i, s in places if s.kind in ("number", "presence")]
+        self._numbers = _binnings(numbers)
         self._texts = _binnings([(i, s) for i, s in places if s.kind == "text"])
-        self._is_date = [feature.type == "date" for feature in encoding.number_features]
+        self._ranged = [s for _, s in numbers if s.usual_range and s.column is not None]
+        self._ranged_columns = np.array([s.column for s in self._ranged], np.int64)
+        self._lows, self._highs = np.array([s.usual_range for s in self._ranged]).reshape(-1, 2).T
+        self._dates = {feature.name for feature in encoding.inputs if feature.type == "date"}
         self._word_starts = np.array(encoding.word_starts)
         categories = [(i, s) for i, s in places if s.kind == "category"]
         self._category_series = {s.name: i for i, s in categories if s.column is not None}
@@ -108,17 +114,14 @@ class RowCounter:
         return self._outliers(rows.numbers) if outlier_count else []
 
     def _outliers(self, numbers: Floats) -> list[Outliers]:
-        binnings = self._numbers[self._numbers["column"] != _ANSWERS]
-        values = numbers[:, binnings["column"]]
-        is_far = (values < binnings["low"]) | (values > binnings["high"])
-        return [
-            (FarDates if self._is_date[binnings[place]["column"]] else Outliers)(
-                self.profile.series[binnings[place]["series"]].name,
-                np.flatnonzero(is_far[:, place]),
-                values[is_far[:, place], place].tolist(),
-            )
-            for place in np.flatnonzero(is_far.any(0))
-        ]
+        values = numbers.take(self._ranged_columns, 1)
+        is_far = (values < self._lows) | (values > self._highs)
+        outliers = []
+        for place in is_far.any(0).nonzero()[0].tolist():
+            name, (rows,) = self._ranged[place].name, is_far[:, place].nonzero()
+            kind = FarDates if name in self._dates else Outliers
+            outliers.append(kind(name, rows, values[:, place][rows].tolist()))
+        return outliers
 
 
 def count_prediction(model: Model, rows: Rows) -> None:
@@ -145,7 +148,7 @@ def _binnings(places: Sequence[tuple[int, Series]]) -> NDArray[Any]:
 
 @reordering_kernel
 def _add_values(binning: Any, values: Floats, counts: Floats) -> int:
-    """Returns the outliers. Each loop runs along the values, so that it is vectorised."""
+    """Returns the number of outliers. Each loop runs along the values, so that it vectorises."""
     series, low, high = binning["series"], binning["low"], binning["high"]
     factor, origin = 1 / binning["scale"], binning["origin"]
     left, outliers, total = 0, 0, 0.0
@@ -178,7 +181,10 @@ def _count(
     scores: Floats,
     counts: Floats,
 ) -> int:
-    """`spans` holds (series, column, first and last place in `slots`). Returns the outliers."""
+    """Counts the numbers, categories and answers, and returns the number of outliers.
+
+    `spans` has a row for each category: its series, column, and first and last place in `slots`.
+    """
     outliers, block = 0, np.empty(min(len(labels), _BLOCK_ROWS))
     for start in range(0, len(labels), _BLOCK_ROWS):
         values = block[: len(labels) - start]
@@ -207,6 +213,7 @@ def _count_texts(
     totals: Indices,
     counts: Floats,
 ) -> None:
+    """Counts each text by its share of unknown words. An empty text counts as missing."""
     shares = np.empty(len(starts) - 1)
     for binning in binnings:
         text = binning["column"]

@@ -24,7 +24,7 @@ MIN_ROWS = 50
 
 _FALSE_ALARM_RATE = 0.01
 _LEAST_DISTANCE = 0.1
-"""Of Kolmogorov and Smirnov between numbers, and of total variation between categories."""
+"""The Kolmogorov-Smirnov distance for numbers, and the total variation distance for categories."""
 _LEAST_CHANGE_OF_SHARE = 0.05
 _LEAST_CHANGE_OF_RARE_SHARE, _RARE_SHARE_FACTOR = 0.02, 3
 _LEAST_SHIFT_OF_ANSWERS = 0.2
@@ -72,7 +72,7 @@ class DriftTest:
             return Drift(self._shifts(counts[:-1]), self._moved_slots(counts[:-1]))
 
     def _shifts(self, counts: Floats) -> Mask:
-        """The two-sample test of Kolmogorov and Smirnov, on the values that are present."""
+        """The two-sample Kolmogorov-Smirnov test, on the values that are present."""
         old, new = (each[:, FIRST_BIN:].cumsum(1) for each in (self._reference, counts))
         old_size, new_size = old[:, -1], new[:, -1]
         distance = np.abs(old / old_size[:, None] - new / new_size[:, None]).max(1)
@@ -104,6 +104,6 @@ def shares_of(counts: Floats) -> tuple[Floats, Floats]:
 
 
 def _divergence(share: Floats, pooled: Floats) -> Floats:
-    """Kullback and Leibler's, between two coins."""
+    """The Kullback-Leibler divergence between Bernoulli distributions with these means."""
     terms = share * np.log(share / pooled), (1 - share) * np.log((1 - share) / (1 - pooled))
     return np.asarray(np.nansum(terms, axis=0))
