@@ -38,8 +38,9 @@ def _extremes(cells: Floats, groups: Codes, found: Floats) -> None:
         for column in range(len(values)):
             value = values[column]
             count[column] += value == value
-            low[column] = value if value < low[column] else low[column]
-            high[column] = value if value > high[column] else high[column]
+            # Without the added zeros LLVM emits masked stores, which are slow on AMD processors.
+            low[column] = (value if value < low[column] else low[column]) + 0.0
+            high[column] = (value if value > high[column] else high[column]) + 0.0
 
 
 @borrowing_kernel
