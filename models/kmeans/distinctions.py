@@ -10,7 +10,7 @@ from models.core.data.encoding import Encoding, Rows
 from models.core.data.moments import moments
 from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import row_of_each_value
-from models.kmeans.space import top_positive
+from models.core.data.top import top_positive
 
 _LISTED = 5
 _MIN_SHARE = 0.1

@@ -10,9 +10,10 @@ from models.core.arrays import Floats
 from models.core.assessment import Centre
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
+from models.core.data.top import top_positive
 from models.core.disclosure import Disclosure
 from models.kmeans.points import Centres, Points, all_sq_distances
-from models.kmeans.space import KMeansSpace, top_positive
+from models.kmeans.space import KMeansSpace
 
 _LISTED_FEATURES = 10
 _LISTED_WORDS = 5

@@ -16,6 +16,7 @@ from models.core.data.moments import moments
 from models.core.data.scaling import ColumnScaling
 from models.core.data.sparse import Sparse
 from models.core.data.tfidf import inverse_frequencies, tfidf
+from models.core.data.top import top_positive
 from models.core.problems import invalid_parameter
 from models.kmeans.params import KMeansScale
 from models.kmeans.points import Centres, Points
@@ -179,9 +180,3 @@ def _check_squares(largest: float) -> None:
         raise invalid_parameter(
             "scale", f"Numbers near {largest:.0e} are too {fault} to square; use scale standard."
         )
-
-
-def top_positive(values: Floats, count: int) -> list[int]:
-    """The positions of the largest positive values, largest first, and the earlier on a tie."""
-    positive = np.flatnonzero(values > 0)
-    return list(positive[np.argsort(-values[positive], kind="stable")[:count]].tolist())

@@ -7,9 +7,9 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from models.core.arrays import Floats, Indices
 from models.core.data.encoding import Encoding
 from models.core.data.labels import Label, label_text
+from models.core.data.top import top_positive
 from models.naive_bayes.state import BayesState
 
 _MOST_CATEGORIES = 100
@@ -134,7 +134,7 @@ def _categories(
                 rows=int(rows[code]),
                 likelihoods=dict(zip(keys, likelihoods[start + code].tolist(), strict=True)),
             )
-            for code in _largest(rows, _MOST_CATEGORIES)
+            for code in top_positive(rows, _MOST_CATEGORIES)
         ]
 
 
@@ -154,15 +154,9 @@ def _top_words(
                     count=int(counts[word, label]),
                     evidence=float(beyond[word, label]),
                 )
-                for word in _largest(
+                for word in top_positive(
                     beyond[:, label] * np.log1p(counts[:, label]), _WORDS_PER_CLASS
                 )
             ]
             for label, key in enumerate(keys)
         }
-
-
-def _largest(amounts: Floats | Indices, limit: int) -> Indices:
-    """The positions of the largest positive amounts, largest first."""
-    positive = np.flatnonzero(amounts > 0)
-    return positive[np.argsort(-amounts[positive], kind="stable")[:limit]]
