@@ -1,8 +1,12 @@
 """Scores a stored version on a dataset, or on its model's outcomes."""
 
+from contextlib import suppress
+
 from sqlalchemy.orm import Session
 
+from app.datasets.in_child import open_table
 from app.datasets.storage.table import StoredTable
+from app.errors import NotFound
 from app.monitoring.kept import no_outcomes
 from app.registry.records import JobRecord, Json
 from app.serving.served import schema_of
@@ -20,9 +24,21 @@ def examples_for(saved: ModelFile, dataset: StoredTable) -> Examples:
     return read_examples(dataset, schema_of(saved), task_named(saved.model.task))
 
 
-def evaluate_on(saved: ModelFile, dataset: StoredTable) -> Evaluated:
-    examples = examples_for(saved, dataset)
-    evaluation, warnings = evaluate(saved.model, examples.table, examples.target, seed=0)
+def training_dataset(work: Work, saved: ModelFile) -> StoredTable | None:
+    """The dataset that a version learnt from; None if it has been deleted, or was never here."""
+    with suppress(NotFound):
+        return open_table(work.database, saved.about["dataset"] or "")
+    return None
+
+
+def _evaluate_on(saved: ModelFile, test: StoredTable, learnt: StoredTable | None) -> Evaluated:
+    """Warns if many of the tested rows are in `learnt`."""
+    model, examples, training_rows = saved.model, examples_for(saved, test), None
+    if learnt and examples.target is not None:
+        training_rows = model.encoding.encode(examples_for(saved, learnt).table)[0]
+    evaluation, warnings = evaluate(
+        model, examples.table, examples.target, seed=0, training_rows=training_rows
+    )
     return evaluation, [*examples.warnings, *warnings]
 
 
@@ -30,7 +46,7 @@ class EvaluationWork(Work):
     def join_pieces(self) -> None:
         saved = self.load_version(self.job.version)[1]
         if self.job.dataset:
-            evaluation, warnings = evaluate_on(saved, self.dataset)
+            evaluation, warnings = _evaluate_on(saved, self.dataset, training_dataset(self, saved))
         else:
             evaluation, warnings = self._on_outcomes(saved)
         evaluation["dataset"] = self.job.dataset
@@ -50,7 +66,7 @@ class EvaluationWork(Work):
         if is_learnt.all():
             raise Problem("no_outcomes", f"{learnt} that have outcomes. Wait for more outcomes.")
         table = self.outcomes.table(saved.about["target"], ~is_learnt)
-        evaluation, warnings = evaluate_on(saved, table)
+        evaluation, warnings = _evaluate_on(saved, table, None)
         if is_learnt.any():
             message = f"{learnt} that have outcomes, so those are left out."
             warnings = [Notice(code="learnt_rows_left_out", message=message), *warnings]

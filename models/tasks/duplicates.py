@@ -53,8 +53,8 @@ class Duplicates(NamedTuple):
         yield {
             "code": "duplicate_rows",
             "message": f"{share:.0%} of the tested rows are duplicates of training rows, which "
-            f"inflates the score.{rest} Remove the duplicates, or keep them together with "
-            "`group_by`.",
+            f"inflates the score.{rest} Test on rows that training did not have, or keep copies "
+            "together with `group_by`.",
         }
 
     def _matches_by_chance(self) -> float:

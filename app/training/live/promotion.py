@@ -1,17 +1,15 @@
 """Whether a new version goes live: the job's `promote`, and the comparison behind `if_better`."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy.orm import Session
 
-from app.datasets.in_child import open_table
 from app.datasets.storage.table import StoredTable
 from app.errors import Conflict, NotFound
 from app.registry import aliases
 from app.registry.refs import LIVE
-from app.training.evaluate import examples_for
+from app.training.evaluate import examples_for, training_dataset
 from app.training.live.learnt_rows import learnt_rows
 from app.training.specs import TrainingSpec
 from app.training.work import Work
@@ -81,7 +79,7 @@ def _compare(work: Work, spec: TrainingSpec, new: ModelFile, rows: TestRows) -> 
     test, are_kept = rows.table, rows.outcomes is not None
     is_learnt, caveat = learnt_rows(new, work.dataset, test, are_kept=are_kept), ""
     is_learnt |= _learnt_as_outcomes(work, live, rows)
-    if dataset := _dataset_of(work, live):
+    if dataset := training_dataset(work, live):
         is_learnt |= learnt_rows(live, dataset, test, are_kept=are_kept)
     else:
         # Rows that it learnt from can only flatter it, so to beat it even so is still safe.
@@ -117,12 +115,6 @@ def _learnt_as_outcomes(work: Work, saved: ModelFile, test: TestRows) -> Mask:
     if test.outcomes is not None:
         return learnt[test.outcomes]
     return learnt_rows(saved, work.outcomes.table(saved.about["target"], learnt), test.table)
-
-
-def _dataset_of(work: Work, saved: ModelFile) -> StoredTable | None:
-    with suppress(NotFound):
-        return open_table(work.database, saved.about["dataset"] or "")
-    return None
 
 
 def _evaluation(saved: ModelFile, test: StoredTable, wanted: Mask, spec: TrainingSpec) -> Json:

@@ -164,6 +164,31 @@ def test_setting_a_parameter_loses_neither_calibration_nor_a_rare_class(
     assert "rare_class_lifted" in warnings(job)
 
 
+def test_a_textbook_model_says_that_it_is_not_calibrated(sqlite_api):
+    silent, asked = (
+        train(sqlite_api, rare_positives(), "naive-bayes", params={"alpha": 1.0}, calibrate=given)
+        for given in (None, False)
+    )
+    assert "not_calibrated" in warnings(card(sqlite_api, silent))
+    assert "not_calibrated" not in warnings(asked)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_version_that_is_evaluated_on_rows_it_learnt_from_says_so(sqlite_api, task):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(400, 3)), columns=["a", "b", "y"])
+    if task == "classification":
+        frame["y"] = frame["y"] > 0
+    job = train(sqlite_api, frame[:200], "knn")
+
+    def evaluated(rows):
+        body = {"dataset": sqlite_api.upload(rows.to_csv(index=False))["id"]}
+        return sqlite_api.ok("POST", f"/v1/models/{job['model']}/evaluations?wait=60", json=body)
+
+    assert "50% of the tested rows" in warnings(evaluated(frame))["duplicate_rows"]
+    assert "duplicate_rows" not in warnings(evaluated(frame[200:]))
+
+
 def test_costs_decide_the_label_and_leave_the_probabilities(sqlite_api):
     rows = [[a, 0, 0] for a in np.linspace(-1, 5, 200).tolist()]
     jobs = [train(sqlite_api, rare_positives(), "naive-bayes", costs=c) for c in ({}, {"fraud": 9})]
