@@ -77,3 +77,7 @@ class BoostParams(ClassifierParams):
         if blend != "auto" and sum(booster.weight for booster in blend) >= 1:
             raise ValueError("the weights must add up to less than 1")
         return blend
+
+    @property
+    def is_textbook(self) -> bool:
+        return self.bags == 1 and "auto" not in (self.rounds, self.leaves, self.learning_rate)

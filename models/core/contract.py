@@ -41,6 +41,11 @@ class Params(BaseModel):
     def check(self, features: Sequence[Feature], row_count: int) -> None:
         """Raise `invalid_parameter` for what is known to be wrong before any row is read."""
 
+    @property
+    def is_textbook(self) -> bool:
+        """Whether these ask for answers that can be checked by hand, so for no calibration."""
+        return False
+
 
 class ClassifierParams(Params):
     class_weights: Literal["none", "balanced"] = Field(

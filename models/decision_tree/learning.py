@@ -57,7 +57,7 @@ def _resolved(params: TreeParams, training: Training) -> TreeParams:
     if pruning == "auto":
         pruning = "none" if tiny else "mdl" if class_count else "cost_complexity"
     if safeguards == "auto":
-        safeguards = pruning != "none" and params.criterion != "entropy_sum"
+        safeguards = pruning != "none" and not params.is_textbook
     shrinks = safeguards and not tiny and class_count <= MAX_SHRUNK_CLASSES
     usual: dict[str, Any] = {
         "splits": "binary",

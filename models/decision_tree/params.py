@@ -94,6 +94,12 @@ class TreeParams(ClassifierParams):
         return None
 
     @property
+    def is_textbook(self) -> bool:
+        if self.safeguards == "auto":
+            return self.pruning == "none" or self.criterion == "entropy_sum"
+        return not self.safeguards
+
+    @property
     def implied_pruning(self) -> str:
         """`pruning`, or under `auto` the kind whose strength is given."""
         given = [kind for kind, name in STRENGTHS.items() if isinstance(getattr(self, name), float)]

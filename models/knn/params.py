@@ -44,3 +44,9 @@ class KnnParams(ClassifierParams):
             raise invalid_parameter(
                 "k", f"k is {self.k} but there are {row_count} rows; use {row_count} or fewer."
             )
+
+    @property
+    def is_textbook(self) -> bool:
+        if self.feature_weights == "auto":
+            return self.k != "auto" and self.weights != "auto"
+        return self.k != "auto" and self.feature_weights == "none"

@@ -33,6 +33,12 @@ class BayesParams(ClassifierParams):
         "or `text` is given.",
     )
 
+    @property
+    def is_textbook(self) -> bool:
+        if self.feature_weights == "auto":
+            return not self.alpha == self.numeric == self.text == "auto"
+        return self.feature_weights == "none"
+
 
 class BayesSettings(NamedTuple):
     """The parameters that turn counts into probabilities, with no `auto` left."""

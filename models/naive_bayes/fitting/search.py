@@ -66,8 +66,7 @@ def choose(
         numerics,
         _values_to_try(params.text, text_models, bool(encoding.text_features)),
     )
-    all_auto = params.alpha == params.numeric == params.text == "auto"
-    weighted = params.feature_weights == "fitted" or (params.feature_weights == "auto" and all_auto)
+    weighted = not params.is_textbook
     class_weights = training.class_weights(params)
     plain = statistics.plain_weighting(class_weights)
     searching = weighted or max(map(len, grid)) > 1
