@@ -118,5 +118,6 @@ def _text_format(path: Path, context: ReadContext) -> Format:
             "unknown_format", "This is a web page, XML or PDF. Export the table as CSV or xlsx."
         )
     if re.match(r"\s*(?://|```).*[\r\n]" + _JSON, head):
-        raise Problem("invalid_json", "Line 1 is a comment, which JSON does not allow. Remove it.")
+        message = "Line 1 is a comment or a code fence, which JSON does not allow. Remove it."
+        raise Problem("invalid_json", message)
     return "delimited"

@@ -29,8 +29,7 @@ class StoredTable:
 
     def __init__(self, description: Description, get_part: Callable[[int], bytes]) -> None:
         self.description = description
-        self.get_part = get_part
-        self._part = lru_cache(1)(get_part)
+        self.get_part = lru_cache(1)(get_part)
         self._starts = list(accumulate(description.part_rows, initial=0))
         self._missing = description.reading.missing
         self._columns = {column.name: column for column in description.columns}
@@ -44,7 +43,8 @@ class StoredTable:
     def strings(self, index: int, columns: Sequence[ColumnInfo]) -> dict[str, StringCells]:
         """These columns of one part, by name."""
         found: dict[int, StringCells] = {}
-        for part, indices in locate_columns(self._part(index), (c.rules.position for c in columns)):
+        positions = (column.rules.position for column in columns)
+        for part, indices in locate_columns(self.get_part(index), positions):
             cells = part.strings(indices.values())
             found |= {position: cells[index] for position, index in indices.items()}
         return {column.name: found[column.rules.position] for column in columns}
@@ -120,7 +120,7 @@ class StoredTable:
         if parts.start == 0:
             yield csv_bytes(list(self._columns))
         for index in parts:
-            yield csv_rows(self._part(index), self.description)
+            yield csv_rows(self.get_part(index), self.description)
 
     def _span(self, parts: range | None) -> tuple[range, int]:
         """The parts, by default all, and their number of rows."""
