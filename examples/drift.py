@@ -36,7 +36,10 @@ show_monitoring()
 
 # A quarter of the outcomes is held out, and both versions are scored on it.
 model = client.retrain(MODEL, outcomes=True, promote="if_better")
-print(f"Version {model.version} is {'live' if model.is_live else 'no better'}.\n")
+print(f"Version {model.version} is {'live' if model.is_live else 'no better'}.")
+if model.job and (comparison := model.job["comparison"]):
+    print("Its {metric} is {score:.2f}, against {live_score:.2f}.".format(**comparison))
+print()
 
 serve_a_month(500, usual_fee=65, first_id=30_000)
 for version in (1, 2):

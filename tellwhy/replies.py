@@ -38,6 +38,7 @@ class JobSummary(TypedDict):
 class Job(JobSummary):
     evaluation: Json | None
     leaderboard: list[Json] | None
+    comparison: Json | None
     scored_dataset: str | None
     report_url: str | None
     docs_url: str | None

@@ -67,9 +67,20 @@ class JobSummary(_Stored):
     finished_at: datetime | None
 
 
+class Comparison(BaseModel):
+    """A new version and the one that was live, on the test rows that neither learnt from."""
+
+    metric: str
+    rows: int
+    score: float | None
+    live_version: int
+    live_score: float | None
+
+
 class JobRead(JobSummary):
     evaluation: Evaluation | None = None
     leaderboard: list[LeaderboardEntry] | None = None
+    comparison: Comparison | None = Field(None, description="What `if_better` decided by.")
     report_url: str | None = Field(None, description="Its version's report, once it has succeeded.")
     docs_url: str | None = Field(None, description="That version's own docs page.")
     scored_dataset: str | None = Field(None, description="The dataset that a scoring job made.")

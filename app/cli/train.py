@@ -15,10 +15,12 @@ from app.cli import display
 from app.cli.calling import client_or_exit
 from app.cli.options import AsJson, InputFile, ReadOptions, Url, json_or_text, pairs, reading
 from models import ALGORITHMS
+from models.core.messages import rounded
 from tellwhy import Client, JobFailed, Model
 from tellwhy.client import DEFAULT_URL
 from tellwhy.errors import JobInterrupted
 from tellwhy.options import Promote
+from tellwhy.replies import Json
 
 _MAX_EXAMPLE_CHARACTERS = 2000
 
@@ -179,6 +181,8 @@ def _run_and_show(client: Client, job: Callable[[], Model], as_json: bool) -> No
     if model.is_live and (replaced := _replaced_version(client, model)):
         display.say()
         display.say(f"Version {model.version} is now live, in place of version {replaced}.")
+        if model.job and (comparison := model.job["comparison"]):
+            display.say(_in_words(comparison))
     for line in _usage_lines(client, model.name if model.is_live else model.ref):
         display.say(line)
     return None
@@ -187,6 +191,14 @@ def _run_and_show(client: Client, job: Callable[[], Model], as_json: bool) -> No
 def _replaced_version(client: Client, model: Model) -> int | None:
     moves = client.history(model.name)
     return next((move["previous"] for move in moves if move["version"] == model.version), None)
+
+
+def _in_words(comparison: Json) -> str:
+    return (
+        f"On the {comparison['rows']:,} test rows that neither learnt from, its "
+        f"{comparison['metric']} is {rounded(comparison['score'])} against "
+        f"{rounded(comparison['live_score'])}."
+    )
 
 
 def _usage_lines(client: Client, ref: str) -> list[str]:

@@ -236,6 +236,7 @@ class TrainingWork(Work):
             if reason:
                 message = f"Version {record.version} is stored, but is not live. {reason}"
                 job.warnings = [*about.warnings, Notice(code="not_promoted", message=message)]
-            return {field: card[field] for field in ("evaluation", "leaderboard")}
+            scores = {field: card[field] for field in ("evaluation", "leaderboard")}
+            return scores | {"comparison": verdict.comparison}
 
         self.publish(store)

@@ -130,6 +130,26 @@ def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
     assert "on 201 rows" in printed and "Version 4 is now live, in place of version 3." in printed
 
 
+def test_a_better_version_is_compared_with_the_one_that_it_replaces(run, server, tmp_path):
+    def table(name, start, slope):
+        lines = [f"{x},{slope * x}" for x in range(start, 300, 3)]
+        (path := tmp_path / name).write_text("\n".join(["x,y", *lines]))
+        return path
+
+    run("train", table("old.csv", 0, 1), "--model=line", "--target=y", "--algorithm=decision-tree")
+    test = "--test", table("test.csv", 2, 2), "--if-better"
+    printed = run("retrain", "line", table("new.csv", 1, 2), *test)
+    comparison = server.api.ok("GET", "/v1/jobs/latest")["comparison"]
+    old = json.loads(run("evaluate", "line@1", test[1], "--json"))["rmse"]
+    new = server.api.ok("GET", "/v1/models/line")["score"]
+    scores = {"score": pytest.approx(new), "live_score": pytest.approx(old)}
+    assert comparison == {"metric": "rmse", "rows": 100, "live_version": 1, **scores}
+    assert "100 test rows that neither learnt from" in printed
+    assert f"its rmse is {new:.4g} against {old:.4g}." in printed
+    lost = json.loads(run("retrain", "line", tmp_path / "old.csv", *test, "--json"))
+    assert not lost["promoted"] and lost["comparison"]["live_version"] == 2
+
+
 def test_prices_and_reasons_are_printed_for_people(run, tmp_path):
     lines = [f"{n},{n % 9},{200_000 + n % 9 * 30_000 + n * 37 % 1000}" for n in range(200)]
     (path := tmp_path / "flats.csv").write_text("\n".join(["week,rooms,price", *lines, "0,x,2e5"]))

@@ -33,8 +33,8 @@ class TestRows(NamedTuple):
 class Verdict(NamedTuple):
     objection: str | None = None
     """Why the new version stays where it is."""
-    beaten: int | None = None
-    """The live version that it has beaten."""
+    comparison: Json | None = None
+    """The job's `comparison`, if both versions were scored."""
 
 
 def judge(work: Work, spec: TrainingSpec, new: ModelFile, test: TestRows | None) -> Verdict:
@@ -58,7 +58,8 @@ def promote(
         return f'To serve it, PUT {{"version": {version}}} to /v1/models/{name}/aliases/live.'
     if verdict.objection:
         return verdict.objection
-    live, beaten = aliases.aliased_version(session, name, LIVE), verdict.beaten
+    live = aliases.aliased_version(session, name, LIVE)
+    beaten = verdict.comparison and verdict.comparison["live_version"]
     if beaten and live and live.version != beaten:
         return f"Version {live.version} went live while it was being compared with {beaten}."
     try:
@@ -97,13 +98,21 @@ def _compare(work: Work, spec: TrainingSpec, new: ModelFile, rows: TestRows) -> 
         )
     task, metric = task_named(new.model.task), spec.plan.metric
     ours, theirs = (_evaluation(saved, test, fresh, spec) for saved in (new, live))
-    if is_better(task, ours, theirs, metric):
-        return Verdict(beaten=version)
     name = task.metric(metric).name
+    comparison = {
+        "metric": name,
+        "rows": left,
+        "score": ours.get(name),
+        "live_version": version,
+        "live_score": theirs.get(name),
+    }
+    if is_better(task, ours, theirs, metric):
+        return Verdict(comparison=comparison)
     scores = (rounded(e[name]) if e.get(name) is not None else "none" for e in (ours, theirs))
     return Verdict(
         f"It does no better than version {version} on the {left:,} test rows that neither learnt "
-        f"from: its {name} is {' against '.join(scores)}.{caveat}"
+        f"from: its {name} is {' against '.join(scores)}.{caveat}",
+        comparison,
     )
 
 
