@@ -38,7 +38,9 @@ class Predictor:
         if not isinstance(data, str | PathLike | Dataset):
             return self._for_table(table_of(data), ids)
         if ids is not None:
-            raise ValueError("`ids` need the rows in memory. Pass a DataFrame or a list of dicts.")
+            if isinstance(data, Dataset) or not isinstance(ids, str):
+                raise ValueError("`ids` need the rows in memory, or a file and a column's name.")
+            return self._for_file(data, id_column=ids)
         if not isinstance(data, Dataset):
             try:
                 return self._for_file(data)
@@ -50,9 +52,9 @@ class Predictor:
         card, rows = self._pin_version(), RowList([])
         return rows.like(self._by_job(data, rows, card), answer_types(card))
 
-    def _for_file(self, path: FilePath) -> list[Json]:
+    def _for_file(self, path: FilePath, id_column: str | None = None) -> list[Json]:
         with opened(path) as file:
-            reply = self._send(file=file)
+            reply = self._send(file, id_column)
         self.jobs.report(condensed(reply["warnings"]))
         return [*map(flattened, reply["predictions"])]
 
@@ -134,8 +136,8 @@ class Predictor:
         reply: Json = self.jobs.connection.call("POST", "models", self.ref, "predict", body=body)
         return reply
 
-    def _send(self, file: Any) -> Json:
-        query = {**(self.read or {}), "explain": self.explain}
+    def _send(self, file: Any, id_column: str | None = None) -> Json:
+        query = {**(self.read or {}), "explain": self.explain, "id_column": id_column}
         path = "models", self.ref, "predict"
         reply: Json = self.jobs.connection.call("POST", *path, file=file, query=query)
         return reply

@@ -18,6 +18,7 @@ from app.api.http.uploads import uploaded_file
 from app.api.reply_formats import CsvReply, JsonReply, Reply, one_row_json
 from app.datasets.in_child import read_file_for_model
 from app.datasets.options import ReadOptions
+from app.serving.ids import split_ids, with_id_column
 from app.serving.rows import FormattedValues, too_many_rows
 from app.serving.served import ServedModel, schema_of
 from models.core.data.table import Table
@@ -32,6 +33,9 @@ _PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain|ids)"')
 
 class FileOptions(ReadOptions):
     explain: bool = Field(False, description="Whether each answer comes with its reasons.")
+    id_column: str | None = Field(
+        None, description="The column with each row's id, under which its prediction is kept."
+    )
 
 
 async def predict(context: RequestContext, ref: str, algorithm: str | None = None) -> Response:
@@ -43,9 +47,8 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
         )
     size = limit_body(context, "max_predict_bytes")
     warnings: list[Notice] = []
-    ids = None
     if not is_json(context):
-        table, explain, warnings = await _read_file(context, served)
+        table, explain, ids, warnings = await _read_file(context, served)
     else:
         table, explain, ids = await parsed_body(context, size, served.reader.read_json)
         if context.scope["query_string"]:
@@ -120,8 +123,12 @@ def _asks_to_explain(options: FileOptions) -> bool:
 
 async def _read_file(
     context: RequestContext, served: ServedModel
-) -> tuple[Table, bool, list[Notice]]:
+) -> tuple[Table, bool, list[str] | None, list[Notice]]:
     service, options = context.service, _options(context.request)
+    schema = schema_of(served.saved)
+    if options.id_column is not None:
+        schema = with_id_column(schema, options.id_column)
+    reading = options.model_dump(include={*ReadOptions.model_fields}, exclude_unset=True)
     with service.offload.admission("predict"):
         async with uploaded_file(context) as upload:
             with upload.path.open("rb") as file:
@@ -130,10 +137,13 @@ async def _read_file(
             read = partial(
                 read_file_for_model,
                 upload.path,
-                ReadOptions(**options.model_dump(exclude={"explain"}, exclude_unset=True)),
+                ReadOptions(**reading),
                 service.settings.limits,
-                schema_of(served.saved),
+                schema,
                 served.reader.max_rows,
             )
             table, warnings = await context.in_child("predict", read)
-    return table, options.explain, warnings
+        ids = None
+        if options.id_column is not None:
+            table, ids = await service.offload.in_thread("small", partial(split_ids, table))
+    return table, options.explain, ids, warnings

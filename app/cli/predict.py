@@ -31,6 +31,10 @@ def predict(
     row_id: Annotated[
         str | None, typer.Option("--id", help="Keep the one row under this id, for `outcomes`.")
     ] = None,
+    id_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Keep a file's rows under the ids in this column."),
+    ] = None,
     read: ReadOptions = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
@@ -43,7 +47,11 @@ def predict(
     if explain and (as_csv or keep):
         raise typer.BadParameter("CSV cannot hold reasons; use --json.", param_hint="--explain")
     if row_id is not None and (path or keep):
-        raise typer.BadParameter("it is for one row, without --keep-columns.", param_hint="--id")
+        message = "it is for one row, without --keep-columns. For a file, use --id-column."
+        raise typer.BadParameter(message, param_hint="--id")
+    if id_column is not None and (not path or keep):
+        message = "it is for a file, without --keep-columns."
+        raise typer.BadParameter(message, param_hint="--id-column")
     if keep:
         with client_or_exit(url) as client:
             return client.score(
@@ -54,7 +62,7 @@ def predict(
     with client_or_exit(url) as client, opened(path) if path else nullcontext() as file:
         response = client.connection.send(
             *("POST", "models", model, "predict"),
-            query={**reading(read), "explain": explain} if file else None,
+            query={**reading(read), "explain": explain, "id_column": id_column} if file else None,
             body=None if file else body,
             file=file,
             headers={"Accept": "text/csv"} if as_csv else None,

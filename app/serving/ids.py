@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from app.datasets.model_schema import ModelSchema
+from models.core.data.table import Feature, Table
 from models.core.messages import shown
 from models.core.problems import Problem
 
@@ -36,3 +38,21 @@ def checked_ids(given: Any, row_count: int) -> list[str]:
         message = f"The id {shown(ids[place])} is given twice; give each row its own."
         raise Problem("invalid_request", message, ["ids", place])
     return ids
+
+
+def with_id_column(schema: ModelSchema, name: str) -> ModelSchema:
+    """For reading a file's ids as one more text, as those of its outcomes will be read."""
+    if name in schema.types:
+        message = f"{shown(name)} is a feature or the target. Give the ids a column of their own."
+        raise Problem("invalid_request", message, ["query", "id_column"])
+    return schema._replace(features=[*schema.features, Feature(name, "text")])
+
+
+def split_ids(table: Table) -> tuple[Table, list[str]]:
+    """The model's own features, and the ids, of a table that was read `with_id_column`."""
+    *texts, ids = table.texts
+    if None in ids:
+        row = ids.index(None)
+        raise Problem("invalid_request", f"rows[{row}] has no id; give each row one.", ["ids", row])
+    features = Table(table.features[:-1], table.numbers, table.categories, texts)
+    return features, checked_ids(list(ids), len(table))

@@ -130,6 +130,22 @@ def test_outcomes_are_recorded_and_drift_is_shown(run, server, tmp_path):
     assert "on 201 rows" in printed and "Version 4 is now live, in place of version 3." in printed
 
 
+def test_a_files_rows_are_kept_under_its_ids(run, server, tmp_path):
+    server.api.train("naive-bayes", model="kept", rows=ROWS, target="fruit")
+    path, header = tmp_path / "orders.csv", "order;grams;width_cm;colour\n"
+    path.write_text(header + "007;110;5,6;yellow\n7;180;7,5;red\n")
+    assert run("predict", "kept", path, "--id-column=order") == run("predict", "kept", path)
+    assert "recorded: 2" in run("outcomes", "kept", "007=lemon", "7=apple")
+    first, _ = server.api.ok("GET", "/v1/models/kept/predictions")["items"]
+    assert first["id"] == "007"
+    assert first["row"] == {"grams": 110, "width_cm": 5.6, "colour": "yellow"}
+    assert "no column 'key'" in run("predict", "kept", path, "--id-column=key", code=1)
+    assert "of their own" in run("predict", "kept", path, "--id-column=grams", code=1)
+    for second_id, refusal in ("a", "given twice"), ("", "rows[1] has no id"):
+        path.write_text(header + f"a;110;5,6;yellow\n{second_id};180;7,5;red\n")
+        assert refusal in run("predict", "kept", path, "--id-column=order", code=1)
+
+
 def test_a_better_version_is_compared_with_the_one_that_it_replaces(run, server, tmp_path):
     def table(name, start, slope):
         lines = [f"{x},{slope * x}" for x in range(start, 300, 3)]

@@ -155,6 +155,9 @@ def test_outcomes_meet_the_rows_that_had_ids(client, name, notices, tmp_path):
     assert client.kept_predictions(name, []) == [] and client.delete_predictions(name, []) == 0
     assert client.delete_predictions(name, frame.index) == 12
     assert len(client.kept_predictions(name)) == 4
+    frame.reset_index().to_parquet(path := tmp_path / "orders.parquet")
+    assert len(client.predict(name, path, ids="index")) == 12
+    assert client.record_outcomes(name, frame["fruit"])["recorded"] == 12
 
 
 def test_a_model_is_retrained_on_new_rows_more_rows_or_outcomes(client, name):

@@ -36,7 +36,7 @@ def add_predict_route(
         summary="Predict",
         description=f"{endpoint.__doc__}\n\n"
         "Takes JSON rows or, as `multipart/form-data`, a file. All options but "
-        "`explain` say how to read a file. With `Accept: text/csv` the reply is CSV.",
+        "`explain` are for a file. With `Accept: text/csv` the reply is CSV.",
         dependencies=needs("predict"),
         response_model=reply,
         responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
