@@ -14,6 +14,8 @@ def inherited_reading(card: Json, description: Description) -> ModelReading:
     if card.get("reading") is None:
         # Callers send whole years, so the dataset's own century serves them better.
         reading.last_years.clear()
+        if any(isinstance(label, str) and label.isdigit() for label in card["classes"] or ()):
+            reading.string_labels.append(card["target"])
     known = {card["target"], *(feature["name"] for feature in card["features"])}
     for column in description.columns:
         if column.name not in known and column.rules.percent == "points":
