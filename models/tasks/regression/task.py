@@ -22,6 +22,7 @@ from models.tasks.regression.evaluation import (
     regression_evaluation,
     weak_scores,
 )
+from models.tasks.regression.markers import suspected_marker
 from models.tasks.regression.schemas import PredictionInterval, RegressionEvaluation
 from models.tasks.uncertainty import design_effect
 
@@ -62,7 +63,8 @@ class Regression(SupervisedTask):
         _numbers(target)
 
     def training_warnings(self, training: Training, seed: int) -> Iterator[Notice]:
-        return leaking_features(training, seed)
+        yield from suspected_marker(training.values)
+        yield from leaking_features(training, seed)
 
     def paired_lists(self, evaluation: Json) -> Iterator[tuple[Sized, Sized]]:
         yield evaluation["sample"]["predicted"], evaluation["sample"]["actual"]

@@ -162,3 +162,17 @@ def test_a_date_gives_its_hour_and_weekday(sqlite_api):
 def test_what_does_not_fit_the_task_is_refused_at_once(sqlite_api, prices, algorithm, body, code):
     body = {"model": "m", "dataset": prices, "target": "price"} | body
     problem(sqlite_api.post(f"/v1/{algorithm}/jobs", json=body), 422, code)
+
+
+def test_a_number_that_stands_for_unknown_is_pointed_out(sqlite_api):
+    frame = homes(200, 0)
+    frame.loc[::10, "price"] = -999
+
+    def warned(table, **options):
+        dataset = sqlite_api.upload(table.to_csv(index=False), **options)["id"]
+        job = sqlite_api.train("decision-tree", dataset=dataset, target="price")
+        return "suspected_marker" in codes(job)
+
+    assert warned(frame)
+    assert not warned(frame, missing="-999")
+    assert not warned(homes(200, 0).eval("price = price - 200"))

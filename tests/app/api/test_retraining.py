@@ -182,3 +182,14 @@ def test_a_forecast_is_compared_on_its_latest_outcomes(sqlite_api):
     job = api.ok("POST", f"/v1/models/{name}/retrainings?wait=60", json=body)
     assert sorted(job["evaluation"]["sample"]["actual"]) == sorted(sales[350:])
     assert api.ok("GET", f"/v1/models/{name}@2")["row_count"] == 350
+
+
+def test_a_job_that_is_tested_on_the_rows_that_it_appends_says_so(sqlite_api):
+    def upload(seed):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(200, 3)), columns=[*"aby"])
+        return sqlite_api.upload(frame.to_csv(index=False))["id"]
+
+    name, added = sqlite_api.train("knn", dataset=upload(0), target="y")["model"], upload(1)
+    body = {"append": added, "evaluation": {"dataset": added}}
+    job = sqlite_api.ok("POST", f"/v1/models/{name}/retrainings?wait=60", json=body)
+    assert "duplicate_rows" in [warning["code"] for warning in job["warnings"]]
