@@ -44,6 +44,22 @@ class ModelReading(BaseModel):
     def percent_of(self, name: str) -> PercentMeaning:
         return "points" if name in self.percent_points else "fraction"
 
+    def read_label(self, name: str, label: Label) -> Label | None:
+        """A category or class that was sent as a value. None if it is a missing marker."""
+        if label_text(label).strip() in self.missing:
+            return None
+        return respelt(label, self.booleans[name]) if name in self.booleans else label
+
+    def of_column(self, name: str, *, renamed: str) -> "ModelReading":
+        """How that column alone is read, in a table that calls it `renamed`."""
+        changes: dict[str, object] = {}
+        for field, value in self:
+            if isinstance(value, dict):
+                changes[field] = {renamed: value[name]} if name in value else {}
+            elif isinstance(value, list) and field != "missing":
+                changes[field] = [renamed] if name in value else []
+        return self.model_copy(update=changes)
+
 
 def reading_of(stored: object, columns: Sequence[str]) -> ModelReading:
     """The `reading` of a card or a model file. Version 0.1.0 stored none, and read 10% as 10."""

@@ -20,6 +20,8 @@ class ModelSchema(NamedTuple):
     categories: Mapping[str, Sequence[Label]] | None = None
     classes: Sequence[Label] | None = None
     reading: ModelReading | None = None
+    id_column: str | None = None
+    """A feature that holds the caller's ids, to which the model's missing markers do not apply."""
 
     @property
     def types(self) -> dict[str, FeatureType]:

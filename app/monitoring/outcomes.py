@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from math import isnan
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AllowInfNan, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictStr
 
 from app.datasets.in_child import read_file_for_model
+from app.datasets.model_reading import reading_of
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.monitoring import kept
@@ -15,6 +17,7 @@ from app.monitoring.recorder import SAVED_EVERYWHERE_SECONDS, Recorder
 from app.registry.database import Database
 from app.registry.records import Json
 from app.serving.ids import RowId
+from app.serving.respelling import number_markers
 from models.core.data.labels import Label
 from models.core.data.table import Feature
 from models.core.messages import shown
@@ -26,6 +29,9 @@ MAX_FILE_ROWS = 1_000_000
 _LARGEST_NUMBER = 1e100
 """That of a regression's target. One outcome beyond it would leave a version with no live score."""
 _Whole = Annotated[int, Field(strict=True, gt=-(2**63), lt=2**63)]
+
+FoundOutcomes = tuple[dict[str, Label], list[Notice]]
+"""Each id's outcome, and the warnings about them."""
 
 
 class Outcome(BaseModel):
@@ -52,12 +58,59 @@ def check_takes_outcomes(card: Json) -> None:
         raise Problem("missing_target", "Clusters have no right answers, so they take no outcomes.")
 
 
-def from_json(card: Json, outcomes: Sequence[Outcome]) -> dict[str, Label]:
-    """Of two outcomes for one id, the later stands."""
-    if task_named(card["task"]).target_type == "number":
+class OutcomeReader:
+    """Reads outcomes as the model's target was read in training. It pickles."""
+
+    def __init__(self, card: Json) -> None:
+        self._type, self._classes = task_named(card["task"]).target_type, card["classes"] or []
+        reading = reading_of(card.get("reading"), [card["target"]])
+        self._reading = reading.of_column(card["target"], renamed="actual")
+
+    def from_json(self, outcomes: Sequence[Outcome]) -> FoundOutcomes:
+        markers, actuals = number_markers(self._reading), list[Label | None]()
         for position, outcome in enumerate(outcomes):
-            outcome.actual = _number(outcome.actual, outcome.id, ["outcomes", position, "actual"])
-    return {str(outcome.id): outcome.actual for outcome in outcomes}
+            if self._type == "number":
+                value = _number(outcome.actual, outcome.id, ["outcomes", position, "actual"])
+                actuals.append(None if value in markers else value)
+            else:
+                actuals.append(self._reading.read_label("actual", outcome.actual))
+        return _paired([str(outcome.id) for outcome in outcomes], actuals, [])
+
+    def from_file(self, path: Path, options: ReadOptions, limits: Limits) -> FoundOutcomes:
+        """The columns `id` and `actual`. It runs in a child process."""
+        schema = ModelSchema(
+            [Feature("id", "text"), Feature("actual", self._type)],
+            target=None,
+            columns=["id", "actual"],
+            categories={"actual": self._classes},
+            reading=self._reading,
+            id_column="id",
+        )
+        table, warnings = read_file_for_model(path, options, limits, schema, MAX_FILE_ROWS)
+        ids = [key and key.replace("\0", "\ufffd") for key in table.texts[0]]
+        actuals: list[Label | None]
+        if self._type == "number":
+            pairs = zip(ids, table.numbers.ravel().tolist(), strict=True)
+            actuals = [None if isnan(value) else _number(value, key) for key, value in pairs]
+        else:
+            codes, values = table.categories[0]
+            actuals = [None if code < 0 else values[code] for code in codes.tolist()]
+        return _paired(ids, actuals, warnings)
+
+
+def _paired(
+    ids: Sequence[str | None], actuals: Sequence[Label | None], warnings: list[Notice]
+) -> FoundOutcomes:
+    """Of two outcomes for one id, the later stands."""
+    pairs = [
+        (key, actual)
+        for key, actual in zip(ids, actuals, strict=True)
+        if key is not None and actual is not None
+    ]
+    if skipped := len(ids) - len(pairs):
+        message = f"{skipped:,} rows have no id or no outcome, and are left out."
+        warnings = [*warnings, Notice(code="rows_without_target", message=message)]
+    return dict(pairs), warnings
 
 
 def _number(actual: Label, key: object, loc: Location | None = None) -> float:
@@ -71,27 +124,6 @@ def _number(actual: Label, key: object, loc: Location | None = None) -> float:
         f"Send one between {-_LARGEST_NUMBER:g} and {_LARGEST_NUMBER:g}."
     )
     raise Problem("invalid_value", message, loc)
-
-
-def from_file(
-    card: Json, path: Path, options: ReadOptions, limits: Limits
-) -> tuple[dict[str, Label], list[Notice]]:
-    """The columns `id` and `actual`. It runs in a child process."""
-    features = [Feature("id", "text"), Feature("actual", task_named(card["task"]).target_type)]
-    schema = ModelSchema(features, None, ["id", "actual"], {"actual": card["classes"] or []})
-    table, warnings = read_file_for_model(path, options, limits, schema, MAX_FILE_ROWS)
-    actuals: list[Any] = [
-        None if value != value else value for value in table.numbers.ravel().tolist()
-    ]
-    for codes, values in table.categories:
-        actuals = [None if code < 0 else values[code] for code in codes.tolist()]
-    pairs = [pair for pair in zip(table.texts[0], actuals, strict=True) if None not in pair]
-    if not table.categories:
-        pairs = [(key, _number(actual, key)) for key, actual in pairs]
-    if skipped := len(table) - len(pairs):
-        message = f"{skipped:,} rows have no id or no outcome, and are left out."
-        warnings.append(Notice(code="rows_without_target", message=message))
-    return {str(key).replace("\0", "\ufffd"): actual for key, actual in pairs}, warnings
 
 
 def record(

@@ -45,7 +45,7 @@ def with_id_column(schema: ModelSchema, name: str) -> ModelSchema:
     if name in schema.types:
         message = f"{shown(name)} is a feature or the target. Give the ids a column of their own."
         raise Problem("invalid_request", message, ["query", "id_column"])
-    return schema._replace(features=[*schema.features, Feature(name, "text")])
+    return schema._replace(features=[*schema.features, Feature(name, "text")], id_column=name)
 
 
 def split_ids(table: Table) -> tuple[Table, list[str]]:

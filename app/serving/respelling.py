@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from app.datasets.model_reading import Booleans, ModelReading, numeric_markers, respelt
+from app.datasets.model_reading import ModelReading, numeric_markers
 from models.core.data.dates import seconds_from_iso
-from models.core.data.labels import Label, label_text
-from models.core.data.table import Categorical, Feature, Table
+from models.core.data.labels import label_text
+from models.core.data.table import Feature, Table
 
 
 class Respeller:
     def __init__(self, features: Sequence[Feature], reading: ModelReading) -> None:
-        self._markers = set(reading.missing)
+        self._reading, self._markers = reading, set(reading.missing)
         numeric = [feature.type for feature in features if feature.is_numeric]
         markers = {"number": number_markers(reading), "date": date_markers(reading)}
         self._numeric = [
@@ -25,7 +26,7 @@ class Respeller:
         for column, name in enumerate(f.name for f in features if f.type == "category"):
             booleans = reading.booleans.get(name)
             if booleans or self._markers:
-                self._categories.append((column, booleans, {*map(label_text, booleans or ())}))
+                self._categories.append((column, name, {*map(label_text, booleans or ())}))
         self.is_needed = bool(self._markers or self._categories)
 
     def apply(self, table: Table) -> Table:
@@ -33,24 +34,17 @@ class Respeller:
         for values, columns in self._numeric:
             for value in values:
                 table.numbers[(table.numbers == value) & columns] = np.nan
-        for column, booleans, usual in self._categories:
+        for column, name, usual in self._categories:
             if not usual.issuperset(map(label_text, table.categories[column].values)):
                 table.categories = [*table.categories]
-                table.categories[column] = self._category(table.categories[column], booleans)
+                read = partial(self._reading.read_label, name)
+                table.categories[column] = table.categories[column].mapped(read)
         if self._markers:
             table.texts = [
                 [None if text and text.strip() in self._markers else text for text in texts]
                 for texts in table.texts
             ]
         return table
-
-    def _category(self, column: Categorical, booleans: Booleans | None) -> Categorical:
-        def read(label: Label) -> Label | None:
-            if label_text(label).strip() in self._markers:
-                return None
-            return respelt(label, booleans) if booleans else label
-
-        return column.mapped(read)
 
 
 def number_markers(reading: ModelReading) -> set[float]:

@@ -23,8 +23,8 @@ def with_shuffled_score(
     if not shuffled:
         return result
     figures = [
-        f"{name.replace('_', ' ')} of {rounded(result.evaluation[name], 3)} where shuffled rows "
-        f"give {rounded(shuffled[name], 3)}"
+        f"its {name.replace('_', ' ')} is {rounded(result.evaluation[name], 3)}, where shuffled "
+        f"rows give {rounded(shuffled[name], 3)}"
         for name in dict.fromkeys([metric.name, "accuracy"])
         if result.evaluation.get(name) is not None and shuffled.get(name) is not None
     ]
@@ -32,7 +32,7 @@ def with_shuffled_score(
         reason = f"Rows with the same {key.column!r} are alike, so the model was tested on new ones"
     else:
         reason = f"The rows change with {key.column!r}, so the model was tested on the latest"
-    message = f"{reason}. It has {', and '.join(figures)}. Expect the former in use."
+    message = f"{reason}. On those, {'; '.join(figures)}. Expect the former in use."
     return result._replace(
         evaluation=result.evaluation | {"shuffled": shuffled[metric.name]},
         warnings=[Notice(code="split_chosen", message=message), *result.warnings],

@@ -22,7 +22,7 @@ from app.datasets.options import ReadOptions
 from app.monitoring import kept, outcomes
 from app.monitoring.assessment import assess, summarise
 from app.monitoring.hourly_counts import HOUR, current_hour
-from app.monitoring.outcomes import OutcomesCreate, OutcomesRead
+from app.monitoring.outcomes import FoundOutcomes, OutcomeReader, OutcomesCreate, OutcomesRead
 from app.monitoring.recorder import SAVED_EVERYWHERE_SECONDS
 from app.monitoring.schemas import MonitoringRead, MonitoringSummary
 from app.registry.aliases import aliased_version
@@ -32,7 +32,7 @@ from app.registry.refs import LATEST, LIVE, NAME_PATTERN, resolve
 from app.serving.ids import TextId
 from app.serving.outputs import ModelOutputs
 from models.core.data.labels import Label
-from models.core.problems import Notice, Problem
+from models.core.problems import Problem
 
 _DEFAULT_HOURS = 7 * 24
 _MAX_IDS = 1000
@@ -134,20 +134,19 @@ async def add_outcomes(
 
     Send JSON, or a file with the columns `id` and `actual`.
     """
-    service, warnings = context.service, list[Notice]()
+    service = context.service
     card = await run_in_threadpool(_card, service, name)
     outcomes.check_takes_outcomes(card)
+    reader = OutcomeReader(card)
     with service.offload.admission("store"):
         if is_json(context):
             expect_json(context)
-            found = await run_in_threadpool(_parse_outcomes, card, await read_body(context))
+            body = await read_body(context)
+            found, warnings = await run_in_threadpool(_parse_outcomes, reader, body)
         else:
             limit_body(context, "max_predict_bytes")
             async with uploaded_file(context) as upload:
-                about = {field: card[field] for field in ("task", "classes")}
-                read = partial(
-                    outcomes.from_file, about, upload.path, options, service.settings.limits
-                )
+                read = partial(reader.from_file, upload.path, options, service.settings.limits)
                 found, warnings = await context.in_child("store", read)
         unknown = await run_in_threadpool(
             outcomes.record, service.database, service.recorder, name, found
@@ -155,9 +154,9 @@ async def add_outcomes(
     return OutcomesRead(recorded=len(found) - len(unknown), unknown=unknown, warnings=warnings)
 
 
-def _parse_outcomes(card: Json, body: bytes) -> dict[str, Label]:
+def _parse_outcomes(reader: OutcomeReader, body: bytes) -> FoundOutcomes:
     try:
-        return outcomes.from_json(card, OutcomesCreate.model_validate(parse_json(body)).outcomes)
+        return reader.from_json(OutcomesCreate.model_validate(parse_json(body)).outcomes)
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
 

@@ -89,6 +89,8 @@ def apply_reading(description: Description, schema: ModelSchema, sample: Sample)
             rules.literals = False
         kept = {*rules.kept, *reading.kept.get(name, ())}
         rules.kept = sorted(kept.difference(extra_markers(file.missing), reading.missing))
+        if name == schema.id_column:
+            rules.kept += reading.missing
         if "percent" not in file.given:
             rules.percent = reading.percent_of(name)
         if name in marks:

@@ -155,7 +155,7 @@ def test_kept_rows_are_read_deleted_and_go_with_their_model(api):
     send_outcomes(api, name, [("a", True)])
     api.predict(name, row | {"spend": 99}, row | {"spend": 99}, ids=["a", "7"])
     seven, first = api.ok("GET", path)["items"]
-    assert (first["row"], first["prediction"], first["actual"]) == (row, answer, True)
+    assert (first["row"], first["prediction"], first["actual"]) == (row, answer, "True")
     assert (seven["id"], seven["row"]["spend"], seven["actual"]) == ("7", 99, None)
     assert api.ok("DELETE", path, params={"id": ["a", "b"]}) == {"deleted": 1}
     assert api.ok("GET", path)["total"] == 1
@@ -197,3 +197,34 @@ def test_kept_rows_need_a_train_key_and_expire(database_url):
         key = {"Authorization": f"Bearer {made['key']}"}
         for route in ("predictions", "monitoring"):
             problem(api.get(f"{path}/{route}", headers=key), 403, "insufficient_scope")
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize(
+    ("target", "sent", "kept"), [("spend", "61.5", 61.5), ("left", "yes", "True")]
+)
+def test_outcomes_are_read_as_the_target_was(sqlite_api, target, sent, kept, as_file):
+    api, frame = sqlite_api, customers(200, 0)
+    dataset = api.upload(frame.to_csv(index=False), missing="-200")["id"]
+    name = api.train("decision-tree", dataset=dataset, target=target)["model"]
+    # An id is no feature, so a marker is an id like any other.
+    outcomes = [("-200", sent), ("b", -200)]
+    rows = frame[:2].assign(key=["-200", "b"]).to_csv(index=False)
+    api.ok("POST", f"/v1/models/{name}/predict?id_column=key", content=rows)
+    if as_file:
+        file = pd.DataFrame(outcomes, columns=["id", "actual"]).to_csv(index=False)
+        reply = api.ok("POST", f"/v1/models/{name}/outcomes", content=file)
+    else:
+        reply = send_outcomes(api, name, outcomes)
+    assert [warning["code"] for warning in reply["warnings"]] == ["rows_without_target"]
+    items = api.ok("GET", f"/v1/models/{name}/predictions")["items"]
+    assert {item["id"]: item["actual"] for item in items} == {"-200": kept, "b": None}
+
+
+def test_a_percentage_in_an_outcome_means_what_it_did_in_training(sqlite_api):
+    api, lines = sqlite_api, [f"{n % 7},{n % 7 * 10 + n / 100}%" for n in range(100)]
+    dataset = api.upload("\n".join(["size,margin", *lines]), percent="points")["id"]
+    name = api.train("decision-tree", dataset=dataset, target="margin")["model"]
+    api.predict(name, [1], ids=["a"])
+    api.ok("POST", f"/v1/models/{name}/outcomes", content="id,actual\na,12%")
+    assert api.ok("GET", f"/v1/models/{name}/predictions")["items"][0]["actual"] == 12
