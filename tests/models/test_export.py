@@ -227,3 +227,12 @@ def test_what_cannot_be_carried_over_is_refused_by_name(name):
     with pytest.raises(Problem, match="'text_0'" if algorithm.formula else name) as refusal:
         form_of(name, model)
     assert refusal.value.code == "cannot_export"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_boosted_trees_with_a_category_of_which_no_level_recurs(request, engine):
+    columns, signal = customers(200)
+    columns["town"] = [town and f"t{row}" for row, town in enumerate(columns["town"])]
+    algorithm = algorithm_named("boosted-trees")
+    training = Training.of(table_of(columns, TYPES), signal)
+    check(request, engine, algorithm.name, algorithm.fit(training, algorithm.params(rounds=3)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from models.boosted_trees.columns import Lookups
 from models.boosted_trees.fitting.target import BoostTarget
-from models.core.arrays import Floats, Indices
+from models.core.arrays import Codes, Floats, Indices
 from models.core.contract import Training
 from models.core.splits import thinned
 
@@ -29,6 +29,8 @@ class CodedColumn(NamedTuple):
     keys: Floats
     places: NDArray[np.integer]
     """Each row's position in `keys`; `len(keys)` for a missing number."""
+    default_place: int
+    """The position that stands for any value which is not in `keys`."""
 
 
 class LookupLearner:
@@ -41,9 +43,7 @@ class LookupLearner:
             self._outputs = np.argsort(-np.bincount(training.labels), kind="stable")[:_MAX_MEANS]
         numbers, categories, _ = training.rows
         self._counted = [
-            CodedColumn(
-                source, np.arange(-1.0, count), categories[:, source - numbers.shape[1]] + 1
-            )
+            _category_column(source, categories[:, source - numbers.shape[1]], count)
             for source, count in enumerate(training.encoding.level_counts, numbers.shape[1])
         ]
         # Two levels are told apart by their counts alone.
@@ -56,7 +56,7 @@ class LookupLearner:
 
         A row's own means come from the other `folds`, or the trees would read its target in them.
         """
-        tables = [(column, _log_counts(column), 0.0) for column in self._counted]
+        tables = [(column, _log_counts(column)) for column in self._counted]
         out_of_fold = np.empty((len(kept), len(self._averaged) * len(self._outputs)))
         fold_count = folds.max() + 1
         responses = self._target.responses(kept)[self._outputs] if self._averaged else np.empty(0)
@@ -72,13 +72,13 @@ class LookupLearner:
                 count = counts.sum(1, keepdims=True) + _PRIOR_ROWS
                 others = prior + (total - sums) / (count - counts)
                 out_of_fold[:, len(tables) - len(self._counted)] = others.ravel()[cells]
-                tables.append((column, prior + (total / count)[:-1, 0], prior))
+                tables.append((column, prior + (total / count)[:, 0]))
         lookups = Lookups(
-            np.array([column.source for column, _, _ in tables], np.int64),
-            np.cumsum([0, *(len(values) for _, values, _ in tables)]),
-            np.concatenate([np.empty(0), *(column.keys for column, _, _ in tables)]),
-            np.concatenate([np.empty(0), *(values for _, values, _ in tables)]),
-            np.array([default for _, _, default in tables], float),
+            np.array([column.source for column, _ in tables], np.int64),
+            np.cumsum([0, *(len(column.keys) for column, _ in tables)]),
+            np.concatenate([np.empty(0), *(column.keys for column, _ in tables)]),
+            np.concatenate([np.empty(0), *(values[: len(each.keys)] for each, values in tables)]),
+            np.array([values[column.default_place] for column, values in tables], float),
         )
         return lookups, out_of_fold
 
@@ -90,11 +90,24 @@ class LookupLearner:
             known = sample[~np.isnan(values[sample])]
             if _acts_as_code(values[known], self._target.responses(known)[self._outputs]):
                 keys = np.unique(values[~np.isnan(values)])
-                yield CodedColumn(source, keys, keys.searchsorted(values))
+                yield CodedColumn(source, keys, keys.searchsorted(values), len(keys))
+
+
+def _category_column(source: int, codes: Codes, level_count: int) -> CodedColumn:
+    """Where some values are missing, the levels that occur once join them.
+
+    An unseen level is read as missing. The trees learn what such rows are like from those levels,
+    or they would take a new make of car for one of the old cars that have no make.
+    """
+    counts = np.bincount(codes + 1, minlength=level_count + 1)
+    is_listed = counts > (counts[0] > 0)
+    is_listed[0] = True
+    places = np.where(is_listed, np.cumsum(is_listed) - 1, 0).astype(np.int32)
+    return CodedColumn(source, np.arange(-1.0, level_count)[is_listed], places[codes + 1], 0)
 
 
 def _log_counts(column: CodedColumn) -> Floats:
-    """The log of each level's rows. An unseen level counts as one row, like the rarest.
+    """The log of each level's rows. With none missing, an unseen level counts as one row.
 
     A fraction keeps common levels of the same count apart, so that trees can single them out.
     """

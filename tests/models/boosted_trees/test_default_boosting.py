@@ -179,3 +179,13 @@ def test_a_hundred_classes_are_learnt():
 def test_too_many_classes_for_the_rows_are_refused_at_once():
     with pytest.raises(Problem, match="merge some classes"):
         boosted(training_of(np.zeros((50_001, 1)), np.arange(50_001) % 1000))
+
+
+def test_an_unseen_category_is_not_taken_for_the_rows_that_have_none():
+    """Old cars, which are cheap, have neither a make nor a weight. Each rare make occurs once."""
+    makes = [*(f"rare {n}" for n in range(100)), *[None] * 100, *["a", "b"] * 200]
+    weights = np.repeat([1.0, np.nan, 1.0], [100, 100, 400])
+    prices = np.repeat([100.0, 0.0, 50.0], [100, 100, 400])
+    model = boosted(regression_of({"make": makes, "weight": weights.tolist()}, prices))
+    found = values_for(model, {"make": ["new", None], "weight": [1.0, np.nan]})
+    assert found == pytest.approx([100, 0], abs=5)
