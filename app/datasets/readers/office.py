@@ -9,6 +9,8 @@ import olefile
 
 from models.core.problems import Problem
 
+WITH_PASSWORD = "an Office file with a password"
+
 _MANIFEST_BYTES = 1 << 20
 # A document also lists the types of what is embedded in it, so only its main part counts.
 _MAIN_TYPE = re.compile(
@@ -23,7 +25,7 @@ _DOCUMENTS = {
 _OLD_DOCUMENTS = {
     "WordDocument": "a Word document",
     "PowerPoint Document": "a PowerPoint presentation",
-    "EncryptedPackage": "an Office file with a password",
+    "EncryptedPackage": WITH_PASSWORD,
 }
 
 
@@ -52,6 +54,9 @@ def xls_stream(path: Path) -> bytes:
     with olefile.OleFileIO(path) as container:
         for name in ("Workbook", "Book"):
             if container.exists(name):
+                # olefile follows a damaged chain of sectors round and round until it has that size.
+                if max(container.get_size(name), container.root.size) > path.stat().st_size:
+                    raise ValueError("a stream is larger than the file")
                 return bytes(container.openstream(name).read())
         kinds = (kind for name, kind in _OLD_DOCUMENTS.items() if container.exists(name))
         raise not_a_table(next(kinds, "a document"))

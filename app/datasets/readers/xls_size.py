@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from struct import Struct, unpack_from
 from typing import NamedTuple
 
+from app.datasets.readers.office import WITH_PASSWORD, not_a_table
+
 _RECORD_HEAD, _PLACE = Struct("<HH"), Struct("<HH")
 _BEGIN, _END, _CONTINUE, _SHEET, _SHARED_STRINGS = 0x809, 0xA, 0x3C, 0x85, 0xFC
+_PASSWORD = 0x2F
 _FORMULA, _SHARED_STRING, _RUN_OF_NUMBERS = 0x6, 0xFD, 0xBD
 _CELLS = {_FORMULA, _SHARED_STRING, _RUN_OF_NUMBERS, 0xD6, 0x203, 0x204, 0x205, 0x27E}
 _IS_WIDE, _HAS_PHONETICS, _HAS_STYLES = 0x1, 0x4, 0x8
@@ -23,6 +26,8 @@ def sheet_sizes(book: bytes) -> Iterator[SheetSize]:
     starts, string_records, previous = [], [], None
     for kind, body in _records(book):
         previous = previous if kind == _CONTINUE else kind
+        if kind == _PASSWORD:
+            raise not_a_table(WITH_PASSWORD)
         if kind == _SHEET:
             starts.append(unpack_from("<I", body)[0])
         elif previous == _SHARED_STRINGS:

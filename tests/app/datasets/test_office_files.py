@@ -152,3 +152,15 @@ def test_a_shared_string_of_an_xls_counts_once_for_each_cell(monkeypatch):
 @pytest.mark.parametrize("size", [9, 600, 1100, 1560])
 def test_an_xls_that_was_cut_short_is_refused(size):
     assert refusal(xls(TABLE)[:size]).code in ("unreadable_file", "unknown_format", "no_rows")
+
+
+def test_an_xls_with_a_password_is_named_as_such():
+    assert "password" in refusal(xls_of([xls_cell(65_535, 65_535, 1)], xls_record(0x2F))).message
+
+
+def test_an_xls_that_claims_more_bytes_than_it_has_is_refused():
+    data = bytearray(xls(TABLE))
+    # The last sector leads back to the first, and the directory gives the workbook 10 MB.
+    struct.pack_into("<i", data, 512 + 4 * 9, 2)
+    struct.pack_into("<Q", data, 1024 + 128 + 120, 10**7)
+    assert "larger than the file" in refusal(bytes(data)).message

@@ -6,8 +6,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from app.datasets.context import Row
-from app.datasets.inference.cells import DEFAULT_MISSING, INFINITIES, NUMBER_LIKE
+from app.datasets.inference.cells import INFINITIES, NUMBER_LIKE
 from app.datasets.inference.dates import DATE_LIKE
+from app.datasets.model_reading import DEFAULT_MISSING
 
 _NUMERIC = re.compile(rf"{NUMBER_LIKE}|{DATE_LIKE}|^[0-9]+:[0-9:]+$")
 _MISSING = {"", "-", ".", *DEFAULT_MISSING, *INFINITIES}

@@ -60,11 +60,12 @@ def _as_one_row(pieces: list[Line], width: int | None) -> list[Line]:
     """The pieces as one row if that has this width, and otherwise nothing."""
     if len(_widths(pieces)) < 2 or _joined_width(pieces) != width:
         return []
-    cells = list(pieces[0].cells or [""])
-    for _, more in pieces[1:]:
-        start, *others = more or [""]
-        cells[-1:] = [f"{cells[-1]}\r{start}", *others]
-    return [Line(pieces[0].number, cells)]
+    fragments: list[list[str]] = [[]]
+    for _, cells in pieces:
+        start, *others = cells or [""]
+        fragments[-1].append(start)
+        fragments += ([cell] for cell in others)
+    return [Line(pieces[0].number, [*map("\r".join, fragments)])]
 
 
 def _likely_width(groups: list[list[Line]]) -> int | None:
