@@ -142,6 +142,8 @@ class Client:
             if test is not None:
                 body["evaluation"] = {**(evaluation or {}), "dataset": uploads.add(test).id}
             job = self.connection.start_job("models", name, "retrainings", body=body)
+            if append is not None:
+                uploads.adopt(str(job["dataset"]))
             return self._trained(job, uploads)
 
     def _trained(self, job: Job, uploads: Uploads) -> Model:

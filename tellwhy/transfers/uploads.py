@@ -39,12 +39,16 @@ class Uploads:
         self._jobs.report([] if quiet else dataset.description["warnings"])
         return dataset
 
+    def adopt(self, id: str) -> None:
+        """Treat a dataset that the service made for this call as one of these."""
+        self._ids.append(id)
+
     def add_scored(self, ref: str, data: Data | Table) -> str:
         """Run a scoring job. Returns the id of a dataset with the data and its predictions."""
         # A file's warnings may be about its rows. Those of a frame are only about guessed types.
         dataset = self.add(data, quiet=isinstance(data, Table))
         job = self._jobs.run("models", ref, "scorings", body={"dataset": dataset.id})
-        self._ids.append(scored := str(job["scored_dataset"]))
+        self.adopt(scored := str(job["scored_dataset"]))
         return scored
 
     def _upload(self, data: Data | Table) -> Dataset:

@@ -192,6 +192,9 @@ def test_only_the_uploads_that_a_version_needs_are_kept(sqlite_server, client, n
     longer = client.retrain(name, append=ROWS[:3])
     assert stored() - before == {first.card["dataset"], longer.card["dataset"]}
     assert client.dataset(longer.card["dataset"]).row_count == 15
+    with pytest.raises(JobFailed):
+        client.retrain(name, append=ROWS[:3], test=[ROWS[0] | {"fruit": "kiwi"}])
+    assert len(stored() - before) == 2
     with Client(sqlite_server.url, on_warning=fail) as strict, pytest.raises(RuntimeError):
         strict.train(ROWS, model=name, **FRUIT)
     assert client.model(f"{name}@3").card["dataset"] in stored()
