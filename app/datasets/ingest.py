@@ -77,7 +77,7 @@ def read_for_model(
     if blank := description.reading.blank_rows:
         message = f"Empty rows get no prediction; the file has {blank:,}."
         notices.append(Notice(code="blank_rows", message=message))
-    if len(expected.features) > 1 and (empty := _rows_without_values(table)):
+    if empty := _rows_without_values(table, expected.id_column):
         message = (
             f"No feature has a value in {len(empty):,} of the rows, first in row {empty[0] + 1}."
         )
@@ -85,13 +85,17 @@ def read_for_model(
     return table, notices
 
 
-def _rows_without_values(table: Table) -> list[int]:
+def _rows_without_values(table: Table, id_column: str | None) -> list[int]:
     """Such as a row of dashes under the header, which would shift every answer by one."""
+    if len(table.features) - (id_column is not None) < 2:
+        return []
     is_empty = np.isnan(table.numbers).all(axis=1)
     for column in table.categories:
         is_empty &= column.codes < 0
     rows: list[int] = np.flatnonzero(is_empty).tolist()
-    return [row for row in rows if all(texts[row] is None for texts in table.texts)]
+    names = (feature.name for feature in table.features if feature.type == "text")
+    texts = [cells for name, cells in zip(names, table.texts, strict=True) if name != id_column]
+    return [row for row in rows if all(cells[row] is None for cells in texts)]
 
 
 def warnings_for_model(matched: Description) -> list[Notice]:

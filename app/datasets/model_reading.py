@@ -12,6 +12,9 @@ from models.core.data.labels import Label, label_text, loose_text
 Booleans = tuple[Label, Label]
 """A column's own values for false and for true."""
 
+_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
+
+DEFAULT_MISSING = ["?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
 USUAL_LAST_YEAR = 2069
 TRUTHS = dict.fromkeys(["false", "f", "no", "n", "0"], False)
 TRUTHS |= dict.fromkeys(["true", "t", "yes", "y", "1"], True)
@@ -92,4 +95,4 @@ def respelt(value: Label, booleans: Booleans) -> Label:
 def numeric_markers(missing: tuple[str, ...]) -> list[float]:
     """The missing markers that are numbers, so that -200 also matches -200.0."""
     markers = (marker.replace(",", ".") for marker in missing)
-    return [float(marker) for marker in markers if re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", marker)]
+    return [float(marker) for marker in markers if _NUMBER.fullmatch(marker)]

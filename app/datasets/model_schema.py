@@ -9,6 +9,7 @@ from app.datasets.description import Description, missing_column
 from app.datasets.model_reading import ModelReading
 from models.core.data.labels import Label, loose_text
 from models.core.data.table import Feature, FeatureType
+from models.core.messages import shown
 from models.core.problems import Problem
 
 
@@ -40,6 +41,9 @@ class ModelSchema(NamedTuple):
         present = [column.name for column in description.columns]
         if description.reading.header:
             indices = _by_name(names, present, self.columns)
+        elif self.id_column is not None and self.id_column not in self.columns:
+            message = f"The data has no header, so no column is called {shown(self.id_column)}. "
+            raise Problem("missing_column", message + "Add a header, or set header=true.")
         else:
             indices = _by_position(names, len(present), self.columns, self.target)
         columns = [

@@ -116,8 +116,8 @@ class Limits(BaseModel):
     max_sheet_cells: int = Field(
         50_000_000,
         gt=0,
-        description="The most cells that a workbook's sheet may span. An xls or an ods counts all "
-        "its sheets together, and an ods or an xls's sheet with formulas counts twice.",
+        description="The most cells that a workbook's sheet may span. In an xls or ods file, all "
+        "the sheets count together. An ods sheet counts twice, as does an xls sheet with formulas.",
     )
     max_json_depth: int = Field(16, gt=0, description="The deepest nesting in a JSON row.")
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.datasets.model_reading import TRUTHS, numeric_markers
+from app.datasets.model_reading import DEFAULT_MISSING, TRUTHS, numeric_markers
 from app.datasets.options import DecimalMark, PercentMeaning
 from models.core.arrays import Floats, Indices
 from models.core.data.labels import Label
 
-DEFAULT_MISSING = ["?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
 _SHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 # Among strings these may be values; among numbers and dates they are missing.
 _PLACEHOLDERS = ["", "-", "--", "–", "—", ".", "..", "...", "na", "NAN", "NaT", *_SHEET_ERRORS]

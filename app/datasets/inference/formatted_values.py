@@ -7,14 +7,13 @@ import numpy as np
 import polars as pl
 
 from app.datasets.inference.cells import (
-    DEFAULT_MISSING,
     ParsedNumbers,
     StringCells,
     cast_numbers,
     numbers_in,
 )
 from app.datasets.inference.dates import dates_in, iso_date
-from app.datasets.model_reading import ModelReading
+from app.datasets.model_reading import DEFAULT_MISSING, ModelReading
 from app.datasets.options import DateOrder, DecimalMark
 from models.core.data.table import Feature
 

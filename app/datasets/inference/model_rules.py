@@ -7,10 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import get_args
 
 from app.datasets.description import CellRules, ColumnInfo, Description
-from app.datasets.inference.cells import DEFAULT_MISSING, StringCells, extra_markers, typed_labels
+from app.datasets.inference.cells import StringCells, extra_markers, typed_labels
 from app.datasets.inference.dates import AMBIGUOUS_DATE, SHORT_YEAR, dates_in
 from app.datasets.inference.decimals import decimal_evidence
-from app.datasets.model_reading import USUAL_LAST_YEAR, Booleans, ModelReading, booleans_among
+from app.datasets.model_reading import (
+    DEFAULT_MISSING,
+    USUAL_LAST_YEAR,
+    Booleans,
+    ModelReading,
+    booleans_among,
+)
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import DateOrder, DecimalMark
 from models.core.data.labels import Label

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from app.datasets.context import Block, ReadContext
 from app.datasets.csv_output import unescape_formula
 from app.datasets.description import Description
-from app.datasets.inference.cells import DEFAULT_MISSING
 from app.datasets.inference.column_info import ColumnDescriber
 from app.datasets.inference.column_types import ColumnInference
 from app.datasets.inference.decimals import DecimalGuess, guess_decimals
+from app.datasets.model_reading import DEFAULT_MISSING
 from models.core.problems import Problem, TooLarge
 
 

@@ -16,7 +16,8 @@ import orjson
 import polars as pl
 from numpy.typing import NDArray
 
-from app.datasets.inference.cells import DEFAULT_MISSING, Cells, StringCells, cast_numbers
+from app.datasets.inference.cells import Cells, StringCells, cast_numbers
+from app.datasets.model_reading import DEFAULT_MISSING
 from app.datasets.options import DecimalMark
 from app.datasets.storage import cell_codes
 from app.datasets.storage.cell_codes import EMPTY, FORM_BITS, FORM_MASK, STRING, CellCodes
@@ -156,7 +157,11 @@ class Part:
         for index in positions:
             column = self._array(index)
             if column.dtype == float or (column & FORM_MASK).min() < EMPTY:
-                column, rows[index] = np.unique(column, return_inverse=True)
+                # By their bits, which tell 0.0 from -0.0.
+                bits, rows[index] = np.unique(
+                    column.view(f"u{column.itemsize}"), return_inverse=True
+                )
+                column = bits.view(column.dtype)
             distinct[index] = column
         found = self._decoded(distinct)
         return found | {p: StringCells(found[p].values, found[p].indices[rows[p]]) for p in rows}

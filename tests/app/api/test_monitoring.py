@@ -208,7 +208,7 @@ def test_outcomes_are_read_as_the_target_was(sqlite_api, target, sent, kept, as_
     dataset = api.upload(frame.to_csv(index=False), missing="-200")["id"]
     name = api.train("decision-tree", dataset=dataset, target=target)["model"]
     # An id is no feature, so a marker is an id like any other.
-    outcomes = [("-200", sent), ("b", -200)]
+    outcomes = [("-200", sent), ("b", -200), ("b", "NA"), ("b", "")]
     rows = frame[:2].assign(key=["-200", "b"]).to_csv(index=False)
     api.ok("POST", f"/v1/models/{name}/predict?id_column=key", content=rows)
     if as_file:
@@ -228,3 +228,11 @@ def test_a_percentage_in_an_outcome_means_what_it_did_in_training(sqlite_api):
     api.predict(name, [1], ids=["a"])
     api.ok("POST", f"/v1/models/{name}/outcomes", content="id,actual\na,12%")
     assert api.ok("GET", f"/v1/models/{name}/predictions")["items"][0]["actual"] == 12
+
+
+def test_a_column_of_ids_is_neither_guessed_nor_taken_for_a_feature(sqlite_api):
+    path = f"/v1/models/{trained(sqlite_api)}/predict?id_column=key"
+    headless = sqlite_api.post(path, content="1,60.5,2,plus\n2,50.5,1,basic\n")
+    assert "no header" in problem(headless, 422, "missing_column")["detail"]
+    reply = sqlite_api.ok("POST", path, content="key,spend,calls,plan\na,60,2,plus\nb,,,\n")
+    assert "blank_rows" in [warning["code"] for warning in reply["warnings"]]

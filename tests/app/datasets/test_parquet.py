@@ -84,3 +84,14 @@ def test_too_much_text_is_refused_before_it_is_unpacked(use_dictionary, monkeypa
     # A dictionary's text is held once, and is measured as soon as it has been read.
     monkeypatch.delattr(f"app.datasets.readers.parquet.{'Part' if use_dictionary else '_blocks'}")
     assert isinstance(refusal(data, {"max_unpacked_bytes": 10**6}), TooLarge)
+
+
+def test_floats_match_a_marker_that_has_an_exponent():
+    dataset = read(written({"v": [1.5, 1e20, 2.5]}), missing=["1e+20"])
+    assert dataset.values("v") == [1.5, None, 2.5]
+    assert np.isnan(dataset.table([Feature("v", "number")])[0].numbers[1, 0])
+
+
+def test_zero_and_minus_zero_keep_their_own_texts():
+    table = read(written({"v": [-0.0, 0.0, 1e300]})).table([Feature("v", "text")])[0]
+    assert table.texts[0][:2] == ["-0.0", "0.0"]
