@@ -166,7 +166,7 @@ WARNINGS: dict[str, Meanings] = {
         "columns_left_out": "Some columns were not used, such as ids and empty ones.",
         "no_outcomes": "There were no outcomes to learn from, so only the dataset was used.",
         "no_recipe": "The version to retrain has no recipe, so its final parameters were used.",
-        "not_calibrated": "The parameters ask for the textbook model, which is not calibrated.",
+        "not_calibrated": "The parameters ask for the textbook's uncalibrated probabilities.",
         "not_converged": "Rows were still changing cluster when the iterations ran out.",
         "not_promoted": "The new version did not go live. The message says why.",
         "only_ids": "There was nothing to learn from but ids, or for clustering, ids and dates.",

@@ -32,7 +32,7 @@ def with_shuffled_score(
         reason = f"Rows with the same {key.column!r} are alike, so the model was tested on new ones"
     else:
         reason = f"The rows change with {key.column!r}, so the model was tested on the latest"
-    message = f"{reason}. On those, {'; '.join(figures)}. Expect the former in use."
+    message = f"{reason}. On those, {'; '.join(figures)}. In use, do not expect the shuffled score."
     return result._replace(
         evaluation=result.evaluation | {"shuffled": shuffled[metric.name]},
         warnings=[Notice(code="split_chosen", message=message), *result.warnings],

@@ -21,15 +21,15 @@ def with_default_calibration(plan: Plan, row_count: int) -> tuple[Plan, list[Not
         return plan.model_copy(update={"calibrate": True}), []
     warning = Notice(
         code="not_calibrated",
-        message="These parameters give the textbook model, so its probabilities are not calibrated "
-        'and it may never predict a rare class. Send "calibrate": true to change that, or false to '
-        "keep it without this warning.",
+        message="These parameters ask for the textbook's probabilities, which are not calibrated, "
+        'and the model may never predict a rare class. Send "calibrate": true to change that, or '
+        "false to keep it without this warning.",
     )
     return plan.model_copy(update={"calibrate": False}), [warning]
 
 
 def _fixed_params(plan: Plan) -> Json:
-    """Those that every candidate sets to the same value. Class weights suit any kind of model."""
+    """Those that all candidates set to one value. `class_weights` has no bearing on calibration."""
     first, *others = (each.params for each in plan.candidates)
     return {
         name: value

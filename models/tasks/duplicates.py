@@ -40,7 +40,10 @@ class Duplicates(NamedTuple):
         return Duplicates(training.encoding, training.rows, found)
 
     def warnings(self, right: Mask, score_in_words: Callable[[Mask], str]) -> Iterator[Notice]:
-        """`right` marks the tested rows that were answered well. The function scores some."""
+        """`right` marks the tested rows that were answered well.
+
+        `score_in_words` describes the score of the rows in a mask.
+        """
         share, fresh = self.is_duplicate.mean(), ~self.is_duplicate
         many = share >= _MANY_DUPLICATES
         if share < _FEW_DUPLICATES or not (many or _memorised(right[~fresh], right[fresh])):

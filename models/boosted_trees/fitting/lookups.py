@@ -94,13 +94,12 @@ class LookupLearner:
 
 
 def _category_column(source: int, codes: Codes, level_count: int) -> CodedColumn:
-    """Where some values are missing, the levels that occur once join them.
+    """If the column has missing values, the levels that occur once count as missing too.
 
-    An unseen level is read as missing. The trees learn what such rows are like from those levels,
-    or they would take a new make of car for one of the old cars that have no make.
+    An unseen level is read as missing, and these rows show the trees what one is like.
     """
     counts = np.bincount(codes + 1, minlength=level_count + 1)
-    is_listed = counts > (counts[0] > 0)
+    is_listed = counts >= (2 if counts[0] else 1)
     is_listed[0] = True
     places = np.where(is_listed, np.cumsum(is_listed) - 1, 0).astype(np.int32)
     return CodedColumn(source, np.arange(-1.0, level_count)[is_listed], places[codes + 1], 0)
