@@ -87,6 +87,15 @@ def mnist_images() -> tuple[Any, Any]:
     return pixels, np.frombuffer(labels, np.uint8, offset=8)
 
 
+def continuous(row_count: int, test_count: int = 100_000) -> Split:
+    """Ten of the 30 columns bear on the class, in part through products, and it is noisy."""
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(row_count + test_count, 30))
+    signal = cells[:, :8] @ random.normal(size=8) + 2 * cells[:, 8] * cells[:, 9]
+    labels = (signal + random.normal(size=len(cells)) > 0).astype(int)
+    return Split(cells[:row_count], labels[:row_count], cells[row_count:], labels[row_count:])
+
+
 TABLES: dict[str, Callable[[], Split]] = {
     "adult": adult,
     "letter": letter,
@@ -113,14 +122,40 @@ TEXTS: dict[str, Callable[[], Split]] = {
 }
 
 
+def table_index() -> dict[str, dict[str, str]]:
+    lines = (DATA / "tables/index.tsv").read_text().splitlines()
+    return {entry["name"]: entry for entry in csv.DictReader(lines, delimiter="\t")}
+
+
 def indexed_tables(task: "TaskName") -> dict[str, Callable[[], Split]]:
     """That task's tables in `tables/index.tsv`, typed and with columns left out as a job does.
 
     A random third is the test. A date is in seconds, and `attrs["types"]` has each column's type.
     """
-    lines = (DATA / "tables/index.tsv").read_text().splitlines()
-    entries = [entry for entry in csv.DictReader(lines, delimiter="\t") if entry["task"] == task]
+    entries = (entry for entry in table_index().values() if entry["task"] == task)
     return {entry["name"]: partial(_indexed_table, entry) for entry in entries}
+
+
+def read_by_pandas(name: str) -> Split:
+    """One of those tables for a race, whose peers cannot import the service's readers.
+
+    Every column that is not a number is a category, and classes are numbered.
+    """
+    entry = table_index()[name]
+    frame = pd.read_csv(DATA / f"tables/{name}.csv.gz", na_values=" ", low_memory=False)
+    frame = frame.drop(columns=[*filter(None, entry["drop"].split(","))])
+    frame = frame.sample(frac=1, random_state=0)
+    target, is_number = frame.pop(entry["target"]), entry["task"] == "regression"
+    truth = target.to_numpy(float) if is_number else pd.factorize(target, sort=True)[0]
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+    frame.columns = [f"x{column}" for column in range(frame.shape[1])]
+    return _with_a_third_to_test(frame, truth)
+
+
+def _with_a_third_to_test(frame: Any, truth: Any) -> Split:
+    third = len(frame) // 3
+    test, train = slice(third), slice(third, third + _MAX_TRAINING_ROWS)
+    return Split(frame.iloc[train], truth[train], frame.iloc[test], truth[test])
 
 
 def _indexed_table(entry: dict[str, str]) -> Split:
@@ -141,9 +176,7 @@ def _indexed_table(entry: dict[str, str]) -> Split:
     frame = _frame_of(StoredTable(description, parts.__getitem__).table(features)[0])
     frame = frame.dropna(subset=target).sample(frac=1, random_state=0)
     truth = frame.pop(target).to_numpy(float if is_number else str)
-    third = len(frame) // 3
-    test, train = slice(third), slice(third, third + _MAX_TRAINING_ROWS)
-    return Split(frame.iloc[train], truth[train], frame.iloc[test], truth[test])
+    return _with_a_third_to_test(frame, truth)
 
 
 def _frame_of(table: "Table") -> Any:

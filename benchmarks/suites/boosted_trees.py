@@ -7,11 +7,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from benchmarks.markdown import print_against_limit, print_limits_header
 from benchmarks.race import OURS, Contender, Race
-from benchmarks.tables import DATA, Split, our_table, our_training
+from benchmarks.tables import (
+    Split,
+    continuous,
+    our_table,
+    our_training,
+    read_by_pandas,
+    table_index,
+)
 
 _ROUNDS, _LEAVES, _LEARNING_RATE = 100, 31, 0.1
 _ROWS_EXPLAINED = 2000
@@ -28,29 +34,7 @@ Fitter = Callable[[Split], Callable[[], Fitted]]
 
 
 def _tables() -> list[Split]:
-    """Those of `tables/index.tsv`. Every column that is not a number is a category."""
-    splits = []
-    for entry in pd.read_csv(DATA / "tables/index.tsv", sep="\t", na_filter=False).itertuples():
-        frame = pd.read_csv(DATA / f"tables/{entry.name}.csv.gz", na_values=" ", low_memory=False)
-        frame = frame.drop(columns=[*filter(None, entry.drop.split(","))])
-        frame = frame.sample(frac=1, random_state=0)
-        target = frame.pop(entry.target)
-        is_number = entry.task == "regression"
-        truth = target.to_numpy(float) if is_number else pd.factorize(target, sort=True)[0]
-        frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
-        frame.columns = [f"x{column}" for column in range(frame.shape[1])]
-        test, train = slice(third := len(frame) // 3), slice(third, third + 30_000)
-        splits.append(Split(frame[train], truth[train], frame[test], truth[test]))
-    return splits
-
-
-def _continuous(row_count: int, test_count: int = 100_000) -> Split:
-    """Ten of the 30 columns bear on the class, in part through products, and it is noisy."""
-    random = np.random.default_rng(0)
-    cells = random.normal(size=(row_count + test_count, 30))
-    signal = cells[:, :8] @ random.normal(size=8) + 2 * cells[:, 8] * cells[:, 9]
-    labels = (signal + random.normal(size=len(cells)) > 0).astype(int)
-    return Split(cells[:row_count], labels[:row_count], cells[row_count:], labels[row_count:])
+    return [*map(read_by_pandas, table_index())]
 
 
 def _class_count(split: Split) -> int:
@@ -183,19 +167,19 @@ def _correlation(ours: Any, theirs: Any) -> str:
 RACES = [
     Race("Boosting fit: 22 tables", 3, _tables, _each(_fitting), _by_table),
     Race(
-        "Boosting fit: 1,000,000 × 30", 2, lambda: [_continuous(10**6)], _each(_fitting), _by_table
+        "Boosting fit: 1,000,000 × 30", 2, lambda: [continuous(10**6)], _each(_fitting), _by_table
     ),
     Race(
         "Boosting predict: 100,000 × 30",
         2,
-        partial(_continuous, 30_000),
+        partial(continuous, 30_000),
         _each(_predicting) | {"ONNX Runtime": _onnx_runtime},
         _same_labels,
     ),
     Race(
         "Boosting contributions: 2,000 × 30",
         2,
-        partial(_continuous, 30_000),
+        partial(continuous, 30_000),
         _each(_explaining),
         _correlation,
     ),
@@ -206,7 +190,7 @@ def main(only: str) -> None:
     from models.evaluation.experiment import Experiment
     from models.evaluation.spec import Candidate, Plan
 
-    split = _continuous(10**6, 0)
+    split = continuous(10**6, 0)
     training = our_training(split.train, split.train_labels)
     plan = Plan(candidates=[Candidate(algorithm="boosted-trees")], calibrate=True)
     start = time.perf_counter()

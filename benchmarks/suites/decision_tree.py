@@ -9,28 +9,25 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.markdown import print_against_limit, print_limits_header
-from benchmarks.race import OURS, Race
+from benchmarks.race import OURS, Contender, Race
 from benchmarks.tables import (
     TABLES,
     Split,
-    indexed_tables,
+    continuous,
     mnist_images,
     our_table,
     our_training,
+    read_by_pandas,
     usual_preparation,
 )
 
 _DEFAULT_FIT_SECONDS = {"adult": 0.6, "iris": 0.025}
 
 
-def _continuous(row_count: int = 200_000) -> Split:
-    """Ten of the 30 columns bear on the class, in part through products, and it is noisy."""
-    random = np.random.default_rng(0)
-    cells = random.normal(size=(row_count + 20_000, 30))
-    signal = cells[:, :8] @ random.normal(size=8) + 2 * cells[:, 8] * cells[:, 9]
-    labels = (signal + random.normal(size=len(cells)) > 0).astype(int).astype(str)
-    frame = pd.DataFrame(cells).rename(columns=str)
-    return Split(frame[:row_count], labels[:row_count], frame[row_count:], labels[row_count:])
+def _continuous() -> Split:
+    train, labels, test, test_labels = continuous(200_000, 20_000)
+    train, test = (pd.DataFrame(cells).rename(columns=str) for cells in (train, test))
+    return Split(train, labels.astype(str), test, test_labels.astype(str))
 
 
 def _mnist() -> Split:
@@ -112,12 +109,10 @@ def _race(
 
 
 def _regression_race(name: str) -> Race:
-    def data() -> Split:
-        return indexed_tables("regression")[name]()
-
-    contenders = {
+    data = partial(read_by_pandas, name)
+    contenders: dict[str, Contender] = {
         OURS: partial(_ours, "variance", "fit"),
-        "scikit-learn": partial(_scikit_learn_regressor),
+        "scikit-learn": _scikit_learn_regressor,
     }
     return Race(f"Tree fit: {name}, variance", 2, data, contenders, _rmse)
 
