@@ -26,7 +26,7 @@ from app.datasets.inference.merges import MergeSearch
 from app.datasets.inference.stats import NumberStats, StringStats
 from app.datasets.options import DateOrder
 
-_NUMERIC_LIKE = f"{NUMBER_LIKE}|{DATE_LIKE}|^(?:{'|'.join(map(re.escape, INFINITIES))})$"
+_NUMBER_OR_INFINITY = f"{NUMBER_LIKE}|^(?:{'|'.join(map(re.escape, INFINITIES))})$"
 # A postcode or a telephone number. In JSON, whoever wrote "+10" as a string meant that string.
 _CODE = r"^\s*(?:0[0-9]+|\+[0-9]{8,})\s*$"
 _QUOTED_CODE = r"^\s*[0+][0-9]+\s*$"
@@ -46,10 +46,13 @@ class ColumnInference:
         percent = context.options.percent or "fraction"
         self.rules = CellRules(position=position, decimal=decimal.mark, percent=percent)
         self.ambiguous_number = decimal.ambiguous
-        self._count_strings = count_strings or self.heading.type in ("category", "text")
         self._skipped_strings = False
         self.has_codes = False
         self.is_named_as_code = self.heading.type is None and names_code(self.heading.name or "")
+        # Codes are strings in the end, and to find that out later would take a second pass.
+        self._count_strings = (
+            count_strings or self.is_named_as_code or self.heading.type in ("category", "text")
+        )
         self.numbers = NumberStats()
         self.infinities = 0
         self.merges = MergeSearch(position, decimal.mark)
@@ -79,9 +82,10 @@ class ColumnInference:
         assert isinstance(cells, StringCells)
         values, counts = self.strings.add(cells)
         filled = int(counts.sum())
-        numeric = int(counts[values.str.contains(_NUMERIC_LIKE).to_numpy()].sum())
         for add, all_stats in untried.items():
-            if numeric * 10 > filled or any(stats.count for stats in all_stats):
+            pattern = DATE_LIKE if add == self._add_dates else _NUMBER_OR_INFINITY
+            alike = int(counts[values.str.contains(pattern).to_numpy()].sum())
+            if alike * 10 > filled or any(stats.count for stats in all_stats):
                 add(cells, block)
             else:
                 for stats in all_stats:

@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+from app.datasets.inference.table_types import TypeInference
 from tests.app.datasets.reading import column, decoded, read, read_rows
 
 
@@ -215,3 +216,10 @@ def test_whole_labels_from_a_file_are_integers():
 def test_float_labels_keep_their_type_however_small():
     labels = [1e-5, 1.5e-7, 0.25, 1.5e22]
     assert decoded(read_rows([{"y": label} for label in labels]).labels("y")) == labels
+
+
+def test_a_column_of_ids_does_not_make_the_file_be_read_twice(monkeypatch):
+    passes, add = [], TypeInference.add
+    monkeypatch.setattr(TypeInference, "add", lambda self, block: passes.append(add(self, block)))
+    dataset = read("id,size\n" + "".join(f"{n},{n % 7}.5\n" for n in range(1, 50)))
+    assert (dataset.types, len(passes)) == ({"id": "id", "size": "number"}, 1)
