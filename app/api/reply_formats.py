@@ -5,11 +5,11 @@ from abc import ABC, abstractmethod
 import orjson
 
 from app.api.http.replies import JSON_TYPE, RawHeaders
-from app.datasets.csv_output import csv_bytes, csv_lines
+from app.datasets.csv_output import csv_line, csv_lines
 from app.serving.cell_warnings import OddCells, cell_warnings
 from app.serving.served import Answers, ServedModel
 from models.core.contract import Json, Predictions
-from models.core.data.table import Categorical, Table
+from models.core.data.table import Table
 from models.core.problems import Notice
 
 
@@ -87,14 +87,8 @@ class CsvReply(Reply):
 
     def _write(self, answers: Answers) -> int:
         columns = self.served.outputs.as_columns(answers.predictions)
-        cells = (
-            [column.values[code] for code in column.codes.tolist()]
-            if isinstance(column, Categorical)
-            else column.tolist()
-            for column in columns.values()
-        )
-        header = b"" if self._pieces else csv_bytes(list(columns))
-        self._pieces.append(header + csv_lines(zip(*cells, strict=True)))
+        header = b"" if self._pieces else csv_line(columns)
+        self._pieces.append(header + csv_lines(columns.values()))
         return len(self._pieces[-1])
 
     def pieces(self) -> list[bytes]:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
-from app.datasets.csv_output import csv_bytes
+from app.datasets.csv_output import csv_line
 from app.datasets.description import ColumnInfo, Description
 from app.datasets.inference.cells import Cells, StringCells
 from app.datasets.inference.model_rules import apply_reading
@@ -118,7 +118,7 @@ class StoredTable:
         """The header, then each part's cells: as written, unless they would read back otherwise."""
         parts, _ = self._span(parts)
         if parts.start == 0:
-            yield csv_bytes(list(self._columns))
+            yield csv_line(self._columns)
         for index in parts:
             yield csv_rows(self.get_part(index), self.description)
 

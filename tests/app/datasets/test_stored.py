@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.datasets.csv_output import csv_bytes
+from app.datasets.csv_output import csv_line, csv_lines
 from app.datasets.description import Description
 from app.datasets.storage.downloads import json_lines, write_parquet
 from app.datasets.storage.parts import Part
@@ -101,7 +101,7 @@ def test_scoring_keeps_the_input_and_adds_columns(labels, small_parts):
     ],
 )
 def test_text_never_becomes_a_formula(cell, written):
-    assert parsed(csv_bytes([cell], [[cell]])) == [[written], [written]]
+    assert parsed(csv_line([cell]) + csv_lines([Categorical.of([cell])])) == [[written], [written]]
     stored = b"".join(read_rows([{"=x": cell, "y": 1}]).csv())
     assert parsed(stored) == [["'=x", "y"], [written, "1"]]
 
@@ -135,3 +135,10 @@ def test_a_columns_parquet_type_covers_all_its_parts(small_parts, tmp_path):
     assert found.row(400) == (0.5, "one", datetime(2024, 1, 31, 10, tzinfo=UTC), "x")
     lines = b"".join(json_lines(dataset, index) for index in dataset.parts).splitlines()
     assert [*map(json.loads, lines)] == dataset.all_rows()
+
+
+def test_numbers_are_written_in_full_and_whole_ones_without_a_point():
+    numbers = np.array([[1.0, 0.1 + 0.2], [-20.0, 1e-300], [10.05, 1e300]])
+    rows = parsed(csv_lines([np.arange(3, dtype=np.int32), *numbers.T]))
+    assert [row[:2] for row in rows] == [["0", "1"], ["1", "-20"], ["2", "10.05"]]
+    assert [float(row[2]) for row in rows] == numbers[:, 1].tolist()
