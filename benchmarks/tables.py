@@ -213,7 +213,8 @@ def our_target(labels: Any) -> "Target":
     if labels is None:
         return None
     if labels.dtype.kind == "f":
-        return np.ascontiguousarray(labels, np.float64)
+        # A copy, since pandas' arrays are read-only, and kernels would compile again for those.
+        return np.array(labels, np.float64)
     codes, classes = pd.factorize(labels)
     return Categorical(codes.astype(np.int32), classes.tolist())
 
