@@ -19,7 +19,7 @@ from app.reports.canvas import (
 )
 from app.reports.wording import plain_name
 from models.core.data.dates import FIRST_SECOND, LAST_SECOND
-from models.evaluation.partial_dependence import Dependence
+from models.evaluation.insights.partial_dependence import Dependence
 
 _MAX_CHARTS = 6
 _AXIS_POINTS = 195

@@ -16,12 +16,12 @@ from models.core.disclosure import Disclosure
 from models.core.model_file import ModelFile
 from models.core.problems import Notice
 from models.core.views import Curve
-from models.evaluation.partial_dependence import Dependence
+from models.evaluation.insights.partial_dependence import Dependence
+from models.evaluation.insights.telling_words import TellingWord
 from models.evaluation.result import (
     Evaluation,
     LeaderboardEntry,
 )
-from models.evaluation.telling_words import TellingWord
 from models.monitoring.profile import TrainingProfile
 from models.tasks import task_named
 

@@ -35,11 +35,11 @@ from models.core.model_file import ModelFile, save_model
 from models.core.problems import Notice
 from models.core.splits import SplitKey
 from models.evaluation.experiment import Experiment, ExperimentResult
-from models.evaluation.partial_dependence import partial_dependence
+from models.evaluation.insights.partial_dependence import partial_dependence
+from models.evaluation.insights.telling_words import telling_words
 from models.evaluation.shuffled import with_shuffled_score
 from models.evaluation.spec import Plan
 from models.evaluation.split_choice import choose_split_key
-from models.evaluation.telling_words import telling_words
 from models.evaluation.textbook import with_default_calibration
 from models.evaluation.trial import Trial
 from models.monitoring.profile import TrainingProfile

@@ -17,7 +17,7 @@ from models.core.metrics import Metric
 from models.core.problems import Notice, Problem, cannot_evaluate
 from models.core.splits import DEFAULT_FOLDS, Splits
 from models.evaluation.evaluate import check_has_rows, evaluate
-from models.evaluation.importance import as_shares
+from models.evaluation.insights.importance import as_shares
 from models.evaluation.leaderboard import (
     CandidateResult,
     best_first,

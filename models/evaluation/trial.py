@@ -14,7 +14,7 @@ from models.core.data.encoding import Rows
 from models.core.data.labels import MISSING
 from models.core.data.sparse import Sparse, take_rows
 from models.core.splits import Splits
-from models.evaluation.importance import permutation_importance
+from models.evaluation.insights.importance import permutation_importance
 from models.tasks.contract import HeldOut, SupervisedTask
 
 

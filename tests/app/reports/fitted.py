@@ -8,9 +8,9 @@ import numpy as np
 from models import algorithm_named
 from models.core.model_file import ModelFile
 from models.evaluation.experiment import Experiment
-from models.evaluation.partial_dependence import partial_dependence
+from models.evaluation.insights.partial_dependence import partial_dependence
+from models.evaluation.insights.telling_words import telling_words
 from models.evaluation.spec import Plan, candidates
-from models.evaluation.telling_words import telling_words
 from tests.models.tables import training_of
 
 SCRIPT, DOLLARS, CHINESE = "<script>alert(1)</script>", r"$\x$ and $5", "纹理清晰"
