@@ -24,10 +24,9 @@ from models.core.messages import shown
 from models.core.problems import Location, Notice, Problem
 from models.tasks import task_named
 from models.tasks.contract import has_target
+from models.tasks.regression.task import LARGEST_TARGET
 
 MAX_FILE_ROWS = 1_000_000
-_LARGEST_NUMBER = 1e100
-"""That of a regression's target. One outcome beyond it would leave a version with no live score."""
 _Whole = Annotated[int, Field(strict=True, gt=-(2**63), lt=2**63)]
 
 FoundOutcomes = tuple[dict[str, Label], list[Notice]]
@@ -118,13 +117,13 @@ def _paired(
 
 def _number(actual: Label, key: object, loc: Location | None = None) -> float:
     try:
-        if type(actual) is not bool and abs(value := float(actual)) <= _LARGEST_NUMBER:
+        if type(actual) is not bool and abs(value := float(actual)) <= LARGEST_TARGET:
             return value
     except ValueError:
         pass
     message = (
         f"The outcome for the id {shown(key)} is {shown(actual)}, but the model predicts a number. "
-        f"Send one between {-_LARGEST_NUMBER:g} and {_LARGEST_NUMBER:g}."
+        f"Send one between {-LARGEST_TARGET:g} and {LARGEST_TARGET:g}."
     )
     raise Problem("invalid_value", message, loc)
 

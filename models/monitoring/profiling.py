@@ -9,6 +9,7 @@ from models.core.contract import Model, Predictions, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label, label_text
 from models.core.data.sparse import row_of_each_value
+from models.core.data.top import top_positive
 from models.monitoring.counting import RowCounter
 from models.monitoring.profile import (
     MAX_EDGES,
@@ -124,7 +125,7 @@ def _answers(model: Model, training: Training, answers: Predictions) -> Series:
 
 def _categories(name: str, column: int | None, levels: Sequence[Label], sizes: Indices) -> Series:
     """The commonest get a bin each; one whose size is 0 never does."""
-    codes = np.argsort(-sizes, kind="stable")[: min(MAX_LEVELS, np.count_nonzero(sizes))].tolist()
+    codes = top_positive(sizes, MAX_LEVELS)
     names = [label_text(levels[code]) for code in codes]
     return Series(name=name, kind="category", column=column, codes=codes, levels=names)
 

@@ -27,7 +27,8 @@ from models.tasks.regression.schemas import PredictionInterval, RegressionEvalua
 from models.tasks.uncertainty import design_effect
 
 _DEFAULT_COVERAGE = 0.9
-_LARGEST_VALUE = 1e100
+LARGEST_TARGET = 1e100
+"""The largest size of a value that can be learnt from or scored."""
 
 
 class Regression(SupervisedTask):
@@ -143,8 +144,8 @@ def _numbers(target: Target) -> Floats:
     if not isinstance(target, np.ndarray):
         message = "A regression is scored against the true numbers; add the target column."
         raise Problem("missing_target", message)
-    if np.abs(target).max() > _LARGEST_VALUE:
-        message = f"The target holds a value beyond {_LARGEST_VALUE:g}. Use a larger unit."
+    if np.abs(target).max() > LARGEST_TARGET:
+        message = f"The target holds a value beyond {LARGEST_TARGET:g}. Use a larger unit."
         raise Problem("invalid_target", message, ["target"])
     return target
 
