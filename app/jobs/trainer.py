@@ -27,9 +27,7 @@ _SECONDS_TO_FREE_A_SLOT = 0.03
 def run_trainer(settings: Settings, slots: int) -> None:
     """Run up to `slots` jobs at a time, until SIGTERM or SIGINT."""
     configure_logs(settings.log_level)
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
+    stop_signals = _pipe_stop_signals()
     database = Database(settings.database_url.get_secret_value())
     children = ProcessPool(slots, settings, steps.prepare)
     children.prestart()
@@ -63,12 +61,26 @@ def run_trainer(settings: Settings, slots: int) -> None:
         )
     fields = {"trainer": housekeeper.process_id, "pid": os.getpid(), "slots": slots}
     log.info("The trainer is ready", extra={"fields": fields})
-    stop.wait()
+    os.read(stop_signals, 1)
     runner.not_stopping.clear()
     children.close()
     housekeeper.stop()
     # Interrupted steps block for ever (see `JobRunner`), so their threads cannot be joined.
     os._exit(0)
+
+
+def _pipe_stop_signals() -> int:
+    """A file descriptor that gets a byte for each SIGTERM or SIGINT.
+
+    The system may hand a signal to any thread, but Python runs handlers only in the main one, and
+    does not wake it for that. So a main thread that waited for a handler could wait for ever.
+    """
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: None)
+    return reader
 
 
 def _register_workflows(runner: JobRunner, recovery: JobRecovery) -> None:
