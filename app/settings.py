@@ -57,8 +57,9 @@ class Settings(BaseSettings, Limits):
         64, description="How many heavy requests of each kind one API process works on at once."
     )
     max_bytes_in_flight: PositiveInt = Field(
-        512 * MEBIBYTE,
-        description="The memory that large bodies and replies may hold in one API process.",
+        default_factory=lambda: min(512 * MEBIBYTE, memory_bytes() // 8),
+        description="The memory that large bodies and replies may hold in one API process. By "
+        "default it is 512 MiB, or an eighth of the machine's or the container's if that is less.",
     )
     max_queued_jobs: PositiveInt = Field(1000, description="How many jobs may wait for a trainer.")
     model_cache_bytes: PositiveInt = Field(

@@ -58,10 +58,15 @@ def test_heavy_requests_are_bounded_and_shutdown_finishes_those_in_flight(sqlite
         eventually(lambda: not any(map(is_running, family)))
 
 
-@pytest.mark.parametrize(("memory", "cache"), [(1 << 30, 256 << 20), (64 << 30, 2 << 30)])
-def test_the_model_cache_fits_the_memory_that_the_process_may_use(monkeypatch, memory, cache):
+@pytest.mark.parametrize(
+    ("memory", "cache", "in_flight"),
+    [(1 << 30, 256 << 20, 128 << 20), (64 << 30, 2 << 30, 512 << 20)],
+)
+def test_the_defaults_fit_the_memory_that_the_process_may_use(
+    monkeypatch, memory, cache, in_flight
+):
     monkeypatch.setattr("app.settings.memory_bytes", lambda: memory)
-    assert Settings().model_cache_bytes == cache
+    assert (Settings().model_cache_bytes, Settings().max_bytes_in_flight) == (cache, in_flight)
 
 
 @pytest.mark.parametrize(
