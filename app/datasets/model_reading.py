@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
 from app.datasets.options import DateOrder, DecimalMark, PercentMeaning
 from models.core.data.labels import Label, label_text, loose_text
+
+Value = TypeVar("Value")
 
 Booleans = tuple[Label, Label]
 """A column's own values for false and for true."""
@@ -55,13 +58,24 @@ class ModelReading(BaseModel):
 
     def of_column(self, name: str, *, renamed: str) -> "ModelReading":
         """How that column alone is read, in a table that calls it `renamed`."""
-        changes: dict[str, object] = {}
-        for field, value in self:
-            if isinstance(value, dict):
-                changes[field] = {renamed: value[name]} if name in value else {}
-            elif isinstance(value, list) and field != "missing":
-                changes[field] = [renamed] if name in value else []
-        return self.model_copy(update=changes)
+
+        def entry(by_column: dict[str, Value]) -> dict[str, Value]:
+            return {renamed: by_column[name]} if name in by_column else {}
+
+        def mention(columns: list[str]) -> list[str]:
+            return [renamed] if name in columns else []
+
+        return ModelReading(
+            missing=self.missing,
+            kept=entry(self.kept),
+            delimiter=self.delimiter,
+            decimal_commas=mention(self.decimal_commas),
+            date_orders=entry(self.date_orders),
+            last_years=entry(self.last_years),
+            percent_points=mention(self.percent_points),
+            booleans=entry(self.booleans),
+            string_labels=mention(self.string_labels),
+        )
 
 
 def reading_of(stored: object, columns: Sequence[str]) -> ModelReading:
