@@ -104,6 +104,7 @@ class _DelimitedReader:
         self._unclosed = b""
         """The end of the last chunk, from a row whose quoted cell goes on in the next."""
         self._broken: list[int] = []
+        self._joined: list[int] = []
 
     def blocks(self) -> Iterator[Block]:
         for chunk in prefetch_map(self._packed, self._chunks()):
@@ -120,6 +121,12 @@ class _DelimitedReader:
                 "stray_quotes",
                 f"The quotes in {self._context.locate(self._broken)} do not pair up, and were kept "
                 "as text. Set quote=none if no cell is quoted.",
+            )
+        if self._joined:
+            self._context.warn(
+                "short_rows",
+                f"A carriage return in {self._context.locate(self._joined)} was read as part of a "
+                "cell. If it sets a note apart from its row, end all lines in the same way.",
             )
 
     def _chunks(self) -> Iterator[_Chunk]:
@@ -149,7 +156,7 @@ class _DelimitedReader:
         self._line += len(lines)
         rows = self._rows(lines, first, is_last)
         if self._has_line_feeds and has_lone_returns(lines):
-            return rejoined(rows, lines, first, self._layout.width)
+            return rejoined(rows, lines, first, self._layout, self._joined)
         return rows
 
     def _rows(self, lines: list[str], first: int, is_last: bool) -> Iterator[Line]:

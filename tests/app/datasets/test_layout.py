@@ -303,7 +303,34 @@ def test_a_carriage_return_stays_in_its_cell(small_parts, end, row, cell, column
     rows[row][column] = cell
     dataset = read(end.join(lines_of(rows)))
     assert (dataset.names, dataset.cells()) == (["name", "size", "note"], rows)
-    assert not dataset.warnings
+    # In the first or the last column, its other side might have been a note.
+    assert dataset.warnings.keys() == {"short_rows"}
+    assert dataset.warnings["short_rows"].startswith(f"A carriage return in line {row + 2} ")
+
+
+def test_a_carriage_return_in_a_middle_column_is_in_no_doubt():
+    dataset = read("a,b,c\n1,x,2\n3,y\rz,4\n5,x,6\n")
+    assert (dataset.values("b"), dataset.warnings) == (["x", "y\rz", "x"], {})
+
+
+@pytest.mark.parametrize("row", ["7,no\rSource: a survey", "7,\rDraft", "Second wave\r7,no"])
+@pytest.mark.parametrize("below", ["", "8,yes\n"])
+def test_a_note_beside_a_carriage_return_never_joins_a_number_or_a_category(row, below):
+    text = "size,sold\n" + "1,yes\n2,no\n" * 3 + f"{row}\n{below}"
+    assert refusal(text).message.startswith("Line 8 holds a carriage return")
+
+
+@pytest.mark.parametrize("first_name", ["name", ""])
+@pytest.mark.parametrize("ends", ["\r\n\n\n\n\n", "\r\n\r\n\r\n", "\r\r\n\r\n\n"])
+def test_a_title_before_a_carriage_return_is_no_part_of_a_name(first_name, ends):
+    lines = ["Weights", f"{first_name},size,weight", *TABLE.splitlines()[1:], "Di,7,8.5"]
+    dataset, clean = read("".join(map(str.__add__, lines, ends))), read("\n".join(lines))
+    assert (dataset.all_rows(), dataset.warnings) == (clean.all_rows(), clean.warnings)
+
+
+def test_a_note_after_the_header_and_a_carriage_return_is_no_part_of_a_name():
+    dataset = read(TABLE.replace("\n", "\rAll in metric units\n", 1))
+    assert (dataset.names, dataset.cells()) == (["name", "size", "weight"], ROWS)
 
 
 @pytest.mark.parametrize("place", [1, 2])

@@ -78,6 +78,12 @@ class ColumnSample:
     def cells(self, index: int) -> list[str]:
         return self._cells[index] if index < len(self._cells) else []
 
+    def holds_texts(self, index: int) -> bool:
+        """Whether a column's cells are mostly different phrases. Some scripts use no spaces."""
+        cells = self.cells(index)
+        phrases = {cell for cell in cells if (" " in cell or not cell.isascii()) and is_word(cell)}
+        return len(phrases) * 2 > len(cells)
+
     def votes(self, row: Row) -> HeaderVotes:
         counts = dict.fromkeys(HeaderVotes._fields, 0)
         for cell, cells, is_number_column in zip(row, self._cells, self.numeric, strict=False):
