@@ -1,8 +1,11 @@
 import io
 import struct
 import zipfile
+from functools import partial
 
+import openpyxl
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from app.datasets.readers import sheet_span
 from models.core.problems import TooLarge
@@ -164,3 +167,46 @@ def test_an_xls_that_claims_more_bytes_than_it_has_is_refused():
     struct.pack_into("<i", data, 512 + 4 * 9, 2)
     struct.pack_into("<Q", data, 1024 + 128 + 120, 10**7)
     assert "larger than the file" in refusal(bytes(data)).message
+
+
+def dated_xlsx(cells, form, from_1904):
+    book, output = openpyxl.Workbook(), io.BytesIO()
+    if from_1904:
+        book.epoch = CALENDAR_MAC_1904
+    for row, cell in enumerate(["day", *cells], 1):
+        book.active.append([cell, "shop" if row == 1 else row % 2])
+        book.active.cell(row, 1).number_format = form
+    book.save(output)
+    return output.getvalue()
+
+
+def dated_xls(cells, form, from_1904, formulas=False):
+    """The first column has the first style, which is `form`; the second column holds words."""
+    is_built_in = form == "mm-dd-yy"
+    text = struct.pack("<HH?", 164, len(form), True) + form.encode("utf-16-le")
+    shared = xls_record(0x22, struct.pack("<H", from_1904)) + xls_record(0x41E, text)
+    shared += xls_record(0xE0, struct.pack("<2xH16x", 14 if is_built_in else 164))
+    records = b""
+    for row, cell in enumerate(["day", *cells]):
+        if formulas and isinstance(cell, int | float):
+            records += xls_record(0x6, struct.pack("<H4xd6xHBH", row, cell, 3, 0x1E, 1))
+        elif cell is not None:
+            records += xls_cell(row, 0, cell)
+        records += xls_cell(row, 1, "ab"[row % 2] if row else "shop")
+    return xls_of([records], shared)
+
+
+@pytest.mark.parametrize("write", [dated_xlsx, dated_xls, partial(dated_xls, formulas=True)])
+@pytest.mark.parametrize("form", ["mm-dd-yy", "[$-409]d mmm yyyy;@", 'yyyy"年"m"月"d"日"'])
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_cells_that_are_formatted_as_dates_are_dates(write, form, from_1904):
+    day = 43860 if from_1904 else 45322
+    dataset = read(write([day, day + 1.5, None, "2024-03-01", "tbd", *[day] * 5], form, from_1904))
+    dates = ["2024-01-31", "2024-02-01T12:00:00Z", None, "2024-03-01", None, *["2024-01-31"] * 5]
+    assert (dataset.types["day"], dataset.values("day")) == ("date", dates)
+    assert "'tbd' in row 6" in dataset.warnings["stray_values"]
+
+
+@pytest.mark.parametrize("write", [dated_xlsx, dated_xls])
+def test_a_format_with_the_word_days_makes_no_date(write):
+    assert read(write([45322, 7, 7], '0 "days"', False)).values("day") == [45322, 7, 7]

@@ -64,8 +64,8 @@ def xls_cell(row, column, value):
     return xls_record(0x203, place + struct.pack("<d", value))
 
 
-def xls_of(sheets, shared_strings=b""):
-    """BIFF8 records, in a compound file. Each sheet is given as its records."""
+def xls_of(sheets, shared=b""):
+    """BIFF8 records, in a compound file: each sheet's, and those that the sheets share."""
     sections = [xls_section(0x10, records) for records in sheets]
     names = [b"Data", *(b"Tab%d" % n for n in range(2, len(sheets) + 1))]
 
@@ -75,7 +75,7 @@ def xls_of(sheets, shared_strings=b""):
             xls_record(0x85, struct.pack("<I2xBx4s", start, 4, name))
             for start, name in zip(starts, names, strict=True)
         )
-        return xls_section(0x5, b"".join(entries) + shared_strings)
+        return xls_section(0x5, b"".join(entries) + shared)
 
     return compound_file(contents(len(contents(0))) + b"".join(sections))
 
