@@ -3,9 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from app.datasets.description import ColumnInfo, ColumnType, Description
+from app.datasets.inference.column_names import names_quantity
 from models.core.data.table import Feature
 from models.core.messages import hint, listed
 from models.core.problems import Location, Notice, Problem
+
+_MIN_COUNTED_ROWS = 50
+"""An experiment may try each of a few levels once, but seldom each of this many."""
 
 
 class ColumnSelector:
@@ -23,7 +27,10 @@ class ColumnSelector:
         return self._columns[name]
 
     def type_of(self, name: str) -> ColumnType:
-        return self._overrides.get(name, self._columns[name].type)
+        if name in self._overrides:
+            return self._overrides[name]
+        column = self._columns[name]
+        return "id" if _counts_rows(column, self._row_count) else column.type
 
     def as_feature(self, name: str) -> Feature:
         kind = self.type_of(name)
@@ -69,3 +76,17 @@ class ColumnSelector:
                 message = f"{name!r} {reason}; remove it from `features`."
                 raise Problem("invalid_features", message, ["features", position])
             seen.add(name)
+
+
+def _counts_rows(column: ColumnInfo, rows: int) -> bool:
+    """Whether it numbers the rows in even steps, as 10, 20, 30 do, and so tells their order.
+
+    A dataset does not call it an id, because as a target it would be a quantity.
+    """
+    profile = column.profile
+    if not (profile.whole and profile.quantiles and profile.distinct == rows >= _MIN_COUNTED_ROWS):
+        return False
+    low, *others = (int(n or 0) for n in (profile.min, *profile.quantiles.values(), profile.max))
+    step, remainder = divmod(others[-1] - low, rows - 1)
+    is_even = step > 0 and not remainder and all((n - low) % step == 0 for n in others)
+    return is_even and not names_quantity(column.name)

@@ -1,4 +1,4 @@
-"""What a column's name says of its values: that they are ids, codes, people or times."""
+"""What a column's name says of its values: that they are ids, codes, people, times or amounts."""
 
 import re
 
@@ -16,6 +16,12 @@ _PLACE_OR_PRODUCT = (
     "postal|city|town|county|state|region|country|area|location|station|商户|门店|邮编"
 )
 _TIME = "time|timestamp|date|day|week|month|year|period|epoch|step"
+_QUANTITY = (
+    "hour|minute|second|age|duration|dose|dosage|concentration|amount|price|size|weight|mass|"
+    "volume|length|height|depth|distance|angle|speed|temp|temperature|pressure|load|voltage|"
+    "frequency|wavelength"
+)
+_UNIT = "mg|kg|ml|nm|mm|cm|km|ms|sec|min|hz|rpm|ppm|pct|percent"
 
 
 def _matches(pattern: str, name: str) -> bool:
@@ -52,6 +58,11 @@ def names_place_or_product(name: str) -> bool:
 
 def names_time(name: str) -> bool:
     return _matches(f"(?:{_TIME})(?: (?:{_NUMBER}|index|id))?|.*timestamp|unix time", name)
+
+
+def names_quantity(name: str) -> bool:
+    """A time, or something that an experiment may raise in even steps: `dose`, `Caffeine (mg)`."""
+    return _matches(f"(?:.* )?(?:{_TIME}|{_QUANTITY}|{_UNIT})s?(?: .*)?", name) or names_time(name)
 
 
 def names_birth(name: str) -> bool:
