@@ -4,7 +4,7 @@ import { may } from "../lib/access.js";
 import { algorithmTitle, loadAlgorithms } from "../lib/algorithms.js";
 import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, day } from "../lib/format.js";
+import { count, day, number } from "../lib/format.js";
 import { scoreInWords } from "../lib/metrics.js";
 import { badge, note } from "../parts/layout.js";
 import { later } from "../parts/outlet.js";
@@ -23,12 +23,21 @@ const TABS = [
   { id: "monitoring", title: "Monitoring", scope: "train", render: monitoringTab },
   { id: "calls", title: "Use it", scope: "predict", render: callsTab },
 ];
+const MAX_COSTS = 3;
+
+/** Costs trade accuracy away, so a heading without them would make the model look poor. */
+function costsInWords({ costs }) {
+  const unusual = Object.entries(costs ?? {}).filter(([, cost]) => cost !== 1);
+  if (unusual.length > MAX_COSTS) return ["Some mistakes cost more"];
+  return unusual.map(([name, cost]) => `Missing “${name}” costs ${number(cost)}`);
+}
 
 function heading(model) {
   const facts = [
     model.target === null ? "Groups similar rows" : `Predicts “${model.target}”`,
     algorithmTitle(model.algorithm),
     scoreInWords(model),
+    ...costsInWords(model),
     `${count(model.row_count, "row")}, ${day(model.created_at)}`,
   ];
   const state = model.aliases.includes("live") ? badge("Live", "good") : badge("Not live", "warn");

@@ -5,6 +5,8 @@ import { h } from "../lib/dom.js";
 /** What the API's messages say to programs, and what a page says in its place. */
 const REWORDINGS = [
   [/(?<=\.) (GET \/v1\/|Move the alias with ).*$/, ""],
+  [/ The job's dataset is .*$/, ""],
+  [/^costs\.(.*): input should be/i, "The cost of missing “$1” should be"],
   [/^rows\[0\], field ('.*?'),?/, "$1"],
   [/: send (.*), or null if it is missing\.$/, ": enter $1, or leave it empty."],
 ];

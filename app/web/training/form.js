@@ -10,6 +10,7 @@ import { succeeded } from "../parts/job.js";
 import { card, note } from "../parts/layout.js";
 import { Outlet } from "../parts/outlet.js";
 import { ColumnTable } from "./columns.js";
+import { CostFields } from "./costs.js";
 
 const NO_TARGET = "none";
 const NAME_RULE = "Up to 63 small letters, digits, - and _, starting with a letter or digit.";
@@ -62,10 +63,13 @@ export function trainingForm(upload, preset) {
     autocapitalize: "none",
   });
   const targetName = () => dataset.columns[target.value]?.name;
+  const earlierSettings = () => (targetName() === preset.target && preset.settings) || {};
+  const costs = new CostFields();
   const outlet = new Outlet();
 
   function followTarget() {
     columns.target = targetName();
+    costs.show(dataset.columns[target.value], earlierSettings().costs);
     const chosen = algorithm.value;
     fill(algorithm, algorithmOptions(target.value === NO_TARGET));
     if ([...algorithm.options].some(({ value }) => value === chosen)) algorithm.value = chosen;
@@ -74,7 +78,7 @@ export function trainingForm(upload, preset) {
   async function train() {
     const model = name.value;
     if (model !== preset.name && !(await mayUse(model))) return;
-    const settings = targetName() === preset.target && preset.settings;
+    const settings = { ...earlierSettings(), costs: costs.value };
     const fields = { ...settings, model, target: targetName(), ...columns.jobFields };
     const job = await upload.startJob(path`v1/${algorithm.value}/jobs`, fields);
     const { version } = await succeeded(outlet, job, `Training ${model}`);
@@ -101,6 +105,7 @@ export function trainingForm(upload, preset) {
         field("Algorithm", algorithm),
         field("Name of the model", name, NAME_RULE),
       ),
+      costs.element,
       h("div.actions", submitButton("Train the model")),
     ),
     outlet.element,

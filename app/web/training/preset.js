@@ -2,7 +2,7 @@
 
 import { get, path } from "../lib/api.js";
 
-/** `settings` are the fields of its job that the form does not show, and that suit its target. */
+/** `settings` are the fields of its job that hold for as long as the target is the same. */
 export async function presetFrom(ref) {
   const { name, target, features, ignored, recipe } = await get(path`v1/models/${ref}`);
   const { task, metric, costs, calibrate, coverage, evaluation = {} } = recipe ?? {};

@@ -3,6 +3,8 @@
 import re
 import secrets
 
+import pytest
+
 from app.api.openapi.examples import CSV
 from tests.app.fruit import noise_csv, train_fruit
 from tests.app.web.driving import choose_file, expect, press, tab_to
@@ -126,6 +128,40 @@ def test_a_job_shows_its_progress_and_can_be_cancelled_from_either_page(page, vi
     page.locator(".job", has_text=name).get_by_role("button", name="Cancel").click()
     expect(page.get_by_text(f"The training of {name} was cancelled.")).to_be_visible()
     assert status() == "cancelled"
+
+
+@pytest.mark.parametrize(("common", "rare"), [("no", "yes"), ("0", "1"), ("false", "true")])
+def test_a_cost_is_set_for_a_class_of_the_chosen_target(page, visit, sqlite_api, common, rare):
+    lines = (f"{i % 7},{'ab'[i % 2]},{common if i % 5 else rare}\n" for i in range(60))
+    visit("new")
+    choose_file(page, "payments.csv", "amount,shop,fraud\n" + "".join(lines))
+    opener = page.get_by_text("Some mistakes cost more")
+    choose(page, "shop", "naive-bayes")
+    opener.click()
+    page.get_by_label("Cost of missing “a”").fill("5")
+    choose(page, "amount", "naive-bayes")
+    expect(opener).to_be_hidden()
+    name = choose(page, "fraud", "naive-bayes")
+    opener.click()
+    page.get_by_label(f"Cost of missing “{rare}”").fill("0")
+    press(page, "Train the model")
+    expect(page.get_by_role("alert")).to_contain_text(f"The cost of missing “{rare}” should be")
+    page.get_by_label(f"Cost of missing “{rare}”").fill("20.5")
+    assert trained(page, sqlite_api, f"{name}@1")["costs"] == {common: 1, rare: 20.5}
+    expect(page.locator("main header")).to_contain_text(f"Missing “{rare}” costs 20.5")
+
+
+@pytest.mark.parametrize(("earlier", "later"), [({"plum": 3}, None), ({}, {})])
+def test_a_new_version_drops_a_cleared_cost_but_keeps_costs_turned_off(
+    page, visit, sqlite_api, earlier, later
+):
+    name = train_fruit(sqlite_api, costs=earlier)["model"]
+    visit(f"new?from={name}")
+    choose_file(page, "more.csv", CSV)
+    page.get_by_label("Algorithm").select_option("naive-bayes")
+    for label in earlier:
+        page.get_by_label(f"Cost of missing “{label}”").clear()
+    assert trained(page, sqlite_api, f"{name}@2")["recipe"].get("costs") == later
 
 
 def test_a_new_version_keeps_the_earlier_choices(page, visit, sqlite_api):
