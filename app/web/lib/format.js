@@ -29,8 +29,8 @@ export function percent(share) {
 
 export const count = (size, noun) => `${number(size)} ${noun}${size === 1 ? "" : "s"}`;
 
-/** A value of the user's own, unrounded. */
-export const cell = (value) => (value === null || value === undefined ? "missing" : String(value));
+/** A value of the user's own, unrounded. An explanation gives a text as a list of its words. */
+export const cell = (value) => [value ?? "missing"].flat().join(" ");
 
 /** The API's form of a date, without a time that says nothing. Anything else stays as it is. */
 export const withoutMidnight = (text) => text.replace(/^(\d{4}-\d\d-\d\d)T00:00:00Z$/, "$1");

@@ -78,6 +78,16 @@ function sqlForm({ name, version, ref }) {
   );
 }
 
+function sqlSection(model) {
+  if (model.features.some(({ type }) => type === "text")) {
+    return note("A model that reads texts cannot be written as SQL. Score a file instead.");
+  }
+  return [
+    note("One SQL query that adds this version's answers to a table, with no call to the service."),
+    may("train") ? sqlForm(model) : note("Writing it needs a train key."),
+  ];
+}
+
 export async function callsTab(model) {
   const { row } = await fetchExample(model.ref);
   const isLive = model.aliases.includes("live");
@@ -94,12 +104,6 @@ export async function callsTab(model) {
       codeBlock("curl", curlCall(ref, row)),
       codeBlock("Python", pythonCall(ref, row)),
     ),
-    card(
-      "Inside a database",
-      note(
-        "One SQL query that adds this version's answers to a table, with no call to the service.",
-      ),
-      may("train") ? sqlForm(model) : note("Writing it needs a train key."),
-    ),
+    card("Inside a database", sqlSection(model)),
   ];
 }

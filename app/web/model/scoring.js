@@ -2,7 +2,7 @@
 
 import { may } from "../lib/access.js";
 import { path, send } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { save, stem } from "../lib/saving.js";
 import { releaseUploads, Upload } from "../lib/uploads.js";
@@ -12,12 +12,13 @@ import { succeeded } from "../parts/job.js";
 import { card, note } from "../parts/layout.js";
 import { warningList } from "../parts/notices.js";
 import { Outlet } from "../parts/outlet.js";
+import { readOptions } from "../parts/read-options.js";
 
 const MAX_NAMED = 12;
 
 /** A job takes a file of any size and keeps its columns, but needs a train key. */
-async function scoreInJob(ref, file, upload, outlet) {
-  await upload.store(file);
+async function scoreInJob(ref, file, query, upload, outlet) {
+  await upload.store(file, query);
   const job = await upload.startJob(path`v1/models/${ref}/scorings`);
   const { scored_dataset, warnings } = await succeeded(outlet, job, `Scoring ${file.name}`);
   const route = path`v1/datasets/${scored_dataset}/file`;
@@ -26,8 +27,8 @@ async function scoreInJob(ref, file, upload, outlet) {
   return { csv, warnings, summary: `${rows}, with your columns and then the answers.` };
 }
 
-async function scoreAtOnce(ref, file, upload) {
-  const options = { file, accept: "text/csv", signal: upload.signal };
+async function scoreAtOnce(ref, file, query, upload) {
+  const options = { file, query, accept: "text/csv", signal: upload.signal };
   const response = await send("POST", path`v1/models/${ref}/predict`, options);
   const warningCount = Number(response.headers.get("Tellwhy-Warnings"));
   const message = `The file gave ${count(warningCount, "warning")}, such as for values that the model has not seen.`;
@@ -50,24 +51,32 @@ function resultCard(file, { csv, warnings, summary }) {
 
 export async function scoringTab({ ref, features }) {
   const outlet = new Outlet();
+  const options = h("div");
   const score = may("train") ? scoreInJob : scoreAtOnce;
 
-  async function scoreFile(file) {
+  async function scoreFile(file, query) {
     releaseUploads(); // This file takes the place of one that is still being scored.
     const upload = new Upload();
     announceUpload(outlet, file, upload);
     try {
-      return resultCard(file, await score(ref, file, upload, outlet));
+      return resultCard(file, await score(ref, file, query, upload, outlet));
     } finally {
       await upload.release();
     }
   }
 
+  function takeFile(file) {
+    const scoreWith = (query) => outlet.run(() => scoreFile(file, query));
+    fill(options, card(null, readOptions({}, scoreWith)));
+    scoreWith({});
+  }
+
   const names = features.slice(0, MAX_NAMED).map(({ name }) => [" ", h("code", name)]);
   const others = features.length > MAX_NAMED && ` and ${features.length - MAX_NAMED} more`;
   return [
-    dropZone("Drop a file to score", (file) => outlet.run(() => scoreFile(file))),
+    dropZone("Drop a file to score", takeFile),
     note("It needs these columns:", names, others),
     outlet.element,
+    options,
   ];
 }

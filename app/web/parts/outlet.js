@@ -1,6 +1,7 @@
 // The place on a page where a call's result, or its error, appears.
 
 import { fill, h } from "../lib/dom.js";
+import { disclosure } from "./controls.js";
 import { errorNotice, waiting } from "./notices.js";
 
 export class Outlet {
@@ -40,4 +41,11 @@ export function later(work, text = "Loading…") {
   const outlet = new Outlet(waiting(text));
   outlet.run(work);
   return outlet.element;
+}
+
+/** A disclosure that fetches its content when it is first opened. */
+export function onDemand(summary, work) {
+  const details = disclosure(summary);
+  details.addEventListener("toggle", () => details.append(later(work)), { once: true });
+  return details;
 }

@@ -2,11 +2,12 @@
 
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { capitalised, count } from "../lib/format.js";
-import { button, disclosure, field, select, submitButton } from "../parts/controls.js";
+import { count } from "../lib/format.js";
+import { button } from "../parts/controls.js";
 import { card, note, scroller, table } from "../parts/layout.js";
-import { prose, warningList } from "../parts/notices.js";
-import { later, Outlet } from "../parts/outlet.js";
+import { warningList } from "../parts/notices.js";
+import { onDemand } from "../parts/outlet.js";
+import { readOptions } from "../parts/read-options.js";
 
 const PREVIEW_ROWS = 5;
 const PREVIEW_COLUMNS = 50;
@@ -35,40 +36,6 @@ async function firstRows({ id, columns }) {
   return scroller("The first rows", table(names, cells));
 }
 
-function optionField({ name, schema, description }, given) {
-  const [kind] = schema.anyOf ?? [schema];
-  const choices = kind.type === "boolean" ? ["true", "false"] : kind.enum;
-  const control = choices
-    ? select([["", "As detected"], ...choices.map((each) => [each, each])], given[name], { name })
-    : h("input", { name, value: given[name], placeholder: "As detected" });
-  return field(capitalised(name.replaceAll("_", " ")), control, prose(description ?? ""));
-}
-
-/** The fields come from the API's own spec, so that a new option needs no change here. */
-async function optionsForm(given, reread) {
-  const { parameters } = (await get("openapi.json")).paths["/v1/datasets"].post;
-  const outlet = new Outlet();
-  const chosen = () => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
-  const form = h(
-    "form.stack",
-    { onsubmit: outlet.handler(() => reread(chosen(), outlet)) },
-    h(
-      "div.fields",
-      parameters.map((option) => optionField(option, given)),
-    ),
-    outlet.element,
-    h("div.actions", submitButton("Read it again")),
-  );
-  return form;
-}
-
-/** A disclosure that fetches its content when it is first opened. */
-function onDemand(summary, work) {
-  const details = disclosure(summary);
-  details.addEventListener("toggle", () => details.append(later(work)), { once: true });
-  return details;
-}
-
 export function readingCard(dataset, given, { reread, chooseAgain }) {
   const title = h("div", h("h2", { tabindex: -1 }, dataset.name), note(summaryOf(dataset)));
   return card(
@@ -76,6 +43,6 @@ export function readingCard(dataset, given, { reread, chooseAgain }) {
     h("div.spread", title, button("Choose another file", chooseAgain, "small")),
     warningList(dataset.warnings),
     onDemand("See the first rows", () => firstRows(dataset)),
-    onDemand("Read it differently", () => optionsForm(given, reread)),
+    readOptions(given, reread),
   );
 }

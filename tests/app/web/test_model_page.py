@@ -111,6 +111,28 @@ def test_a_file_is_scored_and_nothing_of_it_stays(page, visit, sqlite_api):
     assert sqlite_api.ok("GET", "/v1/datasets")["total"] == stored
 
 
+def test_a_model_of_texts_scores_a_file_of_lines_and_offers_no_sql(page, visit, sqlite_api):
+    texts = {"billing": "my invoice, number {}, is wrong", "post": "my parcel, number {}, is late"}
+    rows = [{"text": texts[team].format(i), "team": team} for team in texts for i in range(20)]
+    name = sqlite_api.train("knn", rows=rows, target="team")["model"]
+    visit(f"models/{name}/score")
+    choose_file(page, "inbox.txt", "Hello, my invoice is wrong\nWell, my parcel is late\n")
+    page.get_by_text("Read it differently").click()
+    page.get_by_role("combobox", name="Format").select_option("lines")
+    settled(page)
+    press(page, "Read it again")
+    expect(page.get_by_role("status")).to_contain_text("2 rows")
+    _, first, second = downloaded(page, "Download the answers").splitlines()
+    assert first.startswith('"Hello, my invoice is wrong",billing')
+    assert second.startswith('"Well, my parcel is late",post')
+    visit(f"models/{name}/try")
+    page.locator("textarea").fill("parcel")
+    press(page, "Predict")
+    expect(page.get_by_role("region", name="Neighbours")).to_contain_text("late my number parcel")
+    visit(f"models/{name}/calls")
+    expect(page.get_by_text("cannot be written as SQL")).to_be_visible()
+
+
 def test_versions_are_compared_promoted_and_rolled_back(page, visit, sqlite_api):
     def move(verb):
         press(page, verb)
