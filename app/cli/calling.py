@@ -42,4 +42,6 @@ def client_or_exit(url: str) -> Iterator[Client]:
 
 
 def _show_upload(dataset: Dataset) -> None:
-    display.note(f"{dataset.name}: {dataset.row_count:,} rows, {len(dataset.columns)} columns")
+    sizes = {"row": dataset.row_count, "column": len(dataset.columns)}
+    counts = (f"{size:,} {noun}{'s' * (size != 1)}" for noun, size in sizes.items())
+    display.note(f"{dataset.name}: {', '.join(counts)}")

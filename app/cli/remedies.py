@@ -22,10 +22,12 @@ _PHRASES = [
     (r"GET /v1/keys", "`tellwhy keys list`"),
     (r"/v1/auto/jobs", "--algorithm auto"),
     (r"Large tables go to POST /v1/datasets", "Large tables go to `tellwhy score`"),
-    (r"use a scoring job", "use `tellwhy score`"),
+    (r"([Uu]se) a scoring job", r"\1 `tellwhy score`"),
+    (r'send "task": "(\w+)"', r"add --task \1"),
     (r"send null if its value is missing", "add it as FEATURE= if its value is missing"),
     (r", or null if it is missing", ", or nothing after the = if it is missing"),
     (rf"\b([Ss]et|and|or) ({_READ_OPTIONS})=", r"\1 --read \2="),
+    (r"Set skip_rows if", "Set --read skip_rows=N if"),
 ]
 
 

@@ -51,6 +51,11 @@ def _is_frame_of(library: str, data: object) -> bool:
 @contextmanager
 def opened(path: FilePath) -> Iterator[tuple[str, IO[bytes]]]:
     """A file's name and content, to send."""
+    if isinstance(path, str) and not os.path.exists(path):  # noqa: PTH110  (it may be a long text)
+        raise FileNotFoundError(
+            f"There is no file {path[:200]!r}. A string is taken as a file's path; "
+            "to send a text, pass it in a row, as in [{COLUMN: text}]."
+        )
     with Path(path).open("rb") as content:
         # A pipe could not be sent a second time.
         if not content.seekable():

@@ -185,6 +185,8 @@ def test_messages_name_flags_and_commands(run, table, monkeypatch, tmp_path):
     assert "both --feature and --exclude" in run("train", table, *both, code=1)
     (path := tmp_path / "header.csv").write_text("a,b\n")
     assert "--read header=false" in run("train", path, "--target=a", "--read=header=true", code=1)
+    path.write_text("note\n" + "".join(f"this is note number {i}\n" for i in range(40)))
+    assert "add --task classification" in run("train", path, "--target=note", code=1)
     assert "--json" in run("predict", "any", table, "--csv", "--explain", code=2)
     monkeypatch.delenv("TELLWHY_API_KEY")
     refusal = run("models", code=1)

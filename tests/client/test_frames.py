@@ -188,6 +188,9 @@ def test_data_that_cannot_be_used_is_refused_by_name(client, name):
     for data in {"grams": 1}, frame["grams"], frame.to_numpy(), [1, 2]:
         with pytest.raises(TypeError, match="a list of dicts"):
             client.predict(model, data)
+    for text in "Where is my parcel?", "A text too long to be a file's name. " * 200:
+        with pytest.raises(FileNotFoundError, match="to send a text, pass it in a row"):
+            client.predict(model, text)
 
 
 def test_it_needs_only_httpx_and_the_callers_own_library(sqlite_server, name):
