@@ -150,7 +150,8 @@ WARNINGS: dict[str, Meanings] = {
         "several_folders": "Several folders of the zip were read together.",
         "several_sheets": "The workbook has several sheets, and only one was read.",
         "short_header": "The header has fewer names than the table has columns.",
-        "short_rows": "Some lines have too few cells, and their last ones count as missing.",
+        "short_rows": "Some lines have too few cells. They were filled with missing values, or "
+        "joined at a carriage return.",
         "skipped_column": "A Parquet column was left out, because its type cannot be read.",
         "skipped_files": "Files beside the zip's labelled folders were left out.",
         "skipped_notes": "Notes, totals or repeated headers were left out.",
