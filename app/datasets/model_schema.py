@@ -39,7 +39,12 @@ class ModelSchema(NamedTuple):
         names = [feature.name for feature in self.features]
         names += [self.target] if with_target and self.target is not None else []
         present = [column.name for column in description.columns]
-        if description.reading.header:
+        is_one_text = [feature.type for feature in self.features] == ["text"]
+        if is_one_text and description.reading.format in ("lines", "text", "zip"):
+            # The file gave its texts no name, and an upload calls them `text`.
+            called = [names[0] if name == "text" else name for name in present]
+            indices = _by_name(names, called, self.columns)
+        elif description.reading.header:
             indices = _by_name(names, present, self.columns)
         elif self.id_column is not None and self.id_column not in self.columns:
             message = f"The data has no header, so no column is called {shown(self.id_column)}. "
@@ -95,8 +100,10 @@ def _by_position(
         indices = {name: index for index, name in enumerate(order)}
         if len(order) == width and all(name in indices for name in names):
             return [indices[name] for name in names]
+    lines = " Set format=lines if each line is one text." if len(names) == 1 else ""
     raise Problem(
         "wrong_width",
         f"The data has {width} columns and no header. Add a header, or send the {len(names)} "
-        f"columns that are needed or all {len(known_columns)} of the training table, in order.",
+        f"columns that are needed or all {len(known_columns)} of the training table, in order."
+        + lines,
     )

@@ -113,7 +113,7 @@ def test_a_file_is_scored_and_nothing_of_it_stays(page, visit, sqlite_api):
 
 def test_a_model_of_texts_scores_a_file_of_lines_and_offers_no_sql(page, visit, sqlite_api):
     texts = {"billing": "my invoice, number {}, is wrong", "post": "my parcel, number {}, is late"}
-    rows = [{"text": texts[team].format(i), "team": team} for team in texts for i in range(20)]
+    rows = [{"message": texts[team].format(i), "team": team} for team in texts for i in range(20)]
     name = sqlite_api.train("knn", rows=rows, target="team")["model"]
     visit(f"models/{name}/score")
     choose_file(page, "inbox.txt", "Hello, my invoice is wrong\nWell, my parcel is late\n")
