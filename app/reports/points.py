@@ -26,6 +26,7 @@ from app.reports.canvas import (
 from models.core.arrays import Codes, Floats, Indices, Mask
 from models.core.data.labels import MISSING
 from models.core.data.table import Categorical, Table
+from models.core.data.top import top_positive
 from models.core.views import ClusterMap
 
 _MARKERS = "o^s"
@@ -127,12 +128,12 @@ def _plot_groups(
 def _commonest(column: Categorical, limit: int) -> tuple[Codes, list[str]]:
     """Each row's position among at most `limit` names; rare and missing values get one each."""
     counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]
-    by_count = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    by_count = top_positive(counts, len(counts))
     has_gaps = counts.sum() < len(column.codes)
     room = limit - has_gaps
     kept = by_count if len(by_count) <= room else by_count[: room - 1]
     order, values = Categorical(
-        np.arange(len(kept), dtype=np.int32), [column.values[c] for c in kept.tolist()]
+        np.arange(len(kept), dtype=np.int32), [column.values[c] for c in kept]
     ).in_order()
     names = [short(value) for value in values]
     places = np.full(len(counts) + 1, len(names), np.int32)
