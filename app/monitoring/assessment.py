@@ -145,7 +145,7 @@ def _performance(
     )
     if score.training is not None:
         is_defined = score.live is not None
-        found = verdict(*scored, score.training, card["evaluation"]["rows"])
+        found = verdict(*scored, card["evaluation"])
         score.verdict = found if is_defined else "too_few_outcomes"
     # That warning is about training, and with few outcomes no model can be told from guessing.
     warnings = [each for each in warnings if each["code"] != "no_better_than_baseline"]

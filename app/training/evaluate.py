@@ -1,6 +1,8 @@
 """Scores a stored version on a dataset, or on its model's outcomes."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import starmap
 
 from sqlalchemy.orm import Session
 
@@ -31,11 +33,25 @@ def training_dataset(work: Work, saved: ModelFile) -> StoredTable | None:
     return None
 
 
+def _parts(dataset: StoredTable) -> Iterator[StoredTable]:
+    """Each stored part as a dataset of its own."""
+
+    def part(index: int, size: int) -> StoredTable:
+        description = dataset.description.model_copy(
+            update={"row_count": size, "part_rows": [size]}
+        )
+        return StoredTable(description, lambda _: dataset.get_part(index))
+
+    return starmap(part, enumerate(dataset.description.part_rows))
+
+
 def _evaluate_on(saved: ModelFile, test: StoredTable, learnt: StoredTable | None) -> Evaluated:
     """Warns if many of the tested rows are in `learnt`."""
     model, examples, training_rows = saved.model, examples_for(saved, test), None
     if learnt and examples.target is not None:
-        training_rows = model.encoding.encode(examples_for(saved, learnt).table)[0]
+        training_rows = (
+            model.encoding.encode(examples_for(saved, part).table)[0] for part in _parts(learnt)
+        )
     evaluation, warnings = evaluate(
         model, examples.table, examples.target, seed=0, training_rows=training_rows
     )

@@ -1,6 +1,6 @@
 """Scores a fitted model on another table, and compares two models there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from models.core.contract import Json, Model, Target
 from models.core.data.encoding import Rows, Unseen
@@ -19,7 +19,7 @@ def evaluate(
     seed: int,
     *,
     metric: MetricName = "auto",
-    training_rows: Rows | None = None,
+    training_rows: Iterable[Rows] | None = None,
 ) -> Evaluated:
     """`Task.evaluate`, for a table that has the model's features and no missing target."""
     check_has_rows(table)

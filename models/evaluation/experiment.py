@@ -303,7 +303,7 @@ class Experiment:
         plan, rows, winner = self._plan, self._training.rows, ranking[0]
         if self._test is not None:
             evaluation, warnings = evaluate(
-                model, *self._test, plan.seed, metric=plan.metric, training_rows=rows
+                model, *self._test, plan.seed, metric=plan.metric, training_rows=[rows]
             )
             return evaluation | {"dataset": plan.evaluation.dataset}, warnings
         if not self._supervised:

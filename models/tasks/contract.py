@@ -1,7 +1,7 @@
 """What a task provides. Replies, files, tensors, specs and evaluations all follow from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
@@ -102,9 +102,12 @@ class Task(ABC):
         target: Target,
         seed: int,
         metric: MetricName = "auto",
-        training_rows: Rows | None = None,
+        training_rows: Iterable[Rows] | None = None,
     ) -> Evaluated:
-        """Scores a fitted model. Its `metric` and `training_rows` only sharpen the warnings."""
+        """Scores a fitted model. Its `metric` and `training_rows` only sharpen the warnings.
+
+        The training rows come in one part or more, so that they need not all be in memory.
+        """
 
     def check_training(  # noqa: B027
         self, training: Training, target_name: str, objective: Objective
@@ -168,6 +171,13 @@ class SupervisedTask(Task):
     @abstractmethod
     def squared_errors(self, truth: NDArray[Any], estimates: Predictions) -> Floats:
         """The squared error of each row's estimate."""
+
+    @abstractmethod
+    def confirms_gain(self, earlier: Json, truth: NDArray[Any], answers: Predictions) -> bool:
+        """Whether a better score than that of an `earlier` evaluation can be believed.
+
+        Rows that happen to lack the rare large errors score well, and have no spread to show it.
+        """
 
     @abstractmethod
     def evaluate_held_out(

@@ -1,6 +1,6 @@
 """Warns when tested rows that equal training rows flatter the score."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,20 +24,26 @@ _CHANCE_BESIDE_MANY = 0.05
 
 class Duplicates(NamedTuple):
     encoding: Encoding
-    training_rows: Rows
+    training_part: Rows
+    """The training rows, or their largest part."""
+    training_size: int
     is_duplicate: Mask
     """For each tested row, whether it has the features of a row that its model learnt from."""
 
     @staticmethod
-    def in_test(encoding: Encoding, training_rows: Rows, tested: Rows) -> "Duplicates":
-        found = is_among(row_hashes(tested), row_hashes(training_rows))
-        return Duplicates(encoding, training_rows, found)
+    def in_test(encoding: Encoding, training_parts: Iterable[Rows], tested: Rows) -> "Duplicates":
+        largest, hashes = tested.between(0, 0), []
+        for part in training_parts:
+            largest = max(largest, part, key=lambda rows: rows.size)
+            hashes.append(row_hashes(part))
+        known = np.concatenate(hashes)
+        return Duplicates(encoding, largest, len(known), is_among(row_hashes(tested), known))
 
     @staticmethod
     def in_folds(training: Training, splits: Splits) -> "Duplicates":
         hashes, sides = row_hashes(training.rows), map(splits.sides, range(splits.fold_count))
         found = np.concatenate([is_among(hashes[held], hashes[kept]) for kept, held in sides])
-        return Duplicates(training.encoding, training.rows, found)
+        return Duplicates(training.encoding, training.rows, training.rows.size, found)
 
     def warnings(self, right: Mask, score_in_words: Callable[[Mask], str]) -> Iterator[Notice]:
         """`right` marks the tested rows that were answered well.
@@ -62,14 +68,14 @@ class Duplicates(NamedTuple):
 
     def _matches_by_chance(self) -> float:
         """How many training rows a truly new one would equal, were the features independent."""
-        rows = self.training_rows
+        rows = self.training_part
         if len(rows.words.values):
             return 0
         count = min(rows.size, _SAMPLE_ROWS)
         sample = rows.take(np.linspace(0, rows.size - 1, count, dtype=np.int64))
         # The parts of a date come last, and are equal whenever the dates are.
         numbers = sample.numbers.T[: sample.numbers.shape[1] - len(self.encoding.date_parts)]
-        expected_matches = float(rows.size)
+        expected_matches = float(self.training_size)
         for column in *numbers, *sample.categories.T:
             counts = np.unique(column, return_counts=True)[1]
             expected_matches *= int(counts @ (counts - 1)) / len(column) ** 2

@@ -3,11 +3,20 @@
 from math import sqrt
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from models.core.arrays import Floats, Indices
 from models.core.contract import Training
 
 Z_95 = 1.959963984540054
+Z_99 = 2.5758293035489004
+
+
+class Interval(TypedDict):
+    """A 95% confidence interval."""
+
+    low: float
+    high: float
 
 
 def wilson_bounds(hits: float, rows: float) -> tuple[float, float]:
@@ -17,6 +26,15 @@ def wilson_bounds(hits: float, rows: float) -> tuple[float, float]:
     total = rows + Z_95**2
     low = (centre - margin) / total if hits else 0.0
     return low, (centre + margin) / total if hits < rows else 1.0
+
+
+def is_clearly_lower(losses: Floats, mean: float, mean_square: float, rows: int) -> bool:
+    """Whether `losses` are lower than those of `rows` other rows, by a pooled z-test."""
+    share = rows / (rows + len(losses))
+    pooled_mean = share * mean + (1 - share) * losses.mean()
+    variance = share * mean_square + (1 - share) * np.mean(losses**2) - pooled_mean**2
+    error = sqrt(max(variance, 0) * (1 / rows + 1 / len(losses)))
+    return bool(mean - losses.mean() > Z_99 * error)
 
 
 def design_effect(training: Training, rows: Indices, terms: Floats) -> float:

@@ -12,13 +12,12 @@ from models.tasks.classification.schemas import (
     CalibrationRange,
     ClassifierEvaluation,
     ClassScores,
-    Interval,
     RocCurve,
     Threshold,
 )
 from models.tasks.classification.tally import CUTS, FALSE_POSITIVE_RATES, Tally
 from models.tasks.contract import Figures
-from models.tasks.uncertainty import wilson_bounds
+from models.tasks.uncertainty import Interval, wilson_bounds
 
 
 def wilson_interval(hits: float, rows: float) -> Interval:

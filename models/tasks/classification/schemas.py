@@ -5,13 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from models.core.data.labels import Label
-
-
-class Interval(TypedDict):
-    """A 95% Wilson interval."""
-
-    low: float
-    high: float
+from models.tasks.uncertainty import Interval
 
 
 class Baseline(TypedDict):

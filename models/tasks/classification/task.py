@@ -1,6 +1,6 @@
 """Classification: a label, and a probability for each class."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import compress
 
 import numpy as np
@@ -24,9 +24,10 @@ from models.tasks.classification.warnings import tiny_classes, unpredicted_class
 from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
 from models.tasks.duplicates import Duplicates
 from models.tasks.leaks import leaking_features
-from models.tasks.uncertainty import design_effect
+from models.tasks.uncertainty import design_effect, is_clearly_lower
 
 _ROWS_FOR_CHECKING_COSTS = 4000
+_MANY_MISTAKES = 100
 
 
 class Classification(SupervisedTask):
@@ -129,6 +130,14 @@ class Classification(SupervisedTask):
         scores = estimates.scores
         return np.asarray((scores**2).sum(1) - 2 * scores[np.arange(len(truth)), truth] + 1)
 
+    def confirms_gain(self, earlier: Json, truth: Codes, answers: Predictions) -> bool:
+        """Where mistakes are few, their number sways every score, and must be clearly lower."""
+        rate, rows = earlier["error_rate"], earlier["rows"]
+        are_many = rate * min(rows, len(truth)) >= _MANY_MISTAKES
+        return are_many or is_clearly_lower(
+            (answers.labels != truth).astype(float), rate, rate, rows
+        )
+
     def evaluate_held_out(
         self,
         training: Training,
@@ -155,7 +164,7 @@ class Classification(SupervisedTask):
         target: Target,
         seed: int,
         metric: MetricName = "auto",
-        training_rows: Rows | None = None,
+        training_rows: Iterable[Rows] | None = None,
     ) -> Evaluated:
         (truth, labels), unknown = match_labels(model.classes, target)
         tally, right = tally_answers(model, rows, truth, len(labels))

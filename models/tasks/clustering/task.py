@@ -1,6 +1,6 @@
 """Clustering: a row's cluster and its distance from the centre, judged by the silhouette."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import MappingProxyType
 from typing import Literal
 
@@ -39,7 +39,7 @@ class Clustering(Task):
         target: Target,
         seed: int,
         metric: MetricName = "auto",
-        training_rows: Rows | None = None,
+        training_rows: Iterable[Rows] | None = None,
     ) -> Evaluated:
         assert isinstance(model, Clusterer)
         source = {"method": "dataset", "dataset": None, "rows": rows.size}

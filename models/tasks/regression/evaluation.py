@@ -1,27 +1,35 @@
 """A regression's reported figures, and the warnings that follow from them."""
 
 from collections.abc import Callable, Iterator
-from math import sqrt
+from math import exp, hypot, sqrt
 
 import numpy as np
 
 from models.core.arrays import Floats
 from models.core.messages import rounded
-from models.core.metrics import MAE, RMSE, VALUE_METRICS, MetricName
+from models.core.metrics import MAE, RMSE, VALUE_METRICS, MetricName, root_mean_square
 from models.core.problems import Notice
 from models.core.splits import thinned
 from models.tasks.contract import Figures
 from models.tasks.duplicates import Duplicates
 from models.tasks.regression.schemas import RegressionEvaluation, SizeRange
-from models.tasks.uncertainty import Z_95
+from models.tasks.uncertainty import Z_95, Interval
 
 _SIZE_RANGES = 5
 _SAMPLE_ROWS = 500
 _CAP_QUANTILES = (1, 0.99, 0.9)
+_UNSEEN_ERROR = 2
+"""In units of the largest error that was seen."""
+
+DesignEffect = Callable[[Floats], float]
+"""From a term for each row, how many rows tell as much as one independent row."""
 
 
 def regression_evaluation(
-    truth: Floats, answers: Floats, selection_bias: Figures | None = None
+    truth: Floats,
+    answers: Floats,
+    selection_bias: Figures | None = None,
+    design_effect: DesignEffect = lambda terms: 1,
 ) -> RegressionEvaluation:
     """`answers` holds each row's (value, low, high)."""
     (values, lows, highs), bias = answers.T, selection_bias or {}
@@ -48,6 +56,7 @@ def regression_evaluation(
         "time_by": None,
         "rows": len(truth),
         "rmse": figures["rmse"],
+        "rmse_interval": _rmse_interval(figures["rmse"], errors, design_effect),
         "mae": figures["mae"],
         "r2": figures["r2"],
         "selection_bias": bias,
@@ -63,6 +72,26 @@ def regression_evaluation(
     }
 
 
+def _rmse_interval(rmse: float, errors: Floats, design_effect: DesignEffect) -> Interval:
+    """A normal interval for the logarithm of the mean squared error, widened for unseen rows.
+
+    Most samples of long-tailed errors lack the rare large ones, so both their mean and their
+    spread are too low. The upper end therefore counts one more row, with a larger error than any,
+    much as Fay and Feuer's interval for a rate does. The lower end allows for a row with no error.
+    """
+    if not errors.any():
+        return {"low": rmse, "high": rmse}
+    squares = (errors / root_mean_square(errors)) ** 2  # Their mean is 1.
+    rows = len(squares) / design_effect(squares)
+    spread, unseen = (
+        float(squares.std()) / sqrt(rows),
+        _UNSEEN_ERROR**2 * float(squares.max()) / rows,
+    )
+    low = exp(-Z_95 * hypot(spread, 1 / rows))
+    high = (1 + unseen) * exp(Z_95 * hypot(spread, unseen) / (1 + unseen))
+    return {"low": rmse * sqrt(low), "high": rmse * sqrt(high)}
+
+
 def _gains_over_the_mean(truth: Floats, values: Floats, metric: MetricName) -> Floats:
     """How much smaller each row's error is than the baseline's, in units of the largest error."""
     errors = np.abs([truth - truth.mean(), truth - values])
@@ -75,7 +104,7 @@ def weak_scores(
     truth: Floats,
     values: Floats,
     metric: MetricName,
-    design_effect: Callable[[Floats], float] = lambda terms: 1,
+    design_effect: DesignEffect = lambda terms: 1,
 ) -> Iterator[Notice]:
     """Warns unless the predicted `values` clearly beat always guessing the mean."""
     name, own, baseline = "RMSE", evaluation["rmse"], evaluation["baseline"]["rmse"]

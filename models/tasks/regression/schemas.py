@@ -4,6 +4,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from models.tasks.uncertainty import Interval
+
 
 class PredictionInterval(TypedDict):
     low: float
@@ -46,6 +48,7 @@ class RegressionEvaluation(TypedDict):
     time_by: str | None
     rows: int
     rmse: float
+    rmse_interval: NotRequired[Interval]
     mae: float
     r2: float
     selection_bias: dict[str, float]

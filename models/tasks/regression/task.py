@@ -1,6 +1,6 @@
 """Regression: a number, and an interval that holds the true one at a stated rate."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import partial
 
 import numpy as np
@@ -24,7 +24,7 @@ from models.tasks.regression.evaluation import (
 )
 from models.tasks.regression.markers import suspected_marker
 from models.tasks.regression.schemas import PredictionInterval, RegressionEvaluation
-from models.tasks.uncertainty import design_effect
+from models.tasks.uncertainty import design_effect, is_clearly_lower
 
 _DEFAULT_COVERAGE = 0.9
 LARGEST_TARGET = 1e100
@@ -95,6 +95,11 @@ class Regression(SupervisedTask):
     def squared_errors(self, truth: Floats, estimates: Predictions) -> Floats:
         return (truth - estimates.scores[:, 0]) ** 2
 
+    def confirms_gain(self, earlier: Json, truth: Floats, answers: Predictions) -> bool:
+        """The MAE, which a long tail sways far less than the RMSE, must be clearly lower too."""
+        errors = np.abs(truth - answers.scores[:, 0])
+        return is_clearly_lower(errors, earlier["mae"], earlier["rmse"] ** 2, earlier["rows"])
+
     def evaluate_held_out(
         self,
         training: Training,
@@ -104,8 +109,8 @@ class Regression(SupervisedTask):
         selection_bias: Figures,
     ) -> Evaluated:
         truth, scores = training.values[answers.rows], answers.predictions.scores
-        evaluation = regression_evaluation(truth, scores, selection_bias)
         effect = partial(design_effect, training, answers.rows)
+        evaluation = regression_evaluation(truth, scores, selection_bias, effect)
         return dict(evaluation), [
             *weak_scores(evaluation, truth, scores[:, 0], metric, effect),
             *duplicate_warnings(Duplicates.in_folds(training, splits), truth, scores[:, 0]),
@@ -118,7 +123,7 @@ class Regression(SupervisedTask):
         target: Target,
         seed: int,
         metric: MetricName = "auto",
-        training_rows: Rows | None = None,
+        training_rows: Iterable[Rows] | None = None,
     ) -> Evaluated:
         answers = model.predict(rows)
         evaluation, warnings = self.evaluate_answers((), target, answers, metric)

@@ -189,6 +189,17 @@ def test_a_version_that_is_evaluated_on_rows_it_learnt_from_says_so(sqlite_api, 
     assert "duplicate_rows" not in warnings(evaluated(frame[200:]))
 
 
+def test_learnt_rows_are_found_in_every_part_unless_they_had_no_target(sqlite_api):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=["a", "b", "y"])
+    name = train(sqlite_api, frame[:100], "knn")["model"]
+    for added in frame[100:200].assign(y=None), frame[200:300]:
+        body = {"append": sqlite_api.upload(added.to_csv(index=False))["id"], "promote": True}
+        sqlite_api.ok("POST", f"/v1/models/{name}/retrainings?wait=60", json=body)
+    body = {"dataset": sqlite_api.upload(frame.to_csv(index=False))["id"]}
+    job = sqlite_api.ok("POST", f"/v1/models/{name}/evaluations?wait=60", json=body)
+    assert "50% of the tested rows" in warnings(job)["duplicate_rows"]
+
+
 def test_costs_decide_the_label_and_leave_the_probabilities(sqlite_api):
     rows = [[a, 0, 0] for a in np.linspace(-1, 5, 200).tolist()]
     jobs = [train(sqlite_api, rare_positives(), "naive-bayes", costs=c) for c in ({}, {"fraud": 9})]
