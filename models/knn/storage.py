@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Floats
-from models.core.compute.threads import parallel_map
+from models.core.compute.kernel import borrowing_kernel
 from models.core.contract import Training
 from models.core.data.encoding import Encoding, Rows
+from models.core.data.moments import moments
 from models.core.data.sparse import Sparse, empty_sparse
 from models.core.fitted_state import FittedState
 from models.core.problems import damaged_model
@@ -109,31 +110,47 @@ def _words(fitted: FittedState, encoding: Encoding, row_count: int) -> Sparse:
     return whole.sparse("words", row_count, encoding.word_starts[-1])
 
 
-def _plan(column: Floats) -> tuple[int, float, float, float]:
-    """Bytes per value, the power of ten that makes each whole, the least, and the code for NaN."""
-    known = column[~np.isnan(column)]
-    largest, power = float(np.abs(known).max(initial=1.0)), 1.0
-    # The first values find the power quickly; all of them must then agree.
-    for values in (known[:_TRIAL_ROWS], known):
-        while power * largest < _MAX_WHOLE and np.any(np.rint(values * power) / power != values):
-            power *= 10
-    if not len(known) or power * largest >= _MAX_WHOLE:
-        return _RAW if len(known) else 1, 1.0, 0.0, 0.0
-    low, high = np.rint(known.min() * power), np.rint(known.max() * power)
-    top_code = high - low + (len(known) < len(column))
-    return next((n for n in (1, 2, 4) if top_code < 256**n), _RAW), power, low, high - low + 1
+@borrowing_kernel
+def _raise_powers(numbers: Floats, largest: Floats, powers: Floats) -> bool:
+    """Raises each column's power of ten where a value is not yet whole. Says whether any rose."""
+    has_risen = False
+    for row in range(len(numbers)):
+        for column in range(len(powers)):
+            value, power = numbers[row, column], powers[column]
+            while power * largest[column] < _MAX_WHOLE:
+                if np.rint(value * power) / power == value or value != value:
+                    break
+                power = powers[column] = power * 10
+                has_risen = True
+    return has_risen
+
+
+def _plan(numbers: Floats) -> tuple[NDArray[np.uint8], Floats]:
+    """Each column's bytes per value; and (3, columns): the power of ten that makes its values
+    whole, the least of them, and the code for NaN."""
+    present, low, high, *_ = (statistic[0] for statistic in moments(numbers))
+    largest, powers = np.maximum(-low, high).clip(min=1), np.ones(numbers.shape[1])
+    # The first rows find the powers quickly; all of them must then agree.
+    for rows in numbers[:_TRIAL_ROWS], numbers:
+        while _raise_powers(rows, largest, powers):
+            pass
+    is_whole = powers * largest < _MAX_WHOLE
+    low, high = np.where(is_whole, np.rint((low, high) * powers), 0)
+    top_code = high - low + (present < len(numbers))
+    sizes = np.select([is_whole & (top_code < 256**size) for size in (1, 2, 4)], (1, 2, 4), _RAW)
+    nan_codes = np.where(is_whole & (present > 0), high - low + 1, 0)
+    return sizes.astype(np.uint8), np.array([np.where(is_whole, powers, 1), low, nan_codes])
 
 
 def packed(name: str, numbers: Floats) -> dict[str, NDArray[Any]]:
     """`numbers` (rows, columns) as named arrays, with one block of columns per byte width."""
-    plans = np.array(parallel_map(_plan, list(numbers.T))).reshape(-1, 4).T
-    sizes, scales = plans[0].astype(np.uint8), plans[1:].copy()
+    sizes, scales = _plan(numbers)
     arrays: dict[str, NDArray[Any]] = {f"{name}_sizes": sizes, f"{name}_scales": scales}
     for size in set(sizes.tolist()):
         powers, lows, nan_codes = scales[:, sizes == size]
         block = arrays[f"{name}_{size}"] = np.empty((len(numbers), len(powers)), _TYPES[size])
         for rows in _chunks(numbers):
-            values = numbers[rows, sizes == size]
+            values = numbers[rows].compress(sizes == size, axis=1)
             block[rows] = (
                 values if size == _RAW else np.fmin(np.rint(values * powers) - lows, nan_codes)
             )

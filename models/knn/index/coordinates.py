@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.core.arrays import Codes, Floats, Floats32, Indices
-from models.core.compute.kernel import borrowing_kernel, inlined_kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel, reordering_kernel
 from models.core.compute.threads import map_chunks
 from models.core.data.encoding import Rows
 from models.knn.index.candidates import Tolerance
@@ -21,6 +21,8 @@ _ORIGIN_SAMPLE = 64
 # Between these two, float32 squares neither vanish nor overflow.
 _MIN_ATOL = 1e-15
 _MAX_NORM = 1e15
+_MAX_COORDINATE = 2 * _MAX_NORM
+"""Clipped to this and rounded, a coordinate still takes its row past `_MAX_NORM`."""
 
 
 class IndexAxes(NamedTuple):
@@ -51,6 +53,22 @@ def axes_for(metric: DistanceMetric, points: Rows) -> IndexAxes:
     return IndexAxes(metric, numbers, categories, origin, all_caps, Tolerance(rtol, squared))
 
 
+@reordering_kernel
+def _norm(coords: Floats32, count: int, squared: bool) -> float:
+    """Of the first `count` coordinates: Euclidean if `squared`, else the sum of their sizes."""
+    total = 0.0
+    for axis in range(count):
+        size = np.float64(abs(coords[axis]))
+        total += size * size if squared else size
+    return float(np.sqrt(total)) if squared else total
+
+
+@inlined_kernel
+def _coordinate(axes: IndexAxes, numbers: Floats, column: int, factor: float) -> float:
+    value = scaled_offset(axes.metric, numbers[column], axes.origin[column], column) * factor
+    return max(-_MAX_COORDINATE, min(value, _MAX_COORDINATE))
+
+
 @inlined_kernel
 def write_coordinates(
     axes: IndexAxes, numbers: Floats, categories: Codes, coords: Floats32
@@ -66,14 +84,15 @@ def write_coordinates(
             norm += scaled_offset(metric, numbers[column], axes.origin[column], column) ** 2
         coords[count] = norm < ZERO_NORM
         factor = 0.0 if norm < ZERO_NORM else 1 / np.sqrt(norm)
-    norm = 1.0 if metric.kind == COSINE else 0.0
-    for axis, column in enumerate(axes.numbers):
-        value = scaled_offset(metric, numbers[column], axes.origin[column], column) * factor
-        coords[axis] = max(-_MAX_NORM, min(value, _MAX_NORM))
-        norm += value * value if axes.tolerance.squared else abs(value)
+    if count == len(numbers):  # Every column is an axis, and a loop over them in order vectorises.
+        for column in range(count):
+            coords[column] = _coordinate(axes, numbers, column, factor)
+    else:
+        for axis, column in enumerate(axes.numbers):
+            coords[axis] = _coordinate(axes, numbers, column, factor)
     for axis, column in enumerate(axes.categories):
         coords[count + axis] = 2 * categories[column]
-    norm = np.sqrt(norm) if axes.tolerance.squared else norm
+    norm = 2**0.5 if metric.kind == COSINE else _norm(coords, count, axes.tolerance.squared)
     return norm * axes.tolerance.rtol + _MIN_ATOL if norm < _MAX_NORM else np.inf
 
 

@@ -17,7 +17,6 @@ from models.knn.index.candidates import LIMIT, CandidateLists, finish, push, res
 from models.knn.index.coordinates import IndexAxes, coordinates_of
 from models.knn.index.simd import QUERY_BATCH, QUERY_PADDING, SIMD_WIDTH
 
-_CACHED_CELLS = 1 << 16
 _CHUNK_TILES = 128
 _SAMPLE_ROWS = 1024
 _TRIAL_QUERIES = 48
@@ -54,27 +53,30 @@ class DotProductIndex:
         tiles = np.empty((-(-len(rows) // SIMD_WIDTH), 1 + width, SIMD_WIDTH), np.float32)
 
         def fill(start: int, end: int) -> None:
-            terms = self._terms(coords[start * SIMD_WIDTH : end * SIMD_WIDTH], SIMD_WIDTH)
-            tiles[start:end] = terms.reshape(-1, SIMD_WIDTH, 1 + width).transpose(0, 2, 1)
+            chunk = coords[start * SIMD_WIDTH : end * SIMD_WIDTH]
+            lengths, projected = self._terms(chunk, SIMD_WIDTH)
+            tiles[start:end, 0] = lengths.reshape(-1, SIMD_WIDTH)
+            tiles[start:end, 1:] = projected.reshape(-1, SIMD_WIDTH, width).transpose(0, 2, 1)
 
         map_chunks(fill, len(tiles), _CHUNK_TILES)
         self._points = _TiledPoints(tiles, coords, rows)
 
-    def _terms(self, coords: Floats32, multiple: int) -> Floats32:
-        """Per row, its squared norm less a rounding margin, then its projection. Zero-padded."""
+    def _terms(self, coords: Floats32, multiple: int) -> tuple[Floats32, Floats32]:
+        """Each row's squared norm less a rounding margin, and its projection. Zero-padded."""
         numbers = coords[:, : len(self._axes.numbers)]
-        projected = numbers if self._basis is None else numbers @ self._basis
-        lengths = np.vecdot(projected, projected) - self._margin * np.vecdot(numbers, numbers)
-        padding = -len(coords) % multiple
-        terms = np.zeros((len(coords) + padding, 1 + projected.shape[1]), np.float32)
-        terms[: len(coords), 0], terms[: len(coords), 1:] = lengths, projected
-        return terms
+        if padding := -len(coords) % multiple:
+            numbers = np.vstack((numbers, np.zeros((padding, numbers.shape[1]), np.float32)))
+        squares = np.vecdot(numbers, numbers)
+        if self._basis is None:
+            return squares - self._margin * squares, numbers
+        projected = numbers @ self._basis
+        return np.vecdot(projected, projected) - self._margin * squares, projected
 
     def propose(self, queries: Rows, lists: CandidateLists) -> None:
         chosen = np.arange(queries.size, dtype=np.int32)
         coords, atols = coordinates_of(self._axes, queries, chosen)
-        terms = self._terms(coords, QUERY_PADDING)
-        terms[:, 1:] *= -2
+        lengths, projected = self._terms(coords, QUERY_PADDING)
+        terms = np.column_stack((lengths, -2 * projected))
         prepared = _QueryTerms(terms, np.full(len(terms), -np.inf, np.float32), coords, atols)
         _filter(self._axes, self._points, prepared, np.empty(QUERY_PADDING, np.int64), lists)
 
@@ -96,30 +98,28 @@ def _filter(
     masks: Indices,
     lists: CandidateLists,
 ) -> None:
-    """Filters by the lower bound, then measures. Tiles go in blocks that stay in the cache."""
+    """Filters by the lower bound, then measures. A tile stays in the cache for every query."""
     tiles, width = points.tiles, points.tiles.shape[1]
     for query, atol in enumerate(queries.atols):
         reset(lists, query, atol)
         queries.limits[query] = np.inf
-    step = 1 + _CACHED_CELLS // (width * SIMD_WIDTH)
-    for start in range(0, len(tiles), step):
+    for tile in range(len(tiles)):
         for first in range(0, len(queries.atols), QUERY_BATCH):
             terms, limits = queries.terms[first:], queries.limits[first:]
-            for tile in range(start, min(start + step, len(tiles))):
-                if not simd.products_within(tiles[tile], terms, width, limits, masks):
-                    continue
-                for query in range(first, first + QUERY_BATCH):
-                    mask = masks[query - first]
-                    while mask:
-                        point, mask = tile * SIMD_WIDTH + simd.lowest_bit(mask), mask & (mask - 1)
-                        if point >= len(points.rows):
-                            break
-                        approx = _squared_distance(
-                            queries.coords[query], points.coords[point], axes.caps
-                        )
-                        if approx <= lists.bounds[query, LIMIT]:
-                            push(lists, query, points.rows[point], approx, axes.tolerance)
-                            queries.limits[query] = lists.bounds[query, LIMIT]
+            if not simd.products_within(tiles[tile], terms, width, limits, masks):
+                continue
+            for query in range(first, first + QUERY_BATCH):
+                mask = masks[query - first]
+                while mask:
+                    point, mask = tile * SIMD_WIDTH + simd.lowest_bit(mask), mask & (mask - 1)
+                    if point >= len(points.rows):
+                        break
+                    approx = _squared_distance(
+                        queries.coords[query], points.coords[point], axes.caps
+                    )
+                    if approx <= lists.bounds[query, LIMIT]:
+                        push(lists, query, points.rows[point], approx, axes.tolerance)
+                        queries.limits[query] = lists.bounds[query, LIMIT]
     for query in range(len(queries.atols)):
         finish(lists, query)
 

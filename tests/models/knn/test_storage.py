@@ -21,6 +21,7 @@ COLUMNS = {
     "pixels with one missing": (np.append(RANDOM.integers(0, 256, ROWS - 1), np.nan), 2),
     "prices": (RANDOM.integers(-30_000, 30_000, ROWS) / 100, 2),
     "a late third digit": (np.append(RANDOM.integers(0, 100, ROWS - 1), 0.001), 4),
+    "a late third digit, after a gap": (np.append(np.full(ROWS - 2, np.nan), [0.1, 0.001]), 1),
     "dates": (1.7e9 + RANDOM.integers(0, 10**8, ROWS), 4),
     "empty": (np.full(ROWS, np.nan), 1),
     "measurements": (RANDOM.normal(size=ROWS), 8),
