@@ -14,7 +14,7 @@ from models.kmeans.solver.elkan import MIN_WIDTH
 
 def _examples() -> Iterator[tuple[Training, KMeansParams]]:
     yield sample_training(task="clustering"), KMeansParams()
-    for row_count, width in (300, 2), (60, MIN_WIDTH):  # Hamerly's bounds, then Elkan's.
+    for row_count, width in (300, 2), (70, MIN_WIDTH):  # Hamerly's bounds; Elkan's, and products.
         training = sample_training(
             row_count, task="clustering", numbers=width, categories=0, texts=0
         )

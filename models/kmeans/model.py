@@ -21,10 +21,11 @@ from models.core.problems import damaged_model
 from models.core.views import ClusterMap
 from models.kmeans.distinctions import distinctions
 from models.kmeans.explanation import DistinctRows, KMeansExplainer
-from models.kmeans.points import Centres, nearest_two, own_sq_distances, row_sq_distances
+from models.kmeans.points import Centres, Points, nearest_two, own_sq_distances, row_sq_distances
 from models.kmeans.sampling import sample_rows
 from models.kmeans.silhouette import SILHOUETTE_ROWS, distance_strips, silhouette
 from models.kmeans.solver.hamerly import nearest_centres
+from models.kmeans.solver.products import ProductSearch, suits_products
 from models.kmeans.space import MAX_SCALED, MIN_SPREAD, KMeansSpace, scale_numbers, sparse_blocks
 from models.kmeans.tails import Tails
 
@@ -120,12 +121,21 @@ class KMeansModel(Clusterer):
 
         def assign(start: int, end: int) -> None:
             points = self.space.points(rows.between(start, end))
-            labels = found.labels[start:end] = nearest_centres(points, self.centres)[0]
+            labels = found.labels[start:end] = self._nearest(points)
             found.scores[start:end, 0] = np.sqrt(own_sq_distances(points, self.centres, labels))
 
         # A chunk's scaled copy stays in the cache.
         map_chunks(assign, rows.size, max(_CHUNK_CELLS // len(self.encoding.features), 512))
         return found
+
+    def _nearest(self, points: Points) -> Codes:
+        if suits_products(self.centres):
+            return self._products.nearest(points)
+        return nearest_centres(points, self.centres)[0]
+
+    @cached_property
+    def _products(self) -> ProductSearch:
+        return ProductSearch(self.centres)
 
     def explanations(self, rows: Rows, answers: Predictions, disclosure: Disclosure) -> list[Json]:
         return list(map(dict, self._explainer.explain(rows, disclosure)))

@@ -70,9 +70,9 @@ def _add_drift(drift: Floats, total_drift: Floats) -> None:
 
 
 class HamerlyBounds:
-    def __init__(self, points: Points, centres: Centres) -> None:
+    def __init__(self, points: Points, centres: Centres, origin: Floats | None = None) -> None:
         self._points = points
-        self._origin = median_origin(centres.dense)
+        self._origin = median_origin(centres.dense) if origin is None else origin
         self._chunk_rows = points.chunk_rows(centres.size // 8 + 1)  # Most rows are skipped.
         self._total_drift = np.zeros(centres.size)
         self.recheck_at = np.zeros(points.size)
@@ -88,8 +88,13 @@ class HamerlyBounds:
         return map_chunks(work, points.size, self._chunk_rows)
 
 
-def nearest_centres(points: Points, centres: Centres) -> tuple[Codes, Floats]:
-    """Each row's cluster, and its margin: a tight lower bound on how much farther the next is."""
-    bounds = HamerlyBounds(points, centres)
+def nearest_centres(
+    points: Points, centres: Centres, origin: Floats | None = None
+) -> tuple[Codes, Floats]:
+    """Each row's cluster, and its margin: a tight lower bound on how much farther the next is.
+
+    `origin` is the centres' `median_origin`, for a caller that has it already.
+    """
+    bounds = HamerlyBounds(points, centres, origin)
     bounds.assign(centres, np.zeros(centres.size))
     return bounds.labels, bounds.recheck_at

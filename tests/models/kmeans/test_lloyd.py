@@ -5,6 +5,7 @@ import pytest
 from sklearn.cluster import KMeans
 
 from models.core.problems import Problem
+from models.kmeans.solver import products
 from models.kmeans.solver.elkan import MIN_WIDTH
 from tests.models.kmeans.fitting import (
     blobs,
@@ -54,6 +55,22 @@ def test_differences_finer_than_float32(width, distance):
     points, _ = blobs(600, width, 5, reach=0.5)
     points[::2] += distance
     assert_matches_naive(points, points[:8])
+
+
+def test_a_product_settles_wide_rows_unless_they_nearly_tie(monkeypatch):
+    unsure, exact = [], products.nearest_centres
+    monkeypatch.setattr(
+        products, "nearest_centres", lambda *given: unsure.append(given[0].size) or exact(*given)
+    )
+    points, _ = blobs(300, 200, 5)
+    centres = points[:5].copy()
+    model, _ = fit(centres, init=centres.tolist(), scale="none")
+    points[:40] = centres[0] + (0.5 + np.linspace(-1e-9, 1e-9, 40)[:, None]) * (
+        centres[1] - centres[0]
+    )
+    predicted = model.predict(rows_for(model, points)).labels
+    np.testing.assert_array_equal(predicted, squares_between(points, centres).argmin(1))
+    assert unsure == [40]
 
 
 @pytest.mark.parametrize("width", [2, MIN_WIDTH])
