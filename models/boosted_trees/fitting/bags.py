@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from models.boosted_trees.columns import SplitColumns
 from models.boosted_trees.fitting.linear_start import column_ranges, fit_linear_start
-from models.boosted_trees.fitting.lookups import LookupLearner
+from models.boosted_trees.fitting.lookups import LookupLearner, OutOfFold
 from models.boosted_trees.fitting.target import BoostTarget
 from models.boosted_trees.fitting.texts import TextLearner
 from models.boosted_trees.growth.state import BinnedRows
@@ -22,11 +22,12 @@ from models.trees.bins import MAX_EDGES, Bytes, binned, edge_table
 
 _INNER_FOLDS = 5
 _SAMPLE_ROWS, _ROWS_FOR_RANGES = 50_000, 4000
-_CHUNK_ROWS = 1 << 14
+_CHUNK_CELLS, _LEAST_CHUNK_ROWS = 1 << 17, 1024
 _ROWS_PER_BIN, _MIN_EDGES = 20, 63
 
 
-class Bag(NamedTuple):
+@dataclass
+class Bag:
     number: int
     kept: Indices
     held: Indices
@@ -49,11 +50,11 @@ class BagMaker:
         self.target = BoostTarget.of(training)
         self._lookups = LookupLearner(training, self.target)
         self._texts = TextLearner(training, self.target)
-        self.all_rows = np.arange(training.rows.size)
-        self.columns, self._out_of_fold = self._learn_columns(self.all_rows, 0)
+        rows = np.arange(training.rows.size)
+        self.columns, self._out_of_fold = self._learn_columns(rows, 0)
         """As learnt from all the rows, which is how the stored model has them."""
-        sample = thinned(self.all_rows, _SAMPLE_ROWS)
-        ordered = self._columns_of(self.columns, self._out_of_fold, self.all_rows, sample).T.copy()
+        sample = thinned(rows, _SAMPLE_ROWS)
+        ordered = self._columns_of(self.columns, self._out_of_fold, rows, sample).T.copy()
         parallel_map(np.ndarray.sort, list(ordered))
         most = int(np.clip(len(sample) // _ROWS_PER_BIN, _MIN_EDGES, MAX_EDGES))
         self.edges = edge_table([_edges(column, most) for column in ordered])
@@ -80,12 +81,13 @@ class BagMaker:
             bins[:, first:end] = binned(values, self.edges)
             if start:
                 start.add_slopes(values, scores[first:end])
+                scores[first:end] += start.intercepts
 
-        map_chunks(fill, len(rows), _CHUNK_ROWS)
-        started = (start, (scores + start.intercepts).T) if start else None
+        map_chunks(fill, len(rows), max(_CHUNK_CELLS // len(bins), _LEAST_CHUNK_ROWS))
+        started = (start, scores.T) if start else None
         return Bag(number, kept, held, columns, BinnedRows.of(bins, len(kept)), started)
 
-    def _learn_columns(self, kept: Indices, number: int) -> tuple[SplitColumns, Floats]:
+    def _learn_columns(self, kept: Indices, number: int) -> tuple[SplitColumns, list[OutOfFold]]:
         """Also the `kept` rows' out-of-fold values of the last columns, which use the target."""
         folds, key = np.zeros(len(kept), np.int64), self._training.split_key
         if self._lookups.has_means or self._training.encoding.text_features:
@@ -96,17 +98,28 @@ class BagMaker:
                     strata, seed = self._training.strata[kept], self._seed + number + 1
                     splits = cross_validation(strata, each, seed, _INNER_FOLDS, or_fewer=True)
                     folds = splits.fold_of_row.astype(np.int64)
-        lookups, means = self._lookups.learn(kept, folds)
+        lookups, out_of_fold = self._lookups.learn(kept, folds)
         words, scores = self._texts.learn(kept, folds)
-        return SplitColumns(self._training.encoding, lookups, words), np.hstack((means, scores))
+        if scores.size:
+            out_of_fold.append(OutOfFold(scores, np.arange(len(kept))))
+        return SplitColumns(self._training.encoding, lookups, words), out_of_fold
 
     def _columns_of(
-        self, columns: SplitColumns, out_of_fold: Floats, rows: Indices, places: Indices
+        self,
+        columns: SplitColumns,
+        out_of_fold: Sequence[OutOfFold],
+        rows: Indices,
+        places: Indices,
     ) -> Floats:
-        """The columns of `rows[places]`. `rows` begins with the kept, which get `out_of_fold`."""
+        """The columns of `rows[places]`, for ascending `places`.
+
+        `rows` begins with the kept, whose last columns come from `out_of_fold`.
+        """
         values = columns.of(self._training.rows.take(rows[places]))
-        is_kept, first = places < len(out_of_fold), values.shape[1] - out_of_fold.shape[1]
-        values[is_kept, first:] = out_of_fold[places[is_kept]]
+        end = values.shape[1]
+        for table, cells in reversed(out_of_fold):
+            kept, start = places[: places.searchsorted(len(cells))], end - table.shape[1]
+            values[: len(kept), start:end], end = table.take(cells[kept], axis=0), start
         return values
 
 

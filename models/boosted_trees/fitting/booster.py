@@ -28,7 +28,6 @@ class Booster:
         self._random = int(
             np.random.default_rng([seed, bag.number, settings.leaves]).integers(2**63)
         )
-        self._truth = target.truth[bag.kept]
         self.slopes: Floats | float = 0.0
         if settings.start == "linear" and bag.linear:
             (_, self.slopes, self.intercepts), self.scores = bag.linear[0], bag.linear[1].copy()
@@ -37,6 +36,10 @@ class Booster:
             self.scores = self.intercepts[:, None].repeat(len(bag.kept) + len(bag.held), 1)
         self._grown: list[tuple[BinnedNodes, Indices]] = []
 
+    @property
+    def held_scores(self) -> Floats:
+        return self.scores[:, len(self.bag.kept) :]
+
     def grow_to(self, rounds: int) -> None:
         """The trees do not depend on the steps in which this is called."""
         count, leaves = self.target.score_count, self._rules.leaves
@@ -44,10 +47,9 @@ class Booster:
         nodes = np.zeros(len(outputs) * 2 * leaves, BINNED_NODE)
         starts = np.zeros(len(outputs) + 1, np.int64)
         data, trees = self.bag.data, (nodes, starts, outputs)
+        truth = self.target.truth[self.bag.kept].astype(float, copy=False)
         with shared_histograms(data, Workspace.of(data, count, leaves)) as work:
-            self._random = boost(
-                data, self._rules, work, self._truth, self._random, self.scores, trees
-            )
+            self._random = boost(data, self._rules, work, truth, self._random, self.scores, trees)
         self._grown.append((nodes[: starts[-1]].copy(), np.diff(starts)))
         self.rounds = rounds
 

@@ -62,7 +62,8 @@ class _Fit:
         elif params.blend == "auto":
             settings = settings[:1]
         if refits:
-            whole = [(maker.all_rows, maker.all_rows[:0])] * (1 if params.bags == "auto" else count)
+            rows = np.arange(size.rows)
+            whole = [(rows, rows[:0])] * (1 if params.bags == "auto" else count)
             self._grow(whole, settings, (0.5 if self._members else 0, 1))
         return self._fitted(range(len(self._members[0].boosters)), maker.columns, curves)
 
@@ -102,6 +103,13 @@ class _Fit:
             self._members.sort(key=lambda member: -member.settings.weight)
         if not self._training.classes:
             self._spread = [fit_spread(self._members, self._training.rows.size, seed)]
+        # From here on only the trees are read, and the models made of them need the memory.
+        for bag in bags:
+            del bag.data, bag.linear
+        for member in *self._members, *self._spread:
+            del member.held_scores
+            for booster in member.boosters:
+                del booster.scores
 
     def _hand_over_folds(self) -> None:
         if on_fold := self._context.on_fold:

@@ -33,6 +33,15 @@ class CodedColumn(NamedTuple):
     """The position that stands for any value which is not in `keys`."""
 
 
+class OutOfFold(NamedTuple):
+    """Some neighbouring columns' values for the kept rows, each learnt from the other folds."""
+
+    values: Floats
+    """(cells, columns). The rows of one level and fold share a cell, which saves much memory."""
+    cells: NDArray[np.integer]
+    """Each kept row's position in `values`."""
+
+
 class LookupLearner:
     """Chooses the lookups once, so that every bag learns the same ones from its own rows."""
 
@@ -51,28 +60,17 @@ class LookupLearner:
         self._averaged += self._integer_codes(numbers)
         self.has_means = bool(self._averaged)
 
-    def learn(self, kept: Indices, folds: Indices) -> tuple[Lookups, Floats]:
+    def learn(self, kept: Indices, folds: Indices) -> tuple[Lookups, list[OutOfFold]]:
         """Lookups from the `kept` rows; and the last columns, the target means, for those rows.
 
         A row's own means come from the other `folds`, or the trees would read its target in them.
         """
         tables = [(column, _log_counts(column)) for column in self._counted]
-        out_of_fold = np.empty((len(kept), len(self._averaged) * len(self._outputs)))
-        fold_count = folds.max() + 1
-        responses = self._target.responses(kept)[self._outputs] if self._averaged else np.empty(0)
+        out_of_fold = []
         for column in self._averaged:
-            cells = column.places[kept] * fold_count + folds
-            shape = len(column.keys) + 1, fold_count
-            counts = np.bincount(cells, minlength=shape[0] * fold_count).reshape(shape)
-            for values in responses:
-                prior = float(values.mean())
-                sums = np.bincount(cells, values - prior, counts.size).reshape(shape)
-                sums[-1] = 0  # A missing number gets the prior.
-                total = sums.sum(1, keepdims=True)
-                count = counts.sum(1, keepdims=True) + _PRIOR_ROWS
-                others = prior + (total - sums) / (count - counts)
-                out_of_fold[:, len(tables) - len(self._counted)] = others.ravel()[cells]
-                tables.append((column, prior + (total / count)[:, 0]))
+            means, of_other_folds = self._means(column, kept, folds)
+            tables += [(column, each) for each in means]
+            out_of_fold.append(of_other_folds)
         lookups = Lookups(
             np.array([column.source for column, _ in tables], np.int64),
             np.cumsum([0, *(len(column.keys) for column, _ in tables)]),
@@ -82,6 +80,26 @@ class LookupLearner:
         )
         return lookups, out_of_fold
 
+    def _means(
+        self, column: CodedColumn, kept: Indices, folds: Indices
+    ) -> tuple[list[Floats], OutOfFold]:
+        """For each output, each place's mean over the `kept` rows; and over the other folds'."""
+        shape = len(column.keys) + 1, folds.max() + 1
+        cells = column.places[kept].astype(np.int64) * shape[1] + folds
+        counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        count = counts.sum(1, keepdims=True) + _PRIOR_ROWS
+        is_used, truth = counts > 0, self._target.truth[kept]
+        means, others = [], []
+        for output in self._outputs.tolist():
+            values = self._target.response(truth, output)
+            prior = float(values.mean())
+            sums = np.bincount(cells, values - prior, counts.size).reshape(shape)
+            sums[-1] = 0  # A missing number gets the prior.
+            total = sums.sum(1, keepdims=True)
+            means.append(prior + (total / count)[:, 0])
+            others.append((prior + (total - sums) / (count - counts))[is_used])
+        return means, OutOfFold(np.column_stack(others), _narrowed(is_used.cumsum() - 1)[cells])
+
     def _integer_codes(self, numbers: Floats) -> Iterator[CodedColumn]:
         sample = thinned(np.arange(len(numbers)), _SAMPLE_ROWS)
         first = numbers[sample[:100]]
@@ -90,7 +108,11 @@ class LookupLearner:
             known = sample[~np.isnan(values[sample])]
             if _acts_as_code(values[known], self._target.responses(known)[self._outputs]):
                 keys = np.unique(values[~np.isnan(values)])
-                yield CodedColumn(source, keys, keys.searchsorted(values), len(keys))
+                yield CodedColumn(source, keys, _narrowed(keys.searchsorted(values)), len(keys))
+
+
+def _narrowed(places: Indices) -> NDArray[np.integer]:
+    return places.astype(np.min_scalar_type(places.max()))
 
 
 def _category_column(source: int, codes: Codes, level_count: int) -> CodedColumn:
@@ -101,7 +123,7 @@ def _category_column(source: int, codes: Codes, level_count: int) -> CodedColumn
     counts = np.bincount(codes + 1, minlength=level_count + 1)
     is_listed = counts >= (2 if counts[0] else 1)
     is_listed[0] = True
-    places = np.where(is_listed, np.cumsum(is_listed) - 1, 0).astype(np.int32)
+    places = _narrowed(np.where(is_listed, np.cumsum(is_listed) - 1, 0))
     return CodedColumn(source, np.arange(-1.0, level_count)[is_listed], places[codes + 1], 0)
 
 

@@ -43,12 +43,13 @@ class Member:
     def check(self, *, stop_early: bool) -> bool:
         """Keeps the rounds so far if they help, and says whether to go on."""
         grown = self.boosters[0].rounds
-        scores = np.hstack([each.scores[:, len(each.bag.kept) :] for each in self.boosters])
         if stop_early:
-            self.losses[grown] = self.target.loss(self.held, scores)
+            losses = [self.target.losses(each.bag.held, each.held_scores) for each in self.boosters]
+            self.losses[grown] = float(np.concatenate(losses).mean())
         best = self.losses.get(self.rounds, np.inf)
         if not stop_early or self.losses[grown] < best * (1 - _LEAST_GAIN):
-            self.rounds, self.held_scores = grown, scores
+            self.rounds = grown
+            self.held_scores = np.hstack([each.held_scores for each in self.boosters])
         return grown < min(self.settings.rounds, self.rounds * (1 + _PATIENCE_SHARE) + _PATIENCE)
 
 
@@ -91,7 +92,8 @@ def blend_weights(members: Sequence[Member]) -> list[float]:
     target, held = members[0].target, members[0].held
     counts, total = np.zeros(len(members)), np.zeros_like(members[0].held_scores)
     for parts in range(1, _BLEND_PARTS + 1):
-        best = int(np.argmin([target.loss(held, (total + m.held_scores) / parts) for m in members]))
+        losses = [target.losses(held, (total + m.held_scores) / parts).mean() for m in members]
+        best = int(np.argmin(losses))
         counts[best] += 1
         total += members[best].held_scores
     return list((counts / _BLEND_PARTS).tolist())

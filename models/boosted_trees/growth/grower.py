@@ -40,13 +40,10 @@ def boost(
     count = len(scores)
     for number in range(len(outputs)):
         output = outputs[number]
-        if output == 0:
-            fill_estimates(
-                scores, rules.classifies, work.gradients.view(np.float64), work.estimates
-            )
+        fill_estimates(scores, output, rules.classifies, work.totals, work.estimates)
         label = (output if count > 1 else 1) if rules.classifies else -1
         curvature = count / (count - 1) if count > 1 else 1.0
-        units = pack_gradients(work.estimates[output], truth, label, curvature, work.gradients)
+        units = pack_gradients(work.estimates, truth, label, curvature, work.gradients)
         size, random = _grow_tree(data, rules, work, units, random, nodes[starts[number] :])
         starts[number + 1] = starts[number] + size
         grown = outputs[number : number + 1]

@@ -20,24 +20,29 @@ def _exp(x: float) -> float:
 
 
 @reordering_kernel
-def fill_estimates(scores: Floats, classifies: bool, spare: Floats, estimates: Floats) -> None:
-    """The scores as they are, their logistic function for one output, or else their softmax."""
-    count, size = estimates.shape
+def fill_estimates(
+    scores: Floats, output: int, classifies: bool, totals: Floats, estimates: Floats
+) -> None:
+    """An output's scores as they are, their logistic function if it is alone, or else its softmax.
+
+    A round takes the outputs in order, and the first sets `totals` for them all.
+    """
+    size = len(estimates)
     if not classifies:
         for row in range(size):
-            estimates[0, row] = scores[0, row]
-    elif count == 1:
+            estimates[row] = scores[0, row]
+    elif len(scores) == 1:
         for row in range(size):
-            estimates[0, row] = 1 / (1 + _exp(-scores[0, row]))
+            estimates[row] = 1 / (1 + _exp(-scores[0, row]))
     else:
-        spare[:] = 0
-        for output in range(count):
-            for row in range(size):
-                estimates[output, row] = _exp(scores[output, row])
-                spare[row] += estimates[output, row]
-        for output in range(count):
-            for row in range(size):
-                estimates[output, row] /= spare[row]
+        if output == 0:
+            totals[:] = 0
+            for each in range(len(scores)):
+                for row in range(size):
+                    estimates[row] = _exp(scores[each, row])
+                    totals[row] += estimates[row]
+        for row in range(size):
+            estimates[row] = _exp(scores[output, row]) / totals[row]
 
 
 @reordering_kernel

@@ -63,11 +63,14 @@ class GrowthRules(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    totals: Floats
+    """For each row learnt from, the softmax's denominator as the round began."""
     estimates: Floats
-    """(outputs, rows learnt from): probabilities, or a regression's values."""
+    """One output's probabilities, or a regression's values."""
     gradients: Indices
     rows: RowNumbers
-    """The rows drawn for this tree, with each leaf's together."""
+    """The rows drawn for this tree, with each leaf's together. With `spare_rows`, they take over
+    the memory of `estimates`, which has served once the gradients are packed."""
     spare_rows: RowNumbers
     histogram: Indices
     """`HISTOGRAM_STRIDE` cells for each column, all zeros between uses."""
@@ -82,11 +85,14 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, data: BinnedRows, output_count: int, leaves: int) -> Self:
         size, width = data.by_row.shape
+        estimates = np.empty(size)
+        rows, spare_rows = estimates.view(np.uint32).reshape(2, size)
         return cls(
-            np.empty((output_count, size)),
+            np.empty(size if output_count > 1 else 0),
+            estimates,
             np.empty(size, np.int64),
-            np.empty(size, np.uint32),
-            np.empty(size, np.uint32),
+            rows,
+            spare_rows,
             np.zeros(width * HISTOGRAM_STRIDE, np.int64),
             np.empty((leaves, data.sweeps["end"].max(initial=0)), np.int64),
             np.empty(2 * leaves, GROWING_NODE),

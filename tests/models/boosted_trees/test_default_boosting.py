@@ -168,6 +168,19 @@ def test_a_model_knows_roughly_how_much_memory_it_holds():
     assert model.memory_bytes == pytest.approx(held, rel=0.25)
 
 
+def test_a_fit_keeps_no_target_mean_for_each_row_and_class(monkeypatch):
+    monkeypatch.setenv("TELLWHY_THREADS", "1")
+    random, size = np.random.default_rng(0), 200_000
+    columns = {name: random.choice(list("abcdefgh"), size).tolist() for name in "uvwxyz"}
+    training = training_of(columns, random.integers(0, 5, size))
+    plain(sample_training())  # Compiling takes memory too.
+    tracemalloc.start()
+    plain(training)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size * len(columns) * 5 * 8
+
+
 def test_a_hundred_classes_are_learnt():
     random = np.random.default_rng(0)
     centres, labels = random.normal(size=(100, 8)), np.arange(1200) % 100
