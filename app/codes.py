@@ -53,6 +53,7 @@ REQUEST_ERRORS: dict[int, Meanings] = {
     422: {
         "ambiguous_dates": "Dates to predict on could have either the day or the month first.",
         "ambiguous_header": "The file's header seems to take several rows.",
+        "ambiguous_texts": "A file with no header may hold a text on each line, or a table.",
         "cannot_export": "This model cannot be exported as asked. The message says why.",
         "dataset_not_found": "The job names a dataset that does not exist.",
         "empty_dataset": "The dataset has no row to test on.",
@@ -145,7 +146,7 @@ WARNINGS: dict[str, Meanings] = {
         "mostly_dates": "A column holds many dates, but too much else to be read as dates.",
         "mostly_numbers": "A column holds many numbers, but too much else to be read as numbers.",
         "numbers_with_units": "Cells hold a unit, so they were not read as numbers.",
-        "one_text": "A file of several lines was read as a single text.",
+        "one_text": "Several lines of a file were read as a single text.",
         "renamed_column": "Two columns had the same name, so the second was renamed.",
         "several_folders": "Several folders of the zip were read together.",
         "several_sheets": "The workbook has several sheets, and only one was read.",

@@ -29,7 +29,7 @@ def send_outcomes(
     known = [{"id": id, "actual": actual} for id, actual in pairs if None not in (id, actual)]
     whole = Recorded(recorded=0, unknown=[], warnings=[])
     if skipped := len(pairs) - len(known):
-        message = f"{skipped:,} rows have no id or no outcome, and are left out."
+        message = f"Rows with no id or no outcome are left out: {skipped:,} of {len(pairs):,}."
         whole["warnings"].append(Notice(code="rows_without_target", message=message))
     for start in range(0, len(known), _BATCH_ROWS):
         reply = connection.call(

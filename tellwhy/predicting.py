@@ -65,7 +65,8 @@ class Predictor:
             ids = table.column(id_column) if len(table) else []
         keys = None if ids is None else list(ids)
         if keys is not None and len(keys) != len(table):
-            raise ValueError(f"There are {len(keys):,} ids for {len(table):,} rows; give one each.")
+            message = f"The length of `ids` is {len(keys):,}, not {len(table):,}"
+            raise ValueError(f"{message}; give one for each row.")
         if isinstance(table, RowList) and id_column is None:
             return list(self._in_batches(table, keys))
         card = self._pin_version()

@@ -84,5 +84,6 @@ def _too_large(reply: Reply, limit_bytes: int) -> TooLarge:
     return TooLarge(
         "reply_too_large",
         f"The reply would be over {limit_bytes:,} bytes, the limit set by TELLWHY_MAX_REPLY_BYTES. "
-        f"Send about {rows_that_fit:,} rows at a time, or use a scoring job.",
+        f"Send about {rows_that_fit:,} row{'s' * (rows_that_fit != 1)} at a time, or use a "
+        "scoring job.",
     )

@@ -34,7 +34,9 @@ _PREDICT_REQUEST = re.compile(rb'\s*\{\s*"(rows|explain|ids)"')
 class FileOptions(ReadOptions):
     explain: bool = Field(False, description="Whether each answer comes with its reasons.")
     id_column: str | None = Field(
-        None, description="The column with each row's id, under which its prediction is kept."
+        None,
+        description="The column with each row's id, under which its prediction is kept. The reply "
+        "repeats the ids.",
     )
 
 
@@ -71,6 +73,8 @@ async def predict(context: RequestContext, ref: str, algorithm: str | None = Non
     if ids is None:
         return await answer(context, table, reply)
     reply.predictions = []
+    if id_column := context.request.query_params.get("id_column"):
+        reply.ids = id_column, ids
     response = await answer(context, table, reply)
     context.service.recorder.keep(served, ids, table, reply.predictions)
     return response

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
 import orjson
 
 from app.api.http.replies import JSON_TYPE, RawHeaders
@@ -9,7 +10,7 @@ from app.datasets.csv_output import csv_line, csv_lines
 from app.serving.cell_warnings import OddCells, cell_warnings
 from app.serving.served import Answers, ServedModel
 from models.core.contract import Json, Predictions
-from models.core.data.table import Table
+from models.core.data.table import Categorical, Table
 from models.core.problems import Notice
 
 
@@ -18,6 +19,8 @@ class Reply(ABC):
     """Final once `pieces` has been called."""
     predictions: list[Predictions] | None = None
     """Set it to a list to have the answers kept there."""
+    ids: tuple[str, list[str]] | None = None
+    """The name and cells of a file's column of ids, to give back beside the answers."""
 
     def __init__(
         self, served: ServedModel, explain: bool = False, show_training_rows: bool = False
@@ -63,7 +66,10 @@ class JsonReply(Reply):
         return len(items)
 
     def pieces(self) -> list[bytes]:
-        self._pieces[-1] = _json_end(self._warnings, self.odd_cells)
+        end = _json_end(self._warnings, self.odd_cells)
+        if self.ids:
+            end = end.removesuffix(b"}") + b',"ids":%b}' % orjson.dumps(self.ids[1])
+        self._pieces[-1] = end
         return self._pieces
 
 
@@ -86,9 +92,15 @@ class CsvReply(Reply):
         self._pieces: list[bytes] = []
 
     def _write(self, answers: Answers) -> int:
-        columns = self.served.outputs.as_columns(answers.predictions)
-        header = b"" if self._pieces else csv_line(columns)
-        self._pieces.append(header + csv_lines(columns.values()))
+        outputs = self.served.outputs.as_columns(answers.predictions)
+        names, columns = [*outputs], [*outputs.values()]
+        if self.ids:
+            name, ids = self.ids
+            ids = ids[self.row_count : self.row_count + len(answers.predictions.labels)]
+            names.insert(0, name)
+            columns.insert(0, Categorical(np.arange(len(ids), dtype=np.int32), ids))
+        header = b"" if self._pieces else csv_line(names)
+        self._pieces.append(header + csv_lines(columns))
         return len(self._pieces[-1])
 
     def pieces(self) -> list[bytes]:

@@ -39,7 +39,9 @@ class DatasetSummary(_Stored):
 
 
 class DatasetRead(Description, DatasetSummary):
-    pass
+    row_counters: list[str] = Field(
+        default=[], description="The number columns that a job takes for ids, unless told not to."
+    )
 
 
 class RowsRead(BaseModel):
@@ -181,8 +183,9 @@ def any_prediction_of(*algorithm_names: str) -> Any:
 
 
 def predictions_schema(name: str, prediction: Any) -> type[BaseModel]:
+    ids = Annotated[list[str] | None, Field(None, description="Those of a file's `id_column`.")]
     return create_model(
-        name, model=str, version=int, predictions=list[prediction], warnings=list[Notice]
+        name, model=str, version=int, predictions=list[prediction], warnings=list[Notice], ids=ids
     )
 
 

@@ -29,7 +29,8 @@ def monitor(
     if as_json:
         display.show_json(report)
     else:
-        display.say(f"{version.ref}: {report['status'].replace('_', ' ')}, {report['rows']:,} rows")
+        status, rows = report["status"].replace("_", " "), report["rows"]
+        display.say(f"{version.ref}: {status}, {rows:,} row{'s' * (rows != 1)}")
         _show_drift(report)
         if report["performance"]:
             display.say()

@@ -50,7 +50,7 @@ def predict(
         message = "it is for one row, without --keep-columns. For a file, use --id-column."
         raise typer.BadParameter(message, param_hint="--id")
     if id_column is not None and (not path or keep):
-        message = "it is for a file, without --keep-columns."
+        message = "it is for a file, without --keep-columns. --csv prints the ids with the answers."
         raise typer.BadParameter(message, param_hint="--id-column")
     if keep:
         with client_or_exit(url) as client:
@@ -69,13 +69,13 @@ def predict(
         )
     if as_csv:
         if int(count := response.headers["tellwhy-warnings"]):
-            display.note(f"Warning: there are {count} warnings; run without --csv to see them.")
+            display.note(f"Warnings: {count:,}. Run without --csv to see them.")
         return typer.echo(response.content, nl=False)
     reply = orjson.loads(response.content)
     display.show_warnings(reply)
     if as_json:
         return display.show_json(reply)
-    display.show_columns(_as_columns(reply["predictions"]))
+    display.show_columns(_as_columns(reply["predictions"], reply.get("ids")))
     for row, answer in enumerate(reply["predictions"] if explain else []):
         display.say()
         display.say(f"Row {row}")
@@ -83,7 +83,9 @@ def predict(
     return None
 
 
-def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
+def _as_columns(
+    answers: list[dict[str, Any]], ids: list[str] | None
+) -> dict[str, Iterable[object]]:
     found = {field: [answer[field] for answer in answers] for field in answers[0]}
     if "probabilities" in found:
         # With costs, the label need not be the most probable class.
@@ -92,4 +94,4 @@ def _as_columns(answers: list[dict[str, Any]]) -> dict[str, Iterable[object]]:
     if intervals := found.pop("interval", None):
         found |= {end: [each[end] for each in intervals] for end in ("low", "high")}
     found.pop("explanation", None)
-    return {"row": range(len(answers)), **found}
+    return {"row": range(len(answers)), **({"id": ids} if ids else {}), **found}

@@ -70,6 +70,7 @@ def read_for_model(
     """Read a file as rows for a trained model, with its warnings. Nothing is stored."""
     parts: dict[int, bytes] = {}
     description = ingest(path, options, limits, parts.__setitem__, expected, max_rows)
+    expected.check_unlabelled(description)
     stored = StoredTable(description, parts.__getitem__).matched(expected, with_target=False)
     table, notices = stored.table(expected.features, strict=True, categories=expected.categories)
     notices += [n for n in description.warnings if n.get("loc", [])[:1] != ["columns"]]

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from app.datasets.csv_output import unescape_formula
-from app.datasets.description import Description, missing_column
+from app.datasets.description import ColumnInfo, Description, missing_column
 from app.datasets.model_reading import ModelReading
-from models.core.data.labels import Label, loose_text
+from app.datasets.options import LINES_REMEDY, SPACES
+from models.core.data.labels import Label, label_text, loose_text
 from models.core.data.table import Feature, FeatureType
 from models.core.messages import shown
 from models.core.problems import Problem
@@ -34,13 +35,42 @@ class ModelSchema(NamedTuple):
             )
         return types
 
+    @property
+    def is_one_text(self) -> bool:
+        return [feature.type for feature in self.features] == ["text"]
+
+    def check_unlabelled(self, description: Description) -> None:
+        """Refuses rows to predict that lack a feature, or that may be texts cut into cells."""
+        reading = description.reading
+        may_be_lines = self.is_one_text and reading.format == "delimited"
+        try:
+            self.match(description, with_target=False)
+        except Problem as problem:
+            problem.message += LINES_REMEDY if may_be_lines else ""
+            raise
+        is_told = reading.header or {"format", "delimiter"} & {*reading.given}
+        if not may_be_lines or is_told or reading.delimiter in ("\t", "none"):
+            return
+        if reading.delimiter == SPACES or not any(map(self._is_no_prose, description.columns)):
+            raise Problem(
+                "ambiguous_texts",
+                f"The lines of this file may be texts, or cells split by {reading.delimiter!r}."
+                f"{LINES_REMEDY} Set format=delimited if it is a table with no header.",
+            )
+
+    def _is_no_prose(self, column: ColumnInfo) -> bool:
+        """Whether it holds what pieces of sentences do not: numbers, ids, classes or nothing."""
+        if column.type not in ("category", "text") or not column.profile.distinct:
+            return True
+        classes = {loose_text(label_text(label)) for label in self.classes or ()}
+        return any(loose_text(label_text(top.value)) in classes for top in column.profile.top or ())
+
     def match(self, description: Description, *, with_target: bool) -> Description:
         """The description with only the model's columns and their warnings, under its names."""
         names = [feature.name for feature in self.features]
         names += [self.target] if with_target and self.target is not None else []
         present = [column.name for column in description.columns]
-        is_one_text = [feature.type for feature in self.features] == ["text"]
-        if is_one_text and description.reading.format in ("lines", "text", "zip"):
+        if self.is_one_text and description.reading.format in ("lines", "text", "zip"):
             # The file gave its texts no name, and an upload calls them `text`.
             called = [names[0] if name == "text" else name for name in present]
             indices = _by_name(names, called, self.columns)
@@ -100,10 +130,9 @@ def _by_position(
         indices = {name: index for index, name in enumerate(order)}
         if len(order) == width and all(name in indices for name in names):
             return [indices[name] for name in names]
-    lines = " Set format=lines if each line is one text." if len(names) == 1 else ""
     raise Problem(
         "wrong_width",
-        f"The data has {width} columns and no header. Add a header, or send the {len(names)} "
-        f"columns that are needed or all {len(known_columns)} of the training table, in order."
-        + lines,
+        f"The data has {width} column{'s' * (width != 1)} and no header. Add a header, or send "
+        f"the columns in order: the {len(names)} needed, or the training table's "
+        f"{len(known_columns)}.",
     )

@@ -25,6 +25,7 @@ DELIMITERS = {
     "spaces": WIDE_SPACES,
     "none": NO_DELIMITER,
 }
+LINES_REMEDY = " Set format=lines if each line is one text."
 
 
 class ReadOptions(BaseModel):

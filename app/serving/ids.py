@@ -30,7 +30,7 @@ def checked_ids(given: Any, row_count: int) -> list[str]:
         )
         raise Problem("invalid_request", message, ["ids", *error.errors()[0]["loc"][:1]]) from None
     if len(ids) != row_count:
-        message = f"There are {len(ids):,} ids for {row_count:,} rows; send one for each row."
+        message = f"The length of `ids` is {len(ids):,}, not {row_count:,}; send one for each row."
         raise Problem("invalid_request", message, ["ids"])
     if len({*ids}) < row_count:
         first = {key: place for place, key in reversed([*enumerate(ids)])}

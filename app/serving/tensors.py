@@ -99,8 +99,8 @@ def _in_feature_order(reader: RowReader, arrays: dict[str, NDArray[Any]]) -> NDA
         (matrix,) = arrays.values()
         if matrix.shape[1] != len(names):
             raise _invalid(
-                f"The input has {matrix.shape[1]} columns, but the model has {len(names)} "
-                f"features: {listed(names)}."
+                f"The input has a width of {matrix.shape[1]}, but the model needs {len(names)}: "
+                f"{listed(names)}."
             )
         return matrix
     for name in arrays:

@@ -30,7 +30,7 @@ class ColumnSelector:
         if name in self._overrides:
             return self._overrides[name]
         column = self._columns[name]
-        return "id" if _counts_rows(column, self._row_count) else column.type
+        return "id" if counts_rows(column, self._row_count) else column.type
 
     def as_feature(self, name: str) -> Feature:
         kind = self.type_of(name)
@@ -78,7 +78,7 @@ class ColumnSelector:
             seen.add(name)
 
 
-def _counts_rows(column: ColumnInfo, rows: int) -> bool:
+def counts_rows(column: ColumnInfo, rows: int) -> bool:
     """Whether it numbers the rows in even steps, as 10, 20, 30 do, and so tells their order.
 
     A dataset does not call it an id, because as a target it would be a quantity.

@@ -148,10 +148,13 @@ def model_job(
     else:
         dataset = named_dataset(session, request.dataset, ["dataset"])
         features = [Feature(**feature) for feature in card["features"]]
+        schema = ModelSchema(features, card["target"], card["columns"], classes=card["classes"])
+        description = Description.model_validate(dataset.description)
         with _naming_datasets(session, dataset.id):
-            ModelSchema(features, card["target"], card["columns"]).match(
-                Description.model_validate(dataset.description), with_target=kind == "evaluation"
-            )
+            if kind == "evaluation":
+                schema.match(description, with_target=True)
+            else:
+                schema.check_unlabelled(description)
     return JobRecord(
         kind=kind,
         model=version.name,

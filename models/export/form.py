@@ -55,9 +55,11 @@ def neutral_form(
             "another algorithm."
         )
     if texts := [feature.name for feature in model.encoding.text_features]:
+        has_others = len(texts) < len(model.encoding.inputs)
+        retrain = ", or name the texts in `exclude` and train again" if has_others else ""
         raise cannot_export(
             f"Text features cannot be exported, and this model has {listed(texts)}. Use a scoring "
-            "job, or name them in `exclude` and train again."
+            f"job{retrain}."
         )
     estimate = algorithm.formula(model, _row(model.encoding, rules))
     label, scores = _calibrated(estimate, model.calibration)

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from app.api.openapi.examples import ROWS
+from tests.app.datasets.reading import zipped
 from tests.harness.service import ROOT, TELLWHY, Server, free_port
 
 
@@ -99,6 +100,24 @@ def test_a_file_is_scored_with_its_own_columns(run, server, table, tmp_path):
     assert ".xlsx file cannot" in run("score", "scorer", table, "-o", tmp_path / "x.xlsx", code=2)
 
 
+def test_a_model_of_one_text_scores_lines_and_zips(run, server, tmp_path):
+    texts = {"billing": "Hello, my invoice is wrong", "post": "Well, my parcel is late"}
+    rows = [{"message": f"{texts[team]} {n}", "team": team} for team in texts for n in range(20)]
+    server.api.train("naive-bayes", model="router", rows=rows, target="team")
+
+    def scored(*arguments):
+        lines = run("score", "router", *arguments, "--format=jsonl").splitlines()
+        return {row["prediction"]: row["text"] for row in map(json.loads, lines)}
+
+    (path := tmp_path / "inbox.txt").write_text("\n".join(texts.values()))
+    assert "Set --read format=lines" in run("score", "router", path, code=1)
+    assert scored(path, "--read=format=lines") == texts
+    files = {f"{n}.txt": text for n, text in enumerate(texts.values())}
+    (path := tmp_path / "inbox.zip").write_bytes(zipped(files))
+    assert scored(path) == texts
+    assert run("export", "router", code=1).endswith("has 'message'. Use `tellwhy score`.\n")
+
+
 def test_a_model_is_exported_in_each_format(run, server, tmp_path):
     server.api.train("decision-tree", model="exported", rows=ROWS, target="fruit")
     with closing(sqlite3.connect(":memory:")) as database:
@@ -134,7 +153,14 @@ def test_a_files_rows_are_kept_under_its_ids(run, server, tmp_path):
     server.api.train("naive-bayes", model="kept", rows=ROWS, target="fruit")
     path, header = tmp_path / "orders.csv", "order;grams;width_cm;colour\n"
     path.write_text(header + "007;110;5,6;yellow\n7;180;7,5;red\n")
-    assert run("predict", "kept", path, "--id-column=order") == run("predict", "kept", path)
+    predict = "predict", "kept", path, "--id-column=order"
+    assert run(*predict).splitlines()[1].split()[:3] == ["0", "007", "lemon"]
+    assert json.loads(run(*predict, "--json"))["ids"] == ["007", "7"]
+    without_ids = run("predict", "kept", path, "--csv").splitlines()
+    assert run(*predict, "--csv").splitlines() == [
+        f"{id},{line}" for id, line in zip(["order", "007", "7"], without_ids, strict=True)
+    ]
+    assert "--csv" in run(*predict, "--keep-columns", code=2)
     assert "recorded: 2" in run("outcomes", "kept", "007=lemon", "7=apple")
     first, _ = server.api.ok("GET", "/v1/models/kept/predictions")["items"]
     assert first["id"] == "007"

@@ -138,7 +138,7 @@ def test_outcomes_meet_the_rows_that_had_ids(client, name, notices, tmp_path):
     client.predict(
         name, pl.DataFrame(keyed).with_columns(order=pl.Series(["007", "7"])), ids="order"
     )
-    with pytest.raises(ValueError, match="1 ids for 12 rows"):
+    with pytest.raises(ValueError, match="`ids` is 1, not 12"):
         client.predict(name, frame, ids=[1])
 
     assert client.record_outcomes(name, frame["fruit"])["recorded"] == 12

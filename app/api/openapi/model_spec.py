@@ -71,7 +71,7 @@ def _row_schema(served: ServedModel) -> Json:
         # Not an enum: a client must be able to send a category that training did not see.
         is_listed = feature.name in served.limited_disclosure.short_lists
         known = {"examples": list(levels)} if is_listed else {}
-        description = f"One of {len(levels):,} categories; another counts as missing."
+        description = f"A category. The model knows {len(levels):,}; another counts as missing."
         types = [*_types_of(levels or [""]), "null"]
         cells[feature.name] = {"type": types, "description": description, **known}
     return _object(cells, list(cells))

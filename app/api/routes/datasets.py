@@ -26,6 +26,7 @@ from app.registry.lookup import by_id, newest_first
 from app.registry.records import DatasetRecord
 from app.reports.in_child import scatter_plot
 from app.reports.kinds import PictureFormat
+from app.training.columns import counts_rows
 
 router = APIRouter(tags=["Datasets"], dependencies=needs("train"))
 
@@ -46,7 +47,13 @@ _UPLOAD = examples.with_example_file(FILE_CONTENT, "fruit.csv", examples.CSV) | 
 
 def _dataset_read(record: DatasetRecord) -> DatasetRead:
     summary = DatasetSummary.model_validate(record)
-    return DatasetRead.model_validate(record.description | summary.model_dump())
+    read = DatasetRead.model_validate(record.description | summary.model_dump())
+    read.row_counters = [
+        column.name
+        for column in read.columns
+        if column.type == "number" and counts_rows(column, read.row_count)
+    ]
+    return read
 
 
 def _record(service: Service, dataset_id: str) -> DatasetRecord:

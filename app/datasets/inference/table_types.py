@@ -9,6 +9,7 @@ from app.datasets.inference.column_info import ColumnDescriber
 from app.datasets.inference.column_types import ColumnInference
 from app.datasets.inference.decimals import DecimalGuess, guess_decimals
 from app.datasets.model_reading import DEFAULT_MISSING
+from app.datasets.options import LINES_REMEDY
 from models.core.problems import Problem, TooLarge
 
 
@@ -56,6 +57,10 @@ class TypeInference:
         indices = self._kept_positions()
         if not rows or not indices:
             hint = " If its only row is data, set header=false." if context.headings else ""
+            if context.reading.format == "delimited" and any(
+                " " in h.name for h in context.headings
+            ):
+                hint += LINES_REMEDY
             raise Problem("no_rows", f"There are no rows of data to read.{hint}")
         given = [context.headings[index].name for index in indices]
         if context.reading.format == "delimited":

@@ -71,7 +71,7 @@ def _row(number: int, line: str, zeros: Row) -> Row:
     if len(values) != len(zeros) and len(words := _WORD.findall(line)) == len(zeros):
         return list(map(_value, words))
     if len(values) != len(zeros):
-        raise _invalid(number, f"has {len(values)} values for {len(zeros)} attributes")
+        raise _invalid(number, f"needs a value for each attribute: {len(zeros)}, not {len(values)}")
     return list(map(_value, values)) if has_quotes or "?" in line else values
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from app.datasets.context import Block, Line, ReadContext, Row, in_blocks
 from app.datasets.inference.cells import Cells, StringCells, trimmed
-from app.datasets.options import NO_DELIMITER, SPACES, WIDE_SPACES
+from app.datasets.options import LINES_REMEDY, NO_DELIMITER, SPACES, WIDE_SPACES
 from app.datasets.prefetch import prefetch_map
 from app.datasets.readers.layout.body import TableBody
 from app.datasets.readers.layout.dialect import BrokenQuote, Dialect, sniff, split_lines
@@ -105,6 +105,8 @@ class _DelimitedReader:
         """The end of the last chunk, from a row whose quoted cell goes on in the next."""
         self._broken: list[int] = []
         self._joined: list[int] = []
+        self._spanning: list[int] = []
+        """Where a text of several lines starts, in a file that could as well be plain lines."""
 
     def blocks(self) -> Iterator[Block]:
         for chunk in prefetch_map(self._packed, self._chunks()):
@@ -127,6 +129,12 @@ class _DelimitedReader:
                 "short_rows",
                 f"A carriage return in {self._context.locate(self._joined)} was read as part of a "
                 "cell. If it sets a note apart from its row, end all lines in the same way.",
+            )
+        if self._spanning:
+            self._context.warn(
+                "one_text",
+                f"The quotes that open in {self._context.locate(self._spanning)} join several "
+                f"lines into one text.{LINES_REMEDY}",
             )
 
     def _chunks(self) -> Iterator[_Chunk]:
@@ -160,8 +168,11 @@ class _DelimitedReader:
         return rows
 
     def _rows(self, lines: list[str], first: int, is_last: bool) -> Iterator[Line]:
+        may_be_lines = self._layout.width == 1 and not self._layout.header
         for row in self._dialect.split(lines, first):
             if not isinstance(row, BrokenQuote):
+                if may_be_lines and "\n" in "".join(row.cells):
+                    self._spanning.append(row.number)
                 yield row
             elif row.is_unclosed and not is_last:
                 self._line = row.line.number
@@ -174,7 +185,8 @@ class _DelimitedReader:
                 raise Problem(
                     "unclosed_quote",
                     f"A quote in line {row.line.number} is not closed where its cell ends. Double "
-                    "the quotes inside a quoted cell, or set quote=none.",
+                    "the quotes inside a quoted cell, or set quote=none."
+                    + self._layout.lines_remedy,
                 )
 
     def _packed(self, chunk: _Chunk) -> _Chunk:

@@ -222,7 +222,7 @@ class _JsonTable:
         width = len(self._context.headings)
         for index, row in enumerate(rows, self.row_count):
             if not isinstance(row, self._kind) or (isinstance(row, list) and len(row) != width):
-                shape = "an object" if self._kind is dict else f"an array of {width} values"
+                shape = "an object" if self._kind is dict else f"an array of length {width}"
                 raise Problem(
                     "invalid_rows",
                     f"Row {index + 1} is not {shape}. Send all rows as objects, or all as arrays "

@@ -62,7 +62,7 @@ class NumberBuilder:
             return []
         row, cell, _ = min(self._unparsed)
         row, count = first_row + row, sum(count for *_, count in self._unparsed)
-        others = f", nor are {count - 1:,} more cells" if count > 1 else ""
+        others = f"; there are {count:,} such cells" if count > 1 else ""
         message = f"In row {row + 1} of {name!r}, {shown(cell.strip())} is not a {kind}{others}."
         parsed = np.count_nonzero(~np.isnan(self._values))
         if strict or not few_unparsed(count, int(parsed), len(self._values)):

@@ -24,7 +24,10 @@ async function scoreInJob(ref, file, query, upload, outlet) {
   const route = path`v1/datasets/${scored_dataset}/file`;
   const csv = await (await send("GET", route, { signal: upload.signal })).blob();
   const rows = count(upload.dataset.row_count, "row");
-  return { csv, warnings, summary: `${rows}, with your columns and then the answers.` };
+  // The job repeats the warnings about its columns, but not those about skipped or joined lines.
+  const aboutLines = upload.dataset.warnings.filter(({ loc }) => !loc);
+  const summary = `${rows}, with your columns and then the answers.`;
+  return { csv, warnings: [...aboutLines, ...warnings], summary };
 }
 
 async function scoreAtOnce(ref, file, query, upload) {

@@ -70,7 +70,7 @@ def test_one_tensor_for_each_feature(client, sqlite_api, algorithm):
 
 
 def test_the_client_shows_our_message(client, numeric):
-    with pytest.raises(InferenceServerException, match="the model has 4 features"):
+    with pytest.raises(InferenceServerException, match="the model needs 4"):
         client.infer(numeric, [tensor("x", np.zeros((2, 3)))])
     with pytest.raises(InferenceServerException, match=r"rows\[0\], field 'x0'"):
         client.infer(numeric, [tensor("x", np.full((1, 4), np.inf))])

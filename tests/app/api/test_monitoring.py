@@ -236,3 +236,15 @@ def test_a_column_of_ids_is_neither_guessed_nor_taken_for_a_feature(sqlite_api):
     assert "no header" in problem(headless, 422, "missing_column")["detail"]
     reply = sqlite_api.ok("POST", path, content="key,spend,calls,plan\na,60,2,plus\nb,,,\n")
     assert "blank_rows" in [warning["code"] for warning in reply["warnings"]]
+
+
+def test_a_csv_reply_has_each_id_beside_its_answer(sqlite_api):
+    """The rows are enough to be answered in several slices."""
+    path, frame = f"/v1/models/{trained(sqlite_api)}/predict", customers(30_000, 1)
+    ids = ["=1+1", "a,b", *(f"k{n}" for n in range(2, len(frame)))]
+    sent = {"content": frame.assign(key=ids).to_csv(index=False), "headers": {"Accept": "text/csv"}}
+    answers = sqlite_api.post(path, **sent).text.splitlines()
+    cells = ["key", "'=1+1", '"a,b"', *ids[2:]]
+    assert sqlite_api.post(f"{path}?id_column=key", **sent).text.splitlines() == [
+        *map(",".join, zip(cells, answers, strict=True))
+    ]

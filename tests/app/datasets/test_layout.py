@@ -118,7 +118,7 @@ def test_names_are_trimmed_filled_in_and_made_unique():
 def test_row_names_with_no_header_cell():
     dataset = read('"x" "y"\n"r1" 1 2\n"r2" 3 4\n')
     assert dataset.rows(0, 1) == [{"column_1": "r1", "x": 1, "y": 2}]
-    assert "2 names for 3 columns" in dataset.warnings["short_header"]
+    assert "names 2 of 3 columns" in dataset.warnings["short_header"]
 
 
 def test_names_that_spaces_cut_apart_are_not_used():

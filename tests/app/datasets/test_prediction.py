@@ -114,6 +114,67 @@ def test_files_for_a_model_of_one_text(content, options, texts):
     assert for_model(content, TEXT, ["label", "message"], **options)[0].texts == [texts]
 
 
+GREETINGS = "Hello, my invoice is wrong\nWell, my parcel is late\nHi, where is my parcel\n"
+ONE_TEXT = ModelSchema(TEXT, "label", ["label", "message"], classes=["ham", "junk mail"])
+
+
+def texts_to_score(content, **options):
+    dataset = read(content, **options)
+    ONE_TEXT.check_unlabelled(dataset.description)
+    return [row["message"] for row in dataset.matched(ONE_TEXT, with_target=False).rows(0, 9)]
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (GREETINGS, "ambiguous_texts"),
+        ("my invoice is wrong, thanks\nmy parcel is late, sadly\n", "ambiguous_texts"),
+        ("invoice 12\nparcel 13\n", "ambiguous_texts"),
+        ("invoice 12 wrong\nparcel 13 late\n", "wrong_width"),
+        ("invoice wrong\nmy parcel is late\nwhere is my parcel\n", "missing_column"),
+        (GREETINGS * 2 + "So, my parcel, then, is late\n", "ragged_row"),
+        (GREETINGS * 2 + '"Late" again, I see, he said\n', "unclosed_quote"),
+        ("Hello, my invoice is wrong\n", "no_rows"),
+    ],
+    ids=range(8),
+)
+def test_plain_lines_are_never_scored_in_pieces(content, code):
+    with pytest.raises(Problem, match="Set format=lines") as caught:
+        texts_to_score(content)
+    assert caught.value.code == code
+    assert texts_to_score(content, format="lines") == content.splitlines()
+
+
+def test_plain_lines_are_never_predicted_in_pieces():
+    with pytest.raises(Problem, match="Set format=lines"):
+        for_model(GREETINGS, TEXT, ONE_TEXT.columns)
+    arguments = ReadOptions(), Limits(), ONE_TEXT, 5
+    table, _ = with_file("ham,see you\n" * 3, lambda path: read_for_model(path, *arguments))
+    assert table.texts == [["see you"] * 3]
+
+
+@pytest.mark.parametrize(
+    ("start", "options"),
+    [
+        ("", {}),
+        ("HAM,", {}),
+        ("junk mail, ", {}),
+        ("other\t", {}),
+        ("7,", {}),
+        ("other,", {"format": "delimited"}),
+    ],
+)
+def test_a_table_of_texts_needs_no_header(start, options):
+    texts = ["my invoice is wrong", "the parcel is very late", "where is it now then please"]
+    assert texts_to_score("".join(f"{start}{text}\n" for text in texts), **options) == texts
+
+
+def test_quotes_that_join_plain_lines_are_reported():
+    content = 'my invoice is all wrong\n"my parcel is late\nand it is lost too"\nwhere is it now\n'
+    assert "line 2 join several lines" in read(content).warnings["one_text"]
+    assert not read("message\n" + content).warnings
+
+
 def test_a_bare_bitmap_is_one_row():
     known = ["label", *(feature.name for feature in PIXELS)]
     assert for_model("01\r\n10\r\n", PIXELS, known)[0].numbers.tolist() == [[0, 1, 1, 0]]

@@ -117,6 +117,7 @@ def test_a_model_of_texts_scores_a_file_of_lines_and_offers_no_sql(page, visit, 
     name = sqlite_api.train("knn", rows=rows, target="team")["model"]
     visit(f"models/{name}/score")
     choose_file(page, "inbox.txt", "Hello, my invoice is wrong\nWell, my parcel is late\n")
+    expect(page.get_by_role("alert")).to_contain_text("format=lines")
     page.get_by_text("Read it differently").click()
     page.get_by_role("combobox", name="Format").select_option("lines")
     settled(page)

@@ -85,8 +85,9 @@ class TableBody:
                 raise Problem(
                     "ragged_row",
                     f"There are {len(cells)} cells in {self._context.locate([number])}, but "
-                    f"the table has {width} columns. Put quotes around cells that hold the "
-                    "delimiter, or set delimiter, skip_rows or skip_footer.",
+                    f"the table has only {width}. Put quotes around cells that hold the "
+                    "delimiter, or set delimiter, skip_rows or skip_footer."
+                    + self._layout.lines_remedy,
                 )
             return Line(number, cells[:width])
         is_comment = cells[0].startswith(("#", "```")) and not self._keeps_notes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from app.datasets.context import Heading, Line, ReadContext, Row, is_blank
 from app.datasets.model_schema import name_key
-from app.datasets.options import SPACES
+from app.datasets.options import LINES_REMEDY, SPACES
 from app.datasets.readers.layout.header import ColumnSample, filled, has_repeats
 from models.core.problems import Problem
 
@@ -21,6 +21,11 @@ class TableLayout(NamedTuple):
     width: int
     header: Row | None
     columns: ColumnSample
+
+    @property
+    def lines_remedy(self) -> str:
+        """The end of a refusal, in case the file is plain texts and no table."""
+        return LINES_REMEDY if any(map(self.columns.holds_texts, range(self.width))) else ""
 
 
 def find_layout(head: Sequence[Line], context: ReadContext) -> TableLayout:
@@ -53,7 +58,7 @@ def find_layout(head: Sequence[Line], context: ReadContext) -> TableLayout:
         is_first = len(names) == width - 1 and _has_row_names(rest[more:], width)
         context.warn(
             "short_header",
-            f"The header has {len(names)} names for {width} columns, and was read as leaving out "
+            f"The header names {len(names)} of {width} columns, and was read as leaving out "
             f"the {'first' if is_first else 'last'}. If that is wrong, name every column.",
         )
         names = ["", *names] if is_first else names
