@@ -93,6 +93,9 @@ class BoostedClassifier(BoostedModel, Classifier):
         mix = self.calibration.scale * signs[:, -score_count(count) :]
         bases, contributions = self.ensemble.contributions(rows, mix)
         bases += signs @ (self.calibration.offsets or np.zeros(count))
+        compared = answers.scores[each_row, labels], answers.scores[each_row, runners_up]
+        bases, factors = self.calibration.within_bound(bases, contributions.sum(1), *compared)
+        contributions *= factors[:, None]
         totals = (bases + contributions.sum(1)).tolist()
         parts = explain_rows(self.encoding, rows, bases, contributions)
         return [

@@ -11,12 +11,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.core.arrays import Codes, Floats
-from models.core.compute.kernel import borrowing_kernel
+from models.core.compute.kernel import borrowing_kernel, inlined_kernel
 from models.core.compute.threads import map_chunks
 
 LEAST_PROBABILITY = 1e-300
 _GREATEST_PROBABILITY = 1 - 2.0**-53
 _CHUNK_CELLS = 1 << 16
+_ROUNDING = 1e-9
 
 _Bounded = Annotated[float, Field(ge=-1e6, le=1e6)]
 _Share = Annotated[float, Field(ge=0, le=1e6)]
@@ -38,6 +39,7 @@ class ClassCalibration(Calibration):
     """Bias-corrected temperature scaling, and then the decision.
 
     Class c's probability is in proportion to exp(scale * ln(estimate + smoothing[c]) + offsets[c]).
+    Log odds beyond `max_log_odds` are then drawn in, to less than 1 beyond it.
     The label is the class with the highest cost * probability.
     """
 
@@ -45,6 +47,8 @@ class ClassCalibration(Calibration):
     smoothing: list[_Share] = []
     offsets: list[_Bounded] = []
     """Both are empty where the algorithm's own probabilities stand."""
+    max_log_odds: float | None = Field(default=None, ge=1, le=1e3)
+    """Between the most probable class and any other. It applies only with `offsets`."""
     costs: list[Annotated[float, Field(gt=0)]] = []
     """Empty where every class costs 1."""
 
@@ -53,8 +57,9 @@ class ClassCalibration(Calibration):
         return len(self.smoothing) == len(self.offsets) and lengths <= {0, class_count}
 
     @cached_property
-    def _arrays(self) -> tuple[Floats, Floats, Floats]:
-        return np.array(self.smoothing), np.array(self.offsets), np.array(self.costs)
+    def _arguments(self) -> tuple[float, float, Floats, Floats, Floats]:
+        smoothing, offsets, costs = map(np.array, (self.smoothing, self.offsets, self.costs))
+        return self.scale, self.max_log_odds or np.inf, smoothing, offsets, costs
 
     def apply(self, labels: Codes, scores: Floats) -> tuple[Codes, Floats]:
         if not self.offsets and not self.costs:
@@ -62,15 +67,37 @@ class ClassCalibration(Calibration):
         labels, scores = np.empty(len(scores), np.int32), np.array(scores, order="C")
 
         def decide(start: int, end: int) -> None:
-            _calibrate_and_decide(self.scale, *self._arrays, labels, scores, start, end)
+            _calibrate_and_decide(*self._arguments, labels, scores, start, end)
 
         map_chunks(decide, len(labels), 1 + _CHUNK_CELLS // scores.shape[1])
         return labels, scores
+
+    def within_bound(
+        self, bases: Floats, evidence: Floats, first: Floats, second: Floats
+    ) -> tuple[Floats, Floats]:
+        """For explanations in which `bases` + `evidence` were the log odds before their bound.
+
+        Returns each row's base and a factor for its evidence, with which they add up to the log
+        odds of the probability `first` over `second`. A base moves only if that is not enough.
+        """
+        if self.max_log_odds is None:
+            return bases, np.ones(len(bases))
+        excess = bases + evidence - np.log(first / second)
+        excess[np.abs(excess) < _ROUNDING] = 0
+        cut = (excess / np.where(evidence, evidence, np.inf)).clip(0, 1)
+        return bases + (cut * evidence - excess), 1 - cut
+
+
+@inlined_kernel
+def _bounded_gap(gap: float, limit: float) -> float:
+    """`gap` up to `limit`. A larger one stays under `limit` + 1, and keeps its rank."""
+    return gap if gap <= limit else limit + 1 - limit / gap
 
 
 @borrowing_kernel
 def _calibrate_and_decide(
     scale: float,
+    max_log_odds: float,
     smoothing: Floats,
     offsets: Floats,
     costs: Floats,
@@ -87,7 +114,7 @@ def _calibrate_and_decide(
             scores[row, c] = scale * log(smoothed) + offsets[c]
             top = max(top, scores[row, c])
         for c in range(len(offsets)):
-            scores[row, c] = exp(scores[row, c] - top)
+            scores[row, c] = exp(-_bounded_gap(top - scores[row, c], max_log_odds))
             total += scores[row, c]
         for c in range(len(offsets)):
             share = max(scores[row, c] / total, LEAST_PROBABILITY)

@@ -19,7 +19,7 @@ from models.core.data.labels import Label, label_text
 from models.core.data.table import Feature
 from models.core.messages import listed
 from models.core.problems import Problem
-from models.export.expressions import Estimate, Expression, Input, Row, apply
+from models.export.expressions import Estimate, Expression, Input, Row, apply, expression
 from models.export.functions import LARGEST, argmax, softmax, where
 from models.tasks import task_named
 from models.tasks.contract import Output
@@ -112,6 +112,14 @@ def _date_part(seconds: Expression, unit: Unit) -> Expression:
     return day - apply("min", quotient(day, 365), 3) * 365 + 1
 
 
+def _bounded(logits: Sequence[Expression], limit: float | None) -> Sequence[Expression]:
+    if limit is None:
+        return logits
+    top = apply("max", *logits)
+    gaps = [top - logit for logit in logits]
+    return [expression(limit) / apply("max", gap, limit) - apply("min", gap, limit) for gap in gaps]
+
+
 def _calibrated(estimate: Estimate, calibration: Calibration) -> Estimate:
     """As in `Calibration.apply`."""
     label, scores = estimate
@@ -122,7 +130,8 @@ def _calibrated(estimate: Estimate, calibration: Calibration) -> Estimate:
                     apply("ln", apply("max", score + added, LEAST_PROBABILITY))
                     for score, added in zip(scores, smoothing, strict=True)
                 ]
-                scores = softmax([log * scale + b for log, b in zip(logs, offsets, strict=True)])
+                logits = [log * scale + b for log, b in zip(logs, offsets, strict=True)]
+                scores = softmax(_bounded(logits, calibration.max_log_odds))
                 label = argmax(scores)
             if costs:
                 label = argmax([score * cost for score, cost in zip(scores, costs, strict=True)])

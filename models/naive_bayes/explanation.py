@@ -58,11 +58,17 @@ def explain_rows(
     scores = log_priors + by_feature.sum(1)
     scores[each_row, labels] = -np.inf
     runners_up = scores.argmax(1)
-    priors = (log_priors[labels] - log_priors[runners_up]).tolist()
-    amounts = (by_feature[each_row, :, labels] - by_feature[each_row, :, runners_up]).tolist()
+    amounts = by_feature[each_row, :, labels] - by_feature[each_row, :, runners_up]
+    priors, factors = calibration.within_bound(
+        log_priors[labels] - log_priors[runners_up],
+        amounts.sum(1),
+        answers.scores[each_row, labels],
+        answers.scores[each_row, runners_up],
+    )
+    amounts *= factors[:, None]
     names = [feature.name for feature in encoding.stacked_features]
     explanations = []
-    for row, (prior, evidence) in enumerate(zip(priors, amounts, strict=True)):
+    for row, (prior, evidence) in enumerate(zip(priors.tolist(), amounts.tolist(), strict=True)):
         features = [
             BayesFeatureEvidence(feature=name, evidence=amount)
             for name, amount in zip(names, evidence, strict=True)
@@ -78,7 +84,7 @@ def explain_rows(
                 features[len(values) :],
                 encoding,
                 tables,
-                scale,
+                scale * factors[row],
                 rows,
                 row,
                 labels[row],

@@ -76,7 +76,9 @@ def calibrated(model):
         return model.with_calibration(IntervalCalibration(margin=0.2, non_negative=True))
     steps = np.linspace(0, 1, count)
     parts = {"smoothing": steps / 99, "offsets": steps / 3, "costs": 3 - 2 * steps}
-    calibration = ClassCalibration(scale=0.7, **{k: v.tolist() for k, v in parts.items()})
+    calibration = ClassCalibration(
+        scale=0.7, max_log_odds=2, **{k: v.tolist() for k, v in parts.items()}
+    )
     return model.with_calibration(calibration) if count else model
 
 

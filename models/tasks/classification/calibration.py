@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.core.arrays import Codes, Floats
+from models.core.arrays import Codes, Floats, Indices
 from models.core.calibration import ClassCalibration
 from models.core.splits import thinned
 
@@ -31,12 +31,13 @@ class _Curve(NamedTuple):
 
 
 def fit_calibration(
-    truth: Codes, estimates: Floats, priors: Floats, *, smooth: bool
+    truth: Codes, estimates: Floats, sizes: Indices, *, smooth: bool
 ) -> ClassCalibration:
-    """`estimates` is (rows, classes), and `priors` each class's share of the training rows.
+    """`estimates` is (rows, classes), and `sizes` each class's number of training rows.
 
     With too few rows to fit anything, it only keeps the probabilities off 0 and 1.
     """
+    priors = sizes / sizes.sum()
     start = np.append(1.0, np.zeros(len(priors)))
     curve = _Curve(0, _SMOOTHINGS[1] * smooth, start)
     if len(truth) >= MIN_CALIBRATED_ROWS:
@@ -50,6 +51,8 @@ def fit_calibration(
         scale=scale,
         smoothing=(curve.smoothing * priors).tolist(),
         offsets=(offsets + (1 - scale) * np.log(priors)).tolist(),
+        # So many rows cannot rule out an exception in the next, which may be of the rarest class.
+        max_log_odds=np.log((sizes.sum() + 1) / priors.min()),
     )
 
 

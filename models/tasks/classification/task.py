@@ -91,7 +91,7 @@ class Classification(SupervisedTask):
         if objective.calibrate:
             known = sizes[truth] > 1  # No fold that tests a class's only row has learnt the class.
             smooth = not model_class.adds_log_odds
-            calibration = fit_calibration(truth[known], scores[known], priors, smooth=smooth)
+            calibration = fit_calibration(truth[known], scores[known], sizes, smooth=smooth)
         costs = given_costs(training.classes, objective.costs or {})
         if _sets_own_costs(objective) and _is_balanced(objective, params):
             costs = priors.max() / priors

@@ -88,12 +88,14 @@ def test_an_interaction_is_shared_as_worked_by_hand():
     assert contributions_of(reason) == pytest.approx({"a": 3, "b": 3})
 
 
+@pytest.mark.parametrize(("scale", "max_log_odds"), [(0.7, None), (9, 1)])
 @pytest.mark.parametrize("class_count", [2, 3])
-def test_they_add_up_to_the_calibrated_log_odds(class_count):
+def test_they_add_up_to_the_calibrated_log_odds(class_count, scale, max_log_odds):
     training = sample_training(150)
     training = training.fold(np.flatnonzero(training.labels < class_count), np.arange(0))[0]
     calibration = ClassCalibration(
-        scale=0.7,
+        scale=scale,
+        max_log_odds=max_log_odds,
         smoothing=[0] * class_count,
         offsets=[0.3, -0.2, 0.1][:class_count],
         costs=[1, 500, 1][:class_count],

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.suites.accuracy import default_job
 from benchmarks.tables import indexed_tables, our_table
 from models import ALGORITHMS, algorithm_named
+from models.core.calibration import ClassCalibration
 from models.evaluation.spec import candidates
 from tests.models.evaluation.experiments import blobs, defaults, outcome_of
 from tests.models.tables import labels_for, rows_for
@@ -45,6 +46,23 @@ def test_a_hundred_rows_give_no_certainty():
     numbers, labels = blobs(100, gap=9)
     model = outcome_of(defaults("knn"), numbers, labels).model
     assert 0.97 < model.predict(rows_for(model, numbers)).scores.max() < 0.998
+
+
+@pytest.mark.parametrize("row_count", [20, 90])
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_separable_rows_support_only_so_much_certainty(name, row_count):
+    numbers, labels = blobs(row_count, gap=9)
+    model = outcome_of(defaults(name), numbers, labels).model
+    scores = model.predict(rows_for(model, np.vstack([numbers, 3 * numbers]))).scores
+    assert 0.1 / row_count < scores.min() < 0.15
+
+
+def test_the_bound_keeps_the_order_of_rows_and_leaves_the_others_alone():
+    shares = np.array([0.4, 0.01, 1e-3, 1e-9, 1e-90, 1e-200])
+    calibration = ClassCalibration(smoothing=[0, 0], offsets=[0, 0], max_log_odds=5)
+    found = calibration.apply(np.zeros(6, np.int32), np.c_[shares, 1 - shares])[1][:, 0]
+    assert found[:2] == pytest.approx(shares[:2])
+    assert np.all(np.diff(found) < 0) and found[-1] > 1 / (1 + np.exp(6))
 
 
 @pytest.mark.parametrize("common_classes", [1, 2])

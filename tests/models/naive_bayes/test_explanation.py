@@ -9,6 +9,7 @@ from tests.models.naive_bayes.fitting import fit, mixed
 from tests.models.tables import rows_for, training_of
 
 CALIBRATED = ClassCalibration(scale=0.6, smoothing=[0, 0, 0], offsets=[0.5, 0, -1])
+BOUNDED = ClassCalibration(**CALIBRATED.model_dump() | {"max_log_odds": 1})
 
 
 def explain(model, columns):
@@ -34,7 +35,7 @@ def test_a_reason_worked_by_hand():
 @pytest.mark.parametrize("numeric", ["gaussian", "binned"])
 @pytest.mark.parametrize("text", ["multinomial", "bernoulli", "complement"])
 @pytest.mark.parametrize(
-    "calibration", [ClassCalibration(), CALIBRATED], ids=["plain", "calibrated"]
+    "calibration", [ClassCalibration(), CALIBRATED, BOUNDED], ids=["plain", "calibrated", "bounded"]
 )
 def test_evidence_adds_up_to_the_log_odds(numeric, text, calibration):
     columns, labels = mixed(5)
