@@ -41,6 +41,11 @@ class ModelReading(BaseModel):
         [], description='The target, if its classes are strings though some spell numbers, as "1".'
     )
 
+    @property
+    def blanks(self) -> list[str]:
+        """Every text that means a missing value."""
+        return ["", *DEFAULT_MISSING, *self.missing]
+
     def decimal_of(self, name: str) -> DecimalMark | None:
         """None if the numbers were never text, and so had no mark."""
         if name in self.decimal_commas:

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AllowInfNan, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictStr
 
 from app.datasets.in_child import read_file_for_model
-from app.datasets.model_reading import DEFAULT_MISSING, reading_of
+from app.datasets.model_reading import reading_of
 from app.datasets.model_schema import ModelSchema
 from app.datasets.options import Limits, ReadOptions
 from app.monitoring import kept
@@ -64,7 +64,7 @@ class OutcomeReader:
         self._type, self._classes = task_named(card["task"]).target_type, card["classes"] or []
         reading = reading_of(card.get("reading"), [card["target"]])
         self._reading = reading.of_column(card["target"], renamed="actual")
-        self._blanks = {"", *DEFAULT_MISSING, *reading.missing}.difference(self._classes)
+        self._blanks = set(reading.blanks).difference(self._classes)
 
     def from_json(self, outcomes: Sequence[Outcome]) -> FoundOutcomes:
         markers, actuals = number_markers(self._reading), list[Label | None]()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from app.datasets.model_reading import DEFAULT_MISSING, TRUTHS, ModelReading, respelt
+from app.datasets.model_reading import TRUTHS, ModelReading, respelt
 from app.registry.database import Database
 from app.registry.refs import StoredVersion
 from app.serving.respelling import date_markers, number_markers
@@ -37,7 +37,7 @@ def model_as_onnx(database: Database, stored: StoredVersion) -> bytes:
 def form_of(saved: ModelFile) -> NeutralForm:
     """The model's neutral form, which reads cells as its training data was read."""
     encoding, reading = saved.model.encoding, schema_of(saved).reading or ModelReading()
-    blanks = dict.fromkeys(["", *DEFAULT_MISSING, *reading.missing], math.nan)
+    blanks = dict.fromkeys(reading.blanks, math.nan)
     rules = {}
     for name, kind in encoding.inputs:
         if kind == "number":

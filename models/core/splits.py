@@ -9,6 +9,7 @@ from models.core.arrays import Codes, Floats, Indices
 from models.core.problems import cannot_evaluate
 
 DEFAULT_FOLDS = 5
+DEFAULT_TEST_SHARE = 0.2
 MAX_CROSS_VALIDATED_ROWS = 10_000
 """By default a larger table is tested on one fold."""
 

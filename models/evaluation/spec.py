@@ -14,6 +14,7 @@ from models.core.messages import hint
 from models.core.problems import Location, Problem, cannot_evaluate
 from models.core.splits import (
     DEFAULT_FOLDS,
+    DEFAULT_TEST_SHARE,
     MAX_CROSS_VALIDATED_ROWS,
     Splits,
     cross_validation,
@@ -25,7 +26,6 @@ from models.tasks.contract import Objective, Task, has_target
 Method = Literal["cross_validation", "holdout", "dataset", "none"]
 
 MAX_CANDIDATES = 100
-DEFAULT_TEST_SHARE = 0.2
 _MAX_DEFAULT_TEST_ROWS = 20_000
 
 

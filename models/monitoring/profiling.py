@@ -10,6 +10,7 @@ from models.core.data.encoding import Rows
 from models.core.data.labels import Label, label_text
 from models.core.data.sparse import row_of_each_value
 from models.core.data.top import top_positive
+from models.core.splits import DEFAULT_TEST_SHARE
 from models.monitoring.counting import RowCounter
 from models.monitoring.profile import (
     MAX_EDGES,
@@ -28,8 +29,6 @@ _UNKNOWN_WORD_EDGES = [0.0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0
 _HUGE = 1e150
 _EDGE_MARGIN = 0.05
 """In standard deviations. Rounding a value must not move it to another bin."""
-_TESTED_SHARE = 0.2
-"""Of the rows. By default, a split by time tests on so many of the latest."""
 _LEAST_HORIZON_SECONDS = 14 * 86_400
 
 
@@ -137,7 +136,7 @@ def _usual_dates(cells: Floats, first: float, last: float) -> tuple[float, float
     """
     if np.isnan(cells).all():
         return None
-    early, late = np.nanquantile(cells, [_TESTED_SHARE, 1 - _TESTED_SHARE])
+    early, late = np.nanquantile(cells, [DEFAULT_TEST_SHARE, 1 - DEFAULT_TEST_SHARE])
     horizons = np.maximum([early - first, last - late], _LEAST_HORIZON_SECONDS)
     # Rounded outwards, so that probing for the warning cannot find the first or the last date.
     steps = 2.0 ** np.floor(np.log2(horizons / 4))
