@@ -12,7 +12,7 @@ from models.core.data.encoding import Rows, Unseen
 from models.core.data.table import Table
 from models.core.messages import shown
 from models.core.problems import Notice
-from models.monitoring.counting import FarDates, Outliers
+from models.monitoring.counting import FarCounts, FarDates, Outliers
 
 OddCells = Unseen | Outliers
 
@@ -22,15 +22,16 @@ class UnknownWords(Unseen):
 
 
 _MAX_WARNINGS = 100
+_FAR_IN_TIME = (
+    "lies far outside the training {0}s, so a trend may make the answer worse than the "
+    "model's score says; retrain it on rows nearer that {0}"
+)
 _CODES_AND_WORDS = {
     Unseen: ("unseen_category", "was not seen in training, so it counts as missing"),
     UnknownWords: ("unknown_words", "has no word that the model knows, so it counts as empty"),
     Outliers: ("out_of_range", "lies far outside the training values; check its unit"),
-    FarDates: (
-        "out_of_range",
-        "lies far outside the training dates, so a trend may make the answer worse than the "
-        "model's score says; retrain it on rows nearer that date",
-    ),
+    FarDates: ("out_of_range", _FAR_IN_TIME.format("date")),
+    FarCounts: ("out_of_range", _FAR_IN_TIME.format("time")),
 }
 
 

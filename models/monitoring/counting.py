@@ -48,6 +48,10 @@ class FarDates(Outliers):
     """The outliers of a date feature. The values are seconds since 1970."""
 
 
+class FarCounts(Outliers):
+    """The outliers of a count of time, such as a week's number."""
+
+
 class RowCounter:
     """A profile's bins, packed into arrays for the kernels."""
 
@@ -118,9 +122,10 @@ class RowCounter:
         is_far = (values < self._lows) | (values > self._highs)
         outliers = []
         for place in is_far.any(0).nonzero()[0].tolist():
-            name, (rows,) = self._ranged[place].name, is_far[:, place].nonzero()
-            kind = FarDates if name in self._dates else Outliers
-            outliers.append(kind(name, rows, values[:, place][rows].tolist()))
+            series, (rows,) = self._ranged[place], is_far[:, place].nonzero()
+            time_kind = FarDates if series.name in self._dates else FarCounts
+            kind = time_kind if series.kind == "presence" else Outliers
+            outliers.append(kind(series.name, rows, values[:, place][rows].tolist()))
         return outliers
 
 

@@ -56,7 +56,11 @@ def training_profile(
         name, kind = feature = encoding.inputs[place]
         column = columns[feature]
         if kind == "date":
-            usual_range = _usual_dates(rows.numbers[:, column], lows[column], highs[column])
+            cells = rows.numbers[:, column]
+            usual_range = _usual_times(cells, lows[column], highs[column], _LEAST_HORIZON_SECONDS)
+            found = Series(name=name, kind="presence", column=column, usual_range=usual_range)
+        elif kind == "number" and key and (key.kind, key.column) == ("time_by", name):
+            usual_range = _usual_counts(rows.numbers[:, column], lows[column], highs[column])
             found = Series(name=name, kind="presence", column=column, usual_range=usual_range)
         elif kind == "number" and name in ever_changing:
             found = Series(name=name, kind="presence", column=column)
@@ -129,15 +133,25 @@ def _categories(name: str, column: int | None, levels: Sequence[Label], sizes: I
     return Series(name=name, kind="category", column=column, codes=codes, levels=names)
 
 
-def _usual_dates(cells: Floats, first: float, last: float) -> tuple[float, float] | None:
-    """The training dates, widened at each end by the time that the outermost rows there span.
+def _usual_counts(cells: Floats, first: float, last: float) -> tuple[float, float] | None:
+    """A count of time has no known unit, so the horizon is at least two of its longest steps."""
+    if max(-first, last) > _HUGE:
+        return None
+    steps = np.diff(np.unique(cells[~np.isnan(cells)]))
+    return _usual_times(cells, first, last, 2 * steps.max()) if len(steps) else None
+
+
+def _usual_times(
+    cells: Floats, first: float, last: float, least_horizon: float
+) -> tuple[float, float] | None:
+    """The training times, widened at each end by the time that the outermost rows there span.
 
     That is how far ahead a split by time looks, so nothing is known of answers beyond it.
     """
     if np.isnan(cells).all():
         return None
     early, late = np.nanquantile(cells, [DEFAULT_TEST_SHARE, 1 - DEFAULT_TEST_SHARE])
-    horizons = np.maximum([early - first, last - late], _LEAST_HORIZON_SECONDS)
+    horizons = np.maximum([early - first, last - late], least_horizon)
     # Rounded outwards, so that probing for the warning cannot find the first or the last date.
     steps = 2.0 ** np.floor(np.log2(horizons / 4))
     low, high = np.array([first - horizons[0], last + horizons[1]]) // steps

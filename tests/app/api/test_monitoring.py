@@ -99,6 +99,23 @@ def test_a_forecast_far_past_the_training_dates_is_warned_of(sqlite_api):
         assert "retrain" in warning["message"]
 
 
+@pytest.mark.parametrize(
+    ("weeks", "near", "far"),
+    [
+        (range(1, 105), 120, 140),
+        ([100 * year + week for year in (2023, 2024) for week in range(1, 53)], 202510, 202701),
+    ],
+    ids=["counted", "with the year"],
+)
+def test_a_week_number_far_past_training_is_warned_of(sqlite_api, weeks, near, far):
+    rows = [{"week": week, "sold": n / 2} for n, week in enumerate(weeks) for _ in range(2)]
+    asked = {"rows": rows, "target": "sold", "task": "regression", "features": ["week"]}
+    name = sqlite_api.train("decision-tree", evaluation={"time_by": "week"}, **asked)["model"]
+    (warning,) = sqlite_api.predict(name, [near], [far])["warnings"]
+    assert (warning["code"], warning["loc"]) == ("out_of_range", ["rows", 1, "week"])
+    assert "lies far outside the training times" in warning["message"]
+
+
 def test_performance_is_an_evaluation_of_the_answers_that_were_given(api):
     name, new = trained(api), customers(600, 3)
     ids = [f"order/{number}'; --" for number in range(600)]
