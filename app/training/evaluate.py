@@ -1,6 +1,6 @@
 """Scores a stored version on a dataset, or on its model's outcomes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import starmap
 
@@ -45,13 +45,12 @@ def _parts(dataset: StoredTable) -> Iterator[StoredTable]:
     return starmap(part, enumerate(dataset.description.part_rows))
 
 
-def _evaluate_on(saved: ModelFile, test: StoredTable, learnt: StoredTable | None) -> Evaluated:
-    """Warns if many of the tested rows are in `learnt`."""
+def _evaluate_on(saved: ModelFile, test: StoredTable, learnt: Sequence[StoredTable]) -> Evaluated:
+    """Warns if many of the tested rows are in one of `learnt`."""
     model, examples, training_rows = saved.model, examples_for(saved, test), None
     if learnt and examples.target is not None:
-        training_rows = (
-            model.encoding.encode(examples_for(saved, part).table)[0] for part in _parts(learnt)
-        )
+        parts = (part for dataset in learnt for part in _parts(dataset))
+        training_rows = (model.encoding.encode(examples_for(saved, p).table)[0] for p in parts)
     evaluation, warnings = evaluate(
         model, examples.table, examples.target, seed=0, training_rows=training_rows
     )
@@ -62,7 +61,7 @@ class EvaluationWork(Work):
     def join_pieces(self) -> None:
         saved = self.load_version(self.job.version)[1]
         if self.job.dataset:
-            evaluation, warnings = _evaluate_on(saved, self.dataset, training_dataset(self, saved))
+            evaluation, warnings = _evaluate_on(saved, self.dataset, self._learnt_by(saved))
         else:
             evaluation, warnings = self._on_outcomes(saved)
         evaluation["dataset"] = self.job.dataset
@@ -73,6 +72,14 @@ class EvaluationWork(Work):
 
         self.publish(store)
 
+    def _learnt_by(self, saved: ModelFile) -> list[StoredTable]:
+        """Its dataset and the outcomes that it learnt from, as far as they are still stored."""
+        tables = [dataset] if (dataset := training_dataset(self, saved)) else []
+        record = saved.about.get("outcomes")
+        if record and (is_learnt := self.outcomes.learnt(record)).any():
+            tables.append(self.outcomes.table(saved.about["target"], is_learnt))
+        return tables
+
     def _on_outcomes(self, saved: ModelFile) -> Evaluated:
         """Rows that the version learnt from would flatter it, so they are left out."""
         if not self.outcomes.count:
@@ -82,7 +89,7 @@ class EvaluationWork(Work):
         if is_learnt.all():
             raise Problem("no_outcomes", f"{learnt} that have outcomes. Wait for more outcomes.")
         table = self.outcomes.table(saved.about["target"], ~is_learnt)
-        evaluation, warnings = _evaluate_on(saved, table, None)
+        evaluation, warnings = _evaluate_on(saved, table, ())
         if is_learnt.any():
             message = f"{learnt} that have outcomes, so those are left out."
             warnings = [Notice(code="learnt_rows_left_out", message=message), *warnings]

@@ -94,6 +94,18 @@ def test_rows_that_do_not_fit_are_refused_and_nothing_is_stored(sqlite_api):
     assert sqlite_api.ok("GET", "/v1/datasets")["total"] == before
 
 
+def test_a_file_of_the_outcomes_that_a_version_learnt_from_is_warned_of(sqlite_api):
+    name, events = trained(sqlite_api), customers(300, 1)
+    serve(sqlite_api, name, events)
+    retrain(sqlite_api, name, outcomes=True, promote=True)
+    asked = {"dataset": sqlite_api.upload(events.to_json(orient="records"))["id"]}
+    old, new = (
+        sqlite_api.ok("POST", f"/v1/models/{name}@{version}/evaluations?wait=120", json=asked)
+        for version in (1, 2)
+    )
+    assert ("duplicate_rows" in codes(old), "duplicate_rows" in codes(new)) == (False, True)
+
+
 def test_outcomes_are_learnt_once_never_tested_on_and_forgotten_when_deleted(api):
     name = trained(api)
     serve(api, name, customers(300, 1))
