@@ -169,6 +169,15 @@ class Predictions(NamedTuple):
     the likely error, in the target's units."""
 
 
+class HeldOut(NamedTuple):
+    """Predictions for rows that the predicting model did not learn from."""
+
+    rows: Indices
+    """Their positions in the training rows."""
+    folds: Codes
+    predictions: Predictions
+
+
 class Model(ABC):
     """A fitted result: immutable, and safe to call from many threads.
 

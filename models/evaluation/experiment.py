@@ -11,7 +11,7 @@ import numpy as np
 from models import algorithm_named
 from models.core.arrays import Indices
 from models.core.compute.threads import parallel_map, thread_count
-from models.core.contract import Algorithm, FitContext, Json, Model, Predictions, Target, Training
+from models.core.contract import Algorithm, FitContext, HeldOut, Json, Model, Target, Training
 from models.core.data.table import Table
 from models.core.metrics import Metric
 from models.core.problems import Notice, Problem, cannot_evaluate
@@ -30,7 +30,7 @@ from models.evaluation.selection_bias import selection_bias
 from models.evaluation.spec import Candidate, EvaluationSpec, Plan
 from models.evaluation.trial import Trial, pooled, test_on_fold, test_own_folds
 from models.tasks import task_named
-from models.tasks.contract import HeldOut, SupervisedTask
+from models.tasks.contract import SupervisedTask
 
 Progress = Callable[[float], None]
 Scored = tuple[Json | None, list[Notice]]
@@ -53,7 +53,7 @@ class ExperimentResult(NamedTuple):
     metric: Metric
     importance: list[float]
     """Each input's share."""
-    held_out: Predictions | None
+    held_out: HeldOut | None
     """The winner's answers for rows that it had not learnt from."""
 
 
@@ -204,7 +204,8 @@ class Experiment:
         algorithm = algorithm_named(winner.candidate.algorithm)
         held_out = None
         if winner.estimates:
-            held_out = winner._replace(calibration=model.calibration).answers()
+            answers = winner._replace(calibration=model.calibration).answers()
+            held_out = winner.estimates._replace(predictions=answers)
         return ExperimentResult(
             algorithm,
             model,

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from models.core.arrays import Floats
 from models.core.calibration import Calibration
-from models.core.contract import Model, Predictions
+from models.core.contract import HeldOut, Model, Predictions
 from models.core.metrics import Metric
 from models.core.problems import Notice
 from models.evaluation.result import LeaderboardEntry
 from models.evaluation.spec import Candidate
-from models.tasks.contract import HeldOut
 
 
 class CandidateResult(NamedTuple):

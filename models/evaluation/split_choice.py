@@ -15,12 +15,12 @@ import numpy as np
 from models import algorithm_named
 from models.core.arrays import Indices
 from models.core.compute.threads import parallel_map
-from models.core.contract import Json, Predictions, Training
+from models.core.contract import HeldOut, Json, Predictions, Training
 from models.core.problems import Problem
 from models.core.splits import SplitKey, Splits, cross_validation, holdout, thinned
 from models.evaluation.trial import in_classes
 from models.tasks import task_named
-from models.tasks.contract import HeldOut, Objective, SupervisedTask
+from models.tasks.contract import Objective, SupervisedTask
 from models.tasks.uncertainty import design_effect
 
 _PROBES: dict[str, Json] = {

@@ -9,13 +9,13 @@ import numpy as np
 import orjson
 
 from models.core.arrays import Codes, Floats, Indices
-from models.core.contract import Model, Predictions, Training
+from models.core.contract import HeldOut, Model, Predictions, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import MISSING
 from models.core.data.sparse import Sparse, take_rows
 from models.core.splits import Splits
 from models.evaluation.insights.importance import permutation_importance
-from models.tasks.contract import HeldOut, SupervisedTask
+from models.tasks.contract import SupervisedTask
 
 
 class Trial(NamedTuple):

@@ -14,8 +14,10 @@ from models.core.arrays import Floats, Mask
 from models.monitoring.profile import (
     FIRST_BIN,
     MISSING,
+    OTHER,
     SLOTS,
     SUM,
+    UNSEEN,
     TrainingProfile,
     row_count,
 )
@@ -50,6 +52,7 @@ class DriftTest:
         self._reference = np.array([each.counts for each in series]).reshape(-1, SLOTS)
         self._independent_rows = profile.independent_rows
         self._is_category = np.array([each.kind == "category" for each in series], bool)
+        self._is_text = np.array([each.kind == "text" for each in series], bool)
         self._is_ordered = np.array([bool(each.edges) for each in series], bool)
         self._least_shift = np.array(
             [_LEAST_SHIFT_OF_ANSWERS * s.deviation / s.scale * (s.column is None) for s in series]
@@ -77,7 +80,9 @@ class DriftTest:
         old_size, new_size = old[:, -1], new[:, -1]
         distance = np.abs(old / old_size[:, None] - new / new_size[:, None]).max(1)
         size = 1 / (1 / np.minimum(old_size, self._independent_rows) + 1 / new_size)
-        shift = np.abs(self._reference[:, SUM] / old_size - counts[:, SUM] / new_size)
+        rise = counts[:, SUM] / new_size - self._reference[:, SUM] / old_size
+        # Fewer unknown words do no harm, and the training texts themselves have none.
+        shift = np.where(self._is_text, rise, np.abs(rise))
         is_large = (distance >= _LEAST_DISTANCE) & (shift >= self._least_shift)
         return np.asarray(self._is_ordered & is_large & (2 * size * distance**2 > self._critical))
 
@@ -85,6 +90,10 @@ class DriftTest:
         """The likelihood-ratio test of each share."""
         (old, old_size), (new, new_size) = map(shares_of, (self._reference, counts))
         old_size = np.minimum(old_size, self._independent_rows)
+        # Fewer unseen categories do no harm. In the training rows they count as rarer ones.
+        known = (old[:, UNSEEN] - new[:, UNSEEN]).clip(0) * self._is_category
+        old[:, UNSEEN] -= known
+        old[:, OTHER] += known
         both = (old * old_size + new * new_size) / (old_size + new_size)
         statistic = old_size * _divergence(old, both) + new_size * _divergence(new, both)
         change = np.abs(new - old)

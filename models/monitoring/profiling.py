@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from models.core.arrays import Floats, Indices
-from models.core.contract import Model, Predictions, Training
+from models.core.contract import HeldOut, Model, Predictions, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label, label_text
 from models.core.data.sparse import row_of_each_value
@@ -24,6 +24,7 @@ from models.monitoring.profile import (
 
 _MAX_SAMPLED_CELLS, _MAX_SAMPLED_ROWS = 2_000_000, 20_000
 _ROWS_TO_PREDICT = 2000
+_MEMORISED_ERROR_RATIO = 0.25
 _QUANTILES = np.arange(1, 20) / 20
 _UNKNOWN_WORD_EDGES = [0.0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 _HUGE = 1e150
@@ -36,7 +37,7 @@ def training_profile(
     model: Model,
     training: Training,
     importance: Sequence[float],
-    held_out: Predictions | None,
+    held_out: HeldOut | None,
     ever_changing: Collection[str] = (),
 ) -> TrainingProfile:
     """Dates, and the ids and times in `ever_changing`, always drift and so are not compared."""
@@ -82,19 +83,33 @@ def training_profile(
     # with its category (Good and Turing).
     for place, single_count in singles.items():
         counts[place, [OTHER, UNSEEN]] += -single_count, single_count
-    # The latest rows, which a split by time holds out, are not like the training rows as a whole.
-    if held_out is None or (key and key.kind == "time_by"):
-        held_out = model.predict(training.rows.take(drawn[:_ROWS_TO_PREDICT]))
+    answers = _typical_answers(model, training, held_out, drawn[:_ROWS_TO_PREDICT])
     return TrainingProfile(
         series=[
             *(
                 each.model_copy(update={"counts": counts[i].tolist()})
                 for i, each in enumerate(series)
             ),
-            _answers(model, training, held_out),
+            _answers(model, training, answers),
         ],
         independent_rows=len(np.unique(key.values)) if key and key.kind == "group_by" else size,
     )
+
+
+def _typical_answers(
+    model: Model, training: Training, held_out: HeldOut | None, sample: Indices
+) -> Predictions:
+    """What the model is likely to answer for new rows that are like its training rows."""
+    if held_out and not (training.split_key and training.split_key.kind == "time_by"):
+        return held_out.predictions
+    # The latest rows, which a split by time holds out, are not like the training rows as a whole.
+    own = model.predict(training.rows.take(sample))
+    if held_out is None or not training.classes:
+        return own
+    # They are still the better guide to a model that has learnt its rows' classes by heart.
+    own_error = np.mean(own.labels != training.truth[sample])
+    error = np.mean(held_out.predictions.labels != training.truth[held_out.rows])
+    return held_out.predictions if own_error < _MEMORISED_ERROR_RATIO * error else own
 
 
 def _counted(profile: TrainingProfile, training: Training, rows: Rows) -> Floats:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from models.core.arrays import Codes, Floats, Indices
+from models.core.arrays import Floats
 from models.core.calibration import Calibration
-from models.core.contract import Json, Model, Predictions, Target, TaskName, Training
+from models.core.contract import HeldOut, Json, Model, Predictions, Target, TaskName, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
 from models.core.data.table import FeatureType
@@ -48,15 +48,6 @@ class Objective(BaseModel):
         le=0.999,
         description="The share of true values that a regression's intervals hold; 0.9 by default.",
     )
-
-
-class HeldOut(NamedTuple):
-    """Predictions for rows that the predicting model did not learn from."""
-
-    rows: Indices
-    """Their positions in the training rows."""
-    folds: Codes
-    predictions: Predictions
 
 
 class Output(NamedTuple):

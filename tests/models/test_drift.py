@@ -4,6 +4,9 @@ import pytest
 from models import algorithm_named
 from models.core.contract import Training
 from models.core.data.table import Categorical, Feature, Table
+from models.core.splits import SplitKey
+from models.evaluation.experiment import Experiment
+from models.evaluation.spec import Plan, candidates
 from models.monitoring.counting import RowCounter
 from models.monitoring.findings import findings
 from models.monitoring.profiling import training_profile
@@ -88,6 +91,33 @@ def test_changes_are_told_in_the_users_units(watch):
     assert "did not see, against 0.0%" in changes["colour"]
     assert "of the words are unknown" in changes["note"]
     assert "100.0% are 'true'" in changes[""]
+
+
+def test_the_training_rows_are_no_drift(watch):
+    assert not watch(draw(4000, 0))
+
+
+@pytest.mark.parametrize(("weights", "season"), [("distance", 0), ("uniform", 2)])
+def test_a_split_by_time_expects_the_answers_that_new_rows_get(weights, season):
+    """Weighted by distance, kNN repeats its own rows' classes; and the latest rows may be odd."""
+
+    def rows(seed):
+        random = np.random.default_rng(seed)
+        numbers = random.normal(size=(4000, 3))
+        numbers[-800:, 0] += season
+        labels = random.random(4000) < 1 / (1 + np.exp(1.5 - numbers[:, 0]))
+        return Table([Feature(name, "number") for name in "abc"], numbers), labels
+
+    table, labels = rows(0)
+    key = SplitKey("time_by", "week", np.arange(4000.0))
+    training = Training.of(table, Categorical.of(labels.tolist()), key)
+    plan = Plan(task="classification", candidates=candidates("knn", {"weights": weights}))
+    result = Experiment(plan, training).run()
+    model = result.model
+    profile = training_profile(model, training, result.importance, result.held_out)
+    new, counts = model.encoding.encode(rows(1)[0])[0], profile.empty_counts()
+    RowCounter(profile, model.encoding).add(counts, new, model.predict(new))
+    assert not findings(profile, counts)[1]["change"]
 
 
 def test_rounding_is_no_drift(watch):

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.core.arrays import Codes, Floats, Mask
 from models.core.calibration import ClassCalibration
-from models.core.contract import Classifier, Json, Model, Predictions, Target, Training
+from models.core.contract import Classifier, HeldOut, Json, Model, Predictions, Target, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label, label_text
 from models.core.messages import listed
@@ -21,7 +21,7 @@ from models.tasks.classification.labels import check_class_count, match_labels
 from models.tasks.classification.schemas import ClassifierEvaluation
 from models.tasks.classification.tally import Tally, tally_answers, tally_of
 from models.tasks.classification.warnings import tiny_classes, unpredicted_classes, weak_scores
-from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.contract import Evaluated, Figures, Objective, Output, SupervisedTask
 from models.tasks.duplicates import Duplicates
 from models.tasks.leaks import leaking_features
 from models.tasks.uncertainty import design_effect, is_clearly_lower

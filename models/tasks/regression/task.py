@@ -7,13 +7,13 @@ import numpy as np
 
 from models.core.arrays import Floats
 from models.core.calibration import IntervalCalibration
-from models.core.contract import Json, Model, Predictions, Regressor, Target, Training
+from models.core.contract import HeldOut, Json, Model, Predictions, Regressor, Target, Training
 from models.core.data.encoding import Rows
 from models.core.data.labels import Label
 from models.core.metrics import VALUE_METRICS, Metric, MetricName
 from models.core.problems import Notice, Problem
 from models.core.splits import Splits
-from models.tasks.contract import Evaluated, Figures, HeldOut, Objective, Output, SupervisedTask
+from models.tasks.contract import Evaluated, Figures, Objective, Output, SupervisedTask
 from models.tasks.duplicates import Duplicates
 from models.tasks.leaks import leaking_features
 from models.tasks.regression.conformal import fit_intervals
