@@ -48,13 +48,13 @@ class KMeansParams(Params):
         if isinstance(self.init, list):
             name, k = "init", len(centres_table(self.init, features))
             if self.k not in ("auto", k):
+                centres = "1 centre" if k == 1 else f"{k} centres"
                 raise invalid_parameter(
-                    "k", f"k is {self.k} but init gives {k} centres; leave k out, or use {k}."
+                    "k", f"k is {self.k} but init gives {centres}; leave k out, or use {k}."
                 )
         if k != "auto" and k > row_count:
-            raise invalid_parameter(
-                name, f"k is {k} but there are {row_count} rows; use {row_count} or fewer."
-            )
+            rows = "is 1 row" if row_count == 1 else f"are {row_count} rows"
+            raise invalid_parameter(name, f"k is {k} but there {rows}; use {row_count} or fewer.")
 
 
 def centres_table(centres: Sequence[GivenCentre], features: Sequence[Feature]) -> Table:
@@ -81,7 +81,9 @@ def _in_feature_order(
     if isinstance(centre, list):
         if len(centre) == len(features):
             return centre
-        fault = f"has {len(centre)} values but there are {len(features)} features"
+        values = "1 value" if len(centre) == 1 else f"{len(centre)} values"
+        wanted = "is 1 feature" if len(features) == 1 else f"are {len(features)} features"
+        fault = f"has {values} but there {wanted}"
     else:
         names = [feature.name for feature in features]
         if unknown := centre.keys() - names:

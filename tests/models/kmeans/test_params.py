@@ -51,8 +51,8 @@ def test_an_unseen_category_in_a_centre_is_reported():
     ("params", "message"),
     [
         ({"k": 5}, "k is 5 but there are 4 rows"),
-        ({"k": 3, "init": [[0, "red"]]}, "k is 3 but init gives 1"),
-        ({"init": [[0, "red"], [1]]}, r"init\[1\] has 1 values but there are 2 features"),
+        ({"k": 3, "init": [[0, "red"]]}, "k is 3 but init gives 1 centre;"),
+        ({"init": [[0, "red"], [1]]}, r"init\[1\] has 1 value but there are 2 features"),
         ({"init": [{"z": 0, "color": "red"}]}, "names 'color', which is not a feature"),
         ({"init": [{"z": 0}]}, "lacks the feature 'colour'"),
         ({"init": [["seven", "red"]]}, "give a number"),
@@ -73,3 +73,12 @@ def test_parameters_that_do_not_fit_the_table(params, message):
 def test_parameters_out_of_bounds(params):
     with pytest.raises(ValidationError):
         ALGORITHM.params(**params)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [({"k": 2}, "there is 1 row;"), ({"init": [[0, 1]]}, "has 2 values but there is 1 feature;")],
+)
+def test_one_row_or_feature_is_in_the_singular(params, message):
+    with pytest.raises(Problem, match=message):
+        fit({"x": [0]}, **params)
