@@ -97,7 +97,9 @@ class KMeansModel(Clusterer):
         )
         self._map = _stored_map(fitted, k)
         self._distinct_rows = _stored_distinct_rows(fitted, self._map, width)
-        self._centre = cache(partial(space.shown_centre, self.centres))
+        sizes = self._sizes.astype(real)
+        totals = np.einsum("wc,c->w", self.centres.sparse, sizes)
+        self._centre = cache(partial(space.shown_centre, self.centres, sizes, totals))
 
     @property
     def microseconds_per_row(self) -> float:

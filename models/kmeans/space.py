@@ -29,6 +29,9 @@ MIN_SPREAD = 1e-322
 
 _CHUNK_CELLS = 500_000
 _CENTRE_WORDS = 8
+_SHARE_POWER = 8
+"""A word that is as heavy in the other clusters keeps 1/256 of its weight. With a power of 4,
+"of" and "the" still describe the largest clusters of short English texts."""
 
 
 @inlined_kernel
@@ -146,8 +149,9 @@ class KMeansSpace:
             numbers = unlogged((dense * (spreads / 2) + offsets / 2) * 2, self.tails.log_units)
         return np.where(np.isnan(means), np.nan, np.nan_to_num(numbers))
 
-    def shown_centre(self, centres: Centres, cluster: int) -> Centre:
-        """A centre by feature: the mean number, the commonest category, the heaviest words."""
+    def shown_centre(self, centres: Centres, sizes: Floats, totals: Floats, cluster: int) -> Centre:
+        """A centre by feature: the mean number, the commonest category, the words that set it
+        apart. `totals` is the sum of the sparse centres, each times its cluster's size."""
         numbers = self.unscaled(centres.dense[cluster]).tolist()
         values: list[Label | None] = [*map(self._shown_number, range(len(numbers)), numbers)]
         for block, (start, end) in enumerate(pairwise(self.block_starts)):
@@ -157,8 +161,9 @@ class KMeansSpace:
                 values.append(self.encoding.shown_category(block, code))
             else:
                 words = self.encoding.vocabularies[block - self.first_text].words
-                heaviest = top_positive(weights, _CENTRE_WORDS)
-                values.append(" ".join(words[word] for word in heaviest) or None)
+                others = totals[start + 1 : end] - sizes[cluster] * weights
+                others /= max(sizes.sum() - sizes[cluster], 1)
+                values.append(" ".join(words[word] for word in _telling(weights, others)) or None)
         named = dict(zip(self.encoding.stacked_features, values, strict=True))
         return {feature.name: named[feature] for feature in self.encoding.features}
 
@@ -171,6 +176,15 @@ class KMeansSpace:
         elif unit := min(abs(self._scaling.offsets[column]), self._scaling.spreads[column]):
             value = round(value, max(12 - math.ceil(math.log10(unit)), 0)) + 0.0
         return self.encoding.shown_number(column, value)
+
+
+def _telling(weights: Floats, others: Floats) -> list[int]:
+    """The words that are heavy in a centre, and light in the mean of the `others`.
+
+    Words such as "the" are heavy everywhere. Where nothing differs, the heaviest still lead.
+    """
+    shares = weights / np.where(weights > 0, weights + np.maximum(others, 0), np.inf)
+    return top_positive(weights * shares**_SHARE_POWER, _CENTRE_WORDS)
 
 
 def _check_squares(largest: float) -> None:

@@ -93,6 +93,21 @@ def test_centres_are_in_the_users_terms(pets):
     }
 
 
+def test_a_centre_shows_the_words_that_set_it_apart_and_not_those_that_all_texts_hold():
+    common, topics = "the of and are to in is it " * 3, ["cat", "ship", "tax"]
+    notes = [f"{common} {topic}{row % 10}" for topic in topics for row in range(30)]
+    start = [[" ".join(f"{topic}{n}" for n in range(10))] for topic in topics]
+    model, _ = fit({"note": notes}, {"note": "text"}, init=start)
+    for topic, centre in zip(topics, model.structure()["centroids"], strict=True):
+        assert [word[:-1] for word in centre["note"].split()] == [topic] * 8
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_where_the_texts_do_not_differ_a_centre_shows_the_heaviest_words(k):
+    model, _ = fit({"note": ["elm oak oak"] * 4, "x": [0, 0, 9, 9]}, {"note": "text"}, k=k)
+    assert [centre["note"] for centre in model.structure()["centroids"]] == ["oak elm"] * k
+
+
 def test_a_missing_number_stands_at_the_mean():
     model, _ = fit({"x": [0, 0, 3, 9], "y": [0, 0, 0, 0]}, k=3)
     _, distances = model.predict(rows_for(model, {"x": [None], "y": [0]}))
