@@ -1,13 +1,29 @@
-"""Explains an answer by the Shapley value of each of the user's columns."""
+"""Explains an answer by the Shapley value of each column, and a text by its words."""
 
+from collections import defaultdict
 from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
+from models.boosted_trees.columns import SplitColumns
 from models.core.arrays import Floats
-from models.core.data.encoding import Encoding, Rows
+from models.core.data.encoding import Rows
 from models.core.data.labels import Label
+from models.core.data.sparse import row_of_each_value
+from models.core.data.tfidf import tfidf
+from models.core.data.top import top_positive
+
+_LISTED_WORDS = 10
+
+
+class BoostWordWeight(TypedDict):
+    """`weight` is what the word adds to its text's score, which is all that the trees see of a
+    text. A positive one speaks for the label over the runner-up, or for a higher number."""
+
+    word: str
+    count: int
+    weight: float
 
 
 class Contribution(TypedDict):
@@ -16,6 +32,8 @@ class Contribution(TypedDict):
     feature: str
     value: Label | None
     contribution: float
+    words: NotRequired[list[BoostWordWeight]]
+    """A text's heaviest words. They are on its score's scale, not on that of `contribution`."""
 
 
 class BoostExplanation(TypedDict):
@@ -33,9 +51,11 @@ class BoostExplanation(TypedDict):
 
 
 def explain_rows(
-    encoding: Encoding, rows: Rows, bases: Floats, contributions: Floats
+    columns: SplitColumns, rows: Rows, signs: Floats, bases: Floats, contributions: Floats
 ) -> list[BoostExplanation]:
-    """`contributions` is (rows, inputs)."""
+    """`contributions` is (rows, inputs). `signs` (rows, scores) is 1 for the score of a row's
+    answer, and -1 for that of its runner-up."""
+    encoding = columns.encoding
     shown: dict[str, list[Label | None]] = {
         f.name: [None] * rows.size for f in encoding.text_features
     }
@@ -49,7 +69,7 @@ def explain_rows(
     names = [feature.name for feature in encoding.inputs]
     cells = [shown[name] for name in names]
     orders = np.argsort(-abs(contributions), axis=1, kind="stable").tolist()
-    return [
+    explanations: list[BoostExplanation] = [
         {
             "base": base,
             "features": [
@@ -61,3 +81,28 @@ def explain_rows(
             zip(bases.tolist(), contributions.tolist(), orders, strict=True)
         )
     ]
+    for (row, name), words in _heaviest_words(columns, rows, signs).items():
+        text = next(part for part in explanations[row]["features"] if part["feature"] == name)
+        # The words of a text that the model ignores are no reason.
+        if text["contribution"]:
+            text["words"] = words
+    return explanations
+
+
+def _heaviest_words(
+    columns: SplitColumns, rows: Rows, signs: Floats
+) -> dict[tuple[int, str], list[BoostWordWeight]]:
+    """By row and text feature. They are the row's own words, so any caller may see them."""
+    encoding, scoring = columns.encoding, columns.words
+    _, words, amounts = tfidf(encoding, rows.words, scoring.inverse_frequencies)
+    owners, weights = row_of_each_value(rows.words), np.zeros(len(words))
+    for score in np.flatnonzero(signs.any(0)):
+        weights += amounts * scoring.weights[words, score] * signs[owners, score]
+    order = top_positive(abs(weights), len(weights))
+    entries = (each[order].tolist() for each in (owners, words, rows.words.values, weights))
+    found: dict[tuple[int, str], list[BoostWordWeight]] = defaultdict(list)
+    for row, column, count, weight in zip(*entries, strict=True):
+        (name, _), word = encoding.word(column)
+        if len(found[row, name]) < _LISTED_WORDS:
+            found[row, name].append(BoostWordWeight(word=word, count=int(count), weight=weight))
+    return found

@@ -90,14 +90,15 @@ class BoostedClassifier(BoostedModel, Classifier):
         runners_up, signs = others.argmax(1), np.zeros((rows.size, count))
         signs[each_row, labels] += 1
         signs[each_row, runners_up] -= 1
-        mix = self.calibration.scale * signs[:, -score_count(count) :]
+        score_signs = signs[:, -score_count(count) :]
+        mix = self.calibration.scale * score_signs
         bases, contributions = self.ensemble.contributions(rows, mix)
         bases += signs @ (self.calibration.offsets or np.zeros(count))
         compared = answers.scores[each_row, labels], answers.scores[each_row, runners_up]
         bases, factors = self.calibration.within_bound(bases, contributions.sum(1), *compared)
         contributions *= factors[:, None]
         totals = (bases + contributions.sum(1)).tolist()
-        parts = explain_rows(self.encoding, rows, bases, contributions)
+        parts = explain_rows(self.ensemble.columns, rows, score_signs, bases, contributions)
         return [
             {"against": self.classes[against], "log_odds": total, **part}
             for against, total, part in zip(runners_up.tolist(), totals, parts, strict=True)
@@ -115,7 +116,8 @@ class BoostedRegressor(BoostedModel, Regressor):
         values, totals = answers.scores[:, 0], bases + contributions.sum(1)
         # Where a negative sum was answered as 0, the base takes up the difference.
         bases = np.where((values == 0) & (totals < 0), bases - totals, bases)
-        parts = explain_rows(self.encoding, rows, bases, contributions)
+        signs = np.ones((rows.size, 1))
+        parts = explain_rows(self.ensemble.columns, rows, signs, bases, contributions)
         return cast(
             list[Json],
             [{"value": value, **part} for value, part in zip(values.tolist(), parts, strict=True)],

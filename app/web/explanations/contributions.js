@@ -19,29 +19,39 @@ function signedBars(parts, ...lastParts) {
   return bars(shown.map((part) => ({ ...part, text: signed(part.size, scale) })));
 }
 
-/** A feature's part, or the parts of a text's words where the explanation has them. */
+const wordPart = (feature, word, size) => ({ label: `“${word}”`, detail: `in ${feature}`, size });
+
+/** A feature's part, or the parts of a text's words where they add up to its evidence. */
 function partsOf({ feature, value, contribution, evidence, words, absent_words }) {
-  if (!words?.length) {
+  if (evidence === undefined || !words?.length) {
     const detail = withoutMidnight(String(value ?? ""));
     return [{ label: feature, detail, size: contribution ?? evidence }];
   }
-  const parts = words.map((each) => ({
-    label: `“${each.word}”`,
-    detail: `in ${feature}`,
-    size: each.evidence,
-  }));
+  const parts = words.map((each) => wordPart(feature, each.word, each.evidence));
   return absent_words
     ? [...parts, { label: "Words that it lacks", detail: `in ${feature}`, size: absent_words }]
     : parts;
 }
 
+/** Words with a `weight` are on a scale of their own, so each text's are drawn apart. */
+function weightedWords({ feature, contribution, words }) {
+  if (contribution === undefined || !words) return [];
+  return [
+    h("h3", `The words that weigh most in “${feature}”`),
+    note("The model sees this text as a score, on a scale of its own. Each word adds to that."),
+    signedBars(words.map(({ word, weight }) => wordPart(feature, word, weight))),
+  ];
+}
+
 export function contributions({ features, against, base, prior }, answer) {
   const parts = features.flatMap(partsOf);
+  const words = features.flatMap(weightedWords);
   if (against === undefined) {
     return [
       note(`It starts from ${number(base)}, and each feature moves that up or down to ${answer}.`),
       legend(["for", "Raises it"], ["against", "Lowers it"]),
       signedBars(parts),
+      ...words,
     ];
   }
   const start = {
@@ -54,6 +64,7 @@ export function contributions({ features, against, base, prior }, answer) {
     note("How far each feature speaks for this answer or the runner-up, in log odds."),
     legend(["for", `For “${answer}”`], ["against", `For “${against}”`]),
     signedBars(parts, start),
+    ...words,
   ];
 }
 

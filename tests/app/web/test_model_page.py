@@ -82,6 +82,25 @@ def test_the_form_gives_the_apis_answer_and_draws_its_reasons(
     expect(why).not_to_contain_text("NaN")
 
 
+@pytest.mark.parametrize("algorithm", ["boosted-trees", "naive-bayes"])
+def test_the_words_of_a_text_are_drawn(page, visit, sqlite_api, algorithm):
+    texts = {"billing": "my invoice, number {}, is wrong", "post": "my parcel, number {}, is late"}
+    rows = [{"message": texts[team].format(i), "team": team} for team in texts for i in range(20)]
+    name = sqlite_api.train(algorithm, rows=rows, target="team")["model"]
+    (answer,) = sqlite_api.predict(name, {"message": "my parcel"}, explain=True)["predictions"]
+    (text,) = answer["explanation"]["features"]
+    visit(f"models/{name}/try")
+    page.locator("textarea").fill("my parcel")
+    press(page, "Predict")
+    why, word = page.locator(".card", has_text="Why"), text["words"][0]
+    drawn = why.locator(".bars li", has_text="“parcel”").locator(".figure").inner_text()
+    assert float(drawn) == pytest.approx(word.get("weight") or word["evidence"], rel=0.02)
+    # Words stand in for their text only where they add up to it.
+    whole = why.get_by_text("message", exact=True)
+    expect(whole).to_have_count(int("contribution" in text))
+    expect(why).not_to_contain_text("NaN")
+
+
 def test_a_bad_value_is_explained_in_plain_words_and_an_empty_one_is_missing(
     page, visit, sqlite_api
 ):

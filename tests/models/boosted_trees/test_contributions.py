@@ -9,7 +9,7 @@ import pytest
 from models.core.calibration import ClassCalibration, IntervalCalibration
 from models.core.samples import sample_training
 from tests.models.boosted_trees.boosting import boosted, plain, regression_of
-from tests.models.tables import rows_for
+from tests.models.tables import rows_for, training_of
 
 
 def worth(model, cells, known):
@@ -117,3 +117,49 @@ def test_they_add_up_where_a_negative_sum_is_answered_as_zero():
     reason = model.explain(training.rows)[1][0]
     assert reason["value"] == 0
     assert reason["base"] + sum(contributions_of(reason).values()) == pytest.approx(0, abs=1e-12)
+
+
+def words_of(reason, feature="note"):
+    (part,) = (part for part in reason["features"] if part["feature"] == feature)
+    return part.get("words")
+
+
+@pytest.mark.parametrize("class_count", [0, 2, 3])
+def test_a_texts_words_add_up_to_its_score_and_the_telling_one_leads(class_count):
+    kinds = np.arange(120) % (class_count or 2)
+    columns = {
+        "title": [f"about t{row % 7}" for row in range(120)],
+        "note": [f"the kind{kind} w{row % 11}" for row, kind in enumerate(kinds)],
+    }
+    types = dict.fromkeys(columns, "text")
+    model = boosted(
+        (training_of if class_count else regression_of)(columns, kinds, types), rounds=3
+    )
+    notes = ["the kind0 kind0 w3", "w5 the kind1 unheard", None]
+    rows = rows_for(model, {"title": ["about t1"] * 3, "note": notes})
+    answers, reasons = model.explain(rows)
+    scores = model.ensemble.columns.of(rows)[:, -(3 if class_count == 3 else 1) :]
+    for row, count in enumerate([2, 1]):
+        words, moved = words_of(reasons[row]), scores[row] - scores[2]
+        if class_count:
+            moved = np.append(0, moved)[-class_count:]
+            moved = moved[answers.labels[row]] - moved[model.classes.index(reasons[row]["against"])]
+        assert sum(word["weight"] for word in words) == pytest.approx(moved.item())
+        assert (len(words), words[0]["word"], words[0]["count"]) == (3, f"kind{row}", count)
+        assert (words[0]["weight"] > 0) == bool(class_count or row)
+    assert words_of(reasons[2]) is None
+    assert {word["word"] for word in words_of(reasons[2], "title")} == {"about", "t1"}
+
+
+def test_ten_words_are_listed_and_none_of_a_text_that_the_model_ignores():
+    x = np.arange(60) % 2
+    columns = {"x": x, "note": [f"w{row % 15}" for row in range(60)]}
+    training = regression_of(columns, x, {"note": "text"})
+    question = {"x": [1], "note": [" ".join(columns["note"])]}
+    used, ignored = (
+        words_of(model.explain(rows_for(model, question))[1][0])
+        for model in (plain(training, start="linear"), plain(training, start="constant"))
+    )
+    sizes = [abs(word["weight"]) for word in used]
+    assert (len(sizes), sizes) == (10, sorted(sizes, reverse=True))
+    assert ignored is None
