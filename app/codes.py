@@ -195,7 +195,6 @@ WARNINGS: dict[str, Meanings] = {
         "drift": "The rows or the answers are distributed differently from those of training.",
         "no_profile": "The version is too old to have its drift judged. Train it again.",
         "out_of_range": "A number or a date lies far outside the training values. It was used.",
-        "unknown_words": "The model knows no word of a row's texts, so they count as empty.",
         "unseen_category": "A category was not seen in training, so it counts as missing.",
     },
 }

@@ -1,25 +1,16 @@
-"""A reply's warnings about single cells: unseen categories or words, and far-off values."""
+"""A reply's warnings about single cells: unseen categories, and values far out of range."""
 
 from collections.abc import Sequence
 from heapq import nsmallest
 from typing import Any
 
-import numpy as np
-
-from models.core.arrays import Indices
 from models.core.data.dates import iso_from_seconds
-from models.core.data.encoding import Rows, Unseen
-from models.core.data.table import Table
+from models.core.data.encoding import Unseen
 from models.core.messages import shown
 from models.core.problems import Notice
 from models.monitoring.counting import FarCounts, FarDates, Outliers
 
 OddCells = Unseen | Outliers
-
-
-class UnknownWords(Unseen):
-    """The rows in which a text has words, and the model knows no word of the row."""
-
 
 _MAX_WARNINGS = 100
 _FAR_IN_TIME = (
@@ -28,22 +19,10 @@ _FAR_IN_TIME = (
 )
 _CODES_AND_WORDS = {
     Unseen: ("unseen_category", "was not seen in training, so it counts as missing"),
-    UnknownWords: ("unknown_words", "has no word that the model knows, so it counts as empty"),
     Outliers: ("out_of_range", "lies far outside the training values; check its unit"),
     FarDates: ("out_of_range", _FAR_IN_TIME.format("date")),
     FarCounts: ("out_of_range", _FAR_IN_TIME.format("time")),
 }
-
-
-def unknown_words(table: Table, rows: Rows, word_totals: Indices) -> list[UnknownWords]:
-    """`word_totals` (texts, rows) are the words of each text, known or not."""
-    knows_none = rows.words.starts[1:] == rows.words.starts[:-1]
-    names = (feature.name for feature in table.features if feature.type == "text")
-    return [
-        UnknownWords(name, places, [texts[row] or "" for row in places.tolist()])
-        for name, texts, totals in zip(names, table.texts, word_totals, strict=True)
-        if len(places := np.flatnonzero(knows_none & (totals > 0)))
-    ]
 
 
 def cell_warnings(found: Sequence[OddCells]) -> list[Notice]:

@@ -15,7 +15,7 @@ from app.registry.database import Database
 from app.registry.refs import StoredVersion
 from app.runtime import metrics
 from app.serving.card import profile_of
-from app.serving.cell_warnings import OddCells, unknown_words
+from app.serving.cell_warnings import OddCells
 from app.serving.outputs import ModelOutputs
 from app.serving.rows import RowReader
 from app.serving.traffic import Traffic
@@ -123,8 +123,6 @@ class ServedModel:
             predictions, explanations = self.model.predict(rows), None
         counts = self.traffic.by_thread[get_ident()]
         outliers = self.traffic.counter.add(counts, rows, predictions, unseen, word_totals)
-        if word_totals is not None:
-            unseen += unknown_words(table, rows, word_totals)
         return Answers(predictions, explanations, [*unseen, *outliers])
 
     def as_objects(self, answers: Answers) -> list[Json]:

@@ -14,7 +14,7 @@ from app.registry.blobs import Blob
 from app.registry.datasets import add_dataset
 from app.registry.records import JobRecord, Json
 from app.serving.card import profile_of
-from app.serving.cell_warnings import OddCells, column_warning, unknown_words
+from app.serving.cell_warnings import OddCells, column_warning
 from app.serving.outputs import ModelOutputs
 from app.serving.served import schema_of
 from app.training.work import Work
@@ -55,8 +55,6 @@ class ScoringWork(Work):
         rows, unseen, word_totals = model.encoding.encode_with_totals(table)
         predictions, counts = model.predict(rows), self._counter.profile.empty_counts()
         outliers = self._counter.add(counts, rows, predictions, unseen, word_totals)
-        if word_totals is not None:
-            unseen += unknown_words(table, rows, word_totals)
         first_row = sum(self.dataset.description.part_rows[:index])
         odd_cells: list[OddCells] = [*unseen, *outliers]
         warnings += [column_warning(cells, first_row) for cells in odd_cells]

@@ -115,19 +115,3 @@ def test_one_row_requests_that_arrive_together_get_their_own_answers(sqlite_serv
     for connection, reply in zip(connections, expected, strict=True):
         with connection, reply_to(connection) as response:
             assert json.load(response) == reply
-
-
-def test_a_text_of_only_unknown_words_brings_a_warning(sqlite_api):
-    texts = {"billing": "my invoice is wrong", "post": "my parcel is late"}
-    rows = [{"message": f"{texts[team]} {n}", "team": team} for team in texts for n in range(20)]
-    name = sqlite_api.train("naive-bayes", rows=rows, target="team")["model"]
-
-    def warned(reply):
-        return [each["loc"] for each in reply["warnings"] if each["code"] == "unknown_words"]
-
-    assert warned(sqlite_api.predict(name, ["guten Tag"])) == [["rows", 0, "message"]]
-    reply = sqlite_api.predict(name, ["mein parcel"], [None], ["guten Tag"])
-    assert warned(reply) == [["rows", 2, "message"]]
-    body = {"dataset": sqlite_api.upload("mein parcel\nguten Tag\n", format="lines")["id"]}
-    job = sqlite_api.ok("POST", f"/v1/models/{name}/scorings?wait=60", json=body)
-    assert warned(job) == [["rows", 1, "message"]]
