@@ -172,6 +172,7 @@ WARNINGS: dict[str, Meanings] = {
         "not_converged": "Rows were still changing cluster when the iterations ran out.",
         "not_promoted": "The new version did not go live. The message says why.",
         "only_ids": "There was nothing to learn from but ids, or for clustering, ids and dates.",
+        "row_counter": "A feature may only number the rows, and so flatter the score.",
         "outliers": "Some rows lie far from all others, and did not move the clusters' centres.",
         "rare_class_lifted": "The cost of missing a rare class was raised, so it gets predicted.",
         "rows_without_target": "Rows with no value for the target were left out.",

@@ -39,9 +39,7 @@ class DatasetSummary(_Stored):
 
 
 class DatasetRead(Description, DatasetSummary):
-    row_counters: list[str] = Field(
-        default=[], description="The number columns that a job takes for ids, unless told not to."
-    )
+    pass
 
 
 class RowsRead(BaseModel):

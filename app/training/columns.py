@@ -1,6 +1,6 @@
 """Chooses a job's target and features from what is known of a dataset without reading it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from app.datasets.description import ColumnInfo, ColumnType, Description
 from app.datasets.inference.column_names import names_quantity
@@ -27,10 +27,7 @@ class ColumnSelector:
         return self._columns[name]
 
     def type_of(self, name: str) -> ColumnType:
-        if name in self._overrides:
-            return self._overrides[name]
-        column = self._columns[name]
-        return "id" if counts_rows(column, self._row_count) else column.type
+        return self._overrides.get(name, self._columns[name].type)
 
     def as_feature(self, name: str) -> Feature:
         kind = self.type_of(name)
@@ -65,7 +62,19 @@ class ColumnSelector:
         if left_out := sorted({*names} - {*kept}):
             message = f"Left out as {words} or empty: {listed(left_out)}. `features` can name them."
             warnings.append(Notice(code="columns_left_out", message=message))
+        if target is not None:
+            warnings += self._row_counter_warnings(kept)
         return [*map(self.as_feature, kept)], warnings
+
+    def _row_counter_warnings(self, names: Iterable[str]) -> Iterator[Notice]:
+        for name in names:
+            if name not in self._overrides and _may_count_rows(self._columns[name], self._row_count):
+                message = (
+                    f"{name!r} runs in even steps and never repeats. If it only numbers the rows, "
+                    "it may give away how they were sorted and flatter the score. Then name it in "
+                    "`exclude`."
+                )
+                yield Notice(code="row_counter", message=message, loc=["columns", name])
 
     def _check_asked(self, asked: Sequence[str], target: str | None) -> None:
         seen = {target}
@@ -78,15 +87,13 @@ class ColumnSelector:
             seen.add(name)
 
 
-def counts_rows(column: ColumnInfo, rows: int) -> bool:
-    """Whether it numbers the rows in even steps, as 10, 20, 30 do, and so tells their order.
-
-    A dataset does not call it an id, because as a target it would be a quantity.
-    """
+def _may_count_rows(column: ColumnInfo, rows: int) -> bool:
+    """Whether it runs like 10, 20, 30. So does a quantity on a grid, which is why it is no id."""
     profile = column.profile
+    if column.type != "number" or names_quantity(column.name):
+        return False
     if not (profile.whole and profile.quantiles and profile.distinct == rows >= _MIN_COUNTED_ROWS):
         return False
     low, *others = (int(n or 0) for n in (profile.min, *profile.quantiles.values(), profile.max))
     step, remainder = divmod(others[-1] - low, rows - 1)
-    is_even = step > 0 and not remainder and all((n - low) % step == 0 for n in others)
-    return is_even and not names_quantity(column.name)
+    return step > 0 and not remainder and all((n - low) % step == 0 for n in others)

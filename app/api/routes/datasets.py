@@ -26,7 +26,6 @@ from app.registry.lookup import by_id, newest_first
 from app.registry.records import DatasetRecord
 from app.reports.in_child import scatter_plot
 from app.reports.kinds import PictureFormat
-from app.training.columns import counts_rows
 
 router = APIRouter(tags=["Datasets"], dependencies=needs("train"))
 
@@ -47,13 +46,7 @@ _UPLOAD = examples.with_example_file(FILE_CONTENT, "fruit.csv", examples.CSV) | 
 
 def _dataset_read(record: DatasetRecord) -> DatasetRead:
     summary = DatasetSummary.model_validate(record)
-    read = DatasetRead.model_validate(record.description | summary.model_dump())
-    read.row_counters = [
-        column.name
-        for column in read.columns
-        if column.type == "number" and counts_rows(column, read.row_count)
-    ]
-    return read
+    return DatasetRead.model_validate(record.description | summary.model_dump())
 
 
 def _record(service: Service, dataset_id: str) -> DatasetRecord:

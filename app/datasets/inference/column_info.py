@@ -9,7 +9,7 @@ import polars as pl
 
 from app.datasets.description import CellRules, ColumnInfo, Profile, TopValue
 from app.datasets.inference.cells import json_number, read_numbers, typed_labels
-from app.datasets.inference.column_names import names_id, names_row_number
+from app.datasets.inference.column_names import names_id, names_row_number, names_time
 from app.datasets.inference.column_types import ColumnInference
 from app.datasets.inference.dates import HOLDS_DATE, iso_date
 from app.datasets.inference.spellings import merged_spellings
@@ -85,7 +85,8 @@ class ColumnDescriber:
             return False
         # Measurements that lay this close together would repeat, unless they were set on a grid.
         has_gaps = self._rows >= _MIN_ROWS_WITH_GAPS and not stats.is_evenly_spaced()
-        spacing = _MAX_MEAN_GAP if has_gaps else 1
+        # Times have gaps too: 20240201 follows 20240131.
+        spacing = _MAX_MEAN_GAP if has_gaps and not names_time(self._name) else 1
         return stats.high - stats.low < spacing * self._rows or names_row_number(self._name)
 
     def _describe_dates(self, order: DateOrder) -> ColumnInfo:

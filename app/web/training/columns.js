@@ -38,8 +38,7 @@ export class ColumnTable {
     const earlierTypes = new Map(features.map(({ name, type }) => [name, type]));
     this.#rowCount = dataset.row_count;
     this.#choices = dataset.columns.map((column) => {
-      const usualType = dataset.row_counters.includes(column.name) ? "id" : column.type;
-      const type = earlierTypes.get(column.name) ?? usualType;
+      const type = earlierTypes.get(column.name) ?? column.type;
       const isUsed = column.name === target || !leftOut.includes(column.name);
       return { column, type, isUsed, isTypeSet: earlierTypes.has(column.name) };
     });
@@ -85,8 +84,6 @@ export class ColumnTable {
     ]);
     const refresh = () => {
       const isTarget = name === this.#target;
-      // As a target, a column that counts the rows is a number.
-      type.value = isTarget && !choice.isTypeSet ? choice.column.type : choice.type;
       use.disabled = isTarget || choice.type === "id";
       use.checked = choice.isUsed && !use.disabled;
       mark.hidden = !isTarget;

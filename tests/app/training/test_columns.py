@@ -1,4 +1,5 @@
 import random
+from datetime import date, timedelta
 
 import pytest
 
@@ -18,10 +19,10 @@ def chosen(name, cells, asked=None, types=None):
 @pytest.mark.parametrize(
     "cells", [TENS, TENS[::-1], random.Random(0).sample(TENS, 200), range(7, 300_000, 10)]
 )
-def test_a_counter_in_even_steps_is_left_out(cells):
+def test_a_column_in_even_steps_is_learnt_from_with_a_warning(cells):
     features, [warning] = chosen("entry", cells)
-    assert features == {"other": "number"}
-    assert (warning["code"], "'entry'" in warning["message"]) == ("columns_left_out", True)
+    assert features == {"entry": "number", "other": "number"}
+    assert (warning["code"], warning["loc"]) == ("row_counter", ["columns", "entry"])
 
 
 @pytest.mark.parametrize(
@@ -30,16 +31,17 @@ def test_a_counter_in_even_steps_is_left_out(cells):
         ("dose", TENS),
         ("Caffeine (mg)", TENS),
         ("days_since_launch", TENS),
+        ("date", [f"{date(2023, 1, 1) + timedelta(day):%Y%m%d}" for day in range(365)]),
         ("entry", TENS[:20]),
         ("entry", [*TENS, *TENS]),
         ("entry", [n * n for n in range(200)]),
         ("entry", [n / 4 for n in range(200)]),
     ],
 )
-def test_times_doses_and_measurements_stay_features(name, cells):
+def test_times_doses_and_measurements_are_features_with_no_warning(name, cells):
     assert chosen(name, cells) == ({name: "number", "other": "number"}, [])
 
 
 @pytest.mark.parametrize("job", [{"asked": ["entry", "other"]}, {"types": {"entry": "number"}}])
-def test_a_job_can_keep_a_counter(job):
+def test_a_job_that_names_the_column_gets_no_warning(job):
     assert chosen("entry", TENS, **job) == ({"entry": "number", "other": "number"}, [])

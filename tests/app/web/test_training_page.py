@@ -73,22 +73,6 @@ def test_a_dropped_file_is_described_and_its_columns_can_be_corrected(page, visi
     assert card["target"] == "等级"
 
 
-@pytest.mark.parametrize("is_wanted", [False, True])
-def test_a_row_counter_is_ticked_only_if_the_job_uses_it(page, visit, sqlite_api, is_wanted):
-    visit("new")
-    lines = (f"{10 * i},{i % 7},{'ab'[i % 2]}\n" for i in range(60))
-    choose_file(page, "counted.csv", "entry,x,y\n" + "".join(lines))
-    page.get_by_label("Column to predict").select_option(label="entry")
-    expect(page.get_by_label("Type of entry")).to_have_value("number")
-    name = choose(page, "y", "decision-tree")
-    expect(page.get_by_label("Type of entry")).to_have_value("id")
-    if is_wanted:
-        page.get_by_label("Type of entry").select_option("number")
-    expect(page.get_by_label("Learn from entry")).to_be_checked(checked=is_wanted)
-    features = trained(page, sqlite_api, f"{name}@1")["features"]
-    assert ("entry" in [feature["name"] for feature in features]) == is_wanted
-
-
 def test_no_target_finds_clusters(page, visit, sqlite_api):
     visit("new")
     choose_file(page, "fruit.csv", CSV)
