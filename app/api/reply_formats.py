@@ -7,6 +7,7 @@ import orjson
 
 from app.api.http.replies import JSON_TYPE, RawHeaders
 from app.datasets.csv_output import csv_line, csv_lines
+from app.datasets.description import unique_names
 from app.serving.cell_warnings import OddCells, cell_warnings
 from app.serving.served import Answers, ServedModel
 from models.core.contract import Json, Predictions
@@ -99,7 +100,7 @@ class CsvReply(Reply):
             ids = ids[self.row_count : self.row_count + len(answers.predictions.labels)]
             names.insert(0, name)
             columns.insert(0, Categorical(np.arange(len(ids), dtype=np.int32), ids))
-        header = b"" if self._pieces else csv_line(names)
+        header = b"" if self._pieces else csv_line(unique_names(names))
         self._pieces.append(header + csv_lines(columns))
         return len(self._pieces[-1])
 

@@ -1,5 +1,6 @@
 """What is known about a dataset without reading its rows."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -106,3 +107,16 @@ class Description(BaseModel):
 def missing_column(name: str, present: list[str]) -> Problem:
     message = f"The data has no column {name!r}. {hint(name, present)}"
     return Problem("missing_column", message, ["columns", name])
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """The names, with a number after each repeat."""
+    names = list(names)
+    taken, counts, unique = set(names), dict.fromkeys(names, 0), []
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name}_{counts[name]}" in taken:
+            counts[name] += 1
+        unique.append(f"{name}_{counts[name]}" if counts[name] > 1 else name)
+        taken.add(unique[-1])
+    return unique

@@ -44,14 +44,19 @@ class ModelSchema(NamedTuple):
         reading = description.reading
         may_be_lines = self.is_one_text and reading.format == "delimited"
         try:
-            self.match(description, with_target=False)
+            matched = self.match(description, with_target=False)
         except Problem as problem:
             problem.message += LINES_REMEDY if may_be_lines else ""
             raise
         is_told = reading.header or {"format", "delimiter"} & {*reading.given}
         if not may_be_lines or is_told or reading.delimiter in ("\t", "none"):
             return
-        if reading.delimiter == SPACES or not any(map(self._is_no_prose, description.columns)):
+        is_table = any(map(self._is_no_prose, description.columns)) or all(
+            _holds_few_words(column, description.row_count)
+            for column in description.columns
+            if column.rules.position != matched.columns[0].rules.position
+        )
+        if reading.delimiter == SPACES or not is_table:
             raise Problem(
                 "ambiguous_texts",
                 f"The lines of this file may be texts, or cells split by {reading.delimiter!r}."
@@ -104,6 +109,12 @@ def target_as_feature(schema: ModelSchema, kind: FeatureType) -> ModelSchema:
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", loose_text(unescape_formula(name)))
+
+
+def _holds_few_words(column: ColumnInfo, rows: int) -> bool:
+    """Whether it repeats a few single words, as a column of labels does."""
+    top = [label_text(each.value) for each in column.profile.top or ()]
+    return len(top) == column.profile.distinct <= rows / 4 and " " not in "".join(top)
 
 
 def _by_name(names: list[str], present: list[str], known_columns: Sequence[str]) -> list[int]:

@@ -68,7 +68,9 @@ class ColumnSelector:
 
     def _row_counter_warnings(self, names: Iterable[str]) -> Iterator[Notice]:
         for name in names:
-            if name not in self._overrides and _may_count_rows(self._columns[name], self._row_count):
+            if name not in self._overrides and _may_count_rows(
+                self._columns[name], self._row_count
+            ):
                 message = (
                     f"{name!r} runs in even steps and never repeats. If it only numbers the rows, "
                     "it may give away how they were sorted and flatter the score. Then name it in "

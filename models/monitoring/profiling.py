@@ -150,7 +150,9 @@ def _categories(name: str, column: int | None, levels: Sequence[Label], sizes: I
 
 def _usual_counts(cells: Floats, first: float, last: float) -> tuple[float, float] | None:
     """A count of time has no known unit, so the horizon is at least two of its longest steps."""
-    if max(-first, last) > _HUGE:
+    # After 202312 comes 202401, and the training rows may hold no such step.
+    starts_with_year = any(1900 * unit <= first <= last < 2200 * unit for unit in (100, 10_000))
+    if starts_with_year or max(-first, last) > _HUGE:
         return None
     steps = np.diff(np.unique(cells[~np.isnan(cells)]))
     return _usual_times(cells, first, last, 2 * steps.max()) if len(steps) else None

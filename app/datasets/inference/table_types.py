@@ -1,10 +1,10 @@
 """Type inference for a whole table: `add` each block from a reader, then `describe`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from app.datasets.context import Block, ReadContext
 from app.datasets.csv_output import unescape_formula
-from app.datasets.description import Description
+from app.datasets.description import Description, unique_names
 from app.datasets.inference.column_info import ColumnDescriber
 from app.datasets.inference.column_types import ColumnInference
 from app.datasets.inference.decimals import DecimalGuess, guess_decimals
@@ -96,16 +96,3 @@ class TypeInference:
             too_wide = expected and width > len(expected.columns) and width - 1 not in indices
             return list(range(width - 1 if too_wide else width))
         return list(range(indices[0], indices[-1] + 1)) if indices else []
-
-
-def unique_names(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each repeat."""
-    names = list(names)
-    taken, counts, unique = set(names), dict.fromkeys(names, 0), []
-    for name in names:
-        counts[name] += 1
-        while counts[name] > 1 and f"{name}_{counts[name]}" in taken:
-            counts[name] += 1
-        unique.append(f"{name}_{counts[name]}" if counts[name] > 1 else name)
-        taken.add(unique[-1])
-    return unique

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.datasets.context import Block, Heading, ReadContext
-from app.datasets.description import Description, Profile
-from app.datasets.inference.table_types import TypeInference, unique_names
+from app.datasets.description import Description, Profile, unique_names
+from app.datasets.inference.table_types import TypeInference
 from app.datasets.options import Limits, ReadOptions
 from app.datasets.storage.parts import Part
 from models.core.data.labels import label_text

@@ -19,10 +19,13 @@ _AIM = 1 / 3
 
 
 def given_costs(classes: Sequence[Label], costs: Mapping[str, float]) -> Floats:
-    matcher, found = Matcher(classes), np.ones(len(classes))
+    matcher, found, names = Matcher(classes), np.ones(len(classes)), dict[int, str]()
     for name, cost in costs.items():
         if (code := matcher.code(name)) == UNSEEN:
             message = f"{shown(name)} is not a class. {hint(name, [*map(label_text, classes)])}"
+            raise Problem("invalid_parameter", message, ["costs", name])
+        if (first := names.setdefault(code, name)) != name and found[code] != cost:
+            message = f"{shown(first)} and {shown(name)} are the same class; give it one cost."
             raise Problem("invalid_parameter", message, ["costs", name])
         found[code] = cost
     return found

@@ -100,20 +100,18 @@ def test_a_forecast_far_past_the_training_dates_is_warned_of(sqlite_api):
 
 
 @pytest.mark.parametrize(
-    ("weeks", "near", "far"),
-    [
-        (range(1, 105), 120, 140),
-        ([100 * year + week for year in (2023, 2024) for week in range(1, 53)], 202510, 202701),
-    ],
+    ("weeks", "asked_weeks", "far"),
+    [(range(1, 105), [120, 140], [1]), (range(202301, 202353), [202401], [])],
     ids=["counted", "with the year"],
 )
-def test_a_week_number_far_past_training_is_warned_of(sqlite_api, weeks, near, far):
+def test_a_week_number_far_past_training_is_warned_of(sqlite_api, weeks, asked_weeks, far):
     rows = [{"week": week, "sold": n / 2} for n, week in enumerate(weeks) for _ in range(2)]
     asked = {"rows": rows, "target": "sold", "task": "regression", "features": ["week"]}
     name = sqlite_api.train("decision-tree", evaluation={"time_by": "week"}, **asked)["model"]
-    (warning,) = sqlite_api.predict(name, [near], [far])["warnings"]
-    assert (warning["code"], warning["loc"]) == ("out_of_range", ["rows", 1, "week"])
-    assert "lies far outside the training times" in warning["message"]
+    warnings = sqlite_api.predict(name, *([week] for week in asked_weeks))["warnings"]
+    assert [(each["code"], each["loc"]) for each in warnings] == [
+        ("out_of_range", ["rows", row, "week"]) for row in far
+    ]
 
 
 def test_performance_is_an_evaluation_of_the_answers_that_were_given(api):
@@ -265,3 +263,11 @@ def test_a_csv_reply_has_each_id_beside_its_answer(sqlite_api):
     assert sqlite_api.post(f"{path}?id_column=key", **sent).text.splitlines() == [
         *map(",".join, zip(cells, answers, strict=True))
     ]
+
+
+def test_an_id_column_named_as_an_answer_leaves_the_header_unambiguous(sqlite_api):
+    path, frame = f"/v1/models/{trained(sqlite_api)}/predict", customers(3, 1)
+    content = frame.assign(prediction=[*"abc"]).to_csv(index=False)
+    sent = {"content": content, "headers": {"Accept": "text/csv"}}
+    reply = sqlite_api.post(f"{path}?id_column=prediction", **sent)
+    assert reply.text.startswith("prediction,prediction_2,")

@@ -42,6 +42,12 @@ def test_the_recipe_is_repeated_on_a_new_export_with_the_live_features(sqlite_ap
     assert card["recipe"]["evaluation"]["folds"] == 3
 
 
+def test_two_spellings_of_a_class_cannot_have_different_costs(sqlite_api):
+    asked = {"rows": rows_of(customers(100, 1)), "target": "left", "costs": {"True": 3, "true": 9}}
+    error = sqlite_api.job("decision-tree", **asked)["error"]
+    assert "'True' and 'true' are the same class" in str(error["message"])
+
+
 def test_clusters_are_retrained_but_have_no_outcomes(sqlite_api):
     name = train_fruit(sqlite_api, "kmeans")["model"]
     assert retrain(sqlite_api, name, promote=True)[0]["promoted"]

@@ -308,6 +308,11 @@ def test_a_carriage_return_stays_in_its_cell(small_parts, end, row, cell, column
     assert dataset.warnings["short_rows"].startswith(f"A carriage return in line {row + 2} ")
 
 
+def test_pasted_files_bring_no_warning():
+    dataset = read("x\r,y\n1\r,2\n3\r,5\n4\r,7\n")
+    assert (dataset.values("x"), dataset.warnings) == ([1, 3, 4], {})
+
+
 def test_a_carriage_return_in_a_middle_column_is_in_no_doubt():
     dataset = read("a,b,c\n1,x,2\n3,y\rz,4\n5,x,6\n")
     assert (dataset.values("b"), dataset.warnings) == (["x", "y\rz", "x"], {})

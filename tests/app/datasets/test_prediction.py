@@ -169,6 +169,11 @@ def test_a_table_of_texts_needs_no_header(start, options):
     assert texts_to_score("".join(f"{start}{text}\n" for text in texts), **options) == texts
 
 
+def test_texts_beside_a_placeholder_for_the_class_need_no_header():
+    texts = [f"my invoice number {n} is wrong" for n in range(8)]
+    assert texts_to_score("".join(f"new,{text}\n" for text in texts)) == texts
+
+
 def test_quotes_that_join_plain_lines_are_reported():
     content = 'my invoice is all wrong\n"my parcel is late\nand it is lost too"\nwhere is it now\n'
     assert "line 2 join several lines" in read(content).warnings["one_text"]

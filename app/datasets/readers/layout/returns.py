@@ -44,7 +44,7 @@ def rejoined(
         if len(widths) < 2 or min(widths) >= width > 1:
             yield from pieces
         elif width > 1 and (row := _as_one_row(pieces, width)) and _is_plausible(row[0], layout):
-            if width in widths:
+            if width in widths and not _splits_at_delimiter(pieces):
                 doubtful.append(row[0].number)
             yield from row
         else:
