@@ -1,8 +1,7 @@
 """Scores a stored version on a dataset, or on its model's outcomes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import starmap
 
 from sqlalchemy.orm import Session
 
@@ -21,9 +20,9 @@ from models.tasks import task_named
 from models.tasks.contract import Evaluated
 
 
-def examples_for(saved: ModelFile, dataset: StoredTable) -> Examples:
+def examples_for(saved: ModelFile, dataset: StoredTable, parts: range | None = None) -> Examples:
     """The dataset's rows as that model reads them."""
-    return read_examples(dataset, schema_of(saved), task_named(saved.model.task))
+    return read_examples(dataset, schema_of(saved), task_named(saved.model.task), parts)
 
 
 def training_dataset(work: Work, saved: ModelFile) -> StoredTable | None:
@@ -33,24 +32,15 @@ def training_dataset(work: Work, saved: ModelFile) -> StoredTable | None:
     return None
 
 
-def _parts(dataset: StoredTable) -> Iterator[StoredTable]:
-    """Each stored part as a dataset of its own."""
-
-    def part(index: int, size: int) -> StoredTable:
-        description = dataset.description.model_copy(
-            update={"row_count": size, "part_rows": [size]}
-        )
-        return StoredTable(description, lambda _: dataset.get_part(index))
-
-    return starmap(part, enumerate(dataset.description.part_rows))
-
-
 def _evaluate_on(saved: ModelFile, test: StoredTable, learnt: Sequence[StoredTable]) -> Evaluated:
     """Warns if many of the tested rows are in one of `learnt`."""
     model, examples, training_rows = saved.model, examples_for(saved, test), None
     if learnt and examples.target is not None:
-        parts = (part for dataset in learnt for part in _parts(dataset))
-        training_rows = (model.encoding.encode(examples_for(saved, p).table)[0] for p in parts)
+        training_rows = (
+            model.encoding.encode(examples_for(saved, dataset, range(part, part + 1)).table)[0]
+            for dataset in learnt
+            for part in range(len(dataset.description.part_rows))
+        )
     evaluation, warnings = evaluate(
         model, examples.table, examples.target, seed=0, training_rows=training_rows
     )

@@ -23,10 +23,12 @@ class Examples(NamedTuple):
     warnings: list[Notice]
 
 
-def read_examples(dataset: StoredTable, schema: ModelSchema, task: Task) -> Examples:
+def read_examples(
+    dataset: StoredTable, schema: ModelSchema, task: Task, parts: range | None = None
+) -> Examples:
     """Rows with no target are left out."""
     dataset = dataset.matched(schema, with_target=True)
-    examples = _examples(dataset, schema, task)
+    examples = _examples(dataset, schema, task, parts)
     uploaded = _upload_warnings(dataset.description, schema)
     said = {(notice["code"], notice["loc"][-1]) for notice in uploaded}
     found = [n for n in examples.warnings if (n["code"], n.get("loc", [""])[-1]) not in said]
@@ -42,15 +44,17 @@ def _upload_warnings(matched: Description, schema: ModelSchema) -> list[Notice]:
     return [notice for notice in matched.warnings if notice["loc"][-1] not in retyped]
 
 
-def _examples(dataset: StoredTable, schema: ModelSchema, task: Task) -> Examples:
+def _examples(
+    dataset: StoredTable, schema: ModelSchema, task: Task, parts: range | None
+) -> Examples:
     target = schema.target
     if target is None:
-        table, warnings = dataset.table(schema.features, categories=schema.categories)
+        table, warnings = dataset.table(schema.features, parts, categories=schema.categories)
         return Examples(table, None, slice(None), warnings)
     # The target is read as one more column, so that the parts are parsed once.
     known = {**(schema.categories or {}), **({target: schema.classes} if schema.classes else {})}
     both, warnings = dataset.table(
-        [*schema.features, Feature(target, task.target_type)], categories=known
+        [*schema.features, Feature(target, task.target_type)], parts, categories=known
     )
     truth: Categorical | Floats
     if task.target_type == "category":

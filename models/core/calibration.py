@@ -47,7 +47,7 @@ class ClassCalibration(Calibration):
     smoothing: list[_Share] = []
     offsets: list[_Bounded] = []
     """Both are empty where the algorithm's own probabilities stand."""
-    max_log_odds: float | None = Field(default=None, ge=1, le=1e3)
+    max_log_odds: float | None = Field(default=None, ge=1, le=1e6)
     """Between the most probable class and any other. It applies only with `offsets`."""
     costs: list[Annotated[float, Field(gt=0)]] = []
     """Empty where every class costs 1."""
@@ -78,14 +78,15 @@ class ClassCalibration(Calibration):
         """For explanations in which `bases` + `evidence` were the log odds before their bound.
 
         Returns each row's base and a factor for its evidence, with which they add up to the log
-        odds of the probability `first` over `second`. A base moves only if that is not enough.
+        odds of the probability `first` over `second`. Both shrink alike.
         """
         if self.max_log_odds is None:
             return bases, np.ones(len(bases))
-        excess = bases + evidence - np.log(first / second)
-        excess[np.abs(excess) < _ROUNDING] = 0
-        cut = (excess / np.where(evidence, evidence, np.inf)).clip(0, 1)
-        return bases + (cut * evidence - excess), 1 - cut
+        unbounded, bounded = bases + evidence, np.log(first / second)
+        is_bounded = np.abs(unbounded - bounded) > _ROUNDING
+        ratios = bounded / np.where(unbounded, unbounded, np.inf)
+        factors = np.where(is_bounded, ratios.clip(0, 1), 1)
+        return np.where(is_bounded, bounded - factors * evidence, bases), factors
 
 
 @inlined_kernel

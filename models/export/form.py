@@ -113,6 +113,7 @@ def _date_part(seconds: Expression, unit: Unit) -> Expression:
 
 
 def _bounded(logits: Sequence[Expression], limit: float | None) -> Sequence[Expression]:
+    """Each is 1 minus the calibration's `_bounded_gap` to the top logit; softmax ignores the 1."""
     if limit is None:
         return logits
     top = apply("max", *logits)

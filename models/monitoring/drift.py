@@ -90,7 +90,8 @@ class DriftTest:
         """The likelihood-ratio test of each share."""
         (old, old_size), (new, new_size) = map(shares_of, (self._reference, counts))
         old_size = np.minimum(old_size, self._independent_rows)
-        # Fewer unseen categories do no harm. In the training rows they count as rarer ones.
+        # Fewer unseen categories than expected do no harm, as when the training rows are scored.
+        # Such rows hold rare known categories instead, so the expected share moves to those.
         known = (old[:, UNSEEN] - new[:, UNSEEN]).clip(0) * self._is_category
         old[:, UNSEEN] -= known
         old[:, OTHER] += known

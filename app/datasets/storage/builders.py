@@ -32,10 +32,16 @@ class NumberBuilder:
     """Numbers or dates, written into a column of the caller's matrix."""
 
     def __init__(
-        self, feature: Feature, rules: CellRules, missing: Sequence[str], values: Floats
+        self,
+        feature: Feature,
+        rules: CellRules,
+        missing: Sequence[str],
+        values: Floats,
+        other_rows: int = 0,
     ) -> None:
+        """`other_rows` are those that are not read now, but are known to have this type."""
         self._feature, self._rules, self._missing = feature, rules, missing
-        self._values = values
+        self._values, self._other_rows = values, other_rows
         self._unparsed: list[tuple[int, str, int]] = []
         """For each part with unparsed cells: the first one's row and text, and their count."""
 
@@ -64,8 +70,8 @@ class NumberBuilder:
         row, count = first_row + row, sum(count for *_, count in self._unparsed)
         others = f"; there are {count:,} such cells" if count > 1 else ""
         message = f"In row {row + 1} of {name!r}, {shown(cell.strip())} is not a {kind}{others}."
-        parsed = np.count_nonzero(~np.isnan(self._values))
-        if strict or not few_unparsed(count, int(parsed), len(self._values)):
+        parsed = int(np.count_nonzero(~np.isnan(self._values))) + self._other_rows
+        if strict or not few_unparsed(count, parsed, len(self._values) + self._other_rows):
             remedy = "Correct such cells, empty them, or name them in the option missing."
             raise Problem("invalid_cell", f"{message} {remedy}", ["rows", row, name])
         message += " Such cells count as missing."

@@ -86,10 +86,13 @@ class StoredTable:
         columns: list[tuple[int, _Builder]] = []
         decimals: dict[int, DecimalMark] = {}
         for feature in features:
-            rules = (self._columns.get(feature.name) or self.description.column(feature.name)).rules
+            info = self._columns.get(feature.name) or self.description.column(feature.name)
+            rules = info.rules
             if feature.is_numeric:
                 values = numbers[:, len(numeric)]
-                numeric.append(NumberBuilder(feature, rules, self._missing, values))
+                # A column has few stray cells as a whole, but they may all lie in these parts.
+                others = self.description.row_count - size if info.used_as == feature.type else 0
+                numeric.append(NumberBuilder(feature, rules, self._missing, values, others))
                 columns.append((rules.position, numeric[-1]))
             elif feature.type == "category":
                 known = (categories or {}).get(feature.name)

@@ -31,7 +31,7 @@ class _Curve(NamedTuple):
 
 
 def fit_calibration(
-    truth: Codes, estimates: Floats, sizes: Indices, *, smooth: bool
+    truth: Codes, estimates: Floats, sizes: Indices, costs: Floats, *, smooth: bool
 ) -> ClassCalibration:
     """`estimates` is (rows, classes), and `sizes` each class's number of training rows.
 
@@ -47,12 +47,14 @@ def fit_calibration(
             curve = min(curves, key=lambda each: each.loss)
         curve = _newton(*_sample(truth, estimates, _MAX_CELLS), priors, *curve[1:])
     scale, offsets = curve.coefficients[0], curve.coefficients[1:]
+    # So many rows cannot rule out an exception in the next, which may be of the rarest class.
+    supported = np.log((sizes.sum() + 1) / priors.min())
+    # With odds below the ratio of the costs, every row would get the dearest class.
     return ClassCalibration(
         scale=scale,
         smoothing=(curve.smoothing * priors).tolist(),
         offsets=(offsets + (1 - scale) * np.log(priors)).tolist(),
-        # So many rows cannot rule out an exception in the next, which may be of the rarest class.
-        max_log_odds=np.log((sizes.sum() + 1) / priors.min()),
+        max_log_odds=max(supported, np.ptp(np.log(costs))),
     )
 
 

@@ -88,11 +88,11 @@ class Classification(SupervisedTask):
         truth, scores = training.labels[:0], np.empty((0, len(sizes)))
         if estimates:
             truth, scores = training.labels[estimates.rows], estimates.predictions.scores
+        costs = given_costs(training.classes, objective.costs or {})
         if objective.calibrate:
             known = sizes[truth] > 1  # No fold that tests a class's only row has learnt the class.
             smooth = not model_class.adds_log_odds
-            calibration = fit_calibration(truth[known], scores[known], sizes, smooth=smooth)
-        costs = given_costs(training.classes, objective.costs or {})
+            calibration = fit_calibration(truth[known], scores[known], sizes, costs, smooth=smooth)
         if _sets_own_costs(objective) and _is_balanced(objective, params):
             costs = priors.max() / priors
         elif _sets_own_costs(objective) and len(truth) and len(rare := rare_classes(sizes)):

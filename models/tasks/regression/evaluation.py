@@ -1,5 +1,6 @@
 """A regression's reported figures, and the warnings that follow from them."""
 
+import sys
 from collections.abc import Callable, Iterator
 from math import exp, hypot, sqrt
 
@@ -79,9 +80,9 @@ def _rmse_interval(rmse: float, errors: Floats, design_effect: DesignEffect) -> 
     spread are too low. The upper end therefore counts one more row, with a larger error than any,
     much as Fay and Feuer's interval for a rate does. The lower end allows for a row with no error.
     """
-    if not errors.any():
+    if not (unit := root_mean_square(errors)):
         return {"low": rmse, "high": rmse}
-    squares = (errors / root_mean_square(errors)) ** 2  # Their mean is 1.
+    squares = (errors / unit) ** 2  # Their mean is 1.
     rows = len(squares) / design_effect(squares)
     spread, unseen = (
         float(squares.std()) / sqrt(rows),
@@ -89,7 +90,7 @@ def _rmse_interval(rmse: float, errors: Floats, design_effect: DesignEffect) -> 
     )
     low = exp(-Z_95 * hypot(spread, 1 / rows))
     high = (1 + unseen) * exp(Z_95 * hypot(spread, unseen) / (1 + unseen))
-    return {"low": rmse * sqrt(low), "high": rmse * sqrt(high)}
+    return {"low": rmse * sqrt(low), "high": min(rmse * sqrt(high), sys.float_info.max)}
 
 
 def _gains_over_the_mean(truth: Floats, values: Floats, metric: MetricName) -> Floats:

@@ -69,6 +69,19 @@ def test_rows_and_tables_cross_parts(small_parts):
     assert decoded(dataset.labels("word", range(1, 3))) == [f"w{n % 3}" for n in rows]
 
 
+def test_stray_cells_that_lie_together_are_judged_by_the_whole_column(small_parts):
+    cells = [*(n / 7 for n in range(2000)), *["offline"] * 30]
+    dataset = read("x,y\n" + "".join(f"{cell},a\n" for cell in cells))
+    parts = range(len(dataset.description.part_rows))
+    tables, notices = zip(
+        *(dataset.table([Feature("x", "number")], parts[n : n + 1]) for n in parts), strict=True
+    )
+    assert sum(np.isnan(table.numbers).sum() for table in tables) == 30
+    assert notices[-1][0]["code"] == "stray_values"
+    with pytest.raises(Problem, match="'a' is not a number"):
+        dataset.table([Feature("y", "number")], parts[-1:])
+
+
 def test_a_description_survives_json():
     dataset = read("a;b;c\n1,5;NA;Yes\n2;DE;yes\n")
     again = Description.model_validate_json(dataset.description.model_dump_json())

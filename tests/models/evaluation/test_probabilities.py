@@ -57,6 +57,20 @@ def test_separable_rows_support_only_so_much_certainty(name, row_count):
     assert 0.1 / row_count < scores.min() < 0.15
 
 
+def test_a_cost_beyond_the_bound_does_not_give_every_row_its_class():
+    numbers, labels = blobs(90, gap=9)
+    model = outcome_of(defaults("naive-bayes"), numbers, labels, costs={"1": 5000}).model
+    assert np.mean(model.predict(rows_for(model, numbers)).labels == labels) > 0.9
+
+
+def test_a_base_beyond_the_bound_leaves_the_evidence_its_share():
+    calibration = ClassCalibration(smoothing=[0, 0], offsets=[0, 0], max_log_odds=5)
+    base, evidence, first, second = np.array([[9.0], [3.0], [np.exp(6)], [1]])
+    assert np.ravel(calibration.within_bound(base, evidence, first, second)) == pytest.approx(
+        [4.5, 0.5]
+    )
+
+
 def test_the_bound_keeps_the_order_of_rows_and_leaves_the_others_alone():
     shares = np.array([0.4, 0.01, 1e-3, 1e-9, 1e-90, 1e-200])
     calibration = ClassCalibration(smoothing=[0, 0], offsets=[0, 0], max_log_odds=5)
