@@ -13,6 +13,8 @@ import numpy as np
 from models.core.arrays import Floats, Mask
 from models.monitoring.profile import (
     FIRST_BIN,
+    FIRST_LEVEL,
+    MIN_LEVEL_ROWS,
     MISSING,
     OTHER,
     SLOTS,
@@ -54,6 +56,7 @@ class DriftTest:
         self._is_category = np.array([each.kind == "category" for each in series], bool)
         self._is_text = np.array([each.kind == "text" for each in series], bool)
         self._is_ordered = np.array([bool(each.edges) for each in series], bool)
+        self._selection_bias = _selection_bias(self._reference) * self._is_category[:, None]
         self._least_shift = np.array(
             [_LEAST_SHIFT_OF_ANSWERS * s.deviation / s.scale * (s.column is None) for s in series]
         )
@@ -95,6 +98,11 @@ class DriftTest:
         known = (old[:, UNSEEN] - new[:, UNSEEN]).clip(0) * self._is_category
         old[:, UNSEEN] -= known
         old[:, OTHER] += known
+        # The rarer categories may also take back what chance gave to those with a bin.
+        bias = self._selection_bias.sum(1)
+        regained = (new[:, OTHER] - old[:, OTHER]).clip(0, bias)
+        old -= self._selection_bias * np.nan_to_num(regained / bias)[:, None]
+        old[:, OTHER] += regained
         both = (old * old_size + new * new_size) / (old_size + new_size)
         statistic = old_size * _divergence(old, both) + new_size * _divergence(new, both)
         change = np.abs(new - old)
@@ -111,6 +119,23 @@ def shares_of(counts: Floats) -> tuple[Floats, Floats]:
     sizes = np.where(np.arange(SLOTS) == SUM, 0, counts.clip(0))
     totals = sizes.sum(-1, keepdims=True)
     return sizes / np.maximum(totals, 1), totals
+
+
+def _selection_bias(reference: Floats) -> Floats:
+    """The share by which each slot of a category may overstate how common its value is.
+
+    The same rows chose the commonest values and counted them. So a value that only just won
+    its bin probably owes that to luck, and is rarer among new rows (the winner's curse).
+    """
+    sizes = np.where(np.arange(SLOTS) >= FIRST_LEVEL, reference.clip(0), 0)
+    least_size = np.maximum(sizes[:, -1:], MIN_LEVEL_ROWS)
+    deviations = np.sqrt(sizes)
+    is_marginal = sizes - least_size < 2 * deviations
+    won = np.maximum((sizes * is_marginal).sum(1, keepdims=True), 1)
+    lost = reference[:, [UNSEEN, OTHER]].clip(0).sum(1, keepdims=True)
+    # The top share f of normal values has a mean of at most sqrt(2 log(1 / f)) deviations.
+    bias = np.minimum(np.sqrt(2 * np.log1p(lost / won)) * deviations, sizes) * is_marginal
+    return np.asarray(bias / np.maximum(shares_of(reference)[1], 1))
 
 
 def _divergence(share: Floats, pooled: Floats) -> Floats:

@@ -17,6 +17,8 @@ UNSEEN, OTHER, FIRST_LEVEL = range(FIRST_BIN, FIRST_BIN + 3)
 MAX_EDGES = 24
 SLOTS = FIRST_BIN + MAX_EDGES + 1
 MAX_LEVELS = SLOTS - FIRST_LEVEL
+MIN_LEVEL_ROWS = 2
+"""A category with fewer training rows gets no bin of its own."""
 MAX_SERIES = 1000
 
 Kind = Literal["number", "category", "text", "presence"]

@@ -16,6 +16,7 @@ from models.monitoring.profile import (
     MAX_EDGES,
     MAX_LEVELS,
     MAX_SERIES,
+    MIN_LEVEL_ROWS,
     OTHER,
     UNSEEN,
     Series,
@@ -24,7 +25,8 @@ from models.monitoring.profile import (
 
 _MAX_SAMPLED_CELLS, _MAX_SAMPLED_ROWS = 2_000_000, 20_000
 _ROWS_TO_PREDICT = 2000
-_MEMORISED_ERROR_RATIO = 0.25
+_MEMORISED_ERROR_RATIO, _MEMORISED_ERROR_RATIO_BY_TIME = 0.6, 0.25
+"""Below these shares of its held-out error, a model has learnt its rows' classes by heart."""
 _QUANTILES = np.arange(1, 20) / 20
 _UNKNOWN_WORD_EDGES = [0.0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 _HUGE = 1e150
@@ -72,7 +74,8 @@ def training_profile(
         elif name not in ever_changing:
             codes = training.rows.categories[:, column]
             sizes = np.bincount(codes + 1, minlength=len(encoding.levels[column]) + 1)[1:]
-            found = _categories(name, column, encoding.levels[column], sizes * (sizes > 1))
+            common = sizes * (sizes >= MIN_LEVEL_ROWS)
+            found = _categories(name, column, encoding.levels[column], common)
             singles[len(series)] = np.append(sizes == 1, False)[codes[drawn]].sum()
         else:
             continue
@@ -99,17 +102,22 @@ def training_profile(
 def _typical_answers(
     model: Model, training: Training, held_out: HeldOut | None, sample: Indices
 ) -> Predictions:
-    """What the model is likely to answer for new rows that are like its training rows."""
-    if held_out and not (training.split_key and training.split_key.kind == "time_by"):
+    """What the model is likely to answer for new rows that are like its training rows.
+
+    Held-out answers come from other models, which may favour other classes; and the latest rows,
+    which a split by time holds out, are not like the rest. So the model's answers for its own rows
+    are the better guide, unless it has memorised them.
+    """
+    is_by_time = training.split_key is not None and training.split_key.kind == "time_by"
+    if held_out and not training.classes and not is_by_time:
         return held_out.predictions
-    # The latest rows, which a split by time holds out, are not like the training rows as a whole.
     own = model.predict(training.rows.take(sample))
     if held_out is None or not training.classes:
         return own
-    # They are still the better guide to a model that has learnt its rows' classes by heart.
     own_error = np.mean(own.labels != training.truth[sample])
     error = np.mean(held_out.predictions.labels != training.truth[held_out.rows])
-    return held_out.predictions if own_error < _MEMORISED_ERROR_RATIO * error else own
+    ratio = _MEMORISED_ERROR_RATIO_BY_TIME if is_by_time else _MEMORISED_ERROR_RATIO
+    return held_out.predictions if own_error < ratio * error else own
 
 
 def _counted(profile: TrainingProfile, training: Training, rows: Rows) -> Floats:

@@ -120,6 +120,48 @@ def test_a_split_by_time_expects_the_answers_that_new_rows_get(weights, season):
     assert not findings(profile, counts)[1]["change"]
 
 
+def trained_findings(algorithm, table, labels, new_table):
+    training = Training.of(table, Categorical.of(labels.tolist()))
+    result = Experiment(
+        Plan(task=training.task, candidates=candidates(algorithm, {})), training
+    ).run()
+    profile = training_profile(result.model, training, result.importance, result.held_out)
+    (new, unseen), counts = training.encoding.encode(new_table), profile.empty_counts()
+    RowCounter(profile, training.encoding).add(counts, new, result.model.predict(new), unseen)
+    return findings(profile, counts)
+
+
+def shops(random, count, shares):
+    names = random.choice(len(shares), count, p=shares / shares.sum()).astype(str).tolist()
+    return Table([Feature("shop", "category")], np.empty((count, 0)), [Categorical.of(names)])
+
+
+@pytest.mark.parametrize(("values", "rows"), [(50, 300), (50, 1000), (200, 100), (200, 3000)])
+def test_categories_that_were_commonest_by_luck_may_be_rarer_in_new_rows(values, rows):
+    random, shares = np.random.default_rng(0), np.ones(values)
+    for _ in range(5):
+        table, new = shops(random, rows, shares), shops(random, 20_000, shares)
+        (shop,), _ = trained_findings("naive-bayes", table, random.random(rows) < 0.5, new)
+        assert not shop["change"]
+
+
+def test_a_move_from_the_common_categories_to_the_rarer_is_named():
+    random, shares = np.random.default_rng(0), 1 / np.arange(1, 51)
+    table, new = shops(random, 1000, shares), shops(random, 1000, shares + 0.1 * (shares < 0.04))
+    (shop,), _ = trained_findings("naive-bayes", table, random.random(1000) < 0.5, new)
+    assert "are rarer categories" in shop["change"]
+
+
+def test_a_tree_is_expected_to_answer_as_itself_and_not_as_the_trees_of_its_folds():
+    """With a weak signal, one tree is pruned to its root and the next is not."""
+    features = [Feature(name, "number") for name in "abc"]
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        table, new = (Table(features, random.normal(size=(rows, 3))) for rows in (1000, 20_000))
+        labels = random.random(1000) < 1 / (1 + np.exp(0.5 - 0.5 * table.numbers[:, 0]))
+        assert not trained_findings("decision-tree", table, labels, new)[1]["change"]
+
+
 def test_rounding_is_no_drift(watch):
     table = draw(5000, 4)
     table.numbers[:, :4] *= 1 + 1e-7
