@@ -52,6 +52,9 @@ class DriftTest:
     def __init__(self, profile: TrainingProfile) -> None:
         series = profile.series
         self._reference = np.array([each.counts for each in series]).reshape(-1, SLOTS)
+        alternative = np.array([each.alternative_counts or each.counts for each in series])
+        estimates = shares_of(np.array([self._reference, alternative.reshape(-1, SLOTS)]))[0]
+        self._least_shares, self._most_shares = estimates.min(0), estimates.max(0)
         self._independent_rows = profile.independent_rows
         self._is_category = np.array([each.kind == "category" for each in series], bool)
         self._is_text = np.array([each.kind == "text" for each in series], bool)
@@ -91,8 +94,9 @@ class DriftTest:
 
     def _moved_slots(self, counts: Floats) -> Mask:
         """The likelihood-ratio test of each share."""
-        (old, old_size), (new, new_size) = map(shares_of, (self._reference, counts))
-        old_size = np.minimum(old_size, self._independent_rows)
+        new, new_size = shares_of(counts)
+        old = new.clip(self._least_shares, self._most_shares)
+        old_size = np.minimum(shares_of(self._reference)[1], self._independent_rows)
         # Fewer unseen categories than expected do no harm, as when the training rows are scored.
         # Such rows hold rare known categories instead, so the expected share moves to those.
         known = (old[:, UNSEEN] - new[:, UNSEEN]).clip(0) * self._is_category

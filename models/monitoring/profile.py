@@ -23,6 +23,9 @@ MAX_SERIES = 1000
 
 Kind = Literal["number", "category", "text", "presence"]
 """A text is measured by its share of unknown words. Of `presence`, only missing values count."""
+Counts = Annotated[
+    list[Annotated[float, Field(ge=-1e300, le=1e300)]], Field(min_length=SLOTS, max_length=SLOTS)
+]
 
 
 class Series(BaseModel):
@@ -46,9 +49,9 @@ class Series(BaseModel):
     codes: list[NonNegativeInt] = Field([], max_length=MAX_LEVELS)
     levels: list[str] = []
     """The categories that have a bin of their own, by code and by name."""
-    counts: list[Annotated[float, Field(ge=-1e300, le=1e300)]] = Field(
-        [0.0] * SLOTS, min_length=SLOTS, max_length=SLOTS
-    )
+    counts: Counts = [0.0] * SLOTS
+    alternative_counts: Counts | None = None
+    """A second estimate of the same shares. Any share between the two is as expected."""
 
     @model_validator(mode="after")
     def _names_each_code(self) -> Self:

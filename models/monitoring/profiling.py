@@ -25,8 +25,8 @@ from models.monitoring.profile import (
 
 _MAX_SAMPLED_CELLS, _MAX_SAMPLED_ROWS = 2_000_000, 20_000
 _ROWS_TO_PREDICT = 2000
-_MEMORISED_ERROR_RATIO, _MEMORISED_ERROR_RATIO_BY_TIME = 0.6, 0.25
-"""Below these shares of its held-out error, a model has learnt its rows' classes by heart."""
+_MEMORISED_ERROR_RATIO = 0.1
+"""Below this share of its held-out error, a model has learnt its rows' classes by heart."""
 _QUANTILES = np.arange(1, 20) / 20
 _UNKNOWN_WORD_EDGES = [0.0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9]
 _HUGE = 1e150
@@ -93,7 +93,7 @@ def training_profile(
                 each.model_copy(update={"counts": counts[i].tolist()})
                 for i, each in enumerate(series)
             ),
-            _answers(model, training, answers),
+            _answers(model, training, *answers),
         ],
         independent_rows=len(np.unique(key.values)) if key and key.kind == "group_by" else size,
     )
@@ -101,23 +101,23 @@ def training_profile(
 
 def _typical_answers(
     model: Model, training: Training, held_out: HeldOut | None, sample: Indices
-) -> Predictions:
-    """What the model is likely to answer for new rows that are like its training rows.
+) -> list[Predictions]:
+    """One or two estimates of what the model answers for new rows that are like its training rows.
 
-    Held-out answers come from other models, which may favour other classes; and the latest rows,
-    which a split by time holds out, are not like the rest. So the model's answers for its own rows
-    are the better guide, unless it has memorised them.
+    Each can be off. Held-out answers come from other models, which may favour other classes, and
+    the latest rows, which a split by time holds out, are not like the rest. The model's answers
+    for its own rows lean to their true classes, and say nothing if it has memorised them.
     """
     is_by_time = training.split_key is not None and training.split_key.kind == "time_by"
     if held_out and not training.classes and not is_by_time:
-        return held_out.predictions
+        return [held_out.predictions]
     own = model.predict(training.rows.take(sample))
     if held_out is None or not training.classes:
-        return own
+        return [own]
     own_error = np.mean(own.labels != training.truth[sample])
     error = np.mean(held_out.predictions.labels != training.truth[held_out.rows])
-    ratio = _MEMORISED_ERROR_RATIO_BY_TIME if is_by_time else _MEMORISED_ERROR_RATIO
-    return held_out.predictions if own_error < ratio * error else own
+    is_memorised = own_error < _MEMORISED_ERROR_RATIO * error
+    return [held_out.predictions] if is_memorised else [own, held_out.predictions]
 
 
 def _counted(profile: TrainingProfile, training: Training, rows: Rows) -> Floats:
@@ -134,7 +134,9 @@ def _counted(profile: TrainingProfile, training: Training, rows: Rows) -> Floats
     return counts
 
 
-def _answers(model: Model, training: Training, answers: Predictions) -> Series:
+def _answers(
+    model: Model, training: Training, answers: Predictions, alternative: Predictions | None = None
+) -> Series:
     if len(training.values):
         values = answers.scores[:, 0]
         series = _numbers("", None, values, values.min(), values.max())
@@ -143,10 +145,16 @@ def _answers(model: Model, training: Training, answers: Predictions) -> Series:
         sizes = np.bincount(answers.labels, minlength=len(model.classes))
         series = _categories("", None, model.classes or range(len(sizes)), sizes + 1)
     profile = TrainingProfile(series=[series])
-    counts = profile.empty_counts()
-    # No series reads the rows, so any will do.
-    RowCounter(profile, training.encoding).add(counts, training.rows.between(0, 1), answers)
-    return series.model_copy(update={"counts": counts[0].tolist()})
+
+    def counted(predictions: Predictions) -> list[float]:
+        counts = profile.empty_counts()
+        # No series reads the rows, so any will do.
+        RowCounter(profile, training.encoding).add(counts, training.rows.between(0, 1), predictions)
+        return list(counts[0].tolist())
+
+    series.counts = counted(answers)
+    series.alternative_counts = counted(alternative) if alternative else None
+    return series
 
 
 def _categories(name: str, column: int | None, levels: Sequence[Label], sizes: Indices) -> Series:

@@ -162,6 +162,28 @@ def test_a_tree_is_expected_to_answer_as_itself_and_not_as_the_trees_of_its_fold
         assert not trained_findings("decision-tree", table, labels, new)[1]["change"]
 
 
+def test_answers_between_a_models_own_and_its_held_out_ones_are_no_drift():
+    table = Table([Feature("a", "number")], np.arange(1000.0)[:, None])
+    labels = (np.arange(1000) >= 700) ^ (np.arange(1000) % 10 == 0)
+    training = Training.of(table, Categorical.of(labels.tolist()))
+    plan = Plan(task="classification", candidates=candidates("decision-tree", {}))
+    result = Experiment(plan, training).run()
+
+    def answers(true_share, count):
+        is_true = np.arange(count) >= count * (1 - true_share)
+        return result.model.predict(training.rows.take(np.where(is_true, 955, 5)))
+
+    held_out = result.held_out._replace(rows=np.arange(1000), predictions=answers(0.45, 1000))
+    profile = training_profile(result.model, training, result.importance, held_out)
+
+    def has_drifted(true_share):
+        counts = profile.empty_counts()
+        RowCounter(profile, training.encoding).add(counts, training.rows, answers(true_share, 1000))
+        return findings(profile, counts)[1]["drifted"]
+
+    assert [share for share in (0.15, 0.3, 0.38, 0.45, 0.6) if has_drifted(share)] == [0.15, 0.6]
+
+
 def test_rounding_is_no_drift(watch):
     table = draw(5000, 4)
     table.numbers[:, :4] *= 1 + 1e-7
