@@ -53,8 +53,11 @@ class DriftTest:
         series = profile.series
         self._reference = np.array([each.counts for each in series]).reshape(-1, SLOTS)
         alternative = np.array([each.alternative_counts or each.counts for each in series])
-        estimates = shares_of(np.array([self._reference, alternative.reshape(-1, SLOTS)]))[0]
-        self._least_shares, self._most_shares = estimates.min(0), estimates.max(0)
+        shares, sizes = shares_of(self._reference)
+        alternative_shares = shares_of(alternative.reshape(-1, SLOTS))[0]
+        self._least_shares = np.minimum(shares, alternative_shares)
+        self._most_shares = np.maximum(shares, alternative_shares)
+        self._reference_size = np.minimum(sizes, profile.independent_rows)
         self._independent_rows = profile.independent_rows
         self._is_category = np.array([each.kind == "category" for each in series], bool)
         self._is_text = np.array([each.kind == "text" for each in series], bool)
@@ -95,8 +98,8 @@ class DriftTest:
     def _moved_slots(self, counts: Floats) -> Mask:
         """The likelihood-ratio test of each share."""
         new, new_size = shares_of(counts)
-        old = new.clip(self._least_shares, self._most_shares)
-        old_size = np.minimum(shares_of(self._reference)[1], self._independent_rows)
+        # Where there are two estimates, a share is compared with the nearest one between them.
+        old, old_size = new.clip(self._least_shares, self._most_shares), self._reference_size
         # Fewer unseen categories than expected do no harm, as when the training rows are scored.
         # Such rows hold rare known categories instead, so the expected share moves to those.
         known = (old[:, UNSEEN] - new[:, UNSEEN]).clip(0) * self._is_category
